@@ -1,0 +1,66 @@
+//! EKS turns PodSecurityPolicy admission on at 1.13, and adds a permissive policy only if there is none.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::model::distro::Distro;
+use crate::model::object::Object;
+use crate::model::version::Version;
+use crate::model::world::World;
+
+pub(crate) const DEFAULT_POLICY: &str = "eks.privileged";
+pub(crate) const REMEDY: &str = "before upgrading, create eks.privileged with its ClusterRole and ClusterRoleBinding (`explain eks-default-policy` has them)";
+const FIRST_WITH_PSP: u16 = 13;
+
+pub(crate) fn turns_psp_on(from: Version, to: Version) -> bool {
+    from.minor < FIRST_WITH_PSP && to.minor >= FIRST_WITH_PSP
+}
+
+pub(super) fn turn_psp_on(world: &mut World) {
+    world.plugins.psp = true;
+    if world.objects.count("PodSecurityPolicy") == 0 {
+        add_default_policy(world);
+    }
+}
+
+/// Files seldom hold what EKS itself made. Returns whether the default policy had to be assumed.
+pub(crate) fn assume_default_policy(world: &mut World) -> bool {
+    let admitted_by_another = || {
+        let annotation = format!("\"{}\":", crate::model::pod::PSP_ANNOTATION);
+        let by_default = format!("{annotation}\"{DEFAULT_POLICY}\"");
+        world.pods.iter().any(|pod| pod.shape.contains(&annotation) && !pod.shape.contains(&by_default))
+    };
+    let assumed = world.distro == Distro::Eks
+        && world.enforces_psp()
+        && world.plugins.psp_unseen
+        && world.objects.of_kind("PodSecurityPolicy").all(|policy| &*policy.key.name == DEFAULT_POLICY)
+        && !admitted_by_another();
+    if assumed {
+        add_default_policy(world);
+        world.plugins.psp_unseen = false;
+    }
+    assumed
+}
+
+fn add_default_policy(world: &mut World) {
+    let (rbac, role) = ("rbac.authorization.k8s.io/v1", "eks:podsecuritypolicy:privileged");
+    let any = json!({"rule": "RunAsAny"});
+    let manifests = [
+        json!({"apiVersion": "policy/v1beta1", "kind": "PodSecurityPolicy",
+            "metadata": {"name": DEFAULT_POLICY, "annotations": {"seccomp.security.alpha.kubernetes.io/allowedProfileNames": "*"}},
+            "spec": {"privileged": true, "allowedCapabilities": ["*"], "volumes": ["*"],
+                "hostNetwork": true, "hostPID": true, "hostIPC": true, "hostPorts": [{"min": 0, "max": 65535}],
+                "runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any}}),
+        json!({"apiVersion": rbac, "kind": "ClusterRole", "metadata": {"name": role},
+            "rules": [{"apiGroups": ["policy"], "resources": ["podsecuritypolicies"], "resourceNames": [DEFAULT_POLICY], "verbs": ["use"]}]}),
+        json!({"apiVersion": rbac, "kind": "ClusterRoleBinding", "metadata": {"name": "eks:podsecuritypolicy:authenticated"},
+            "roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "Group", "name": "system:authenticated"}]}),
+    ];
+    let objects = Arc::make_mut(&mut world.objects);
+    for object in manifests.map(|manifest| Object::new(manifest, None)) {
+        if objects.get(&object.key).is_none() {
+            objects.insert(Arc::new(object));
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The pods that `kubeadm upgrade apply` creates, which are in no snapshot.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::model::data;
+use crate::model::json::Fields;
+use crate::model::object::Object;
+use crate::model::releases::Span;
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+
+pub(crate) struct UpgradeWorkload {
+    pub(crate) workload: Workload,
+    pub(crate) duty: Duty,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Duty {
+    Prepull,
+    HealthCheck { fatal: bool },
+}
+
+#[derive(Deserialize)]
+struct Procedure {
+    prepull: Span,
+    prepull_as_user: Span,
+    images_name_architecture: Span,
+    health_check: Span,
+    health_check_is_fatal: Span,
+    etcd: Vec<EtcdTag>,
+}
+
+#[derive(Deserialize)]
+struct EtcdTag {
+    since: u16,
+    tag: String,
+}
+
+static PROCEDURE: LazyLock<Procedure> = LazyLock::new(|| data::table(include_str!("../../data/kubeadm.toml")));
+
+/// What an upgrade to `target` creates. An object of the same name in the World stands in for kubeadm's own.
+pub(crate) fn workloads(world: &World, target: Version) -> Vec<UpgradeWorkload> {
+    let mut manifests = Vec::new();
+    if PROCEDURE.health_check.covers(target) {
+        manifests.push((health_check(), Duty::HealthCheck { fatal: PROCEDURE.health_check_is_fatal.covers(target) }));
+    }
+    if PROCEDURE.prepull.covers(target) {
+        let components = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+        manifests.extend(components.map(|component| (prepull(component, target), Duty::Prepull)));
+    }
+    let created = manifests.into_iter().filter_map(|(manifest, duty)| {
+        let object = Arc::new(Object::new(manifest, None));
+        let workload = Workload::defined_by(world.objects.get(&object.key).unwrap_or(&object), &world.objects, 0)?;
+        Some(UpgradeWorkload { workload, duty })
+    });
+    created.collect()
+}
+
+fn prepull(component: &str, target: Version) -> Value {
+    let etcd = PROCEDURE.etcd.iter().rfind(|row| component == "etcd" && row.since <= target.minor);
+    let tag = etcd.map_or_else(|| format!("v1.{}.{}", target.minor, target.patch.unwrap_or(0)), |row| row.tag.clone());
+    let architecture = if PROCEDURE.images_name_architecture.covers(target) { "-amd64" } else { "" };
+    let name = format!("upgrade-prepull-{component}");
+    let mut pod = json!({"metadata": {"labels": {"k8s-app": name}},
+        "spec": {"containers": [{"name": component, "image": format!("k8s.gcr.io/{component}{architecture}:{tag}")}]}});
+    if PROCEDURE.prepull_as_user.covers(target) {
+        *pod.slot(&["spec", "securityContext", "runAsUser"]) = 999.into();
+    }
+    json!({"apiVersion": "apps/v1", "kind": "DaemonSet", "metadata": {"name": name, "namespace": "kube-system"}, "spec": {"template": pod}})
+}
+
+fn health_check() -> Value {
+    let name = "upgrade-health-check";
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name, "namespace": "kube-system"},
+        "spec": {"template": {"spec": {
+            "securityContext": {"runAsUser": 999, "runAsGroup": 999, "runAsNonRoot": true},
+            "containers": [{"name": name, "image": "registry.k8s.io/pause"}]}}}})
+}

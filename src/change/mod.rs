@@ -1,0 +1,72 @@
+//! Changes that turn one World into another.
+
+pub(crate) mod eks;
+pub(crate) mod kubeadm;
+mod merge;
+
+use std::sync::Arc;
+
+use crate::error::Error;
+use crate::model::distro::Distro;
+use crate::model::object::{Key, Object};
+use crate::model::releases::RELEASES;
+use crate::model::version::Version;
+use crate::model::workload::Kind;
+use crate::model::world::World;
+
+#[derive(Debug, Default)]
+pub(crate) struct Change {
+    pub(crate) to: Option<Version>,
+    pub(crate) apply: Vec<Arc<Object>>,
+    pub(crate) delete: Vec<Key>,
+}
+
+impl Change {
+    pub(crate) fn has_manifests(&self) -> bool {
+        !self.apply.is_empty() || !self.delete.is_empty()
+    }
+
+    /// The release that each step arrives at, as far as our data goes. A step with none only applies manifests.
+    pub(crate) fn steps(&self, from: Version) -> Result<Vec<Option<Version>>, Error> {
+        let Some(to) = self.to else { return Ok(vec![None]) };
+        if to.is_older_than(from) {
+            return Err(Error::new(format!("{from} → {to} is a downgrade, which Kubernetes does not support")));
+        }
+        let between = (from.minor.saturating_add(1)..to.minor.min(RELEASES.newest + 1)).map(Version::minor);
+        let steps: Vec<_> = between.chain((to.minor <= RELEASES.newest).then_some(to)).map(Some).collect();
+        Ok(if steps.is_empty() { vec![None] } else { steps })
+    }
+
+    /// Deletions go first, so that an object in both lists is replaced.
+    pub(crate) fn with_manifests(&self, world: &World) -> Result<World, Error> {
+        let mut world = world.clone();
+        if !self.has_manifests() {
+            return Ok(world);
+        }
+        let objects = Arc::make_mut(&mut world.objects);
+        self.delete.iter().for_each(|key| objects.delete(key));
+        for manifest in &self.apply {
+            let merged = merge::kubectl_apply(objects.get(&manifest.key).map(Arc::as_ref), manifest);
+            if Kind::of(&manifest.key).is_some_and(|kind| !kind.is_whole(&merged)) {
+                let place = manifest.origin.as_ref().map(ToString::to_string).unwrap_or_default();
+                let cause = format!(
+                    "applying this would leave {} without containers or an image; give the whole manifest",
+                    manifest.key
+                );
+                return Err(Error::in_file(place, cause));
+            }
+            objects.drop_alternates(&manifest.key);
+            objects.insert(Arc::new(Object::new(merged, manifest.origin.clone())));
+        }
+        Ok(world)
+    }
+}
+
+/// The World once its control plane and every node run `release`.
+pub(crate) fn upgraded(world: &World, release: Version) -> World {
+    let mut next = World { version: release, kubelet: release, ..world.clone() };
+    if world.distro == Distro::Eks && eks::turns_psp_on(world.version, release) {
+        eks::turn_psp_on(&mut next);
+    }
+    next
+}

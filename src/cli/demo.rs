@@ -1,0 +1,65 @@
+//! `kube-rehearse demo`: the real simulation, on small scenarios built into the binary.
+
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use super::check::{Format, Output};
+use crate::check::Check;
+use crate::error::Error;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The scenario
+    #[arg(value_enum, default_value = "shop", ignore_case = true)]
+    name: Name,
+
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Name {
+    /// A shop that leans on PodSecurityPolicy upgrades to 1.25
+    Shop,
+    /// kubeadm's own pods meet a non-root policy
+    Kubeadm,
+    /// EKS 1.13 turns PodSecurityPolicy on
+    Eks,
+}
+
+const IMAGE_USERS: [(&str, &str); 5] = [
+    ("registry.example/storefront:4", ""),
+    ("registry.example/thumbnails:2", ""),
+    ("registry.example/policy-webhook:1", ""),
+    ("registry.example/cart:7", "app"),
+    ("registry.example/service:3", "1000"),
+];
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    let (file, text) = match args.name {
+        Name::Shop => ("shop.yaml", include_str!("../../demos/shop.yaml")),
+        Name::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
+        Name::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
+    };
+    let to = match args.name {
+        Name::Shop => "1.25",
+        Name::Kubeadm => "1.12.2",
+        Name::Eks => "1.13",
+    };
+    let mut check = Check::new().text(file, text).to(to);
+    check.image_users = IMAGE_USERS.to_vec();
+    let report = check.run()?;
+    let is_text = args.output.format == Format::Text;
+    if is_text {
+        let mut story = text.lines().map_while(|line| line.strip_prefix("# ")).chain([""]);
+        super::print(|out| story.try_for_each(|line| writeln!(out, "{line}")))?;
+    }
+    args.output.print(&report)?;
+    if is_text {
+        super::print(|out| {
+            writeln!(out, "\nThe demos are shop, kubeadm and eks. For your own cluster: kube-rehearse check --help")
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}

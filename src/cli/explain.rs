@@ -1,0 +1,64 @@
+//! `kube-rehearse explain`.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use super::scenario::Scenario;
+use crate::error::Error;
+use crate::model::finding::Code;
+use crate::rehearse::journey::Target;
+use crate::report::{journey, reference};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A finding code such as image-runs-as-root, or a workload such as deployment/cart [default: list the codes]
+    #[arg(value_name = "CODE|KIND/NAME")]
+    subject: Option<String>,
+
+    /// The workload's namespace, where several have one of that name
+    #[arg(short, long)]
+    namespace: Option<String>,
+
+    #[command(flatten)]
+    scenario: Scenario,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    let Some(subject) = &args.subject else {
+        super::print(|out| Code::ALL.iter().try_for_each(|&code| writeln!(out, "{code:<24}{}", headline(code))))?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    match subject.split('/').collect::<Vec<_>>()[..] {
+        [name] => explain_code(name)?,
+        [kind, name] => {
+            explain_workload(args, Target { kind: kind.into(), namespace: args.namespace.clone(), name: name.into() })?
+        }
+        [kind, namespace, name] => {
+            explain_workload(args, Target { kind: kind.into(), namespace: Some(namespace.into()), name: name.into() })?
+        }
+        _ => return Err(Error::new(format!("{subject:?} is neither a finding code nor KIND/NAME"))),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn headline(code: Code) -> &'static str {
+    reference::section(code).lines().next().unwrap_or_default()
+}
+
+fn explain_code(name: &str) -> Result<(), Error> {
+    let code = Code::ALL.iter().find(|code| code.name().eq_ignore_ascii_case(name));
+    let code =
+        code.ok_or_else(|| Error::new(format!("{name:?} is not a finding code; `kube-rehearse explain` lists them")))?;
+    super::print(|out| writeln!(out, "{code}\n\n{}", reference::section(*code)))
+}
+
+fn explain_workload(args: &Args, target: Target) -> Result<(), Error> {
+    let (report, journeys) = args.scenario.check()?.follow(Some(&target))?;
+    let owners: BTreeSet<String> = journeys.0.iter().map(|journey| journey.owner.to_string()).collect();
+    let place = target.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
+    match owners.len() {
+        0 => Err(Error::new(format!("the input has no workload {}/{}{place}", target.kind, target.name))),
+        1 => super::print(|out| journey::write(&journeys.0, &report, out)),
+        _ => Err(Error::new(format!("pass --namespace to choose among {}", Vec::from_iter(owners).join(", ")))),
+    }
+}

@@ -1,0 +1,5 @@
+//! The `kube-rehearse` command.
+
+fn main() -> std::process::ExitCode {
+    kube_rehearse::cli_main()
+}

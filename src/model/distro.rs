@@ -1,0 +1,53 @@
+//! Kubernetes distributions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Distro {
+    Kubeadm,
+    Eks,
+    Gke,
+    Aks,
+    Openshift,
+    K3s,
+    Rke2,
+    Generic,
+}
+
+/// Each one with its spelling on the command line and in prose.
+pub(crate) const DISTROS: [(Distro, &str, &str); 8] = [
+    (Distro::Kubeadm, "kubeadm", "kubeadm"),
+    (Distro::Eks, "eks", "EKS"),
+    (Distro::Gke, "gke", "GKE"),
+    (Distro::Aks, "aks", "AKS"),
+    (Distro::Openshift, "openshift", "OpenShift"),
+    (Distro::K3s, "k3s", "k3s"),
+    (Distro::Rke2, "rke2", "RKE2"),
+    (Distro::Generic, "generic", "generic Kubernetes"),
+];
+
+impl Distro {
+    /// Whether an upgrade brings new nodes, rather than upgrading them in place.
+    pub(crate) fn replaces_nodes(self) -> bool {
+        matches!(self, Self::Eks | Self::Gke | Self::Aks)
+    }
+}
+
+impl FromStr for Distro {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = DISTROS.iter().find(|(_, flag, _)| flag.eq_ignore_ascii_case(text));
+        known.map(|row| row.0).ok_or_else(|| format!("{text:?} is not one of {}", DISTROS.map(|row| row.1).join(", ")))
+    }
+}
+
+impl fmt::Display for Distro {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        DISTROS.iter().filter(|row| row.0 == *self).try_for_each(|row| f.write_str(row.2))
+    }
+}

@@ -1,0 +1,78 @@
+//! Reads objects as the API server does: a field that is missing or null has its zero value.
+
+use serde_json::{Map, Value};
+
+pub(crate) trait Fields {
+    fn present(&self) -> Option<&Value>;
+    fn text(&self) -> &str;
+    fn is_true(&self) -> bool;
+    fn items(&self) -> &[Value];
+    fn items_mut(&mut self) -> &mut [Value];
+    fn texts(&self) -> impl Iterator<Item = &str>;
+    fn entries(&self) -> impl Iterator<Item = (&str, &Value)>;
+    /// Whether this list holds `text`.
+    fn lists(&self, text: &str) -> bool;
+    /// The field at `path`, made on the way if it is missing.
+    fn slot(&mut self, path: &[&str]) -> &mut Value;
+    fn remove(&mut self, path: &[&str]) -> Option<Value>;
+}
+
+impl Fields for Value {
+    fn present(&self) -> Option<&Value> {
+        (!self.is_null()).then_some(self)
+    }
+
+    fn text(&self) -> &str {
+        self.as_str().unwrap_or_default()
+    }
+
+    fn is_true(&self) -> bool {
+        self.as_bool() == Some(true)
+    }
+
+    fn items(&self) -> &[Value] {
+        self.as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn items_mut(&mut self) -> &mut [Value] {
+        self.as_array_mut().map_or(&mut [], Vec::as_mut_slice)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().map(Fields::text)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.as_object().into_iter().flatten().map(|(key, value)| (key.as_str(), value))
+    }
+
+    fn lists(&self, text: &str) -> bool {
+        self.texts().any(|item| item == text)
+    }
+
+    fn slot(&mut self, path: &[&str]) -> &mut Value {
+        path.iter().fold(self, |parent, key| {
+            if !parent.is_object() {
+                *parent = Value::Object(Map::new());
+            }
+            &mut parent[*key]
+        })
+    }
+
+    fn remove(&mut self, path: &[&str]) -> Option<Value> {
+        let (last, parents) = path.split_last()?;
+        parents.iter().try_fold(self, |parent, key| parent.get_mut(key))?.as_object_mut()?.remove(*last)
+    }
+}
+
+/// Opens JSON that we wrote ourselves, from a value whose depth the loader had already limited.
+pub(crate) fn expand(compact: &str) -> Value {
+    serde_json::from_str(compact).unwrap_or_default()
+}
+
+pub(crate) fn push(list: &mut Value, item: Value) {
+    match list.as_array_mut() {
+        Some(items) => items.push(item),
+        None => *list = Value::Array(vec![item]),
+    }
+}

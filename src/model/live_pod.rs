@@ -1,0 +1,132 @@
+//! The slim record that we keep of each pod. Pods of one template share their JSON.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::image::ImageUser;
+use super::json::Fields;
+use super::object::{self, Key};
+use super::pod::{self, TOKEN_PATH};
+
+#[derive(Debug)]
+pub(crate) struct LivePod {
+    /// Its controller, or the pod itself if it has none.
+    pub(crate) owner: Arc<Key>,
+    pub(crate) phase: Phase,
+    /// Labels, annotations and spec, without what differs from one replica to the next.
+    pub(crate) shape: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Phase {
+    Waiting,
+    Running,
+    Finished,
+}
+
+impl Phase {
+    pub(crate) fn of(pod: &Value) -> Self {
+        match pod["status"]["phase"].text() {
+            "Running" => Self::Running,
+            "Succeeded" | "Failed" => Self::Finished,
+            _ => Self::Waiting,
+        }
+    }
+}
+
+impl LivePod {
+    pub(crate) fn new(key: &Key, pod: Value) -> Self {
+        Self {
+            owner: Arc::new(object::controller(&pod, &key.namespace).unwrap_or_else(|| key.clone())),
+            phase: Phase::of(&pod),
+            shape: shape(pod).to_string().into(),
+        }
+    }
+}
+
+/// The kubelet runs a static pod from a file, so admission has no say in it.
+pub(crate) fn is_static(pod: &Value) -> bool {
+    pod::annotations(pod)["kubernetes.io/config.mirror"].is_string()
+        || object::controller(pod, "").is_some_and(|owner| owner.is("Node"))
+}
+
+pub(crate) fn shape(mut pod: Value) -> Value {
+    let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
+    if let Some(annotations) = annotations.as_object_mut() {
+        // Network plugins and operators write a different value on every pod.
+        annotations.retain(|key, _| key.contains("kubernetes.io/") && key != object::LAST_APPLIED);
+    }
+    let labels = pod.remove(&["metadata", "labels"]);
+    let spec = pod.remove(&["spec"]);
+    let mut shape = json!({"metadata": {}});
+    *shape.slot(&["metadata", "annotations"]) = annotations;
+    *shape.slot(&["metadata", "labels"]) = labels.unwrap_or_default();
+    *shape.slot(&["spec"]) = spec.unwrap_or_default();
+    for assigned in ["nodeName", "hostname", "ephemeralContainers"] {
+        shape.remove(&["spec", assigned]);
+    }
+    remove_node_pin(&mut shape);
+    remove_token_volume(&mut shape);
+    shape
+}
+
+/// The DaemonSet controller ties each pod to its node by name.
+fn remove_node_pin(pod: &mut Value) {
+    let terms = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
+    for term in pod.pointer_mut(terms).into_iter().flat_map(Fields::items_mut) {
+        term.remove(&["matchFields"]);
+    }
+}
+
+/// Admission adds this volume, under a random name, and will add it again.
+fn remove_token_volume(pod: &mut Value) {
+    let generated = |name: &str| name.starts_with("kube-api-access-") || name.contains("-token-");
+    let token = pod::containers(pod)
+        .flat_map(|container| container.json["volumeMounts"].items())
+        .find(|mount| mount["mountPath"] == TOKEN_PATH && generated(mount["name"].text()))
+        .map(|mount| mount["name"].clone());
+    let Some(token) = token else { return };
+    let drop_token = |list: Option<&mut Value>| {
+        if let Some(list) = list.and_then(Value::as_array_mut) {
+            list.retain(|entry| entry["name"] != token);
+        }
+    };
+    drop_token(pod.pointer_mut("/spec/volumes"));
+    pod::containers_mut(pod).for_each(|container| drop_token(container.get_mut("volumeMounts")));
+}
+
+/// What the kubelet's treatment of this pod shows about the users of its images.
+pub(crate) fn observed_users(pod: &Value) -> Vec<(String, ImageUser)> {
+    let status_of = |name: &str| {
+        let mut statuses =
+            ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| pod["status"][list].items());
+        statuses.find(|status| status["name"] == name).unwrap_or(&Value::Null)
+    };
+    pod::containers(pod)
+        .filter(|container| container.effective("runAsUser").is_null() && !pod::runs_on_windows(pod))
+        .filter_map(|container| {
+            let user = observed_user(
+                status_of(container.name()),
+                container.effective("runAsNonRoot").is_true(),
+                Phase::of(pod),
+            )?;
+            Some((container.image().to_owned(), user))
+        })
+        .collect()
+}
+
+fn observed_user(status: &Value, checked: bool, phase: Phase) -> Option<ImageUser> {
+    let refusal = status["state"]["waiting"]["message"].text();
+    if let Some((_, rest)) = refusal.split_once("image has non-numeric user (") {
+        return Some(ImageUser::from_config(rest.split_once(')')?.0));
+    }
+    if refusal.contains("image will run as root") || status["user"]["linux"]["uid"] == 0 {
+        return Some(ImageUser::Unset);
+    }
+    let started = match status.present() {
+        Some(status) => status["state"]["running"].is_object() || status["state"]["terminated"]["exitCode"] == 0,
+        None => phase == Phase::Running,
+    };
+    (checked && started).then_some(ImageUser::NonRoot)
+}

@@ -1,0 +1,177 @@
+//! Kubernetes objects, kept as compact JSON with the little that we look them up by.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::json::{self, Fields};
+
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Kinds have moved between these groups over the years, so they count as one.
+const BUILT_IN_GROUPS: &[&str] = &[
+    "",
+    "admissionregistration.k8s.io",
+    "apiserver.config.k8s.io",
+    "apiserver.k8s.io",
+    "apps",
+    "batch",
+    "extensions",
+    "pod-security.admission.config.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+];
+
+const CLUSTER_SCOPED: &[&str] = &[
+    "AdmissionConfiguration",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "MutatingAdmissionPolicy",
+    "MutatingAdmissionPolicyBinding",
+    "MutatingWebhookConfiguration",
+    "Namespace",
+    "Node",
+    "PersistentVolume",
+    "PodSecurityConfiguration",
+    "PodSecurityPolicy",
+    "ValidatingAdmissionPolicy",
+    "ValidatingAdmissionPolicyBinding",
+    "ValidatingWebhookConfiguration",
+];
+
+/// Names one object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct Key {
+    /// Empty for the built-in kinds that we simulate, so that a custom `StatefulSet` is not taken for one.
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub(crate) group: Arc<str>,
+    pub(crate) kind: Arc<str>,
+    #[serde(serialize_with = "null_if_empty")]
+    pub(crate) namespace: Arc<str>,
+    pub(crate) name: Arc<str>,
+}
+
+fn null_if_empty<S: serde::Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    Some(text).filter(|text| !text.is_empty()).serialize(serializer)
+}
+
+impl Key {
+    pub(crate) fn built_in(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { group: Arc::default(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        if !BUILT_IN_GROUPS.contains(&group) {
+            return Self { group: group.into(), ..Self::built_in(kind, namespace, name) };
+        }
+        let namespace = match namespace {
+            _ if CLUSTER_SCOPED.contains(&kind) => "",
+            "" => "default",
+            given => given,
+        };
+        Self::built_in(kind, namespace, name)
+    }
+
+    pub(crate) fn of(object: &Value) -> Self {
+        let metadata = &object["metadata"];
+        let name = metadata["name"].present().unwrap_or(&metadata["generateName"]);
+        Self::new(object["apiVersion"].text(), object["kind"].text(), metadata["namespace"].text(), name.text())
+    }
+
+    pub(crate) fn is(&self, built_in_kind: &str) -> bool {
+        self.group.is_empty() && *self.kind == *built_in_kind
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&*self.namespace, &*self.name) {
+            (_, "") => write!(f, "{}", self.kind),
+            ("", name) => write!(f, "{} {name}", self.kind),
+            (namespace, name) => write!(f, "{} {namespace}/{name}", self.kind),
+        }
+    }
+}
+
+/// Where an object starts in the input.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub(crate) struct Origin {
+    pub(crate) file: Arc<str>,
+    pub(crate) line: usize,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub(crate) key: Key,
+    pub(crate) owner: Option<Key>,
+    /// False for a manifest that never met a server.
+    pub(crate) from_server: bool,
+    pub(crate) origin: Option<Origin>,
+    compact: Box<str>,
+}
+
+impl Object {
+    pub(crate) fn new(mut value: Value, origin: Option<Origin>) -> Self {
+        let key = Key::of(&value);
+        value.remove(&["metadata", "managedFields"]);
+        if key.is("Secret") {
+            for content in [&["data"][..], &["stringData"], &["metadata", "annotations"]] {
+                value.remove(content);
+            }
+        }
+        let metadata = &value["metadata"];
+        Self {
+            owner: controller(&value, &key.namespace),
+            from_server: ["uid", "resourceVersion"].iter().any(|field| !metadata[field].text().is_empty()),
+            key,
+            origin,
+            compact: value.to_string().into(),
+        }
+    }
+
+    pub(crate) fn value(&self) -> Value {
+        json::expand(&self.compact)
+    }
+
+    pub(crate) fn same_content(&self, other: &Self) -> bool {
+        self.compact == other.compact
+    }
+}
+
+/// The object that manages this one.
+pub(crate) fn controller(object: &Value, namespace: &str) -> Option<Key> {
+    let owner = object["metadata"]["ownerReferences"].items().iter().find(|owner| owner["controller"].is_true())?;
+    Some(Key::new(owner["apiVersion"].text(), owner["kind"].text(), namespace, owner["name"].text()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_keeps_only_its_name() {
+        let secret = json!({"apiVersion": "v1", "kind": "Secret", "data": {"a": "hunter2"}, "stringData": {"b": "hunter2"},
+            "metadata": {"name": "db", "annotations": {LAST_APPLIED: "hunter2"}}});
+        let object = Object::new(secret, None);
+        assert_eq!(object.key.to_string(), "Secret default/db");
+        assert!(!format!("{object:?}").contains("hunter2"));
+    }
+
+    #[test]
+    fn old_groups_are_one_and_custom_groups_are_apart() {
+        let key = |api_version| Key::new(api_version, "DaemonSet", "a", "b");
+        assert_eq!(key("extensions/v1beta1"), key("apps/v1"));
+        assert_ne!(key("apps.kruise.io/v1alpha1"), key("apps/v1"));
+    }
+}

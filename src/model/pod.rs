@@ -1,0 +1,110 @@
+//! Views of a pod, or of a pod template, held as JSON.
+
+use serde_json::Value;
+
+use super::json::Fields;
+
+pub(crate) const PSP_ANNOTATION: &str = "kubernetes.io/psp";
+pub(crate) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
+pub(crate) const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
+pub(crate) const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub(crate) const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+/// In the order in which they start, which is also the order of admission's messages.
+pub(crate) const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Container<'a> {
+    pub(crate) pod: &'a Value,
+    pub(crate) json: &'a Value,
+    pub(crate) list: &'static str,
+    pub(crate) index: usize,
+}
+
+impl<'a> Container<'a> {
+    pub(crate) fn name(self) -> &'a str {
+        self.json["name"].text()
+    }
+
+    pub(crate) fn image(self) -> &'a str {
+        self.json["image"].text()
+    }
+
+    /// A field of the container's own security context.
+    pub(crate) fn own(self, field: &str) -> &'a Value {
+        &self.json["securityContext"][field]
+    }
+
+    /// A security context field that the container inherits from the pod unless it sets its own.
+    pub(crate) fn effective(self, field: &str) -> &'a Value {
+        self.own(field).present().unwrap_or(&context(self.pod)[field])
+    }
+
+    pub(crate) fn annotation(self, prefix: &str) -> Option<&'a str> {
+        annotations(self.pod)[format!("{prefix}{}", self.name())].as_str()
+    }
+
+    /// The seccomp profile in its annotation form, wherever it is set.
+    pub(crate) fn seccomp(self) -> Option<String> {
+        profile_name(self.own("seccompProfile"))
+            .or_else(|| self.annotation(CONTAINER_SECCOMP).map(String::from))
+            .or_else(|| profile_name(&context(self.pod)["seccompProfile"]))
+            .or_else(|| annotations(self.pod)[POD_SECCOMP].as_str().map(String::from))
+    }
+}
+
+pub(crate) fn containers(pod: &Value) -> impl Iterator<Item = Container<'_>> {
+    CONTAINER_LISTS.into_iter().flat_map(move |list| {
+        pod["spec"][list].items().iter().enumerate().map(move |(index, json)| Container { pod, json, list, index })
+    })
+}
+
+pub(crate) fn containers_mut(pod: &mut Value) -> impl Iterator<Item = &mut Value> {
+    let spec = pod.get_mut("spec").and_then(Value::as_object_mut);
+    spec.into_iter()
+        .flatten()
+        .filter(|(field, _)| CONTAINER_LISTS.contains(&field.as_str()))
+        .flat_map(|(_, list)| list.items_mut())
+}
+
+pub(crate) fn context(pod: &Value) -> &Value {
+    &pod["spec"]["securityContext"]
+}
+
+pub(crate) fn annotations(pod: &Value) -> &Value {
+    &pod["metadata"]["annotations"]
+}
+
+pub(crate) fn volumes(pod: &Value) -> &[Value] {
+    pod["spec"]["volumes"].items()
+}
+
+/// The field that gives a volume its source, such as `hostPath`. With none, it is an `emptyDir`.
+pub(crate) fn volume_type(volume: &Value) -> &str {
+    volume.entries().find(|(_, source)| source.is_object()).map_or("emptyDir", |(field, _)| field)
+}
+
+pub(crate) fn runs_on_windows(pod: &Value) -> bool {
+    pod["spec"]["os"]["name"] == "windows" || pod["spec"]["nodeSelector"]["kubernetes.io/os"] == "windows"
+}
+
+/// A seccomp or AppArmor profile field, as the older annotations spell it.
+pub(crate) fn profile_name(field: &Value) -> Option<String> {
+    match field["type"].as_str()? {
+        "RuntimeDefault" => Some("runtime/default".into()),
+        "Unconfined" => Some("unconfined".into()),
+        "Localhost" => Some(format!("localhost/{}", field["localhostProfile"].text())),
+        _ => None,
+    }
+}
+
+/// The reverse of [`profile_name`].
+pub(crate) fn profile_field(name: &str) -> Option<Value> {
+    match name {
+        "runtime/default" | "docker/default" => Some(serde_json::json!({"type": "RuntimeDefault"})),
+        "unconfined" => Some(serde_json::json!({"type": "Unconfined"})),
+        _ => name
+            .strip_prefix("localhost/")
+            .map(|path| serde_json::json!({"type": "Localhost", "localhostProfile": path})),
+    }
+}

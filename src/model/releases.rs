@@ -1,0 +1,96 @@
+//! What each release does, from `data/releases.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::data;
+use super::version::Version;
+
+pub(crate) static RELEASES: LazyLock<Releases> =
+    LazyLock::new(|| data::table(include_str!("../../data/releases.toml")));
+
+#[derive(Deserialize)]
+pub(crate) struct Releases {
+    pub(crate) oldest: u16,
+    pub(crate) newest: u16,
+    behaviours: BTreeMap<Behaviour, Span>,
+    pub(crate) pod_fields: Vec<PodField>,
+    volumes: Vec<DisabledVolume>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Behaviour {
+    Psp,
+    PspGrantedByNamespace,
+    PspOrdered,
+    PspGrantedInPolicyGroup,
+    PspNamesItself,
+    PspAllowsPingGroupRange,
+    PspAllowsUnprivilegedPortStart,
+    PspEquatesSeccompDefaults,
+    ProjectedToken,
+    NamespaceNameLabel,
+    SeccompFieldToAnnotation,
+    SeccompAnnotationToField,
+    SeccompAnnotationHonoured,
+    ApparmorField,
+    ApparmorFieldToAnnotation,
+    PodSecurityBehindGate,
+    PodSecurity,
+    PodSecurityHidesWeakerChecks,
+    PodSecurityExplainsSelinuxUser,
+    PodSecurityAllowsImageVolumes,
+    WebhookErrorNamesCall,
+}
+
+/// A run of minor releases, both ends included.
+#[derive(Clone, Copy, Deserialize)]
+pub(crate) struct Span {
+    #[serde(default)]
+    pub(crate) since: u16,
+    until: Option<u16>,
+}
+
+impl Span {
+    pub(crate) fn covers(self, version: Version) -> bool {
+        version.minor >= self.since && self.until.is_none_or(|until| version.minor <= until)
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct PodField {
+    #[serde(rename = "in")]
+    pub(crate) place: Place,
+    pub(crate) name: String,
+    pub(crate) since: u16,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Place {
+    Spec,
+    Container,
+    Context,
+}
+
+#[derive(Debug, Deserialize, PartialEq)]
+pub(crate) struct DisabledVolume {
+    #[serde(rename = "type")]
+    pub(crate) kind: String,
+    pub(crate) since: u16,
+    pub(crate) error: Option<String>,
+    pub(crate) instead: String,
+}
+
+impl Version {
+    pub(crate) fn has(self, behaviour: Behaviour) -> bool {
+        RELEASES.behaviours.get(&behaviour).is_some_and(|span| span.covers(self))
+    }
+
+    pub(crate) fn disabled_volume(self, kind: &str) -> Option<&'static DisabledVolume> {
+        RELEASES.volumes.iter().rfind(|row| row.kind == kind && row.since <= self.minor)
+    }
+}

@@ -1,0 +1,112 @@
+//! The result of a rehearsal, which every output format renders.
+
+use serde::Serialize;
+
+use super::distro::Distro;
+use super::finding::{Finding, Outcome, Verdict};
+use super::version::Version;
+
+pub(crate) const SCHEMA: u32 = 1;
+
+/// The result of a rehearsal. It serializes to the JSON that `check -o json` prints.
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub(crate) schema: u32,
+    pub(crate) from: Version,
+    /// The same as `from` when there is no upgrade.
+    pub(crate) to: Version,
+    pub(crate) verdict: Verdict,
+    pub(crate) distro: Distro,
+    pub(crate) change: ChangeSummary,
+    pub(crate) nodes: usize,
+    pub(crate) workloads: usize,
+    /// Workloads with no finding but advice.
+    pub(crate) unaffected: usize,
+    pub(crate) findings: Vec<Finding>,
+    pub(crate) assumptions: Vec<String>,
+    pub(crate) not_checked: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ChangeSummary {
+    pub(crate) upgrade: bool,
+    pub(crate) applied: usize,
+    pub(crate) deleted: usize,
+}
+
+/// Something that was left out, and that the verdict does not speak for.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Gap {
+    pub(crate) code: GapCode,
+    pub(crate) message: String,
+    pub(crate) items: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum GapCode {
+    OtherFiles,
+    OtherDocuments,
+    PartialObjects,
+    PartialLists,
+    Redefined,
+    NothingToDelete,
+    NoWorkloads,
+    Namespaces,
+    AdmissionConfiguration,
+    Images,
+    Undecided,
+    Mutated,
+    Webhooks,
+    Policies,
+    NotSimulated,
+}
+
+impl Gap {
+    /// A gap about a list of things, or `None` if the list is empty.
+    pub(crate) fn listing(code: GapCode, message: &str, items: impl IntoIterator<Item = String>) -> Option<Self> {
+        let mut items: Vec<String> = items.into_iter().collect();
+        items.sort();
+        items.dedup();
+        (!items.is_empty()).then(|| Self { code, message: message.into(), items })
+    }
+
+    /// One gap for each code.
+    pub(crate) fn joined(gaps: impl Iterator<Item = Self>) -> Vec<Self> {
+        let mut joined: Vec<Self> = Vec::new();
+        for gap in gaps {
+            match joined.iter_mut().find(|known| known.code == gap.code) {
+                Some(known) => known.items.extend(gap.items),
+                None => joined.push(gap),
+            }
+        }
+        joined
+    }
+
+    pub(crate) fn plain(code: GapCode, message: &str) -> Self {
+        Self { code, message: message.into(), items: Vec::new() }
+    }
+}
+
+impl Report {
+    /// The answer for the whole cluster.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// Every finding, the most serious first.
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+}
+
+pub(crate) fn verdict(findings: &[Finding], fail_on: &[Outcome]) -> Verdict {
+    let any = |outcome: &Outcome| findings.iter().any(|finding| finding.outcome == *outcome);
+    if any(&Outcome::Breaks) || fail_on.iter().any(any) {
+        Verdict::Breaks
+    } else if any(&Outcome::Unknown) {
+        Verdict::Incomplete
+    } else {
+        Verdict::Safe
+    }
+}

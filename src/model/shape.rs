@@ -1,0 +1,182 @@
+//! The types of the fields that the simulation reads.
+//!
+//! A server refuses `runAsUser: "1000"`. Reading it as "not set" would give a confident wrong answer.
+
+use serde_json::Value;
+
+use super::object::Key;
+use super::workload::Kind;
+
+enum Shape {
+    Text,
+    Flag,
+    Number,
+    List(&'static Shape),
+    Map(&'static Shape),
+    Fields(&'static [(&'static str, Shape)]),
+}
+
+use Shape::{Fields, Flag, List, Map, Number, Text};
+
+const TEXTS: Shape = List(&Text);
+const METADATA: Shape =
+    Fields(&[("name", Text), ("namespace", Text), ("labels", Map(&Text)), ("annotations", Map(&Text))]);
+const PROFILE: Shape = Fields(&[("type", Text), ("localhostProfile", Text)]);
+const SELECTOR: Shape = Fields(&[
+    ("matchLabels", Map(&Text)),
+    ("matchExpressions", List(&Fields(&[("key", Text), ("operator", Text), ("values", TEXTS)]))),
+]);
+
+const SECURITY_CONTEXT: Shape = Fields(&[
+    ("runAsUser", Number),
+    ("runAsGroup", Number),
+    ("fsGroup", Number),
+    ("supplementalGroups", List(&Number)),
+    ("runAsNonRoot", Flag),
+    ("privileged", Flag),
+    ("allowPrivilegeEscalation", Flag),
+    ("readOnlyRootFilesystem", Flag),
+    ("procMount", Text),
+    ("capabilities", Fields(&[("add", TEXTS), ("drop", TEXTS)])),
+    ("seccompProfile", PROFILE),
+    ("appArmorProfile", PROFILE),
+    ("seLinuxOptions", Map(&Text)),
+    ("windowsOptions", Fields(&[("hostProcess", Flag)])),
+    ("sysctls", List(&Fields(&[("name", Text)]))),
+]);
+
+const CONTAINERS: Shape = List(&Fields(&[
+    ("name", Text),
+    ("image", Text),
+    ("securityContext", SECURITY_CONTEXT),
+    ("ports", List(&Fields(&[("containerPort", Number), ("hostPort", Number)]))),
+    ("volumeMounts", List(&Fields(&[("name", Text), ("readOnly", Flag)]))),
+]));
+
+const POD: Shape = Fields(&[
+    ("metadata", METADATA),
+    (
+        "spec",
+        Fields(&[
+            ("containers", CONTAINERS),
+            ("initContainers", CONTAINERS),
+            ("securityContext", SECURITY_CONTEXT),
+            ("volumes", List(&Fields(&[("name", Text), ("hostPath", Fields(&[("path", Text)]))]))),
+            ("hostNetwork", Flag),
+            ("hostPID", Flag),
+            ("hostIPC", Flag),
+            ("hostUsers", Flag),
+            ("automountServiceAccountToken", Flag),
+            ("serviceAccountName", Text),
+            ("runtimeClassName", Text),
+        ]),
+    ),
+]);
+
+const RANGES: Shape = List(&Fields(&[("min", Number), ("max", Number)]));
+const STRATEGY: Shape = Fields(&[("rule", Text), ("ranges", RANGES), ("seLinuxOptions", Map(&Text))]);
+const POLICY: Shape = Fields(&[
+    ("privileged", Flag),
+    ("hostNetwork", Flag),
+    ("hostPID", Flag),
+    ("hostIPC", Flag),
+    ("readOnlyRootFilesystem", Flag),
+    ("allowPrivilegeEscalation", Flag),
+    ("defaultAllowPrivilegeEscalation", Flag),
+    ("hostPorts", RANGES),
+    ("runAsUser", STRATEGY),
+    ("runAsGroup", STRATEGY),
+    ("fsGroup", STRATEGY),
+    ("supplementalGroups", STRATEGY),
+    ("seLinux", STRATEGY),
+    ("volumes", TEXTS),
+    ("allowedCapabilities", TEXTS),
+    ("defaultAddCapabilities", TEXTS),
+    ("requiredDropCapabilities", TEXTS),
+    ("allowedProcMountTypes", TEXTS),
+    ("allowedUnsafeSysctls", TEXTS),
+    ("forbiddenSysctls", TEXTS),
+    ("allowedHostPaths", List(&Fields(&[("pathPrefix", Text), ("readOnly", Flag)]))),
+]);
+
+const RULES: Shape = List(&Fields(&[
+    ("apiGroups", TEXTS),
+    ("apiVersions", TEXTS),
+    ("resources", TEXTS),
+    ("resourceNames", TEXTS),
+    ("verbs", TEXTS),
+    ("operations", TEXTS),
+]));
+const REFERENCE: Shape = Fields(&[("kind", Text), ("name", Text), ("namespace", Text)]);
+const WEBHOOKS: Shape = List(&Fields(&[
+    ("rules", RULES),
+    ("failurePolicy", Text),
+    ("namespaceSelector", SELECTOR),
+    ("objectSelector", SELECTOR),
+    ("clientConfig", Fields(&[("service", REFERENCE)])),
+]));
+
+/// The parts to check in each kind, by JSON pointer.
+fn parts(kind: &str) -> &'static [(&'static str, Shape)] {
+    match kind {
+        "PodSecurityPolicy" => &[("/spec", POLICY)],
+        "Role" | "ClusterRole" => &[("/rules", RULES), ("/aggregationRule/clusterRoleSelectors", List(&SELECTOR))],
+        "RoleBinding" | "ClusterRoleBinding" => &[("/roleRef", REFERENCE), ("/subjects", List(&REFERENCE))],
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &[("/webhooks", WEBHOOKS)],
+        "Service" => &[("/spec/selector", Map(&Text))],
+        "PodSecurityConfiguration" => &[("/defaults", Map(&Text)), ("/exemptions", Map(&TEXTS))],
+        _ => &[],
+    }
+}
+
+/// A field of the wrong type. It never holds the field's value, which may be a secret.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Mismatch {
+    pub(crate) path: Vec<String>,
+    pub(crate) expected: &'static str,
+}
+
+pub(crate) fn check(key: &Key, object: &Value) -> Result<(), Mismatch> {
+    let check_part = |pointer: &str, shape: &Shape| {
+        fits(object.pointer(pointer).unwrap_or(&Value::Null), shape).map_err(|mut mismatch| {
+            mismatch.path.splice(0..0, pointer.split('/').skip(1).map(String::from));
+            mismatch
+        })
+    };
+    if !key.group.is_empty() {
+        return Ok(());
+    }
+    check_part("/metadata", &METADATA)?;
+    if let Some(kind) = Kind::of(key) {
+        check_part("/spec", &Fields(&[("replicas", Number)]))?;
+        check_part(kind.template, &POD)?;
+    }
+    parts(&key.kind).iter().try_for_each(|(pointer, shape)| check_part(pointer, shape))
+}
+
+fn fits(value: &Value, shape: &Shape) -> Result<(), Mismatch> {
+    let inside = |step: &dyn ToString, child: &Value, shape: &Shape| {
+        fits(child, shape).map_err(|mut mismatch| {
+            mismatch.path.insert(0, step.to_string());
+            mismatch
+        })
+    };
+    let expected = match (shape, value) {
+        (_, Value::Null) | (Text, Value::String(_)) | (Flag, Value::Bool(_)) => return Ok(()),
+        (Number, Value::Number(number)) if number.is_i64() => return Ok(()),
+        (List(shape), Value::Array(items)) => {
+            return items.iter().enumerate().try_for_each(|(index, item)| inside(&index, item, shape));
+        }
+        (Map(shape), Value::Object(map)) => return map.iter().try_for_each(|(key, child)| inside(key, child, shape)),
+        (Fields(fields), Value::Object(map)) => {
+            let mut present = fields.iter().filter_map(|(key, shape)| Some((key, map.get(*key)?, shape)));
+            return present.try_for_each(|(key, child, shape)| inside(key, child, shape));
+        }
+        (Text, _) => "a string (put it in quotes)",
+        (Flag, _) => "true or false",
+        (Number, _) => "a whole number",
+        (List(_), _) => "a list",
+        (Map(_) | Fields(_), _) => "a mapping",
+    };
+    Err(Mismatch { path: Vec::new(), expected })
+}

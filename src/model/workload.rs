@@ -1,0 +1,259 @@
+//! Finds the workloads in a World: each source of new pods, under the owner that a person edits.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use super::json::{self, Fields};
+use super::live_pod::{self, LivePod, Phase};
+use super::object::{Key, LAST_APPLIED, Object};
+use super::pod;
+use super::world::{Objects, World};
+
+/// Owner references can form a loop.
+const LONGEST_OWNER_CHAIN: usize = 16;
+
+pub(crate) struct Kind {
+    pub(crate) name: &'static str,
+    /// A JSON pointer to the pod template.
+    pub(crate) template: &'static str,
+    /// The service account in kube-system that creates its pods.
+    controller: Option<&'static str>,
+}
+
+const POD: Kind = Kind { name: "Pod", template: "", controller: None };
+
+const KINDS: [Kind; 8] = [
+    Kind { name: "CronJob", template: "/spec/jobTemplate/spec/template", controller: Some("job-controller") },
+    Kind { name: "DaemonSet", template: "/spec/template", controller: Some("daemon-set-controller") },
+    Kind { name: "Deployment", template: "/spec/template", controller: Some("replicaset-controller") },
+    Kind { name: "Job", template: "/spec/template", controller: Some("job-controller") },
+    Kind { name: "ReplicaSet", template: "/spec/template", controller: Some("replicaset-controller") },
+    Kind { name: "ReplicationController", template: "/spec/template", controller: Some("replication-controller") },
+    Kind { name: "StatefulSet", template: "/spec/template", controller: Some("statefulset-controller") },
+    POD,
+];
+
+impl Kind {
+    pub(crate) fn of(key: &Key) -> Option<&'static Self> {
+        KINDS.iter().find(|kind| key.is(kind.name))
+    }
+
+    /// False for a patch, which names a workload but is no whole one.
+    pub(crate) fn is_whole(&self, object: &Value) -> bool {
+        let template = object.pointer(self.template).unwrap_or(&Value::Null);
+        // OpenShift's image triggers fill in the image later, so a stored object may lack one.
+        let stored = object["metadata"]["uid"].is_string();
+        !template["spec"]["containers"].items().is_empty()
+            && (stored || pod::containers(template).all(|container| !container.image().is_empty()))
+    }
+}
+
+/// Stays the same from one World to the next.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct WorkloadId {
+    /// The object that holds the template or, where we have only pods, their controller.
+    pub(crate) source: Key,
+    variant: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Workload {
+    pub(crate) id: WorkloadId,
+    /// The top owner, which findings are reported on.
+    pub(crate) owner: Key,
+    pub(crate) definition: Option<Arc<Object>>,
+    template: Arc<str>,
+    /// The template is a pod that admission has already changed, since the original is not in the input.
+    pub(crate) rebuilt_from_pod: bool,
+    pub(crate) controller: Option<&'static str>,
+    pub(crate) scaled_to_zero: bool,
+    /// The shape of one of its pods that runs today.
+    pub(crate) running: Option<Arc<str>>,
+    /// The change alters its template, so the running pod says nothing about the next.
+    pub(crate) edited: bool,
+}
+
+impl Workload {
+    pub(crate) fn namespace(&self) -> &str {
+        &self.id.source.namespace
+    }
+
+    pub(crate) fn template(&self) -> Value {
+        json::expand(&self.template)
+    }
+
+    pub(crate) fn same_template(&self, other: &Self) -> bool {
+        self.template == other.template
+    }
+
+    /// Whether any field of the template has this value.
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        self.template.contains(&format!(":{}", Value::from(name)))
+    }
+
+    /// The PodSecurityPolicy that admitted its running pod.
+    pub(crate) fn admitted_by(&self) -> Option<String> {
+        let running = json::expand(self.running.as_ref()?);
+        pod::annotations(&running)[pod::PSP_ANNOTATION].as_str().map(String::from)
+    }
+
+    pub(crate) fn template_pointer(&self) -> &'static str {
+        Kind::of(&self.id.source).map_or("", |kind| kind.template)
+    }
+
+    /// The workload that an object defines, or `None` if it will make no more pods.
+    pub(crate) fn defined_by(object: &Arc<Object>, objects: &Objects, variant: usize) -> Option<Self> {
+        let kind = Kind::of(&object.key)?;
+        let value = object.value();
+        let scaled_to_zero = value["spec"]["replicas"] == 0;
+        let old_revision = scaled_to_zero && object.owner.is_some() && kind.name.starts_with("Replica");
+        if old_revision || has_finished(&value) || live_pod::is_static(&value) || !kind.is_whole(&value) {
+            return None;
+        }
+        let (template, rebuilt_from_pod) = match kind.name {
+            "Pod" if object.from_server => original_of_bare_pod(value),
+            _ => (template_with_claims(&object.key, &value, kind), false),
+        };
+        Some(Self {
+            id: WorkloadId { source: object.key.clone(), variant },
+            owner: owner_chain(&object.key, objects).last()?,
+            definition: Some(object.clone()),
+            template: template.to_string().into(),
+            rebuilt_from_pod,
+            controller: kind.controller,
+            scaled_to_zero,
+            running: None,
+            edited: false,
+        })
+    }
+
+    fn rebuilt(source: &Key, variant: usize, pod: &LivePod, objects: &Objects) -> Self {
+        let top = owner_chain(source, objects).last().unwrap_or_else(|| source.clone());
+        Self {
+            id: WorkloadId { source: source.clone(), variant },
+            owner: deployment_behind(&top, &pod.shape).unwrap_or(top),
+            definition: None,
+            template: pod.shape.clone(),
+            rebuilt_from_pod: true,
+            controller: Kind::of(source).and_then(|kind| kind.controller),
+            scaled_to_zero: false,
+            running: (pod.phase == Phase::Running).then(|| pod.shape.clone()),
+            edited: false,
+        }
+    }
+}
+
+pub(crate) fn workloads(world: &World) -> Vec<Workload> {
+    let objects = &*world.objects;
+    let is_deleted = |key: &Key| owner_chain(key, objects).any(|link| objects.was_deleted(&link));
+    let current = KINDS.iter().flat_map(|kind| objects.of_kind(kind.name)).map(|object| (object, 0));
+    let alternates = objects.alternates().iter().map(|object| (object, alternate_number(object, objects)));
+    let definitions: Vec<_> = current.chain(alternates).collect();
+    let mut workloads: Vec<Workload> = definitions
+        .into_par_iter()
+        .filter(|(object, _)| {
+            template_holder(&object.key, objects).as_ref() == Some(&object.key) && !is_deleted(&object.key)
+        })
+        .filter_map(|(object, variant)| Workload::defined_by(object, objects, variant))
+        .collect();
+
+    let mut pods_by_owner: BTreeMap<&Key, Vec<&LivePod>> = BTreeMap::new();
+    for pod in world.pods.iter().filter(|pod| pod.phase != Phase::Finished) {
+        pods_by_owner.entry(&pod.owner).or_default().push(pod);
+    }
+    let mut running = HashMap::new();
+    let mut rebuilt = Vec::new();
+    for (owner, mut pods) in pods_by_owner.into_iter().filter(|(owner, _)| !is_deleted(owner)) {
+        if let Some(holder) = template_holder(owner, objects) {
+            running.extend(pods.iter().find(|pod| pod.phase == Phase::Running).map(|pod| (holder, pod.shape.clone())));
+        } else {
+            pods.sort_by_key(|&pod| (&pod.shape, pod.phase != Phase::Running));
+            pods.dedup_by_key(|pod| pod.shape.clone());
+            rebuilt
+                .extend(pods.iter().enumerate().map(|(variant, pod)| Workload::rebuilt(owner, variant, pod, objects)));
+        }
+    }
+    // A Deployment known only from its pods' names gives way to the real one.
+    let is_defined = |owner: &Key| Kind::of(owner).is_some() && objects.get(owner).is_some();
+    for workload in rebuilt.into_iter().filter(|workload| !objects.was_deleted(&workload.owner)) {
+        if !is_defined(&workload.owner) {
+            workloads.push(workload);
+        } else if workload.running.is_some() {
+            running.insert(workload.owner, workload.template);
+        }
+    }
+    for workload in workloads.iter_mut().filter(|workload| workload.running.is_none()) {
+        workload.running = running.get(&workload.id.source).cloned();
+    }
+    workloads.sort_by(|a, b| a.id.cmp(&b.id));
+    workloads
+}
+
+fn alternate_number(alternate: &Arc<Object>, objects: &Objects) -> usize {
+    let siblings = objects.alternates().iter().filter(|other| other.key == alternate.key);
+    1 + siblings.take_while(|other| !Arc::ptr_eq(other, alternate)).count()
+}
+
+/// `key`, its controller, that one's controller, and so on as far as the input shows.
+fn owner_chain<'a>(key: &Key, objects: &'a Objects) -> impl Iterator<Item = Key> + use<'a> {
+    let owner_of = |key: &Key| {
+        let owner = objects.get(key)?.owner.clone()?;
+        let cluster_wide = Key { namespace: Arc::default(), ..owner.clone() };
+        Some(if objects.get(&cluster_wide).is_some() { cluster_wide } else { owner })
+    };
+    std::iter::successors(Some(key.clone()), owner_of).take(LONGEST_OWNER_CHAIN)
+}
+
+/// The object in the input whose template the pods under `key` come from.
+fn template_holder(key: &Key, objects: &Objects) -> Option<Key> {
+    let mut chain = owner_chain(key, objects);
+    let own = chain.next().filter(|own| Kind::of(own).is_some() && objects.get(own).is_some())?;
+    let stamps_it_out = |parent: &Key| {
+        ((own.is("ReplicaSet") && parent.is("Deployment")) || (own.is("Job") && parent.is("CronJob")))
+            && objects.get(parent).is_some()
+    };
+    chain.next().filter(stamps_it_out).or(Some(own.clone()))
+}
+
+/// A Deployment names each ReplicaSet after itself and the template's hash.
+fn deployment_behind(replica_set: &Key, shape: &str) -> Option<Key> {
+    let pod = json::expand(shape);
+    let hash = pod["metadata"]["labels"]["pod-template-hash"].as_str().filter(|_| replica_set.is("ReplicaSet"))?;
+    let name = replica_set.name.strip_suffix(hash)?.strip_suffix('-')?;
+    Some(Key::built_in("Deployment", &replica_set.namespace, name))
+}
+
+fn has_finished(object: &Value) -> bool {
+    let is_final =
+        |condition: &Value| matches!(condition["type"].text(), "Complete" | "Failed") && condition["status"] == "True";
+    match object["kind"].text() {
+        "Job" => object["status"]["conditions"].items().iter().any(is_final),
+        _ => Phase::of(object) == Phase::Finished,
+    }
+}
+
+fn original_of_bare_pod(pod: Value) -> (Value, bool) {
+    match serde_json::from_str::<Value>(pod::annotations(&pod)[LAST_APPLIED].text()) {
+        Ok(applied) if POD.is_whole(&applied) => (applied, false),
+        _ => (live_pod::shape(pod), true),
+    }
+}
+
+/// A StatefulSet puts a volume for each claim template first, in place of any with that name.
+fn template_with_claims(key: &Key, object: &Value, kind: &Kind) -> Value {
+    let mut template = object.pointer(kind.template).cloned().unwrap_or_default();
+    let claims: Vec<&str> =
+        object["spec"]["volumeClaimTemplates"].items().iter().map(|claim| claim["metadata"]["name"].text()).collect();
+    if !claims.is_empty() {
+        let claimed = claims.iter().map(
+            |name| json!({"name": name, "persistentVolumeClaim": {"claimName": format!("{name}-{}-0", key.name)}}),
+        );
+        let others = pod::volumes(&template).iter().filter(|volume| !claims.contains(&volume["name"].text()));
+        let volumes = claimed.chain(others.cloned()).collect();
+        *template.slot(&["spec", "volumes"]) = volumes;
+    }
+    template
+}

@@ -1,0 +1,140 @@
+//! A webhook that fails closed refuses other pods once its backend is gone, perhaps another webhook's backend.
+
+use std::sync::Arc;
+
+use super::doubts;
+use super::state::State;
+use crate::model::finding::Stage;
+use crate::model::json::Fields;
+use crate::model::object::Key;
+use crate::model::selector;
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::simulate::admission::webhooks::Webhook;
+use crate::simulate::fate::{Fate, Need, Reason};
+
+/// Which pods are there when the cascade starts. A webhook that guards its own pods can stay up
+/// or stay down, so the answer depends on it.
+#[derive(Clone, Copy)]
+pub(super) enum Start<'a> {
+    /// Pods that run today go on running.
+    Today,
+    /// They are lost if the change replaces them, or if it is the change that stops new ones.
+    After { today: &'a State, replaces_pods: bool },
+}
+
+#[derive(Clone)]
+pub(super) struct Outage {
+    webhook: Arc<Webhook>,
+    health: Health,
+}
+
+#[derive(Clone, PartialEq)]
+enum Health {
+    /// Also where the input does not show the backend.
+    Up,
+    Doubtful,
+    /// With the objects that failed or were deleted.
+    Down(Vec<Key>),
+}
+
+pub(super) fn settle(state: &mut State, start: Start<'_>) {
+    let mut guards: Vec<Arc<Webhook>> = Vec::new();
+    for webhook in state.fates.iter().flat_map(Fate::webhooks).filter(|webhook| webhook.fails_closed) {
+        if !guards.iter().any(|known| Arc::ptr_eq(known, webhook)) {
+            guards.push(webhook.clone());
+        }
+    }
+    let mut guards: Vec<_> =
+        guards.into_iter().map(|webhook| (backends(state, &webhook), Health::Up, webhook)).collect();
+    // Health only ever gets worse, so this ends.
+    loop {
+        let mut worse = Vec::new();
+        for (backends, known, webhook) in guards.iter_mut().filter(|(_, known, _)| !matches!(known, Health::Down(_))) {
+            let health = health(state, start, webhook, backends);
+            if health != Health::Up && health != *known {
+                known.clone_from(&health);
+                worse.push(Outage { webhook: webhook.clone(), health });
+            }
+        }
+        if worse.is_empty() {
+            return;
+        }
+        for outage in worse {
+            state.fates.iter_mut().for_each(|fate| outage.strike(fate, state.world.version));
+            state.outages.push(outage);
+        }
+    }
+}
+
+/// The positions of the workloads whose pods the webhook's Service selects.
+fn backends(state: &State, webhook: &Webhook) -> Vec<usize> {
+    let Some(service) = webhook.service.as_ref().and_then(|key| state.world.objects.get(key)) else {
+        return Vec::new();
+    };
+    let selector = service.value()["spec"]["selector"].take();
+    let is_selected = |workload: &Workload| {
+        workload.namespace() == &*service.key.namespace
+            && selector.entries().next().is_some()
+            && selector::has_all(&workload.template()["metadata"]["labels"], &selector)
+    };
+    (0..state.workloads.len()).filter(|&index| is_selected(&state.workloads[index])).collect()
+}
+
+fn health(state: &State, start: Start<'_>, webhook: &Webhook, serving: &[usize]) -> Health {
+    if let Some(service) = webhook.service.as_ref().filter(|service| state.world.objects.was_deleted(service)) {
+        return Health::Down(vec![service.clone()]);
+    }
+    let mut lost = Vec::new();
+    if let (Start::After { today, .. }, []) = (start, serving) {
+        lost.extend(backends(today, webhook).into_iter().map(|index| today.workloads[index].owner.clone()));
+    }
+    let mut is_doubtful = false;
+    for (workload, fate) in serving.iter().map(|&index| (&state.workloads[index], &state.fates[index])) {
+        let (keeps_its_pods, is_undecided) = match start {
+            Start::Today => (true, false),
+            Start::After { today, replaces_pods } => {
+                let before = today.find(&workload.id).map(|(_, before)| before);
+                let raised = doubts::about_starting(before, fate, replaces_pods);
+                (!replaces_pods && before.is_some_and(Fate::is_refused), !raised.is_empty())
+            }
+        };
+        if workload.scaled_to_zero || (fate.is_refused() && !(keeps_its_pods && workload.running.is_some())) {
+            lost.push(workload.owner.clone());
+        } else if is_undecided {
+            is_doubtful = true;
+        } else {
+            return Health::Up;
+        }
+    }
+    match (is_doubtful, lost.is_empty()) {
+        (true, _) => Health::Doubtful,
+        (false, true) => Health::Up,
+        (false, false) => Health::Down(lost),
+    }
+}
+
+impl Outage {
+    pub(super) fn strike(&self, fate: &mut Fate, version: Version) {
+        let webhook = &self.webhook;
+        let is_same =
+            |called: &Arc<Webhook>| called.configuration == webhook.configuration && called.name == webhook.name;
+        for path in fate.paths.iter_mut().filter(|path| path.webhooks.iter().any(is_same)) {
+            match &self.health {
+                Health::Down(lost) if !webhook.is_conditional() => {
+                    let service_exists = !lost.iter().any(|key| key.is("Service"));
+                    path.refuse(
+                        Reason::WebhookDown(webhook.clone(), lost.clone()),
+                        webhook.unreachable_message(version, service_exists),
+                    );
+                }
+                _ => {
+                    path.trail.note(Stage::Admission, || {
+                        format!("UNKNOWN: webhook {:?} may refuse it for want of a backend", webhook.name)
+                    });
+                    path.need(Need::Webhook(webhook.name.clone()));
+                }
+            }
+        }
+    }
+}

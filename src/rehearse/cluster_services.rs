@@ -1,0 +1,82 @@
+//! Workloads whose failure reaches the whole cluster: the pod network, kube-proxy and DNS.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::state::State;
+use crate::model::data;
+use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::json::Fields;
+use crate::model::object::Key;
+use crate::model::workload::Workload;
+
+#[derive(Deserialize)]
+struct Names {
+    network: Vec<String>,
+    proxy: Vec<String>,
+    dns: Vec<String>,
+}
+
+static NAMES: LazyLock<Names> = LazyLock::new(|| data::table(include_str!("../../data/cluster-services.toml")));
+
+pub(super) fn findings(today: &State, after: &State, found: &[Finding]) -> Vec<Finding> {
+    let breaks = |owner: &Key| found.iter().any(|it| it.outcome == Outcome::Breaks && it.object == *owner);
+    let cause = |owner: &Key, fate: &str| Cause::new(Role::Upstream, format!("{owner} {fate}")).by(Some(owner.clone()));
+    let failing = |providers: &[Key]| {
+        Vec::from_iter(providers.iter().filter(|it| breaks(it)).map(|it| cause(it, "cannot start")))
+    };
+    let deleted = |providers: &[Key]| Vec::from_iter(providers.iter().map(|it| cause(it, "is deleted")));
+    let nodes = if after.world.distro.replaces_nodes() { "the nodes that an upgrade brings" } else { "new nodes" };
+    let mut findings = Vec::new();
+    let mut report = |code, stage, object, what: &str, message: String, caused_by: Vec<Cause>| {
+        if !caused_by.is_empty() {
+            let finding = Finding::new(code, Outcome::Breaks, stage, object, message).identified_by(None, what);
+            findings.push(Finding { caused_by, fix: Some(Fix::new(format!("keep {what} running"))), ..finding });
+        }
+    };
+
+    // One failed agent is enough, since a node may need several. Deleting one is fine if another is left.
+    let network = providers(after, &NAMES.network, true);
+    let lost = if network.is_empty() { deleted(&providers(today, &NAMES.network, true)) } else { failing(&network) };
+    let message = format!("{nodes} never become Ready: NetworkPluginNotReady");
+    report(Code::NodesNotReady, Stage::Node, Key::built_in("Node", "", "*"), "the network plugin", message, lost);
+
+    // Deleting kube-proxy is how a network plugin takes over its job.
+    let lost = failing(&providers(after, &NAMES.proxy, true));
+    let message =
+        format!("{nodes} cannot reach Services, so a network plugin that needs the API never makes them Ready");
+    report(Code::NodesNotReady, Stage::Node, Key::built_in("Node", "", "*"), "kube-proxy", message, lost);
+
+    let dns = providers(after, &NAMES.dns, false);
+    let lost = if dns.is_empty() { deleted(&providers(today, &NAMES.dns, false)) } else { failing(&dns) };
+    if lost.len() >= dns.len() {
+        let message = "cluster-wide: no pod can resolve a name once the last DNS pod is gone".into();
+        report(
+            Code::ClusterDnsDown,
+            Stage::Runtime,
+            Key::built_in("Service", "kube-system", "kube-dns"),
+            "cluster DNS",
+            message,
+            lost,
+        );
+    }
+    findings
+}
+
+/// Anyone may run a CoreDNS, so only the one in kube-system is the cluster's.
+fn providers(state: &State, names: &[String], on_every_node: bool) -> Vec<Key> {
+    let is_provider = |workload: &&Workload| {
+        let is_placed =
+            if on_every_node { workload.id.source.is("DaemonSet") } else { workload.namespace() == "kube-system" };
+        is_placed && !workload.scaled_to_zero && {
+            let labels = workload.template()["metadata"]["labels"].take();
+            let own = [&*workload.id.source.name, labels["k8s-app"].text(), labels["app"].text()];
+            names.iter().any(|name| own.contains(&name.as_str()))
+        }
+    };
+    let mut owners: Vec<Key> =
+        state.workloads.iter().filter(is_provider).map(|workload| workload.owner.clone()).collect();
+    owners.dedup();
+    owners
+}

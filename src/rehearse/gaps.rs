@@ -1,0 +1,52 @@
+//! What the verdict does not speak for, though the change does not touch it.
+
+use std::collections::BTreeSet;
+
+use super::state::State;
+use super::unsimulated;
+use crate::change::Change;
+use crate::model::object::Key;
+use crate::model::report::{Gap, GapCode};
+use crate::model::world::World;
+use crate::simulate::fate::{Fate, Need};
+
+pub(super) fn of(last: &State, affected: &BTreeSet<&Key>, change: &Change, today: &World) -> Vec<Gap> {
+    let objects = &last.world.objects;
+    let quiet = || last.iter().filter(|(workload, _)| !affected.contains(&workload.owner));
+    let images = quiet().flat_map(|(_, fate)| &fate.path().needs).filter_map(|need| match need {
+        Need::Image(image) => Some(image.clone()),
+        _ => None,
+    });
+    let undecided =
+        quiet().filter(|(_, fate)| fate.undecided().is_some()).map(|(workload, _)| workload.owner.to_string());
+    let mended = last.iter().filter(|(_, fate)| fate.mended).map(|(workload, _)| workload.owner.to_string());
+    let has_labels_that_count =
+        last.world.enforces_pod_security() || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
+    let namespaces: BTreeSet<&str> = last.workloads.iter().map(|workload| workload.namespace()).collect();
+    let unseen =
+        namespaces.into_iter().filter(|name| has_labels_that_count && objects.find("Namespace", "", name).is_none());
+    let webhooks: BTreeSet<&String> = last.fates.iter().flat_map(Fate::webhooks).map(|webhook| &webhook.name).collect();
+    let policies =
+        objects.all().filter(|object| unsimulated::is_policy(&object.key)).map(|object| object.key.to_string());
+    let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
+    let always = match change.to {
+        Some(_) => "drains and disruption budgets, removed APIs, node facts",
+        None => "scheduling, and whether a container can work as it starts",
+    };
+    [
+        last.workloads
+            .is_empty()
+            .then(|| Gap::plain(GapCode::NoWorkloads, "any pod at all: the input has no workloads")),
+        Gap::listing(GapCode::NothingToDelete, "objects to delete that are not in the input", absent),
+        Gap::listing(GapCode::Namespaces, "labels of namespaces that are not in the input", unseen.map(String::from)),
+        Gap::listing(GapCode::Images, "users of images whose pods the change leaves alone", images),
+        Gap::listing(GapCode::Undecided, "which policy admits pods that the change leaves alone", undecided),
+        Gap::listing(GapCode::Mutated, "templates that pass only as a webhook changed their running pods", mended),
+        Gap::listing(GapCode::Webhooks, "what webhooks would answer", webhooks.into_iter().cloned()),
+        Gap::listing(GapCode::Policies, "quotas, limits and other policies", policies),
+        Some(Gap::plain(GapCode::NotSimulated, always)),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

@@ -1,0 +1,92 @@
+//! One workload's way through the stages, in each state of a rehearsal.
+
+use super::state::State;
+use crate::model::finding::Stage;
+use crate::model::object::Key;
+use crate::model::workload::Workload;
+use crate::simulate::fate::Path;
+
+const SHORT_NAMES: [(&str, &str); 7] = [
+    ("cj", "CronJob"),
+    ("deploy", "Deployment"),
+    ("ds", "DaemonSet"),
+    ("po", "Pod"),
+    ("rc", "ReplicationController"),
+    ("rs", "ReplicaSet"),
+    ("sts", "StatefulSet"),
+];
+
+/// A workload as a person names it to kubectl.
+pub(crate) struct Target {
+    pub(crate) kind: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
+}
+
+impl Target {
+    pub(super) fn names(&self, workload: &Workload) -> bool {
+        self.is(&workload.owner) || self.is(&workload.id.source)
+    }
+
+    fn is(&self, key: &Key) -> bool {
+        *key.name == self.name && self.namespace.as_deref().is_none_or(|namespace| *namespace == *key.namespace) && {
+            let typed = self.kind.split('.').next().unwrap_or_default();
+            let kind = SHORT_NAMES.iter().find(|(short, _)| *short == typed).map_or(typed, |(_, kind)| kind);
+            ["", "s", "es"].iter().any(|plural| format!("{}{plural}", key.kind).eq_ignore_ascii_case(kind))
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Journeys(pub(crate) Vec<Journey>);
+
+pub(crate) struct Journey {
+    pub(crate) owner: Key,
+    pub(crate) source: Key,
+    /// When, as in "at 1.25". Several where nothing differs from one to the next.
+    pub(crate) moments: Vec<String>,
+    /// Several where a missing fact decides between them.
+    pub(crate) ways: Vec<Way>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct Way {
+    pub(crate) notes: Vec<(Stage, String)>,
+    pub(crate) end: End,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum End {
+    Starts,
+    Unknown,
+    Stops(Stage),
+}
+
+impl Journeys {
+    pub(super) fn record(&mut self, moment: &str, state: &State, target: Option<&Target>) {
+        for (workload, fate) in state.iter().filter(|(workload, _)| target.is_some_and(|target| target.names(workload)))
+        {
+            let ways: Vec<Way> = fate.paths.iter().map(Way::of).collect();
+            match self.0.iter_mut().rfind(|journey| journey.source == workload.id.source) {
+                Some(last) if last.ways == ways => last.moments.push(moment.into()),
+                _ => self.0.push(Journey {
+                    owner: workload.owner.clone(),
+                    source: workload.id.source.clone(),
+                    moments: vec![moment.into()],
+                    ways,
+                }),
+            }
+        }
+    }
+}
+
+impl Way {
+    fn of(path: &Path) -> Self {
+        let end = match path.refusals.first() {
+            Some(refusal) => End::Stops(refusal.stage()),
+            None if path.needs.is_empty() => End::Starts,
+            None => End::Unknown,
+        };
+        Self { notes: path.trail.notes().to_vec(), end }
+    }
+}

@@ -1,0 +1,69 @@
+//! A World together with the fate of each of its workloads.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::cascade::{self, Outage, Start};
+use super::journey::Target;
+use crate::model::workload::{self, Workload, WorkloadId};
+use crate::model::world::World;
+use crate::simulate::Simulator;
+use crate::simulate::fate::{Fate, Trail};
+
+pub(super) struct State {
+    pub(super) world: World,
+    /// Sorted by id.
+    pub(super) workloads: Arc<[Workload]>,
+    /// One for each workload.
+    pub(super) fates: Vec<Fate>,
+    pub(super) outages: Vec<Outage>,
+}
+
+impl State {
+    /// While every webhook answers.
+    pub(super) fn simulate(world: &World, workloads: Arc<[Workload]>, target: Option<&Target>) -> Self {
+        let simulator = Simulator::new(world);
+        let fates = workloads.par_iter().map(|workload| {
+            let is_target = target.is_some_and(|target| target.names(workload));
+            simulator.fate(workload, &if is_target { Trail::kept() } else { Trail::default() })
+        });
+        Self { world: world.clone(), fates: fates.collect(), workloads, outages: Vec::new() }
+    }
+
+    pub(super) fn today(world: &World, target: Option<&Target>) -> Self {
+        let mut state = Self::simulate(world, workload::workloads(world).into(), target);
+        cascade::settle(&mut state, Start::Today);
+        state
+    }
+
+    pub(super) fn after(
+        today: &Self,
+        world: &World,
+        workloads: Arc<[Workload]>,
+        replaces_pods: bool,
+        target: Option<&Target>,
+    ) -> Self {
+        let mut state = Self::simulate(world, workloads, target);
+        cascade::settle(&mut state, Start::After { today, replaces_pods });
+        state
+    }
+
+    /// The workloads of a World in which manifests have been applied to this one.
+    pub(super) fn workloads_after(&self, changed: &World) -> Arc<[Workload]> {
+        let mut workloads = workload::workloads(changed);
+        for workload in &mut workloads {
+            workload.edited = self.find(&workload.id).is_none_or(|(before, _)| !before.same_template(workload));
+        }
+        workloads.into()
+    }
+
+    pub(super) fn find(&self, id: &WorkloadId) -> Option<(&Workload, &Fate)> {
+        let index = self.workloads.binary_search_by(|workload| workload.id.cmp(id)).ok()?;
+        Some((&self.workloads[index], &self.fates[index]))
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&Workload, &Fate)> {
+        self.workloads.iter().zip(&self.fates)
+    }
+}

@@ -1,0 +1,74 @@
+//! Arranges findings for a person: those with one cause together, and casualties under their cause.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use crate::model::finding::{Finding, Outcome};
+use crate::model::object::Key;
+
+pub(super) struct Group<'a> {
+    /// Never empty. They differ only in their object.
+    pub(super) findings: Vec<&'a Finding>,
+    pub(super) casualties: Vec<Group<'a>>,
+}
+
+impl Group<'_> {
+    pub(super) fn first(&self) -> &Finding {
+        self.findings[0]
+    }
+
+    fn casualty_count(&self) -> usize {
+        self.casualties.iter().map(|group| group.findings.len() + group.casualty_count()).sum()
+    }
+}
+
+/// Root causes, the most serious and far-reaching first. Every finding is in exactly one group.
+pub(super) fn arrange(findings: &[Finding]) -> Vec<Group<'_>> {
+    let failures: HashMap<(&Key, Outcome), usize> =
+        findings.iter().enumerate().map(|(index, finding)| ((&finding.object, finding.outcome), index)).collect();
+    let mut parents: Vec<Option<usize>> = findings
+        .iter()
+        .map(|finding| finding.upstream().find_map(|cause| failures.get(&(cause, finding.outcome)).copied()))
+        .collect();
+    // Two webhooks can each hold the other down; one of them has to be shown first.
+    for index in 0..parents.len() {
+        let mut ancestors = std::iter::successors(parents[index], |&parent| parents[parent]).take(parents.len());
+        if ancestors.any(|ancestor| ancestor == index) {
+            parents[index] = None;
+        }
+    }
+    let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::new();
+    parents.into_iter().enumerate().for_each(|(index, parent)| children.entry(parent).or_default().push(index));
+    let mut roots = grouped(findings, &children, children.get(&None).into_iter().flatten().copied());
+    roots.sort_by_key(|group| {
+        (group.first().outcome, Reverse(group.casualty_count()), group.first().code, Reverse(group.findings.len()))
+    });
+    roots
+}
+
+fn grouped<'a>(
+    findings: &'a [Finding],
+    children: &HashMap<Option<usize>, Vec<usize>>,
+    members: impl Iterator<Item = usize>,
+) -> Vec<Group<'a>> {
+    let mut places = HashMap::new();
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for index in members {
+        let it = &findings[index];
+        let causes: Vec<String> = it.caused_by.iter().map(|cause| cause.summary.clone()).collect();
+        let place = *places
+            .entry((it.outcome, it.step, &it.message, &it.impact, causes, &it.also, &it.fix))
+            .or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(index);
+    }
+    let group = |members: Vec<usize>| {
+        let casualties: Vec<usize> =
+            members.iter().filter_map(|&index| children.get(&Some(index))).flatten().copied().collect();
+        Group {
+            findings: members.into_iter().map(|index| &findings[index]).collect(),
+            casualties: grouped(findings, children, casualties.into_iter()),
+        }
+    };
+    groups.into_iter().map(group).collect()
+}

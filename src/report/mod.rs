@@ -1,0 +1,8 @@
+//! Output formats. They know nothing of rules.
+
+mod groups;
+pub(crate) mod journey;
+pub(crate) mod json;
+pub(crate) mod reference;
+pub(crate) mod terminal;
+pub(crate) mod text;

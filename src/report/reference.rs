@@ -1,0 +1,23 @@
+//! What each finding code means. The text is the reference page itself, so the two cannot drift apart.
+
+use crate::model::finding::Code;
+
+const PAGE: &str = include_str!("../../docs/findings.md");
+
+pub(crate) fn section(code: Code) -> &'static str {
+    let mut sections = PAGE.split("\n## ").filter_map(|section| section.split_once('\n'));
+    sections.find(|(title, _)| title.trim() == code.name()).map_or("", |(_, text)| text.trim())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_page_has_a_section_with_a_fix_for_each_code_and_no_other() {
+        for &code in Code::ALL {
+            assert!(section(code).contains("Fix:"), "{code}");
+        }
+        assert_eq!(PAGE.matches("\n## ").count(), Code::ALL.len());
+    }
+}

@@ -1,0 +1,207 @@
+//! The terminal report.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::Style;
+
+use super::groups::{self, Group};
+use super::terminal::{BLUE, BOLD, DIM, GREEN, Plain, RED, YELLOW, counted, labelled};
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::report::Report;
+
+const MOST_GROUPS: usize = 20;
+const MOST_NAMES: usize = 6;
+const GAP_WIDTH: usize = 110;
+
+/// With `all`, nothing is folded: advice, every object and every gap's items are shown.
+pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
+    let mut printer = Printer { report, all, out };
+    printer.heading()?;
+    let groups = groups::arrange(&report.findings);
+    for same_outcome in groups.chunk_by(|a, b| a.first().outcome == b.first().outcome) {
+        printer.section(same_outcome)?;
+    }
+    printer.totals()?;
+    printer.footnotes()
+}
+
+struct Printer<'a> {
+    report: &'a Report,
+    all: bool,
+    out: &'a mut dyn Write,
+}
+
+impl Printer<'_> {
+    fn heading(&mut self) -> io::Result<()> {
+        let Report { from, to, change, nodes, workloads, .. } = self.report;
+        let mut parts = vec![if change.upgrade { format!("{from} → {to}") } else { format!("a change on {from}") }];
+        parts.extend((change.applied > 0).then(|| format!("{} applied", counted(change.applied, "object"))));
+        parts.extend((change.deleted > 0).then(|| format!("{} deleted", counted(change.deleted, "object"))));
+        parts.extend((*nodes > 0).then(|| counted(*nodes, "node")));
+        parts.push(counted(*workloads, "workload"));
+        writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", parts.join(" · "))
+    }
+
+    fn section(&mut self, groups: &[Group<'_>]) -> io::Result<()> {
+        let is_folded =
+            |group: &&Group<'_>| group.first().outcome == Outcome::Advice && group.first().stage != Stage::ControlPlane;
+        let groups: Vec<&Group<'_>> = groups.iter().filter(|group| self.all || !is_folded(group)).collect();
+        let (shown, rest) = groups.split_at(if self.all { groups.len() } else { groups.len().min(MOST_GROUPS) });
+        shown.iter().try_for_each(|group| self.group(group))?;
+        if let Some(next) = rest.first() {
+            let findings = counted(rest.iter().map(|group| group.findings.len()).sum(), "more finding");
+            writeln!(self.out, "\n… and {findings} with the outcome {} (--all lists them)", next.first().outcome)?;
+        }
+        Ok(())
+    }
+
+    fn group(&mut self, group: &Group<'_>) -> io::Result<()> {
+        let finding = group.first();
+        let (style, label) = (style(finding.outcome), finding.outcome.name().replace('-', " ").to_uppercase());
+        let subject = match &group.findings[..] {
+            [only] => subject(only),
+            several => counted(
+                object_count(several.iter().copied()),
+                if finding.evidence.is_empty() { "object" } else { "workload" },
+            ),
+        };
+        writeln!(
+            self.out,
+            "\n{style}{label}{style:#}  {BOLD}{}{BOLD:#}{}  {DIM}[{}]{DIM:#}",
+            Plain(subject),
+            self.when(finding),
+            finding.code
+        )?;
+        if group.findings.len() > 1 {
+            let names: Vec<String> = group.findings.iter().map(|finding| self::subject(finding)).collect();
+            let shown =
+                if self.all || names.len() == MOST_NAMES + 1 { names.len() } else { MOST_NAMES.min(names.len()) };
+            let more = (shown < names.len()).then(|| format!("… and {} more (--all lists them)", names.len() - shown));
+            names[..shown].iter().chain(&more).try_for_each(|name| labelled(self.out, "", name))?;
+        }
+        labelled(self.out, finding.stage, &finding.message)?;
+        finding.impact.iter().try_for_each(|impact| labelled(self.out, "so", impact))?;
+        finding.caused_by.iter().try_for_each(|cause| labelled(self.out, cause.role, &cause.summary))?;
+        self.further(finding)?;
+        if let Some(fix) = &finding.fix {
+            labelled(self.out, "fix", &fix.summary)?;
+            fix.alternatives.iter().try_for_each(|alternative| labelled(self.out, "or", alternative))?;
+        }
+        self.casualties(&group.casualties, 1)
+    }
+
+    fn further(&mut self, finding: &Finding) -> io::Result<()> {
+        finding.also.iter().try_for_each(|further| match further.step {
+            Some(step) => labelled(self.out, "earlier", format!("at {step}, {}: {}", further.stage, further.message)),
+            None => labelled(self.out, "also", format!("{}: {}", further.stage, further.message)),
+        })
+    }
+
+    fn when(&self, finding: &Finding) -> String {
+        let Report { from, to, .. } = self.report;
+        let step = finding.step.filter(|_| to.minor.saturating_sub(from.minor) > 1);
+        let is_latent =
+            finding.outcome == Outcome::Breaks && finding.impact.is_none() && finding.stage <= Stage::Kubelet;
+        match (step, is_latent) {
+            (Some(step), _) => format!(", at the step to {step}"),
+            (None, true) => ", when a pod is next replaced".into(),
+            (None, false) => String::new(),
+        }
+    }
+
+    fn casualties(&mut self, groups: &[Group<'_>], depth: usize) -> io::Result<()> {
+        for group in groups {
+            let finding = group.first();
+            let objects = self.listed(group.findings.iter().map(|finding| &finding.object), MOST_NAMES);
+            let mut line = match finding.code {
+                Code::NodesNotReady | Code::ClusterDnsDown => finding.message.clone(),
+                // The URL and the dial error are in the JSON report.
+                _ => {
+                    format!("takes down {objects}: {}", finding.message.split(": ").nth(1).unwrap_or(&finding.message))
+                }
+            };
+            finding.also.iter().for_each(|further| line += &format!("; also {}", further.message));
+            writeln!(self.out, "{}{RED}└─{RED:#} {}", "  ".repeat(depth), Plain(line))?;
+            self.casualties(&group.casualties, depth + 1)?;
+        }
+        Ok(())
+    }
+
+    fn listed(&self, items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
+        let hidden = if self.all { 0 } else { items.len().saturating_sub(most) };
+        let shown = items.len() - hidden;
+        let names = items.take(shown).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+        if hidden == 0 { names } else { format!("{names} and {hidden} more") }
+    }
+
+    fn totals(&mut self) -> io::Result<()> {
+        let count = |outcome| {
+            let is_counted =
+                |it: &&Finding| it.outcome == outcome && !matches!(it.code, Code::NodesNotReady | Code::ClusterDnsDown);
+            object_count(self.report.findings.iter().filter(is_counted))
+        };
+        let has = |outcome| self.report.findings.iter().any(|finding| finding.outcome == outcome);
+        let mut parts = Vec::new();
+        if has(Outcome::Unknown) && !has(Outcome::Breaks) {
+            parts.push(format!("{YELLOW}Incomplete{YELLOW:#}"));
+        } else if !has(Outcome::Breaks) {
+            parts.push(format!("{GREEN}Nothing breaks{GREEN:#}"));
+        }
+        for &outcome in Outcome::ALL.iter().filter(|outcome| count(**outcome) > 0) {
+            let words = match (outcome, count(outcome)) {
+                (Outcome::Breaks, 2..) => "break",
+                (Outcome::Changes, 2..) => "change",
+                (Outcome::AlreadyBroken, _) => "already broken",
+                (Outcome::Advice, _) if self.all => "with advice",
+                (Outcome::Advice, _) => "with advice (--all shows it)",
+                _ => outcome.name(),
+            };
+            let style = style(outcome);
+            parts.push(format!("{style}{} {words}{style:#}", count(outcome)));
+        }
+        parts.push(format!("{} unaffected", self.report.unaffected));
+        writeln!(self.out, "\n{}\n", parts.join(" · "))
+    }
+
+    fn footnotes(&mut self) -> io::Result<()> {
+        let gaps = self.report.not_checked.iter().map(|gap| {
+            let mut room = GAP_WIDTH.saturating_sub(gap.message.len() + 27);
+            let fitting = gap
+                .items
+                .iter()
+                .take_while(|item| room.checked_sub(item.len() + 2).map(|left| room = left).is_some())
+                .count();
+            match gap.items.len() {
+                0 => gap.message.clone(),
+                _ => format!("{}: {}", gap.message, self.listed(gap.items.iter(), fitting.max(1))),
+            }
+        });
+        for (title, lines) in [("Assumed", self.report.assumptions.clone()), ("Not checked", gaps.collect())] {
+            for (index, line) in lines.iter().enumerate() {
+                writeln!(self.out, "{DIM}{:<11}  {}{DIM:#}", if index == 0 { title } else { "" }, Plain(line))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn subject(finding: &Finding) -> String {
+    match &finding.container {
+        Some(container) if *container != *finding.object.name => format!("{} (container {container})", finding.object),
+        _ => finding.object.to_string(),
+    }
+}
+
+fn object_count<'a>(findings: impl Iterator<Item = &'a Finding>) -> usize {
+    findings.map(|finding| &finding.object).collect::<BTreeSet<_>>().len()
+}
+
+fn style(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Breaks => RED,
+        Outcome::Advice => BLUE,
+        _ => YELLOW,
+    }
+}

@@ -1,0 +1,166 @@
+//! The PodSecurity plugin: which standard a namespace asks for, and whether a pod meets it.
+
+mod baseline;
+mod restricted;
+mod subject;
+
+use std::fmt;
+
+use serde_json::Value;
+
+use self::subject::Subject;
+use super::Creation;
+use crate::model::finding::Stage;
+use crate::model::json::Fields;
+use crate::model::releases::Behaviour;
+use crate::model::version::Version;
+use crate::model::world::{Objects, World};
+use crate::simulate::fate::{Path, Reason};
+
+const LABEL: &str = "pod-security.kubernetes.io/";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Level {
+    Privileged,
+    Baseline,
+    Restricted,
+}
+
+/// A level, at the latest version of its rules or pinned to a minor release.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Standard {
+    pub(crate) level: Level,
+    pub(crate) pinned: Option<u16>,
+    /// It comes from the admission configuration, not from the namespace's labels.
+    pub(crate) is_default: bool,
+}
+
+impl fmt::Display for Standard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.level {
+            Level::Privileged => "privileged",
+            Level::Baseline => "baseline",
+            Level::Restricted => "restricted",
+        })?;
+        match self.pinned {
+            Some(minor) => write!(f, ":v1.{minor}"),
+            None => f.write_str(":latest"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Violation {
+    reason: &'static str,
+    detail: String,
+    remedy: &'static str,
+}
+
+impl Violation {
+    pub(crate) fn join(violations: &[Self]) -> String {
+        violations.iter().map(|it| format!("{} ({})", it.reason, it.detail)).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn remedies(violations: &[Self]) -> String {
+        format!("in the pod template, {}", violations.iter().map(|it| it.remedy).collect::<Vec<_>>().join("; "))
+    }
+}
+
+/// One rule of a level. The lists are in the order in which the API server reports.
+struct Check {
+    /// The policy version that brings it in.
+    since: u16,
+    /// The policy version from which `restricted` has a stricter rule in its place.
+    superseded: Option<u16>,
+    judge: fn(&Subject<'_>) -> Option<Violation>,
+}
+
+pub(super) struct PodSecurity {
+    /// `None` where the plugin does not run.
+    server: Option<Version>,
+    configuration: Value,
+}
+
+impl PodSecurity {
+    pub(super) fn new(world: &World) -> Self {
+        Self {
+            server: world.enforces_pod_security().then_some(world.version),
+            configuration: configuration(&world.objects).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn validate(&self, creation: &Creation<'_>, pod: &Value, path: &mut Path) {
+        let Some(server) = self.server else { return };
+        if let Some(exempt) = self.exemption(creation, pod) {
+            return path.trail.note(Stage::Admission, || format!("Pod Security exempts its {exempt}"));
+        }
+        let enforced = self.standard("enforce", &creation.namespace_labels);
+        path.standard = Some(enforced);
+        let refused_for = violations(enforced, server, pod);
+        if !refused_for.is_empty() {
+            let message = format!("violates PodSecurity \"{enforced}\": {}", Violation::join(&refused_for));
+            return path.refuse(Reason::PodSecurity(enforced, refused_for), message);
+        }
+        path.trail.note(Stage::Admission, || format!("Pod Security enforces {enforced}, and the pod meets it"));
+        path.warning = ["warn", "audit"].into_iter().find_map(|mode| {
+            let standard = self.standard(mode, &creation.namespace_labels);
+            Some((mode, standard, violations(standard, server, pod))).filter(|(_, _, found)| !found.is_empty())
+        });
+        if let Some((mode, standard, found)) = &path.warning {
+            path.trail.note(Stage::Admission, || {
+                format!("its {mode} level, {standard}, objects: {}", Violation::join(found))
+            });
+        }
+    }
+
+    fn exemption(&self, creation: &Creation<'_>, pod: &Value) -> Option<&'static str> {
+        let creator = creation.creator.map(|creator| creator.username());
+        [
+            ("namespaces", Some(creation.namespace), "namespace"),
+            ("usernames", creator.as_deref(), "creator"),
+            ("runtimeClasses", pod["spec"]["runtimeClassName"].as_str(), "runtime class"),
+        ]
+        .into_iter()
+        .find(|(list, name, _)| name.is_some_and(|name| self.configuration["exemptions"][list].lists(name)))
+        .map(|(_, _, what)| what)
+    }
+
+    fn standard(&self, mode: &str, labels: &Value) -> Standard {
+        let label = |key: &str| labels[format!("{LABEL}{key}")].as_str();
+        let setting =
+            |key: &str| label(key).or(self.configuration["defaults"][key].as_str().filter(|it| !it.is_empty()));
+        let level = match setting(mode) {
+            Some("baseline") => Level::Baseline,
+            Some("restricted") => Level::Restricted,
+            // A level that the server cannot read fails closed.
+            Some(unreadable) if unreadable != "privileged" && mode == "enforce" => Level::Restricted,
+            _ => Level::Privileged,
+        };
+        let pinned = setting(&format!("{mode}-version")).and_then(|version| version.strip_prefix("v1.")?.parse().ok());
+        Standard { level, pinned, is_default: label(mode).is_none() }
+    }
+}
+
+/// The plugin's configuration, on its own or inside the server's admission configuration.
+pub(crate) fn configuration(objects: &Objects) -> Option<Value> {
+    objects.of_kind("PodSecurityConfiguration").map(|own| own.value()).next().or_else(|| {
+        let server = objects.of_kind("AdmissionConfiguration").next()?.value();
+        server["plugins"].items().iter().find(|plugin| plugin["name"] == "PodSecurity")?["configuration"]
+            .present()
+            .cloned()
+    })
+}
+
+fn violations(standard: Standard, server: Version, pod: &Value) -> Vec<Violation> {
+    let policy = standard.pinned.map_or(server.minor, |pinned| pinned.min(server.minor));
+    let (baseline, restricted): (&[Check], &[Check]) = match standard.level {
+        Level::Privileged => (&[], &[]),
+        Level::Baseline => (baseline::CHECKS, &[]),
+        Level::Restricted => (baseline::CHECKS, restricted::CHECKS),
+    };
+    let hides_weaker = !restricted.is_empty() && server.has(Behaviour::PodSecurityHidesWeakerChecks);
+    let applies =
+        |check: &&Check| policy >= check.since && !(hides_weaker && check.superseded.is_some_and(|at| policy >= at));
+    let subject = Subject { pod, policy, server };
+    baseline.iter().chain(restricted).filter(applies).filter_map(|check| (check.judge)(&subject)).collect()
+}

@@ -1,0 +1,95 @@
+//! The pod under judgement, and the wording that the checks share.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::model::pod::{self, Container};
+use crate::model::version::Version;
+
+pub(super) struct Subject<'a> {
+    pub(super) pod: &'a Value,
+    /// The minor release whose rules apply.
+    pub(super) policy: u16,
+    pub(super) server: Version,
+}
+
+impl<'a> Subject<'a> {
+    /// From policy version 1.25, Windows pods are spared the rules on fields that Windows lacks.
+    pub(super) fn is_spared_as_windows(&self) -> bool {
+        self.policy >= 25 && self.pod["spec"]["os"]["name"] == "windows"
+    }
+
+    /// From policy version 1.35, root inside a user namespace is not root.
+    pub(super) fn is_spared_by_user_namespace(&self) -> bool {
+        self.policy >= 35 && self.pod["spec"]["hostUsers"] == false
+    }
+
+    /// The containers that meet `test`.
+    pub(super) fn containers(&self, test: impl Fn(Container<'a>) -> bool) -> Offenders {
+        self.offenders(|container| test(container).then(String::new))
+    }
+
+    /// The containers in which `values` finds something, with all that it finds.
+    pub(super) fn offenders<I>(&self, values: impl Fn(Container<'a>) -> I) -> Offenders
+    where
+        I: IntoIterator<Item: Into<String>>,
+    {
+        let mut offenders = Offenders::default();
+        for container in pod::containers(self.pod) {
+            let found: Vec<String> = values(container).into_iter().map(Into::into).collect();
+            offenders.containers.extend((!found.is_empty()).then(|| container.name().to_owned()));
+            offenders.values.extend(found);
+        }
+        offenders
+    }
+
+    /// The same, for a security context field that the pod can set as well as its containers.
+    pub(super) fn setters<I>(&self, field: &str, values: impl Fn(&'a Value) -> I) -> Offenders
+    where
+        I: IntoIterator<Item: Into<String>>,
+    {
+        let mut offenders = self.offenders(|container| values(container.own(field)));
+        for value in values(&pod::context(self.pod)[field]) {
+            offenders.pod = true;
+            offenders.values.insert(value.into());
+        }
+        offenders
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Offenders {
+    pub(super) pod: bool,
+    pub(super) containers: Vec<String>,
+    pub(super) values: BTreeSet<String>,
+}
+
+impl Offenders {
+    pub(super) fn any(self) -> Option<Self> {
+        (self.pod || !self.containers.is_empty()).then_some(self)
+    }
+
+    /// Such as `pod and containers "a", "b"`.
+    pub(super) fn who(&self) -> String {
+        let containers = (!self.containers.is_empty()).then(|| named("container", &self.containers));
+        self.pod.then(|| "pod".to_owned()).into_iter().chain(containers).collect::<Vec<_>>().join(" and ")
+    }
+}
+
+pub(super) fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    names.into_iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) fn plural(noun: &str, count: usize) -> String {
+    format!("{noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Such as `volumes "a", "b"`.
+pub(super) fn named<'a>(noun: &str, names: impl IntoIterator<Item = &'a String> + Copy) -> String {
+    format!("{} {}", plural(noun, names.into_iter().count()), quoted(names))
+}
+
+pub(super) fn uses(count: usize) -> &'static str {
+    if count == 1 { "uses" } else { "use" }
+}

@@ -1,0 +1,181 @@
+//! What a PodSecurityPolicy forbids, judged after its defaults are filled in.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::objection::Objections;
+use super::{profiles, volumes};
+use crate::model::json::Fields;
+use crate::model::pod::{self, Container};
+use crate::model::releases::Behaviour;
+use crate::model::version::Version;
+
+const POD_CONTEXT: &str = "spec.securityContext";
+
+/// Empty if the policy accepts the pod.
+pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<String> {
+    let (spec, context) = (&policy["spec"], pod::context(pod));
+    let mut found = Objections::default();
+    for field in ["fsGroup", "supplementalGroups"] {
+        groups(&spec[field], &format!("{POD_CONTEXT}.{field}"), &context[field], &mut found);
+    }
+    profiles::pod_seccomp(policy, pod, version, &mut found);
+    selinux(&spec["seLinux"], POD_CONTEXT, &context["seLinuxOptions"], &mut found);
+    for (field, namespace) in [("hostNetwork", "network"), ("hostPID", "PID"), ("hostIPC", "IPC")] {
+        if pod["spec"][field].is_true() && !spec[field].is_true() {
+            found.invalid(
+                format!("{POD_CONTEXT}.{field}"),
+                true,
+                format!("Host {namespace} is not allowed to be used"),
+            );
+        }
+    }
+    sysctls(spec, &context["sysctls"], version, &mut found);
+    volumes::check(spec, pod, &mut found);
+    let classes = &spec["runtimeClass"]["allowedRuntimeClassNames"];
+    if let Some(class) = pod["spec"]["runtimeClassName"].present().filter(|_| spec["runtimeClass"].is_object())
+        && !classes.lists("*")
+        && !classes.lists(class.text())
+    {
+        found.invalid("spec.runtimeClassName", class, "");
+    }
+    pod::containers(pod).for_each(|container| check_container(policy, container, version, &mut found));
+    found.0
+}
+
+fn check_container(policy: &Value, container: Container<'_>, version: Version, found: &mut Objections) {
+    let spec = &policy["spec"];
+    let place = format!("spec.{}[{}]", container.list, container.index);
+    let context = format!("{place}.securityContext");
+    user(&spec["runAsUser"], &context, container, found);
+    groups(&spec["runAsGroup"], &context, container.effective("runAsGroup"), found);
+    selinux(&spec["seLinux"], &context, container.effective("seLinuxOptions"), found);
+    profiles::apparmor(policy, container, found);
+    profiles::container_seccomp(policy, container, version, found);
+    if container.own("privileged").is_true() && !spec["privileged"].is_true() {
+        found.invalid(format!("{context}.privileged"), true, "Privileged containers are not allowed");
+    }
+    let (mount, mounts) = (container.own("procMount").as_str().unwrap_or("Default"), &spec["allowedProcMountTypes"]);
+    if !(mounts.lists(mount) || (mounts.items().is_empty() && mount == "Default")) {
+        found.invalid(format!("{context}.procMount"), format!("{mount:?}"), "ProcMountType is not allowed");
+    }
+    for name in container.own("capabilities")["add"].texts() {
+        let allowed = &spec["allowedCapabilities"];
+        if !allowed.lists("*") && !allowed.lists(name) && !spec["defaultAddCapabilities"].lists(name) {
+            found.invalid(format!("{context}.capabilities.add"), format!("{name:?}"), "capability may not be added");
+        }
+    }
+    host_ports(&spec["hostPorts"], &place, container, found);
+    if spec["readOnlyRootFilesystem"].is_true() && container.own("readOnlyRootFilesystem") == false {
+        found.invalid(format!("{context}.readOnlyRootFilesystem"), false, "ReadOnlyRootFilesystem must be set to true");
+    }
+    if spec["allowPrivilegeEscalation"] == false && container.own("allowPrivilegeEscalation").is_true() {
+        let detail = "Allowing privilege escalation for containers is not allowed";
+        found.invalid(format!("{context}.allowPrivilegeEscalation"), true, detail);
+    }
+}
+
+struct Ranges(Vec<(i64, i64)>);
+
+impl Ranges {
+    fn of(list: &Value) -> Self {
+        let end = |range: &Value, which: &str| range[which].as_i64().unwrap_or(0);
+        Self(list.items().iter().map(|range| (end(range, "min"), end(range, "max"))).collect())
+    }
+
+    fn exclude(&self, number: i64) -> bool {
+        !self.0.iter().any(|&(min, max)| (min..=max).contains(&number))
+    }
+
+    fn joined(&self, separator: &str, each: impl Fn(i64, i64) -> String) -> String {
+        self.0.iter().map(|&(min, max)| each(min, max)).collect::<Vec<_>>().join(separator)
+    }
+
+    fn demand(&self) -> String {
+        format!("must be in the ranges: [{}]", self.joined(" ", |min, max| format!("{{{min} {max}}}")))
+    }
+}
+
+fn user(strategy: &Value, context: &str, container: Container<'_>, found: &mut Objections) {
+    let ranges = Ranges::of(&strategy["ranges"]);
+    match (strategy["rule"].text(), container.effective("runAsUser").as_i64()) {
+        ("MustRunAs", Some(id)) if ranges.exclude(id) => {
+            found.invalid(format!("{context}.runAsUser"), id, ranges.demand())
+        }
+        ("MustRunAsNonRoot", _) if container.effective("runAsNonRoot") == false => {
+            found.invalid(format!("{context}.runAsNonRoot"), false, "must be true");
+        }
+        ("MustRunAsNonRoot", Some(0)) => {
+            found.invalid(format!("{context}.runAsUser"), 0, "running with the root UID is forbidden");
+        }
+        _ => {}
+    }
+}
+
+/// `value` is one group, a list of them, or nothing.
+fn groups(strategy: &Value, field: &str, value: &Value, found: &mut Objections) {
+    if !matches!(strategy["rule"].text(), "MustRunAs" | "MayRunAs") {
+        return;
+    }
+    let ranges = Ranges::of(&strategy["ranges"]);
+    let ids: Vec<i64> = value.items().iter().chain([value]).filter_map(Value::as_i64).collect();
+    for id in ids.iter().filter(|id| ranges.exclude(**id)) {
+        let all = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
+        found.invalid(field, format!("[]int64{{{all}}}"), format!("group {id} {}", ranges.demand()));
+    }
+}
+
+fn selinux(strategy: &Value, context: &str, options: &Value, found: &mut Objections) {
+    /// A level is `sensitivity:categories`, and the categories may come in any order.
+    fn level(text: &str) -> (&str, BTreeSet<&str>) {
+        text.split_once(':')
+            .map_or((text, BTreeSet::new()), |(sensitivity, rest)| (sensitivity, rest.split(',').collect()))
+    }
+    if strategy["rule"] != "MustRunAs" {
+        return;
+    }
+    for part in ["level", "role", "type", "user"] {
+        let (wanted, given) = (strategy["seLinuxOptions"][part].text(), options[part].text());
+        if wanted != given && (part != "level" || level(wanted) != level(given)) {
+            found.invalid(
+                format!("{context}.seLinuxOptions.{part}"),
+                format!("{given:?}"),
+                format!("must be {wanted}"),
+            );
+        }
+    }
+}
+
+fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mut Objections) {
+    let ranges = Ranges::of(allowed);
+    let ports = container.json["ports"].items().iter().filter_map(|port| port["hostPort"].as_i64());
+    for port in ports.filter(|port| *port > 0 && ranges.exclude(*port)) {
+        let allowed = ranges.joined(",", |min, max| if min == max { min.to_string() } else { format!("{min}-{max}") });
+        let detail = format!("Host port {port} is not allowed to be used. Allowed ports: [{allowed}]");
+        found.invalid(format!("{place}.hostPort"), port, detail);
+    }
+}
+
+fn sysctls(spec: &Value, sysctls: &Value, version: Version, found: &mut Objections) {
+    for (index, sysctl) in sysctls.items().iter().enumerate() {
+        let name = sysctl["name"].text();
+        let is_in = |list: &str| {
+            spec[list]
+                .texts()
+                .any(|pattern| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start)))
+        };
+        let is_safe = match name {
+            "kernel.shm_rmid_forced" | "net.ipv4.ip_local_port_range" | "net.ipv4.tcp_syncookies" => true,
+            "net.ipv4.ping_group_range" => version.has(Behaviour::PspAllowsPingGroupRange),
+            "net.ipv4.ip_unprivileged_port_start" => version.has(Behaviour::PspAllowsUnprivilegedPortStart),
+            _ => false,
+        };
+        let field = format!("pod.spec.securityContext.sysctls[{index}]");
+        if is_in("forbiddenSysctls") {
+            found.forbidden(field, format!("sysctl {name:?} is not allowed"));
+        } else if !is_safe && !is_in("allowedUnsafeSysctls") {
+            found.forbidden(field, format!("unsafe sysctl {name:?} is not allowed"));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! The kubelet: it mounts the pod's volumes, then checks each container's user before starting it.
+
+use serde_json::Value;
+
+use super::fate::{Need, Path, Reason};
+use super::launch::Launch;
+use crate::model::finding::Stage;
+use crate::model::image::ImageUser;
+use crate::model::json::Fields;
+use crate::model::pod::{self, Container};
+use crate::model::releases::DisabledVolume;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+
+pub(super) fn start(world: &World, workload: &Workload, pod: &Value, path: &mut Path) {
+    for volume in pod::volumes(pod) {
+        let name = volume["name"].text();
+        if let Some(row) = disabled_type(world, workload.namespace(), volume).filter(|_| is_used(pod, name)) {
+            let message = match &row.error {
+                Some(error) => error.replace("{volume}", name),
+                None => {
+                    format!("failed to get Plugin from volumeSpec for volume {name:?} err=no volume plugin matched")
+                }
+            };
+            path.refuse(Reason::Volume { name: name.into(), row }, message);
+        }
+    }
+    for container in pod::containers(pod) {
+        let user = world.images.user(container.image());
+        let launch = Launch::of(container, user.as_ref(), world.kubelet);
+        path.trail.note(Stage::Kubelet, || {
+            let checked = if launch.requires_non_root() { ", under runAsNonRoot" } else { "" };
+            format!("container {:?} ({}) would run as {}{checked}", launch.container, launch.image, launch.user)
+        });
+        // Windows has no numeric users, so the check there is another one.
+        if launch.requires_non_root() && !pod::runs_on_windows(pod) {
+            check_non_root(container, user, path);
+        }
+        path.launches.push(launch);
+    }
+}
+
+/// The kubelet leaves alone a volume that no container mounts.
+fn is_used(pod: &Value, volume: &str) -> bool {
+    pod::containers(pod)
+        .flat_map(|container| ["volumeMounts", "volumeDevices"].map(|list| container.json[list].items()))
+        .flatten()
+        .any(|mount| mount["name"] == volume)
+}
+
+fn disabled_type(world: &World, namespace: &str, volume: &Value) -> Option<&'static DisabledVolume> {
+    let Some(claim) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
+        return world.kubelet.disabled_volume(pod::volume_type(volume));
+    };
+    let claim = world.objects.find("PersistentVolumeClaim", namespace, claim)?.value();
+    let bound = world.objects.find("PersistentVolume", "", claim["spec"]["volumeName"].text())?.value();
+    let mut sources = bound["spec"].entries().filter(|(_, source)| source.is_object());
+    sources.find_map(|(kind, _)| world.kubelet.disabled_volume(kind))
+}
+
+fn check_non_root(container: Container<'_>, image_user: Option<ImageUser>, path: &mut Path) {
+    let (name, image) = (container.name().to_owned(), container.image().to_owned());
+    let (user, message) = match (container.effective("runAsUser").as_i64(), image_user) {
+        (Some(0), _) => {
+            return path
+                .refuse(Reason::RootUser { container: name }, "container's runAsUser breaks non-root policy".into());
+        }
+        (None, None) => {
+            path.trail.note(Stage::Kubelet, || format!("UNKNOWN: the input does not give the user of {image}"));
+            return path.need(Need::Image(image));
+        }
+        (None, Some(user @ (ImageUser::Unset | ImageUser::Id(0)))) => (user, "image will run as root".to_owned()),
+        (None, Some(ImageUser::Name(user, id))) => {
+            let message = format!("image has non-numeric user ({user}), cannot verify user is non-root");
+            (ImageUser::Name(user, id), message)
+        }
+        (Some(_), _) | (None, Some(ImageUser::Id(_) | ImageUser::NonRoot)) => return,
+    };
+    path.refuse(
+        Reason::ImageUser { container: name, image, user },
+        format!("container has runAsNonRoot and {message}"),
+    );
+}

@@ -1,0 +1,120 @@
+//! The identity and confinement with which a container starts.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::model::image::ImageUser;
+use crate::model::json::Fields;
+use crate::model::pod::{self, CONTAINER_APPARMOR, Container};
+use crate::model::releases::Behaviour;
+use crate::model::version::Version;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Launch {
+    pub(crate) container: String,
+    pub(crate) image: String,
+    pub(crate) user: User,
+    /// Each setting that confines the container or gives it a group, by its security context field.
+    settings: BTreeMap<&'static str, String>,
+    dropped: Vec<String>,
+    added: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum User {
+    Id(i64),
+    Name(String),
+    /// The image's user, whose number we do not know.
+    Unknown {
+        non_root: bool,
+    },
+}
+
+impl fmt::Display for User {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Id(0) => f.write_str("root"),
+            Self::Id(id) => write!(f, "user {id}"),
+            Self::Name(name) => write!(f, "user {name:?}"),
+            Self::Unknown { non_root: true } => f.write_str("its image's user, which is not root"),
+            Self::Unknown { non_root: false } => f.write_str("its image's user"),
+        }
+    }
+}
+
+impl Launch {
+    pub(super) fn of(container: Container<'_>, image_user: Option<&ImageUser>, kubelet: Version) -> Self {
+        let user = match (container.effective("runAsUser").as_i64(), image_user) {
+            (Some(id), _) | (None, Some(&(ImageUser::Id(id) | ImageUser::Name(_, Some(id))))) => User::Id(id),
+            (None, Some(ImageUser::Unset)) => User::Id(0),
+            (None, Some(ImageUser::Name(name, None))) => User::Name(name.clone()),
+            (None, unknown) => User::Unknown { non_root: unknown.is_some() },
+        };
+        let capabilities = |list: &str| container.own("capabilities")[list].texts().map(String::from).collect();
+        Self {
+            container: container.name().into(),
+            image: container.image().into(),
+            user,
+            settings: settings(container, kubelet),
+            dropped: capabilities("drop"),
+            added: capabilities("add"),
+        }
+    }
+
+    pub(crate) fn requires_non_root(&self) -> bool {
+        self.settings.contains_key("runAsNonRoot")
+    }
+
+    /// What this container has and `later` lacks, each as it would be written in a security context.
+    pub(crate) fn lost_in(&self, later: &Self) -> Vec<String> {
+        let is_kept = |field: &str, value: &String| match (field, later.settings.get(field)) {
+            ("runAsNonRoot", None) => matches!(later.user, User::Id(1..) | User::Unknown { non_root: true }),
+            ("seccompProfile" | "appArmorProfile", other) => other.is_some(),
+            (_, other) => other == Some(value),
+        };
+        let settings = self.settings.iter().filter(|(field, value)| !is_kept(field, value));
+        let missing = |field: &str, ours: &[String], theirs: &[String]| {
+            let has = |name: &String| theirs.iter().any(|other| other == name || other == "ALL");
+            let missing: Vec<&str> = ours.iter().filter(|name| !has(name)).map(String::as_str).collect();
+            (!missing.is_empty()).then(|| format!("capabilities.{field}: [{}]", missing.join(", ")))
+        };
+        settings
+            .map(|(field, value)| format!("{field}: {value}"))
+            .chain(missing("drop", &self.dropped, &later.dropped))
+            .chain(missing("add", &self.added, &later.added))
+            .collect()
+    }
+}
+
+fn settings(container: Container<'_>, kubelet: Version) -> BTreeMap<&'static str, String> {
+    let when = |value: &Value, confining: bool| (*value == confining).then(|| confining.to_string());
+    let any = |value: &Value| Some(value.present()?.to_string()).filter(|text| text != "[]" && text != "{}");
+    let profile = |name: Option<String>| {
+        let field = pod::profile_field(&name.filter(|name| name != "unconfined")?)?;
+        let path = field["localhostProfile"].as_str().map(|path| format!(", localhostProfile: {path}"));
+        Some(format!("{{type: {}{}}}", field["type"].text(), path.unwrap_or_default()))
+    };
+    let seccomp = match kubelet.has(Behaviour::SeccompAnnotationHonoured) {
+        true => container.seccomp(),
+        false => pod::profile_name(container.effective("seccompProfile")),
+    };
+    let apparmor = container.annotation(CONTAINER_APPARMOR).map(String::from);
+    let context = pod::context(container.pod);
+    [
+        ("runAsNonRoot", when(container.effective("runAsNonRoot"), true)),
+        ("allowPrivilegeEscalation", when(container.own("allowPrivilegeEscalation"), false)),
+        ("readOnlyRootFilesystem", when(container.own("readOnlyRootFilesystem"), true)),
+        ("runAsGroup", any(container.effective("runAsGroup"))),
+        ("fsGroup", any(&context["fsGroup"])),
+        ("supplementalGroups", any(&context["supplementalGroups"])),
+        ("seLinuxOptions", any(container.effective("seLinuxOptions"))),
+        ("runtimeClassName", any(&container.pod["spec"]["runtimeClassName"])),
+        ("seccompProfile", profile(seccomp)),
+        ("appArmorProfile", profile(apparmor.or_else(|| pod::profile_name(container.effective("appArmorProfile"))))),
+    ]
+    .into_iter()
+    .filter_map(|(field, value)| Some((field, value?)))
+    .collect()
+}

@@ -1,0 +1,159 @@
+//! The RBAC authorizer.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use crate::model::json::Fields;
+use crate::model::object::{Key, Object};
+use crate::model::selector;
+use crate::model::world::Objects;
+
+/// A service account, which is the only kind of user whose groups we can know.
+#[derive(Clone, Copy)]
+pub(super) struct Account<'a> {
+    pub(super) namespace: &'a str,
+    pub(super) name: &'a str,
+}
+
+impl Account<'_> {
+    pub(super) fn username(self) -> String {
+        format!("system:serviceaccount:{}:{}", self.namespace, self.name)
+    }
+}
+
+pub(super) struct Request<'a> {
+    pub(super) verb: &'a str,
+    pub(super) group: &'a str,
+    pub(super) resource: &'a str,
+    pub(super) name: &'a str,
+    /// Empty for a request that only a ClusterRoleBinding can allow.
+    pub(super) namespace: &'a str,
+}
+
+#[derive(Default)]
+pub(super) struct Rbac {
+    /// By the binding's namespace.
+    bindings: HashMap<Arc<str>, Vec<Binding>>,
+}
+
+struct Binding {
+    key: Key,
+    users: Vec<String>,
+    groups: Vec<String>,
+    rules: Arc<[Value]>,
+}
+
+impl Rbac {
+    /// Keeps only the rules that bear on `verb`, which makes each later question cheap.
+    pub(super) fn for_verb(objects: &Objects, verb: &str) -> Self {
+        let roles = Roles::new(objects);
+        let mut resolved: HashMap<Key, Arc<[Value]>> = HashMap::new();
+        let mut rbac = Self::default();
+        for binding in objects.of_kind("ClusterRoleBinding").chain(objects.of_kind("RoleBinding")) {
+            let value = binding.value();
+            let role =
+                Key::new("", value["roleRef"]["kind"].text(), &binding.key.namespace, value["roleRef"]["name"].text());
+            let rules = resolved.entry(role).or_insert_with_key(|role| {
+                roles
+                    .rules(role, &mut BTreeSet::new())
+                    .into_iter()
+                    .filter(|rule| covers(&rule["verbs"], verb))
+                    .collect()
+            });
+            if !rules.is_empty() {
+                rbac.bindings.entry(binding.key.namespace.clone()).or_default().push(Binding::new(
+                    binding,
+                    &value,
+                    rules.clone(),
+                ));
+            }
+        }
+        rbac
+    }
+
+    /// The binding that allows the request.
+    pub(super) fn grant(&self, account: Account<'_>, request: &Request<'_>) -> Option<&Key> {
+        let username = account.username();
+        let is_member = |group: &String| match group.strip_prefix("system:serviceaccounts:") {
+            Some(namespace) => namespace == account.namespace,
+            None => matches!(group.as_str(), "system:authenticated" | "system:serviceaccounts"),
+        };
+        let mut bindings =
+            ["", request.namespace].into_iter().filter_map(|namespace| self.bindings.get(namespace)).flatten();
+        let granting = bindings.find(|binding| {
+            (binding.users.contains(&username) || binding.groups.iter().any(is_member))
+                && binding.rules.iter().any(|rule| allows(rule, request))
+        });
+        granting.map(|binding| &binding.key)
+    }
+}
+
+impl Binding {
+    fn new(object: &Object, value: &Value, rules: Arc<[Value]>) -> Self {
+        let mut binding = Self { key: object.key.clone(), users: Vec::new(), groups: Vec::new(), rules };
+        for subject in value["subjects"].items() {
+            let name = subject["name"].text();
+            match subject["kind"].text() {
+                "User" => binding.users.push(name.into()),
+                "Group" => binding.groups.push(name.into()),
+                "ServiceAccount" => {
+                    let namespace = subject["namespace"].as_str().filter(|given| !given.is_empty());
+                    binding
+                        .users
+                        .push(Account { namespace: namespace.unwrap_or(&object.key.namespace), name }.username());
+                }
+                _ => {}
+            }
+        }
+        binding
+    }
+}
+
+fn covers(list: &Value, wanted: &str) -> bool {
+    list.lists("*") || list.lists(wanted)
+}
+
+/// `resourceNames` has no wildcard: it is the empty list that means every name.
+fn allows(rule: &Value, request: &Request<'_>) -> bool {
+    let names = &rule["resourceNames"];
+    covers(&rule["verbs"], request.verb)
+        && covers(&rule["apiGroups"], request.group)
+        && covers(&rule["resources"], request.resource)
+        && (names.items().is_empty() || names.lists(request.name))
+}
+
+struct Roles<'a> {
+    objects: &'a Objects,
+    cluster_labels: Vec<(&'a Key, Value)>,
+}
+
+impl<'a> Roles<'a> {
+    fn new(objects: &'a Objects) -> Self {
+        let labels = objects.of_kind("ClusterRole").map(|role| (&role.key, role.value()["metadata"]["labels"].clone()));
+        Self { objects, cluster_labels: labels.collect() }
+    }
+
+    fn rules(&self, key: &Key, visited: &mut BTreeSet<Key>) -> Vec<Value> {
+        if !visited.insert(key.clone()) {
+            return Vec::new();
+        }
+        let Some(role) = self.objects.get(key).map(|role| role.value()) else {
+            // Every cluster has this role, and no folder of manifests does.
+            let is_admin = key.is("ClusterRole") && &*key.name == "cluster-admin" && !self.objects.was_deleted(key);
+            return is_admin
+                .then(|| json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}))
+                .into_iter()
+                .collect();
+        };
+        let selectors = role["aggregationRule"]["clusterRoleSelectors"].items();
+        if selectors.is_empty() {
+            return role["rules"].items().to_vec();
+        }
+        // The controller rewrites an aggregated role's own rules, so the stored ones may be stale after a change.
+        let parts =
+            self.cluster_labels.iter().filter(|(_, labels)| selectors.iter().any(|it| selector::selects(it, labels)));
+        parts.flat_map(|(part, _)| self.rules(part, visited)).collect()
+    }
+}

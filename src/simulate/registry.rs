@@ -1,0 +1,96 @@
+//! What the API server does to a pod between mutating and validating admission.
+
+use serde_json::Value;
+
+use super::fate::{Path, Reason};
+use crate::model::finding::Stage;
+use crate::model::json::Fields;
+use crate::model::pod::{self, CONTAINER_APPARMOR, CONTAINER_SECCOMP, POD_SECCOMP};
+use crate::model::releases::{Behaviour, Place, RELEASES};
+use crate::model::version::Version;
+
+/// For a manifest only: a stored template that has such a field shows that its feature gate is on.
+pub(super) fn drop_unknown_fields(pod: &mut Value, version: Version, path: &mut Path) {
+    for field in RELEASES.pod_fields.iter().filter(|field| version.minor < field.since) {
+        let name = field.name.as_str();
+        let mut dropped = match field.place {
+            Place::Spec => pod.remove(&["spec", name]),
+            Place::Context => pod.remove(&["spec", "securityContext", name]),
+            Place::Container => None,
+        };
+        if field.place != Place::Spec {
+            for container in pod::containers_mut(pod) {
+                dropped = container.remove(&["securityContext", name]).or(dropped);
+            }
+        }
+        if dropped.is_some() {
+            path.trail.note(Stage::Api, || format!("{version} discards the field {name}"));
+        }
+    }
+}
+
+/// While profiles moved from annotations to fields, the server copied each form into the other.
+pub(super) fn mirror_profiles(pod: &mut Value, version: Version) {
+    let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
+    let seccomp = Mirror {
+        field: "seccompProfile",
+        to_field: version.has(Behaviour::SeccompAnnotationToField),
+        to_annotation: version.has(Behaviour::SeccompFieldToAnnotation),
+    };
+    let apparmor = Mirror {
+        field: "appArmorProfile",
+        to_field: version.has(Behaviour::ApparmorField),
+        to_annotation: version.has(Behaviour::ApparmorFieldToAnnotation),
+    };
+    seccomp.copy(pod.slot(&["spec"]), &Value::Null, &mut annotations, POD_SECCOMP);
+    let inherited = pod::context(pod)[apparmor.field].clone();
+    let has_apparmor = pod["spec"]["os"]["name"] != "windows";
+    for container in pod::containers_mut(pod) {
+        let name = container["name"].text().to_owned();
+        seccomp.copy(container, &Value::Null, &mut annotations, &format!("{CONTAINER_SECCOMP}{name}"));
+        if has_apparmor {
+            apparmor.copy(container, &inherited, &mut annotations, &format!("{CONTAINER_APPARMOR}{name}"));
+        }
+    }
+    *pod.slot(&["metadata", "annotations"]) = annotations;
+}
+
+struct Mirror {
+    field: &'static str,
+    to_field: bool,
+    to_annotation: bool,
+}
+
+impl Mirror {
+    fn copy(&self, holder: &mut Value, inherited: &Value, annotations: &mut Value, key: &str) {
+        let own = &holder["securityContext"][self.field];
+        match annotations[key].as_str() {
+            None if self.to_annotation => {
+                if let Some(name) = pod::profile_name(own.present().unwrap_or(inherited)) {
+                    *annotations.slot(&[key]) = name.into();
+                }
+            }
+            Some(name) if self.to_field && own.is_null() => {
+                if let Some(profile) = pod::profile_field(name).filter(|profile| profile != inherited) {
+                    *holder.slot(&["securityContext", self.field]) = profile;
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The one contradiction that a policy's defaults can bring into a valid pod.
+pub(super) fn validate(pod: &Value, path: &mut Path) {
+    for container in pod::containers(pod).filter(|container| container.own("allowPrivilegeEscalation") == false) {
+        let conflict = if container.own("privileged").is_true() {
+            "`privileged` to true"
+        } else if container.own("capabilities")["add"].lists("CAP_SYS_ADMIN") {
+            "`capabilities.Add` CAP_SYS_ADMIN"
+        } else {
+            continue;
+        };
+        let message = format!("cannot set `allowPrivilegeEscalation` to false and {conflict}");
+        path.refuse(Reason::Invalid { container: container.name().into() }, message);
+    }
+}

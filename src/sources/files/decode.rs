@@ -1,0 +1,253 @@
+//! Decides what each parsed document is: an object, a list, a version, or none of ours.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::piece::{Format, ListType, Piece, Role};
+use super::syntax;
+use super::yaml::{self, Document};
+use crate::error::Error;
+use crate::model::image::ImageUser;
+use crate::model::json::Fields;
+use crate::model::live_pod::{self, LivePod};
+use crate::model::object::{self, Key, Object, Origin};
+use crate::model::shape;
+use crate::model::workload::Kind;
+use crate::sources::inventory::Inventory;
+
+/// The API server's own configuration files, which have no name.
+const SERVER_CONFIGURATION: [&str; 2] = ["AdmissionConfiguration", "PodSecurityConfiguration"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The objects describe a cluster.
+    Cluster,
+    /// The objects are to be applied or deleted, so each is kept whole, even if it is only a patch.
+    Change,
+}
+
+pub(super) enum Decoded {
+    Item(Vec<Entry>),
+    Kindless(Piece),
+    Document(Vec<Entry>, ListType),
+}
+
+pub(super) enum Entry {
+    Object(Object),
+    Pod(LivePod, Vec<(String, ImageUser)>),
+    Patch(Key, Origin),
+    ServerVersion(String, Origin),
+    PartialList(Origin),
+    Unrelated(Origin),
+}
+
+impl Entry {
+    pub(super) fn add_to(self, inventory: &mut Inventory) -> Result<(), Error> {
+        match self {
+            Self::Object(object) => inventory.add_object(object),
+            Self::Pod(pod, users) => inventory.add_pod(pod, users),
+            Self::Patch(key, origin) => inventory.patches.push(format!("{key} ({origin})")),
+            Self::ServerVersion(version, origin) => inventory.add_version(version, origin)?,
+            Self::PartialList(origin) => inventory.partial_lists.push(origin.to_string()),
+            Self::Unrelated(origin) => inventory.other_documents.push(origin.to_string()),
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn piece(piece: Piece, purpose: Purpose) -> Result<Decoded, Error> {
+    let mut decoder = Decoder { piece: &piece, purpose, entries: Vec::new() };
+    match &piece.role {
+        Role::Item(Some(list)) => list_item(&piece, list, purpose).map(Decoded::Item),
+        Role::Item(None) => {
+            let items = decoder.cut_out_items()?;
+            if !items.iter().all(|(_, item)| is_typed(item)) {
+                return Ok(Decoded::Kindless(piece));
+            }
+            items.into_iter().try_for_each(|(place, item)| decoder.value(item, &place, &[]))?;
+            Ok(Decoded::Item(decoder.entries))
+        }
+        Role::Document => {
+            let Some(documents) = syntax::parse(&piece)? else {
+                return Ok(Decoded::Document(vec![Entry::Unrelated(decoder.origin(1))], ListType::default()));
+            };
+            let list = documents.first().map(|document| list_type(&document.value)).unwrap_or_default();
+            for document in documents {
+                decoder.check_converted(&document)?;
+                decoder.value(
+                    document.value,
+                    &Place { line: document.line, path: Vec::new() },
+                    &document.item_lines,
+                )?;
+            }
+            Ok(Decoded::Document(decoder.entries, list))
+        }
+    }
+}
+
+pub(super) fn list_item(piece: &Piece, list: &ListType, purpose: Purpose) -> Result<Vec<Entry>, Error> {
+    let mut decoder = Decoder { piece, purpose, entries: Vec::new() };
+    decoder.cut_out_items()?.into_iter().try_for_each(|(place, item)| decoder.item(item, list, &place))?;
+    Ok(decoder.entries)
+}
+
+/// The type of a list whose items are about to start, if the lines above them give it.
+pub(super) fn list_type_so_far(head: &Piece) -> Option<Arc<ListType>> {
+    let mut head = head.clone();
+    if head.format == Format::Json {
+        head.text.push(b'}');
+    }
+    let documents = syntax::parse(&head).ok()??;
+    documents.last().filter(|document| is_typed(&document.value)).map(|document| Arc::new(list_type(&document.value)))
+}
+
+fn list_type(list: &Value) -> ListType {
+    ListType { api_version: list["apiVersion"].text().into(), kind: list["kind"].text().into() }
+}
+
+fn is_typed(value: &Value) -> bool {
+    !value["apiVersion"].text().is_empty() && !value["kind"].text().is_empty()
+}
+
+/// Where a value is in its piece.
+struct Place {
+    line: usize,
+    path: Vec<String>,
+}
+
+struct Decoder<'a> {
+    piece: &'a Piece,
+    purpose: Purpose,
+    entries: Vec<Entry>,
+}
+
+impl Decoder<'_> {
+    fn origin(&self, line: usize) -> Origin {
+        Origin { file: self.piece.file.clone(), line: self.piece.file_line(line) }
+    }
+
+    fn error_in(&self, place: &Place, field: &[String], cause: impl std::fmt::Display) -> Error {
+        let line = yaml::line_of(&String::from_utf8_lossy(&self.piece.text), &[&place.path, field].concat());
+        self.piece.error(line.max(place.line), cause)
+    }
+
+    fn check_converted(&self, document: &Document) -> Result<(), Error> {
+        let is_ours = |value: &Value| value.get("apiVersion").is_some() && value.get("kind").is_some();
+        match &document.unconvertible {
+            Some(fault) if is_ours(&document.value) || document.value.items().iter().any(is_ours) => {
+                Err(syntax::explain(self.piece, fault))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A YAML item still has its dash, which makes it a sequence of one.
+    fn cut_out_items(&self) -> Result<Vec<(Place, Value)>, Error> {
+        let mut items = Vec::new();
+        for document in syntax::parse(self.piece)?.into_iter().flatten() {
+            self.check_converted(&document)?;
+            match (self.piece.format, document.value) {
+                (Format::Yaml, Value::Array(elements)) => {
+                    items.extend(elements.into_iter().map(|item| (Place { line: 1, path: vec!["0".into()] }, item)));
+                }
+                (_, item) => items.push((Place { line: 1, path: Vec::new() }, item)),
+            }
+        }
+        Ok(items)
+    }
+
+    fn item(&mut self, mut item: Value, list: &ListType, place: &Place) -> Result<(), Error> {
+        match list.kind.strip_suffix("List") {
+            _ if is_typed(&item) || item.is_null() => {}
+            Some("") => return Err(self.piece.error(place.line, "this item of a List needs an apiVersion and a kind")),
+            Some(kind) if item.is_object() => {
+                *item.slot(&["kind"]) = kind.into();
+                *item.slot(&["apiVersion"]) = list.api_version.as_str().into();
+            }
+            _ => {}
+        }
+        self.value(item, place, &[])
+    }
+
+    fn value(&mut self, mut value: Value, place: &Place, item_lines: &[usize]) -> Result<(), Error> {
+        let is_list = value["kind"].text().ends_with("List") && value.get("items").is_some();
+        if is_list || value.is_array() {
+            if !value["metadata"]["continue"].text().is_empty() {
+                self.entries.push(Entry::PartialList(self.origin(place.line)));
+            }
+            let list = list_type(&value);
+            let mut path = place.path.clone();
+            path.extend(is_list.then(|| "items".to_owned()));
+            let mut items = value.remove(&["items"]).unwrap_or(value);
+            if !items.is_array() && !items.is_null() {
+                return Err(self.error_in(place, &["items".into()], "items must be a list"));
+            }
+            for (index, item) in items.items_mut().iter_mut().enumerate() {
+                let line = item_lines.get(index).copied().unwrap_or(place.line);
+                self.item(item.take(), &list, &Place { line, path: [&path[..], &[index.to_string()]].concat() })?;
+            }
+            Ok(())
+        } else if is_typed(&value) {
+            self.object(value, place)
+        } else {
+            self.untyped(&value, place)
+        }
+    }
+
+    fn untyped(&mut self, value: &Value, place: &Place) -> Result<(), Error> {
+        let origin = self.origin(place.line);
+        let server = if value["gitCommit"].is_string() { value } else { &value["serverVersion"] };
+        let half_typed = value["apiVersion"].is_string() || value["kind"].is_string();
+        if let Some(version) = server["gitVersion"].as_str() {
+            self.entries.push(Entry::ServerVersion(version.into(), origin));
+        } else if half_typed && value["metadata"]["name"].is_string() {
+            return Err(self.piece.error(place.line, "this object needs both an apiVersion and a kind"));
+        } else if !value.is_null() {
+            self.entries.push(Entry::Unrelated(origin));
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, value: Value, place: &Place) -> Result<(), Error> {
+        let (key, origin) = (Key::of(&value), self.origin(place.line));
+        let kind = Kind::of(&key);
+        if let Some(field) = syntax::templated_field(&value, kind.map(|kind| kind.template)) {
+            return Err(self.error_in(place, &field, syntax::UNRENDERED));
+        }
+        shape::check(&key, &value).map_err(|mismatch| {
+            let cause = format!("{key}: {} must be {}", mismatch.path.join("."), mismatch.expected);
+            self.error_in(place, &mismatch.path, cause)
+        })?;
+        if key.is("Status") && value["status"] == "Failure" {
+            return Err(self
+                .piece
+                .error(place.line, "this is an error from the API server, saved in place of objects"));
+        }
+        if key.name.is_empty() && !SERVER_CONFIGURATION.iter().any(|kind| key.is(kind)) {
+            if key.group.is_empty() && (kind.is_some() || value.get("metadata").is_some()) {
+                return Err(self.piece.error(place.line, format!("this {} has no metadata.name", key.kind)));
+            }
+            self.entries.push(Entry::Unrelated(origin));
+        } else if self.purpose == Purpose::Cluster && kind.is_some_and(|kind| !kind.is_whole(&value)) {
+            self.entries.push(Entry::Patch(key, origin));
+        } else if self.purpose == Purpose::Cluster && key.is("Pod") {
+            self.pod(&key, value, origin);
+        } else {
+            self.entries.push(Entry::Object(Object::new(value, Some(origin))));
+        }
+        Ok(())
+    }
+
+    fn pod(&mut self, key: &Key, pod: Value, origin: Origin) {
+        let is_static = live_pod::is_static(&pod);
+        let is_bare = object::controller(&pod, "").is_none();
+        if is_static || is_bare {
+            self.entries.push(Entry::Object(Object::new(pod.clone(), Some(origin))));
+        }
+        if !is_static && (!is_bare || pod["status"]["phase"].is_string()) {
+            let users = live_pod::observed_users(&pod);
+            self.entries.push(Entry::Pod(LivePod::new(key, pod), users));
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Cuts a stream of JSON values into documents and list items by counting brackets.
+//!
+//! It judges no syntax inside a piece: the decoder does that, and gives the better message.
+
+use std::io::BufRead;
+use std::sync::Arc;
+
+use super::piece::{Cut, Piece, Role, Stop, count_lines};
+use super::{decode, text};
+use crate::error::Error;
+
+type Emit<'a> = &'a mut dyn FnMut(Piece) -> Result<(), Stop>;
+
+pub(super) fn split(reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> Result<(), Stop> {
+    let mut scanner = Scanner { reader, file: blank.file.clone(), line: 1 };
+    loop {
+        scanner.skip(|byte| byte.is_ascii_whitespace() || text::BOM.contains(&byte))?;
+        let mut document = blank.sibling(Role::Document, scanner.line);
+        match scanner.peek()? {
+            None => return Ok(()),
+            // Scripts join JSON documents with `---`, which kubectl reads as YAML.
+            Some(b'-' | b'#') => {
+                scanner.skip(|byte| !matches!(byte, b'\n' | b'{'))?;
+                continue;
+            }
+            Some(b'{') => scanner.object(&mut document, emit)?,
+            Some(b'[') => scanner.items(&mut document, emit)?,
+            Some(_) => return Err(scanner.error("expected another JSON object or the end of the file").into()),
+        }
+        emit(document)?;
+    }
+}
+
+struct Scanner<R> {
+    reader: R,
+    file: Arc<str>,
+    line: usize,
+}
+
+impl<R: BufRead> Scanner<R> {
+    fn error(&self, cause: impl std::fmt::Display) -> Error {
+        Error::at_line(&self.file, self.line, cause)
+    }
+
+    fn peek(&mut self) -> Result<Option<u8>, Error> {
+        let first = self.reader.fill_buf().map(|buffer| buffer.first().copied());
+        first.map_err(|cause| self.error(cause))
+    }
+
+    /// Consumes input until `end` finds where to stop in a buffer, copying it to `piece` if there is one.
+    fn advance(
+        &mut self,
+        mut piece: Option<&mut Piece>,
+        mut end: impl FnMut(&[u8]) -> Option<usize>,
+    ) -> Result<(), Error> {
+        loop {
+            let buffer = self.reader.fill_buf().map_err(|cause| Error::at_line(&self.file, self.line, cause))?;
+            let stop = if buffer.is_empty() { Some(0) } else { end(buffer) };
+            let taken = &buffer[..stop.unwrap_or(buffer.len())];
+            self.line += count_lines(taken);
+            if let Some(piece) = &mut piece {
+                piece.text.extend_from_slice(taken);
+                piece.check_size()?;
+            }
+            let length = taken.len();
+            self.reader.consume(length);
+            if stop.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn skip(&mut self, unwanted: impl Fn(u8) -> bool) -> Result<(), Error> {
+        self.advance(None, |buffer| buffer.iter().position(|&byte| !unwanted(byte)))
+    }
+
+    fn object(&mut self, document: &mut Piece, emit: Emit<'_>) -> Result<(), Stop> {
+        let mut nesting = Nesting::default();
+        loop {
+            self.advance(Some(document), |buffer| nesting.find_end(buffer, true))?;
+            if nesting.depth == 0 || self.peek()?.is_none() {
+                return Ok(());
+            }
+            let key = document.text.trim_ascii_end().strip_suffix(b":").map(<[u8]>::trim_ascii_end);
+            if document.cut.is_none() && key.is_some_and(|key| key.ends_with(b"\"items\"")) {
+                self.items(document, emit)?;
+            } else {
+                self.value(document)?;
+            }
+        }
+    }
+
+    fn value(&mut self, piece: &mut Piece) -> Result<(), Error> {
+        let mut nesting = Nesting::default();
+        self.advance(Some(piece), |buffer| nesting.find_end(buffer, false))
+    }
+
+    /// Sends each element of an array ahead as a piece, and leaves `[]` in the document.
+    fn items(&mut self, document: &mut Piece, emit: Emit<'_>) -> Result<(), Stop> {
+        let first_line = self.line;
+        document.text.extend_from_slice(b"[]");
+        let list = decode::list_type_so_far(document);
+        self.reader.consume(1);
+        let mut needs_comma = false;
+        loop {
+            self.skip(|byte| byte.is_ascii_whitespace())?;
+            match self.peek()? {
+                None => return Err(self.error("the file ends in the middle of a list; is it cut short?").into()),
+                Some(b']') => break,
+                Some(b',') if needs_comma => self.reader.consume(1),
+                Some(_) if needs_comma => return Err(self.error("expected `,` or `]` after a list item").into()),
+                Some(first) => {
+                    let mut item = document.sibling(Role::Item(list.clone()), self.line);
+                    if matches!(first, b'{' | b'[' | b'"') {
+                        self.value(&mut item)?;
+                    } else {
+                        self.advance(Some(&mut item), |buffer| memchr::memchr2(b',', b']', buffer))?;
+                    }
+                    emit(item)?;
+                }
+            }
+            needs_comma = !needs_comma;
+        }
+        self.reader.consume(1);
+        document.cut = Some(Cut { after: 1 + count_lines(&document.text), lines: self.line - first_line });
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    /// Where the value ends in `buffer` or, with `pause_at_lists`, where an array starts directly inside it.
+    fn find_end(&mut self, buffer: &[u8], pause_at_lists: bool) -> Option<usize> {
+        let mut at = 0;
+        while at < buffer.len() {
+            if std::mem::take(&mut self.escaped) {
+                at += 1;
+                continue;
+            }
+            at += match self.in_string {
+                true => memchr::memchr2(b'"', b'\\', &buffer[at..])?,
+                false => next_mark(&buffer[at..])?,
+            };
+            match buffer[at] {
+                b'\\' => self.escaped = true,
+                b'"' => self.in_string = !self.in_string,
+                b'[' if pause_at_lists && self.depth == 1 => return Some(at),
+                b'{' | b'[' => self.depth += 1,
+                _ => self.depth = self.depth.saturating_sub(1),
+            }
+            at += 1;
+            if self.depth == 0 && !self.in_string {
+                return Some(at);
+            }
+        }
+        None
+    }
+}
+
+/// The next quote or bracket. Most of what kubectl prints is indentation, so that goes in strides.
+fn next_mark(bytes: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        match bytes.get(at)? {
+            b'"' | b'{' | b'}' | b'[' | b']' => return Some(at),
+            b' ' if bytes.get(at..at + 8) == Some(b"        ") => at += 8,
+            _ => at += 1,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Parses a piece, and says what is wrong with one that cannot be parsed.
+
+use serde_json::Value;
+
+use super::piece::{Format, Piece, count_lines};
+use super::yaml::{self, Document, Fault};
+use crate::error::Error;
+use crate::model::json::Fields;
+
+pub(super) const UNRENDERED: &str =
+    "this is an unrendered template; render it first, as with `helm template`, and check the output";
+
+/// `None` for a piece that is no JSON or YAML, but is plainly meant for another tool.
+pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
+    let text = std::str::from_utf8(&piece.text).map_err(|error| {
+        piece.error(
+            1 + count_lines(&piece.text[..error.valid_up_to()]),
+            "this line is not UTF-8; save the file as UTF-8",
+        )
+    })?;
+    if piece.format == Format::Yaml
+        && let Some(at) = memchr::memchr(0, &piece.text)
+    {
+        return Err(piece.error(1 + count_lines(&piece.text[..at]), "this line holds a NUL byte; is the file binary?"));
+    }
+    let parsed = match piece.format {
+        Format::Json => parse_json(piece, text),
+        Format::Yaml => yaml::parse(text),
+    };
+    match parsed {
+        Ok(documents) => Ok(Some(documents)),
+        Err(fault) if !text.contains("apiVersion") && has_json_comment(piece, text, &fault) => Ok(None),
+        Err(fault) => Err(explain(piece, &fault)),
+    }
+}
+
+fn parse_json(piece: &Piece, text: &str) -> Result<Vec<Document>, Fault> {
+    let error = match serde_json::from_str::<Value>(text) {
+        Ok(value) => return Ok(vec![Document { value, line: 1, item_lines: Vec::new(), unconvertible: None }]),
+        Err(error) => error,
+    };
+    let is_named_yaml = [".yaml", ".yml"].iter().any(|extension| piece.file.ends_with(extension));
+    if is_named_yaml && let Ok(documents) = yaml::parse(text) {
+        return Ok(documents);
+    }
+    let message = error.to_string();
+    let cause = match message.rsplit_once(" at line ") {
+        _ if error.is_eof() => "the file ends in the middle of an object; is it cut short?",
+        Some((cause, _)) => cause,
+        None => &message,
+    };
+    Err(Fault { line: error.line(), cause: format!("invalid JSON: {cause}") })
+}
+
+/// Editors' settings files, such as `tsconfig.json`, are JSON with comments and trailing commas.
+fn has_json_comment(piece: &Piece, text: &str, fault: &Fault) -> bool {
+    let is_comment = |line: &str| line.trim_start().starts_with("//") || line.contains(" // ") || line.contains("/* ");
+    piece.file.ends_with(".json") && (fault.cause.contains("trailing comma") || text.lines().any(is_comment))
+}
+
+/// Blames a template action at or just above the fault, if there is one.
+pub(super) fn explain(piece: &Piece, fault: &Fault) -> Error {
+    let text = String::from_utf8_lossy(&piece.text);
+    let opens_action =
+        |line: &str| ["{{", "{%"].iter().any(|mark| line.trim_start_matches([' ', '-']).starts_with(mark));
+    let blamed = text.lines().zip(1..=fault.line + 1).find(|&(line, number)| {
+        let is_value = line.contains(": {{") || (number == fault.line && line.contains("{{"));
+        (opens_action(line) || is_value)
+            && (number + 2 >= fault.line || line.contains(".Values") || line.contains("{{-"))
+    });
+    match blamed {
+        Some((_, number)) => piece.error(number, UNRENDERED),
+        None => piece.error(fault.line, &fault.cause),
+    }
+}
+
+/// The path of a field that is valid YAML only because its template action is inside a string.
+pub(super) fn templated_field(object: &Value, template: Option<&str>) -> Option<Vec<String>> {
+    let metadata = ["name", "namespace"].map(|field| (format!("/metadata/{field}"), &object["metadata"][field]));
+    let images = template.into_iter().flat_map(|pointer| {
+        let containers = crate::model::pod::containers(object.pointer(pointer).unwrap_or(&Value::Null));
+        containers.map(move |it| (format!("{pointer}/spec/{}/{}/image", it.list, it.index), &it.json["image"]))
+    });
+    let (pointer, _) = metadata.into_iter().chain(images).find(|(_, value)| value.text().contains("{{"))?;
+    Some(pointer.split('/').skip(1).map(String::from).collect())
+}

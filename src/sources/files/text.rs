@@ -1,0 +1,55 @@
+//! Opens a stream as UTF-8 text, however it was compressed or encoded, and tells JSON from YAML.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+use super::piece::Format;
+
+pub(super) const BOM: &[u8] = "\u{feff}".as_bytes();
+
+type Stream<'a> = Box<dyn Read + 'a>;
+
+pub(super) fn open(stream: Stream<'_>) -> io::Result<(Format, impl BufRead)> {
+    let (head, mut stream) = peek(stream)?;
+    if head.starts_with(&[0x1f, 0x8b]) {
+        stream = Box::new(MultiGzDecoder::new(stream));
+    }
+    let (head, mut stream) = peek(stream)?;
+    let utf16 = match head[..] {
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(unreadable("is UTF-32; save it as UTF-8")),
+        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
+        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
+        _ => None,
+    };
+    if utf16.is_some() {
+        stream = Box::new(DecodeReaderBytesBuilder::new().encoding(utf16).strip_bom(true).build(stream));
+    }
+    let (head, stream) = peek(stream)?;
+    if head.get(257..262) == Some(b"ustar") || head.starts_with(b"PK\x03\x04") {
+        return Err(unreadable("is an archive; unpack it first"));
+    }
+    Ok((format_of(&head), BufReader::with_capacity(256 << 10, stream)))
+}
+
+fn unreadable(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("this file {cause}"))
+}
+
+/// The start of a stream, and the whole of it again.
+fn peek(mut stream: Stream<'_>) -> io::Result<(Vec<u8>, Stream<'_>)> {
+    let mut head = Vec::new();
+    stream.by_ref().take(4096).read_to_end(&mut head)?;
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))))
+}
+
+/// JSON opens with a quoted key. YAML's flow style, and a template's `{{`, do not.
+fn format_of(head: &[u8]) -> Format {
+    let mut marks = head.strip_prefix(BOM).unwrap_or(head).iter().filter(|byte| !byte.is_ascii_whitespace());
+    match [marks.next(), marks.next(), marks.next()] {
+        [Some(b'{'), Some(b'"' | b'}'), _] | [Some(b'['), Some(b'{'), Some(b'"')] => Format::Json,
+        _ => Format::Yaml,
+    }
+}

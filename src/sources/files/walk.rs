@@ -1,0 +1,59 @@
+//! Sorts the contents of a folder.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::error::Error;
+
+const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
+const TOOL_FOLDERS: [&str; 5] = [".git", ".hg", ".terraform", ".venv", "node_modules"];
+
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) manifests: Vec<PathBuf>,
+    pub(super) image_layouts: Vec<PathBuf>,
+    pub(super) others: Vec<PathBuf>,
+}
+
+pub(super) fn folder(root: &Path) -> Result<Found, Error> {
+    let mut found = Found::default();
+    let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+    while let Some(entry) = entries.next() {
+        let entry = match entry {
+            Ok(entry) => entry,
+            // A link back up the tree leads only to files that we read anyway.
+            Err(error) if error.loop_ancestor().is_some() => continue,
+            Err(error) => {
+                let path = error.path().unwrap_or(root);
+                if path.is_symlink() && !path.exists() && !is_manifest(path) {
+                    found.others.push(path.into());
+                    continue;
+                }
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                return Err(Error::in_file(path.display(), cause));
+            }
+        };
+        let path = entry.path().to_owned();
+        if entry.file_type().is_dir() {
+            if path.join("oci-layout").is_file() {
+                found.image_layouts.push(path);
+                entries.skip_current_dir();
+            } else if entry.depth() > 0 && TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name) {
+                entries.skip_current_dir();
+            }
+        } else if entry.file_type().is_file() && is_manifest(&path) {
+            found.manifests.push(path);
+        } else {
+            found.others.push(path);
+        }
+    }
+    Ok(found)
+}
+
+fn is_manifest(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let extension = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension);
+    // macOS writes `._name` beside each file in an archive, to hold its attributes.
+    !name.starts_with("._") && extension.is_some_and(|extension| EXTENSIONS.contains(&extension))
+}

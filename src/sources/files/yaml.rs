@@ -1,0 +1,239 @@
+//! Converts YAML to JSON by kubectl's rules, and finds the line of a field.
+
+use std::collections::HashMap;
+
+use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use serde_json::{Map, Value};
+
+use super::yaml_scalar;
+
+/// Below the depth at which `serde_json` would refuse to read the object back.
+const DEEPEST: usize = 120;
+/// A few lines of nested aliases can stand for gigabytes.
+const MOST_ALIASED_BYTES: usize = 64 << 20;
+
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub(super) line: usize,
+    pub(super) cause: String,
+}
+
+pub(super) struct Document {
+    pub(super) value: Value,
+    pub(super) line: usize,
+    /// Where each element starts, if the document is a sequence or has `items`.
+    pub(super) item_lines: Vec<usize>,
+    /// Valid YAML that kubectl cannot turn into JSON. It matters only in a Kubernetes object.
+    pub(super) unconvertible: Option<Fault>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Vec<Document>, Fault> {
+    let mut converter = Converter::new(text);
+    let mut documents = Vec::new();
+    loop {
+        match converter.next()? {
+            Event::StreamEnd { .. } => return Ok(documents),
+            Event::DocumentStart { .. } => {
+                let first = converter.next()?;
+                let line = converter.line;
+                documents.push(Document {
+                    value: converter.node(first, 0, true)?,
+                    line,
+                    item_lines: std::mem::take(&mut converter.item_lines),
+                    unconvertible: converter.unconvertible.take(),
+                });
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The line of the field at `path` in the first document, or of its nearest parent that can be found.
+pub(super) fn line_of(text: &str, path: &[String]) -> usize {
+    let mut converter = Converter::new(text);
+    let mut line = 1;
+    converter.descend(path, &mut line).ok();
+    line
+}
+
+struct Converter<'a> {
+    parser: Parser<'a, StrInput<'a>>,
+    line: usize,
+    anchors: HashMap<usize, Value>,
+    aliased_bytes: usize,
+    item_lines: Vec<usize>,
+    unconvertible: Option<Fault>,
+}
+
+impl<'a> Converter<'a> {
+    fn new(text: &'a str) -> Self {
+        Self {
+            parser: Parser::new_from_str(text),
+            line: 1,
+            anchors: HashMap::new(),
+            aliased_bytes: 0,
+            item_lines: Vec::new(),
+            unconvertible: None,
+        }
+    }
+
+    fn fault(&self, cause: impl Into<String>) -> Fault {
+        Fault { line: self.line, cause: cause.into() }
+    }
+
+    fn cannot_convert(&mut self, cause: &str) {
+        self.unconvertible.get_or_insert(Fault { line: self.line, cause: cause.into() });
+    }
+
+    fn next(&mut self) -> Result<Event<'a>, Fault> {
+        let next = self.parser.next_event().ok_or_else(|| self.fault("the document ends too soon"))?;
+        let (event, span) = next.map_err(|error| Fault { line: error.marker().line(), cause: error.info() })?;
+        self.line = span.start.line();
+        Ok(event)
+    }
+
+    /// `holds_items` is set for the root and for its `items`.
+    fn node(&mut self, event: Event<'a>, depth: usize, holds_items: bool) -> Result<Value, Fault> {
+        self.check_depth(depth)?;
+        let (anchor, value) = match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                (anchor_id, self.scalar(&value, style, tag.as_deref()))
+            }
+            Event::SequenceStart { anchor_id, .. } => (anchor_id, self.sequence(depth, holds_items)?),
+            Event::MappingStart { anchor_id, .. } => (anchor_id, self.mapping(depth)?),
+            Event::Alias { anchor_id, .. } => (0, self.alias(anchor_id, depth)?),
+            _ => return Err(self.fault("expected a value")),
+        };
+        if anchor != 0 {
+            self.anchors.insert(anchor, value.clone());
+        }
+        Ok(value)
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<(), Fault> {
+        if depth > DEEPEST { Err(self.fault(format!("nesting is over the limit of {DEEPEST} levels"))) } else { Ok(()) }
+    }
+
+    fn scalar(&mut self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
+        let is_typed = match tag {
+            Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
+            None => matches!(style, ScalarStyle::Plain { .. }),
+        };
+        if !is_typed {
+            return if matches!(style, ScalarStyle::Plain { implicit: true, .. }) { "" } else { text }.into();
+        }
+        yaml_scalar::resolve(text).unwrap_or_else(|| {
+            self.cannot_convert("kubectl cannot read an infinite number; put it in quotes");
+            Value::Null
+        })
+    }
+
+    fn alias(&mut self, anchor: usize, depth: usize) -> Result<Value, Fault> {
+        let value = self.anchors.get(&anchor).ok_or_else(|| self.fault("an alias is inside its own anchor"))?;
+        let (bytes, height) = measure(value);
+        self.check_depth(depth + height)?;
+        self.aliased_bytes += bytes;
+        if self.aliased_bytes > MOST_ALIASED_BYTES {
+            return Err(self.fault(format!("aliases expand past the limit of {} MiB", MOST_ALIASED_BYTES >> 20)));
+        }
+        Ok(value.clone())
+    }
+
+    fn sequence(&mut self, depth: usize, holds_items: bool) -> Result<Value, Fault> {
+        let mut items = Vec::new();
+        loop {
+            let event = self.next()?;
+            if matches!(event, Event::SequenceEnd { .. }) {
+                return Ok(items.into());
+            }
+            if holds_items {
+                self.item_lines.push(self.line);
+            }
+            items.push(self.node(event, depth + 1, false)?);
+        }
+    }
+
+    fn mapping(&mut self, depth: usize) -> Result<Value, Fault> {
+        let mut map = Map::new();
+        loop {
+            let event = self.next()?;
+            let is_merge = match &event {
+                Event::MappingEnd { .. } => return Ok(map.into()),
+                Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } => value == "<<",
+                _ => false,
+            };
+            let key = self.key(event, depth)?;
+            // kubectl would keep the last of these objects and lose the others without a word.
+            if depth == 0 && key == "kind" && map.contains_key("kind") {
+                self.cannot_convert("a second `kind` in one document; is a `---` missing between two objects?");
+            }
+            let event = self.next()?;
+            let value = self.node(event, depth + 1, depth == 0 && key == "items")?;
+            if is_merge {
+                self.merge(&mut map, value);
+            } else {
+                map.insert(key, value);
+            }
+        }
+    }
+
+    fn key(&mut self, event: Event<'a>, depth: usize) -> Result<String, Fault> {
+        Ok(match self.node(event, depth + 1, false)? {
+            Value::String(key) => key,
+            key @ (Value::Bool(_) | Value::Number(_)) => key.to_string(),
+            _ => {
+                self.cannot_convert("a key must be a string");
+                String::new()
+            }
+        })
+    }
+
+    /// Merged keys override those written above the `<<`, and an earlier mapping in a list wins.
+    fn merge(&mut self, map: &mut Map<String, Value>, merged: Value) {
+        match merged {
+            Value::Object(entries) => map.extend(entries),
+            Value::Array(sources) => sources.into_iter().rev().for_each(|source| self.merge(map, source)),
+            _ => self.cannot_convert("`<<` needs a mapping or a list of mappings"),
+        }
+    }
+
+    fn descend(&mut self, path: &[String], line: &mut usize) -> Result<(), Fault> {
+        while !matches!(self.next()?, Event::DocumentStart { .. }) {}
+        let mut parent = self.next()?;
+        for step in path {
+            let is_mapping = matches!(parent, Event::MappingStart { .. });
+            if !is_mapping && !matches!(parent, Event::SequenceStart { .. }) {
+                break;
+            }
+            for index in 0_usize.. {
+                let mut child = self.next()?;
+                let start = self.line;
+                let mut name = index.to_string();
+                if is_mapping {
+                    name = self.key(child, 1)?;
+                    child = self.next()?;
+                }
+                if name == *step {
+                    (*line, parent) = (start, child);
+                    break;
+                }
+                self.node(child, 1, false)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// About how many bytes a value takes in memory, and how deep it goes.
+fn measure(value: &Value) -> (usize, usize) {
+    let add = |(bytes, height): (usize, usize), (key, child): (&str, &Value)| {
+        let (child_bytes, child_height) = measure(child);
+        (bytes + key.len() + child_bytes, height.max(child_height + 1))
+    };
+    let own = (size_of::<Value>(), 0);
+    match value {
+        Value::Array(items) => items.iter().map(|item| ("", item)).fold(own, add),
+        Value::Object(map) => map.iter().map(|(key, child)| (key.as_str(), child)).fold(own, add),
+        _ => (own.0 + value.as_str().map_or(0, str::len), 0),
+    }
+}
