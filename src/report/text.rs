@@ -8,7 +8,7 @@ use anstyle::Style;
 
 use super::groups::{self, Group};
 use super::terminal::{BLUE, BOLD, DIM, GREEN, Plain, RED, YELLOW, counted, labelled};
-use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::finding::{Code, Finding, Outcome, Stage, Verdict};
 use crate::model::report::Report;
 
 const MOST_GROUPS: usize = 20;
@@ -44,10 +44,13 @@ impl Printer<'_> {
         writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", parts.join(" · "))
     }
 
+    /// Advice waits until it is asked for, unless it is about the upgrade as a whole.
+    fn folds(&self, finding: &Finding) -> bool {
+        !self.all && finding.outcome == Outcome::Advice && finding.stage != Stage::ControlPlane
+    }
+
     fn section(&mut self, groups: &[Group<'_>]) -> io::Result<()> {
-        let is_folded =
-            |group: &&Group<'_>| group.first().outcome == Outcome::Advice && group.first().stage != Stage::ControlPlane;
-        let groups: Vec<&Group<'_>> = groups.iter().filter(|group| self.all || !is_folded(group)).collect();
+        let groups: Vec<&Group<'_>> = groups.iter().filter(|group| !self.folds(group.first())).collect();
         let (shown, rest) = groups.split_at(if self.all { groups.len() } else { groups.len().min(MOST_GROUPS) });
         shown.iter().try_for_each(|group| self.group(group))?;
         if let Some(next) = rest.first() {
@@ -138,24 +141,24 @@ impl Printer<'_> {
 
     fn totals(&mut self) -> io::Result<()> {
         let count = |outcome| {
-            let is_counted =
-                |it: &&Finding| it.outcome == outcome && !matches!(it.code, Code::NodesNotReady | Code::ClusterDnsDown);
+            let is_counted = |it: &&Finding| it.outcome == outcome && !is_consequence(it);
             object_count(self.report.findings.iter().filter(is_counted))
         };
         let has = |outcome| self.report.findings.iter().any(|finding| finding.outcome == outcome);
-        let mut parts = Vec::new();
-        if has(Outcome::Unknown) && !has(Outcome::Breaks) {
-            parts.push(format!("{YELLOW}Incomplete{YELLOW:#}"));
-        } else if !has(Outcome::Breaks) {
-            parts.push(format!("{GREEN}Nothing breaks{GREEN:#}"));
-        }
+        let has_folded = self.report.findings.iter().any(|finding| self.folds(finding));
+        let mut parts = Vec::from_iter(match self.report.verdict {
+            Verdict::Breaks if has(Outcome::Breaks) => None,
+            Verdict::Breaks => Some(format!("{RED}Fails by --fail-on{RED:#}")),
+            Verdict::Incomplete => Some(format!("{YELLOW}Incomplete{YELLOW:#}")),
+            Verdict::Safe => Some(format!("{GREEN}Nothing breaks{GREEN:#}")),
+        });
         for &outcome in Outcome::ALL.iter().filter(|outcome| count(**outcome) > 0) {
             let words = match (outcome, count(outcome)) {
                 (Outcome::Breaks, 2..) => "break",
                 (Outcome::Changes, 2..) => "change",
                 (Outcome::AlreadyBroken, _) => "already broken",
-                (Outcome::Advice, _) if self.all => "with advice",
-                (Outcome::Advice, _) => "with advice (--all shows it)",
+                (Outcome::Advice, _) if has_folded => "with advice (--all shows it)",
+                (Outcome::Advice, _) => "with advice",
                 _ => outcome.name(),
             };
             let style = style(outcome);
@@ -185,6 +188,11 @@ impl Printer<'_> {
         }
         Ok(())
     }
+}
+
+/// It restates what another object's failure means for the cluster, so it is not counted again.
+fn is_consequence(finding: &Finding) -> bool {
+    finding.evidence.is_empty() && finding.upstream().next().is_some()
 }
 
 fn subject(finding: &Finding) -> String {

@@ -186,9 +186,10 @@ struct ApiServer {
 
 impl ApiServer {
     fn find(objects: &Objects) -> Option<Self> {
-        let named = objects.of_kind("Pod").filter(|pod| pod.key.name.starts_with("kube-apiserver"));
-        named.map(|pod| pod.value()).find_map(|pod| {
-            let container = pod::containers(&pod).find(|container| container.name().contains("apiserver"))?;
+        let system = objects.of_kind("Pod").filter(|pod| pod.key.namespace.contains("kube-"));
+        system.map(|pod| pod.value()).find_map(|pod| {
+            let container =
+                pod::containers(&pod).find(|container| matches!(container.name(), "kube-apiserver" | "apiserver"))?;
             // Some installers wrap the whole command in one `sh -c` string.
             let words = ["command", "args"]
                 .iter()

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::piece::{Format, Piece, count_lines};
 use super::yaml::{self, Document, Fault};
+use super::yaml_scalar;
 use crate::error::Error;
 use crate::model::json::Fields;
 
@@ -25,6 +26,9 @@ pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
     }
     let parsed = match piece.format {
         Format::Json => parse_json(piece, text),
+        Format::Yaml if is_named(piece, &[".json", ".jsonl", ".ndjson"]) => {
+            yaml::parse(text).or_else(|_| parse_json(piece, text))
+        }
         Format::Yaml => yaml::parse(text),
     };
     match parsed {
@@ -36,11 +40,15 @@ pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
 
 fn parse_json(piece: &Piece, text: &str) -> Result<Vec<Document>, Fault> {
     let error = match serde_json::from_str::<Value>(text) {
-        Ok(value) => return Ok(vec![Document { value, line: 1, item_lines: Vec::new(), unconvertible: None }]),
+        Ok(mut value) => {
+            make_numbers_whole(&mut value);
+            return Ok(vec![Document { value, line: 1, item_lines: Vec::new(), unconvertible: None }]);
+        }
         Err(error) => error,
     };
-    let is_named_yaml = [".yaml", ".yml"].iter().any(|extension| piece.file.ends_with(extension));
-    if is_named_yaml && let Ok(documents) = yaml::parse(text) {
+    if is_named(piece, &[".yaml", ".yml"])
+        && let Ok(documents) = yaml::parse(text)
+    {
         return Ok(documents);
     }
     let message = error.to_string();
@@ -50,6 +58,21 @@ fn parse_json(piece: &Piece, text: &str) -> Result<Vec<Document>, Fault> {
         None => &message,
     };
     Err(Fault { line: error.line(), cause: format!("invalid JSON: {cause}") })
+}
+
+fn is_named(piece: &Piece, extensions: &[&str]) -> bool {
+    extensions.iter().any(|extension| piece.file.ends_with(extension))
+}
+
+fn make_numbers_whole(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_numbers_whole),
+        Value::Object(fields) => fields.values_mut().for_each(make_numbers_whole),
+        Value::Number(number) if number.is_f64() => {
+            *value = yaml_scalar::whole_if_possible(number.as_f64().unwrap_or_default())
+        }
+        _ => {}
+    }
 }
 
 /// Editors' settings files, such as `tsconfig.json`, are JSON with comments and trailing commas.

@@ -20,7 +20,7 @@ fn number(text: &str) -> Option<Value> {
         return None;
     }
     let text = text.replace('_', "");
-    integer(&text).or_else(|| float(&text))
+    integer(&text).or_else(|| text.parse::<f64>().ok().filter(|value| value.is_finite()).map(whole_if_possible))
 }
 
 fn integer(text: &str) -> Option<Value> {
@@ -36,8 +36,7 @@ fn integer(text: &str) -> Option<Value> {
     if text.starts_with('-') { 0_i64.checked_sub_unsigned(size).map(Value::from) } else { Some(size.into()) }
 }
 
-fn float(text: &str) -> Option<Value> {
-    let value = text.parse::<f64>().ok().filter(|value| value.is_finite())?;
-    // kubectl passes numbers through JSON, where 1e3 comes out as the integer 1000.
-    Some(if value.fract() == 0.0 && value.abs() < 1e18 { (value as i64).into() } else { value.into() })
+/// kubectl sends `1e3` and `1000.0` to the server as the integer 1000.
+pub(super) fn whole_if_possible(value: f64) -> Value {
+    if value.fract() == 0.0 && value.abs() < 1e18 { (value as i64).into() } else { value.into() }
 }
