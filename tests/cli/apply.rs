@@ -1,0 +1,73 @@
+//! `--apply` and `--delete`.
+
+use serde_json::{Value, json};
+
+use crate::manifests::*;
+use crate::scenario::{Run, Scenario};
+
+fn applying(cluster: impl IntoIterator<Item = Value>, manifest: Value) -> Run {
+    Scenario::new(cluster).objects("new.json", [manifest]).check("--from 1.34 --apply new.json")
+}
+
+fn last_applied(manifest: &Value) -> Value {
+    stored().with(json!({"metadata": {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": manifest.to_string()}}}))
+}
+
+#[test]
+fn a_label_goes_only_if_the_last_manifest_had_it() {
+    let labelled = namespace("app", &[("enforce", "baseline")]);
+    let null = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": null}}});
+    for (live, manifest, stays) in [
+        (labelled.clone().with(stored()), json!({}), true),
+        (labelled.clone().with(last_applied(&namespace("app", &[]))), json!({}), true),
+        (labelled.clone().with(last_applied(&labelled)), json!({}), false),
+        (labelled.clone().with(stored()), null, false),
+        (labelled.clone(), json!({}), false),
+    ] {
+        let run =
+            applying([live.clone(), deployment("web", json!({"hostPID": true}))], namespace("app", &[]).with(manifest));
+        assert_eq!(run.found().len(), usize::from(stays), "{live}");
+    }
+}
+
+#[test]
+fn a_container_that_someone_else_added_stays() {
+    let manifest = deployment("web", json!({}));
+    let containers = json!([{"name": "main", "image": "web:1"}, {"name": "debug", "image": "debug:1", "securityContext": {"privileged": true}}]);
+    let live = deployment("web", json!({"containers": containers}));
+    let level = namespace("app", &[("enforce", "baseline")]);
+    applying([level.clone(), live.clone().with(last_applied(&manifest))], manifest.clone())
+        .finds(0, &["already-broken pod-security-refuses web"]);
+    applying([level, live.clone().with(last_applied(&live))], manifest).finds(0, &[]);
+}
+
+#[test]
+fn a_manifest_that_would_leave_no_containers_is_refused() {
+    let patch = object("apps/v1", "Deployment", "web").with(json!({"spec": {"replicas": 2}}));
+    applying([deployment("web", json!({}))], patch)
+        .is_refused_with("new.json:1: applying this would leave Deployment app/web without containers");
+}
+
+#[test]
+fn deleting_a_workload_or_its_namespace_takes_its_pods_too() {
+    let scenario = Scenario::new([namespace("app", &[]), deployment("web", git_repo()), running("web", git_repo())])
+        .objects("web.json", [object("apps/v1", "Deployment", "web"), object("apps/v1", "Deployment", "typo")])
+        .objects("app.json", [namespace("app", &[])]);
+    let run = scenario.check("--from 1.32 --to 1.33 --delete web.json");
+    assert_eq!(run.finds(0, &[]).gap("nothing-to-delete"), json!(["Deployment app/typo"]));
+    scenario.check("--from 1.32 --to 1.33 --delete app.json").finds(0, &[]);
+}
+
+#[test]
+fn a_change_that_is_not_simulated_never_reads_as_safe() {
+    let web = || deployment("web", json!({"serviceAccountName": "robot"}));
+    let quota = object("v1", "ResourceQuota", "small").with(json!({"spec": {"hard": {"pods": "0"}}}));
+    applying([web()], quota.clone()).finds(3, &["unknown not-simulated small"]);
+    applying([web(), quota.clone()], quota).finds(0, &[]);
+    applying([web()], object("kyverno.io/v1", "ClusterPolicy", "strict")).finds(3, &["unknown not-simulated strict"]);
+    let accounts = ["robot", "unused"].map(|name| object("v1", "ServiceAccount", name));
+    Scenario::new([web()])
+        .objects("old.json", accounts)
+        .check("--from 1.34 --delete old.json")
+        .finds(3, &["unknown not-simulated robot"]);
+}

@@ -1,0 +1,56 @@
+//! Predictions against what real clusters did.
+
+use serde_json::Value;
+
+use crate::scenario::{recording, run_in};
+
+fn agrees(name: &str) {
+    let folder = recording(name);
+    let case: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
+    let arguments: Vec<&str> = case["args"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
+    let run = run_in(&folder, &format!("check cluster --offline -o json {}", arguments.join(" ")), b"");
+    let report = run.json();
+    let observed = case["observed"].as_object().unwrap();
+    assert_eq!(run.code, i32::from(observed.values().any(|seen| seen["outcome"] == "breaks")));
+
+    let is_judged =
+        |finding: &&Value| case["stages"].as_array().is_none_or(|stages| stages.contains(&finding["stage"]));
+    let findings: Vec<&Value> = report["findings"].as_array().unwrap().iter().filter(is_judged).collect();
+    let name_of = |finding: &Value| {
+        let [kind, namespace, name] =
+            ["kind", "namespace", "name"].map(|key| finding["object"][key].as_str().unwrap_or_default());
+        format!("{kind} {namespace}/{name}")
+    };
+    for (workload, seen) in observed {
+        let own = findings.iter().filter(|finding| name_of(finding) == *workload);
+        let mut found = own.filter(|finding| finding["code"] != "hardening-lost" || case["changes"] == false);
+        let Some(finding) = found.find(|finding| finding["outcome"] != "advice") else {
+            assert_eq!(seen["outcome"], "ok", "{workload} is missed");
+            continue;
+        };
+        // A dry run shows the refusal, but not whether that pod could have started before.
+        let is_either =
+            seen["outcome"] == "breaks" && seen["before"].is_null() && finding["outcome"] == "already-broken";
+        assert!(is_either || finding["outcome"] == seen["outcome"], "{workload}: {seen} but {finding}");
+        assert!(seen["stage"].is_null() || seen["stage"] == finding["stage"], "{workload}: {seen} but {finding}");
+        let says = seen["says"].as_str().unwrap_or_default();
+        assert!(finding["message"].as_str().unwrap().contains(says), "{workload}: {seen} but {finding}");
+        assert!(finding["fix"].is_object() && finding["caused_by"][0].is_object(), "{workload} lacks a cause or a fix");
+    }
+}
+
+macro_rules! recorded {
+    ($($test:ident),*) => { $(#[test] fn $test() { agrees(&stringify!($test).replace('_', "-")); })* };
+}
+
+recorded!(
+    current_upgrade,
+    eks_default_policy,
+    eks_missing_policy,
+    kubeadm_prepull,
+    kubeadm_prepull_safe,
+    pod_security,
+    psp_removal,
+    psp_tightening,
+    shop_upgrade
+);

@@ -1,0 +1,123 @@
+//! Writes a scenario to a temporary folder and runs the binary there.
+
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub(crate) struct Scenario {
+    folder: TempDir,
+}
+
+pub(crate) struct Run {
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+pub(crate) fn recording(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(name)
+}
+
+pub(crate) fn run_in(folder: &Path, arguments: &str, stdin: &[u8]) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
+    command.current_dir(folder).args(arguments.split_whitespace()).env_remove("CLICOLOR_FORCE");
+    let output = command.env("KUBECONFIG", folder.join("kubeconfig")).write_stdin(stdin).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+impl Scenario {
+    pub(crate) fn empty() -> Self {
+        Self { folder: TempDir::new().unwrap() }
+    }
+
+    pub(crate) fn new(cluster: impl IntoIterator<Item = Value>) -> Self {
+        Self::empty().objects("cluster/objects.json", cluster)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub(crate) fn file(self, name: &str, content: impl AsRef<[u8]>) -> Self {
+        let path = self.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+        self
+    }
+
+    pub(crate) fn objects(self, name: &str, objects: impl IntoIterator<Item = Value>) -> Self {
+        self.file(name, json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter(objects)}).to_string())
+    }
+
+    /// An OCI layout with a config, and no layers, for each reference and user.
+    pub(crate) fn images(mut self, users: &[(&str, &str)]) -> Self {
+        let mut manifests = Vec::new();
+        for (number, (reference, user)) in users.iter().enumerate() {
+            let manifest = json!({"config": {"digest": format!("sha256:c{number}")}});
+            self = self
+                .file(&format!("cluster/images/blobs/sha256/c{number}"), json!({"config": {"User": user}}).to_string());
+            self = self.file(&format!("cluster/images/blobs/sha256/m{number}"), manifest.to_string());
+            manifests.push(json!({"digest": format!("sha256:m{number}"), "annotations": {"org.opencontainers.image.ref.name": reference}}));
+        }
+        self.file("cluster/images/oci-layout", "{}")
+            .file("cluster/images/index.json", json!({"manifests": manifests}).to_string())
+    }
+
+    pub(crate) fn run(&self, arguments: &str) -> Run {
+        run_in(self.path(), arguments, b"")
+    }
+
+    pub(crate) fn check(&self, arguments: &str) -> Run {
+        self.run(&format!("check cluster --offline -o json {arguments}"))
+    }
+}
+
+impl Run {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.code, self.stderr))
+    }
+
+    /// Each finding as `outcome code name`, sorted.
+    pub(crate) fn found(&self) -> Vec<String> {
+        let line = |it: &Value| {
+            [&it["outcome"], &it["code"], &it["object"]["name"]].map(|part| part.as_str().unwrap()).join(" ")
+        };
+        let mut found: Vec<String> = self.json()["findings"].as_array().unwrap().iter().map(line).collect();
+        found.sort();
+        found
+    }
+
+    #[track_caller]
+    pub(crate) fn finds(&self, code: i32, expected: &[&str]) -> &Self {
+        assert_eq!((self.found(), self.code), (expected.iter().map(ToString::to_string).collect(), code));
+        self
+    }
+
+    pub(crate) fn on(&self, name: &str) -> Value {
+        self.json()["findings"].as_array().unwrap().iter().find(|it| it["object"]["name"] == name).unwrap().clone()
+    }
+
+    /// The items of one `not_checked` entry, or null.
+    pub(crate) fn gap(&self, code: &str) -> Value {
+        let report = self.json();
+        report["not_checked"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|gap| gap["code"] == code)
+            .map_or(Value::Null, |gap| gap["items"].clone())
+    }
+
+    #[track_caller]
+    pub(crate) fn is_refused_with(&self, message: &str) {
+        assert!(
+            self.code == 2 && self.stdout.is_empty() && self.stderr.contains(message),
+            "exit {}: {}",
+            self.code,
+            self.stderr
+        );
+    }
+}
