@@ -74,6 +74,7 @@ pub(crate) enum Place {
     Spec,
     Container,
     Context,
+    Volume,
 }
 
 #[derive(Debug, Deserialize, PartialEq)]

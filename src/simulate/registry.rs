@@ -17,8 +17,12 @@ pub(super) fn drop_unknown_fields(pod: &mut Value, version: Version, path: &mut 
             Place::Spec => pod.remove(&["spec", name]),
             Place::Context => pod.remove(&["spec", "securityContext", name]),
             Place::Container => None,
+            Place::Volume => {
+                let volumes = pod.slot(&["spec"]).get_mut("volumes").into_iter().flat_map(Fields::items_mut);
+                volumes.filter_map(|volume| volume.remove(&[name])).last()
+            }
         };
-        if field.place != Place::Spec {
+        if matches!(field.place, Place::Context | Place::Container) {
             for container in pod::containers_mut(pod) {
                 dropped = container.remove(&["securityContext", name]).or(dropped);
             }

@@ -32,7 +32,7 @@ pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<S
         }
     }
     sysctls(spec, &context["sysctls"], version, &mut found);
-    volumes::check(spec, pod, &mut found);
+    volumes::check(spec, pod, version, &mut found);
     let classes = &spec["runtimeClass"]["allowedRuntimeClassNames"];
     if let Some(class) = pod["spec"]["runtimeClassName"].present().filter(|_| spec["runtimeClass"].is_object())
         && !classes.lists("*")

@@ -42,8 +42,14 @@ struct Attempt {
 
 impl<'a> Psp<'a> {
     pub(super) fn new(world: &'a World) -> Self {
-        let policies =
-            world.objects.of_kind("PodSecurityPolicy").map(|policy| (policy.key.name.clone(), policy.value()));
+        let policies = world.objects.of_kind("PodSecurityPolicy").map(|object| {
+            let mut policy = object.value();
+            // Its feature gate was off in every release that had policies, so the server discards it.
+            if !object.from_server {
+                policy.remove(&["spec", "allowedProcMountTypes"]);
+            }
+            (object.key.name.clone(), policy)
+        });
         let rbac = if world.enforces_psp() { Rbac::for_verb(&world.objects, "use") } else { Rbac::default() };
         Self { world, policies: policies.collect(), rbac }
     }

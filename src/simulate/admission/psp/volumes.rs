@@ -5,13 +5,16 @@ use serde_json::Value;
 use super::objection::Objections;
 use crate::model::json::Fields;
 use crate::model::pod;
+use crate::model::releases::Behaviour;
+use crate::model::version::Version;
 
-pub(super) fn check(spec: &Value, pod: &Value, found: &mut Objections) {
+pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Objections) {
+    let allowed = &spec["volumes"];
+    let allows_token = allowed.lists("secret") && version.has(Behaviour::ProjectedToken);
     for (index, volume) in pod::volumes(pod).iter().enumerate() {
         let place = format!("spec.volumes[{index}]");
         let kind = policy_name(pod::volume_type(volume));
-        let allowed = &spec["volumes"];
-        if !(allowed.lists("*") || allowed.lists(kind) || (allowed.lists("secret") && is_token(&volume["projected"]))) {
+        if !(allowed.lists("*") || allowed.lists(kind) || (allows_token && is_token(&volume["projected"]))) {
             found.invalid(place, format!("{kind:?}"), format!("{kind} volumes are not allowed to be used"));
             continue;
         }
