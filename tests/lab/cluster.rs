@@ -1,0 +1,158 @@
+//! Drives `lab/lab`: a real cluster that lasts as long as its guard.
+
+use std::fmt::Display;
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab");
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// A machine has room for one lab.
+static TURN: Mutex<()> = Mutex::new(());
+
+pub(crate) struct Lab {
+    version: String,
+    flags: String,
+    /// `kubectl proxy`, which spares each request the start of a kubectl.
+    proxy: Option<Child>,
+    folder: TempDir,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Lab {
+    /// A fresh cluster. `flags` go to the API server.
+    pub(crate) fn up(version: &str, nodes: usize, flags: &[&str]) -> Self {
+        let mut lab = Self {
+            _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
+            version: version.into(),
+            flags: flags.join(" "),
+            proxy: None,
+            folder: TempDir::new().unwrap(),
+        };
+        succeeded(lab.script(&["up", version, &nodes.to_string()], ""));
+        let socket = lab.folder.path().join("api");
+        let mut proxy = Command::new(SCRIPT);
+        proxy.args(["kubectl", "proxy", "--unix-socket"]).arg(&socket).stdout(Stdio::null()).stderr(Stdio::null());
+        lab.proxy = Some(proxy.spawn().unwrap());
+        eventually(|| UnixStream::connect(&socket));
+        lab
+    }
+
+    /// The control plane's version.
+    pub(crate) fn version(&self) -> &str {
+        &self.version
+    }
+
+    pub(crate) fn minor(&self) -> u16 {
+        self.version.split('.').nth(1).unwrap().parse().unwrap()
+    }
+
+    /// What kubectl prints, as an administrator. It must succeed.
+    pub(crate) fn kubectl(&self, arguments: &[&str], stdin: &str) -> String {
+        succeeded(self.script(&[&["kubectl"], arguments].concat(), stdin))
+    }
+
+    /// Runs a command in the lab's network, with `KUBECONFIG` set and that version's programs on the path.
+    pub(crate) fn run(&self, command: &[&str]) -> Output {
+        self.script(&[&["run"], command].concat(), "")
+    }
+
+    /// Runs that release's kubeadm in the lab's network.
+    pub(crate) fn kubeadm(&self, version: &str, arguments: &[&str]) -> Output {
+        self.script(&[&["kubeadm", version], arguments].concat(), "")
+    }
+
+    /// Pushes a busybox image with this `USER`.
+    pub(crate) fn image(&self, name: &str, user: &str) {
+        succeeded(self.script(&["image", name, user], ""));
+    }
+
+    /// Restarts the control plane at another version, on the same data and with the same flags.
+    pub(crate) fn control_plane(&mut self, version: &str) {
+        succeeded(self.script(&["control-plane", version], ""));
+        self.version = version.into();
+    }
+
+    /// Restarts a node's kubelet at another version, and waits for it to report.
+    pub(crate) fn kubelet(&self, node: usize, version: &str) {
+        succeeded(self.script(&["kubelet", &node.to_string(), version], ""));
+        eventually(|| {
+            let node = self.get(&format!("/api/v1/nodes/node{node}"));
+            let reported = node["status"]["nodeInfo"]["kubeletVersion"].as_str().unwrap_or_default();
+            reported.contains(version).then_some(()).ok_or(format!("the kubelet reports {reported}"))
+        });
+    }
+
+    pub(crate) fn create(&self, objects: &[Value]) {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+        self.kubectl(&["create", "--validate=false", "-f", "-"], &list.to_string());
+    }
+
+    /// The object at an API path, or a `Status`.
+    pub(crate) fn get(&self, path: &str) -> Value {
+        self.request(&format!("GET {path} HTTP/1.0"), "")
+    }
+
+    /// What `user`, or else the administrator, gets for a POST: the object, or a `Status`.
+    pub(crate) fn post(&self, user: Option<&str>, path: &str, object: &Value) -> Value {
+        let header = user.map(|user| format!("\r\nImpersonate-User: {user}")).unwrap_or_default();
+        self.request(&format!("POST {path} HTTP/1.0{header}"), &object.to_string())
+    }
+
+    /// In HTTP/1.0 the answer comes in one piece, and ends with the connection.
+    fn request(&self, head: &str, body: &str) -> Value {
+        let mut stream = UnixStream::connect(self.folder.path().join("api")).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let headers = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
+        stream.write_all(format!("{head}\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        let body = answer.split_once("\r\n\r\n").unwrap_or_default().1;
+        serde_json::from_str(body).unwrap_or_else(|_| json!({"kind": "Status", "message": answer}))
+    }
+
+    fn script(&self, arguments: &[&str], stdin: &str) -> Output {
+        let mut script = assert_cmd::Command::new(SCRIPT);
+        script.args(arguments).env("LAB_APISERVER", &self.flags).write_stdin(stdin).output().unwrap()
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        self.script(&["down"], "");
+        if let Some(mut proxy) = self.proxy.take() {
+            proxy.kill().and_then(|()| proxy.wait()).ok();
+        }
+    }
+}
+
+/// The releases that a test covers, unless `LAB_VERSIONS` lists others.
+pub(crate) fn versions(usual: &str) -> Vec<String> {
+    std::env::var("LAB_VERSIONS").as_deref().unwrap_or(usual).split_whitespace().map(String::from).collect()
+}
+
+/// Polls until `attempt` succeeds, and fails with its last error if it never does.
+#[track_caller]
+pub(crate) fn eventually<T, E: Display>(mut attempt: impl FnMut() -> Result<T, E>) -> T {
+    let patience = std::env::var("LAB_PATIENCE").map_or(PATIENCE, |it| Duration::from_secs(it.parse().unwrap()));
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Ok(value) => return value,
+            Err(error) if start.elapsed() > patience => panic!("{error}"),
+            Err(_) => std::thread::sleep(Duration::from_millis(200)),
+        }
+    }
+}
+
+#[track_caller]
+pub(crate) fn succeeded(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
