@@ -15,11 +15,11 @@ use crate::model::world::World;
 pub(super) fn start(world: &World, workload: &Workload, pod: &Value, path: &mut Path) {
     for volume in pod::volumes(pod) {
         let name = volume["name"].text();
-        if let Some(row) = disabled_type(world, workload.namespace(), volume).filter(|_| is_used(pod, name)) {
+        if let Some((row, source)) = disabled_type(world, workload.namespace(), volume).filter(|_| is_used(pod, name)) {
             let message = match &row.error {
-                Some(error) => error.replace("{volume}", name),
+                Some(error) => error.replace("{volume}", &source),
                 None => {
-                    format!("failed to get Plugin from volumeSpec for volume {name:?} err=no volume plugin matched")
+                    format!("failed to get Plugin from volumeSpec for volume {source:?} err=no volume plugin matched")
                 }
             };
             path.refuse(Reason::Volume { name: name.into(), row }, message);
@@ -48,14 +48,16 @@ fn is_used(pod: &Value, volume: &str) -> bool {
         .any(|mount| mount["name"] == volume)
 }
 
-fn disabled_type(world: &World, namespace: &str, volume: &Value) -> Option<&'static DisabledVolume> {
+/// With the name that the kubelet knows the volume by, which for a claim is its PersistentVolume's.
+fn disabled_type(world: &World, namespace: &str, volume: &Value) -> Option<(&'static DisabledVolume, String)> {
     let Some(claim) = volume["persistentVolumeClaim"]["claimName"].as_str() else {
-        return world.kubelet.disabled_volume(pod::volume_type(volume));
+        return Some((world.kubelet.disabled_volume(pod::volume_type(volume))?, volume["name"].text().into()));
     };
     let claim = world.objects.find("PersistentVolumeClaim", namespace, claim)?.value();
     let bound = world.objects.find("PersistentVolume", "", claim["spec"]["volumeName"].text())?.value();
     let mut sources = bound["spec"].entries().filter(|(_, source)| source.is_object());
-    sources.find_map(|(kind, _)| world.kubelet.disabled_volume(kind))
+    let row = sources.find_map(|(kind, _)| world.kubelet.disabled_volume(kind))?;
+    Some((row, bound["metadata"]["name"].text().into()))
 }
 
 fn check_non_root(container: Container<'_>, image_user: Option<ImageUser>, path: &mut Path) {
