@@ -73,8 +73,9 @@ impl Lab {
         succeeded(self.script(&["image", name, user], ""));
     }
 
-    /// Restarts the control plane at another version, on the same data and with the same flags.
-    pub(crate) fn control_plane(&mut self, version: &str) {
+    /// Restarts the control plane at another version, on the same data. `flags` replace the earlier ones.
+    pub(crate) fn control_plane(&mut self, version: &str, flags: &[&str]) {
+        self.flags = flags.join(" ");
         succeeded(self.script(&["control-plane", version], ""));
         self.version = version.into();
     }

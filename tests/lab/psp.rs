@@ -1,4 +1,5 @@
-//! PodSecurityPolicy: who is refused and in what words, which policy wins, and what it fills in.
+//! PodSecurityPolicy: who is refused and in what words, which policy wins, what it fills in,
+//! and who is refused once an upgrade takes it away.
 
 use std::collections::BTreeSet;
 
@@ -44,6 +45,7 @@ const PHRASES: &[&str] = &[
     "must be true",
     r#"unsafe sysctl "net.ipv4.ping_group_range""#,
     r#"unsafe sysctl "net.ipv4.ip_unprivileged_port_start""#,
+    "cannot set `allowPrivilegeEscalation`",
     "Flexvolume driver",
     "Inline CSI driver",
 ];
@@ -53,13 +55,14 @@ const PHRASES: &[&str] = &[
 fn generated_policies_grants_and_pods() {
     let mut all = Vec::new();
     for version in versions("1.17.5 1.18.8 1.21.2 1.22.4 1.24.3") {
-        let lab = Lab::up(&version, 0, &["--enable-admission-plugins=PodSecurityPolicy"]);
+        let mut lab = Lab::up(&version, 0, &["--enable-admission-plugins=PodSecurityPolicy"]);
         let (objects, workloads) = generate(lab.minor());
         let first = [workload("Deployment", "default", "first", pods::template(&mut Dice::for_release(0), false))];
         admission::exactly(&lab, &first, &Input::new(&version, &first).refusals(ON));
 
         lab.create(&objects);
-        let predicted = Input::new(&version, &[&objects[..], &workloads].concat()).refusals(ON);
+        let input = Input::new(&version, &[&objects[..], &workloads].concat());
+        let predicted = input.refusals(ON);
         let answers = admission::agree(&lab, &workloads, |workload, answer| {
             // The server tries policies in a random order, so only a lone policy's objections have a fixed one.
             let is_lone = workload["metadata"]["namespace"].as_str().unwrap().starts_with("lone");
@@ -78,6 +81,12 @@ fn generated_policies_grants_and_pods() {
         });
         admission::assert_mixed(&version, &answers);
         all.extend(answers);
+
+        if lab.minor() == 24 {
+            let predicted = input.refusals(&[ON, &["--to", "1.25"]].concat());
+            lab.control_plane("1.25.3", &[]);
+            admission::assert_mixed(lab.version(), &admission::exactly(&lab, &workloads, &predicted));
+        }
     }
     admission::assert_said(&all, PHRASES);
 }
@@ -99,7 +108,8 @@ fn generate(minor: u16) -> (Vec<Value>, Vec<Value>) {
             objects.push(object("v1", "ServiceAccount", place, "app", account));
             for _ in 0..if *place == lone { PODS_PER_NAMESPACE } else { PODS_PER_NAMESPACE / 2 } {
                 let hardened = dice.chance(25);
-                let mut template = pods::template(dice, hardened);
+                let mut templates = std::iter::repeat_with(|| pods::template(dice, hardened));
+                let mut template = templates.find(|template| can_be_stored(template, minor)).unwrap();
                 // A policy's Linux defaults make a Windows pod invalid.
                 template["spec"]["os"] = Value::Null;
                 template["spec"][dice.pick(&["serviceAccountName", "serviceAccount"])] = dice.pick(&["", "app"]).into();
@@ -113,6 +123,12 @@ fn generate(minor: u16) -> (Vec<Value>, Vec<Value>) {
         }
     }
     (objects, workloads)
+}
+
+/// While these fields were alpha, the server refused the workload itself.
+fn can_be_stored(template: &Value, minor: u16) -> bool {
+    let has = |field: &str| template.to_string().contains(field);
+    !matches!((minor, has("ephemeral"), has("hostProcess")), (19 | 20, true, _) | (22, _, true))
 }
 
 /// Leaving out the other namespaces keeps each `explain` quick.
