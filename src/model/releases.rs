@@ -31,6 +31,7 @@ pub(crate) enum Behaviour {
     PspAllowsPingGroupRange,
     PspAllowsUnprivilegedPortStart,
     PspEquatesSeccompDefaults,
+    PspAllowsProjectedToken,
     ProjectedToken,
     NamespaceNameLabel,
     SeccompFieldToAnnotation,

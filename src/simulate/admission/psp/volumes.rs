@@ -10,7 +10,7 @@ use crate::model::version::Version;
 
 pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Objections) {
     let allowed = &spec["volumes"];
-    let allows_token = allowed.lists("secret") && version.has(Behaviour::ProjectedToken);
+    let allows_token = allowed.lists("secret") && version.has(Behaviour::PspAllowsProjectedToken);
     for (index, volume) in pod::volumes(pod).iter().enumerate() {
         let place = format!("spec.volumes[{index}]");
         let kind = policy_name(pod::volume_type(volume));
