@@ -1,18 +1,42 @@
 //! The entry point: reads the input, rehearses the change, and makes the report.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::change::{Change, eks};
 use crate::error::Error;
 use crate::model::finding::Outcome;
-use crate::model::image::ImageUser;
+use crate::model::image::{ImageFacts, Platform};
 use crate::model::report::{self, ChangeSummary, Gap, Report};
 use crate::model::version::Version;
-use crate::rehearse;
 use crate::rehearse::journey::{Journeys, Target};
+use crate::rehearse::{self, Rehearsal};
+use crate::sources::cluster::{Cluster, Connection};
 use crate::sources::detect::{self, Detected, Stated};
-use crate::sources::files::{self, Input, Purpose};
+use crate::sources::entry::Purpose;
+use crate::sources::files::{self, Input, Reading};
+use crate::sources::image_facts::Registries;
 use crate::sources::inventory::Inventory;
+use crate::sources::network::Progress;
+use crate::sources::registry;
+use crate::triage::managers;
+use crate::triage::scope::Scope;
+use crate::triage::suppress::Accepted;
+
+/// How to reach the cluster and its registries.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Access {
+    pub(crate) connection: Connection,
+    /// `None` keeps us offline.
+    pub(crate) registries: Option<registry::Settings>,
+    pub(crate) progress: Progress,
+}
+
+impl Access {
+    pub(crate) fn registries<'a>(&'a self, cluster: Option<&'a Cluster>) -> Option<Registries<'a>> {
+        self.registries.as_ref().map(|settings| Registries { settings, cluster, progress: &self.progress })
+    }
+}
 
 /// A rehearsal to run. With no change named, it rehearses the next minor release.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +50,12 @@ pub struct Check {
     distro: Option<String>,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
+    /// Only the command line turns this on, so the library never reaches out by surprise.
+    pub(crate) is_live: bool,
+    pub(crate) access: Access,
+    pub(crate) scope: Scope,
+    pub(crate) accepted: Accepted,
+    pub(crate) notes: Vec<String>,
     pub(crate) image_users: Vec<(&'static str, &'static str)>,
 }
 
@@ -83,6 +113,7 @@ impl Check {
         self.follow(None).map(|(report, _)| report)
     }
 
+    /// With a `target`, also records that workload's way through the stages.
     pub(crate) fn follow(&self, target: Option<&Target>) -> Result<(Report, Journeys), Error> {
         let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp };
         let mut change = Change { to: parse(&self.to)?, ..Change::default() };
@@ -90,78 +121,100 @@ impl Check {
         if inputs.filter(|input| input.is_standard_input()).count() > 1 {
             return Err(Error::new("standard input (-) can be read only once"));
         }
-        let mut cluster = load(&self.cluster, Purpose::Cluster)?;
-        for (image, user) in &self.image_users {
-            cluster.images.record_config(image, None, ImageUser::from_config(user));
+        // The change is read first, so that a typo in it does not cost a listing of the cluster.
+        let load_change = |inputs: &[Input]| {
+            if inputs.is_empty() { Ok(Inventory::default()) } else { self.load(inputs, Purpose::Change) }
+        };
+        let (applied, deleted) = (load_change(&self.apply)?, load_change(&self.delete)?);
+        let unread: Vec<Gap> = applied.gaps().chain(deleted.gaps()).collect();
+        change.apply = applied.objects;
+        change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
+
+        let cluster = self
+            .is_live
+            .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))
+            .transpose()?;
+        let mut inventory = match &cluster {
+            Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?,
+            None => self.load(&self.cluster, Purpose::Cluster)?,
+        };
+        inventory.images.extend(applied.images);
+        inventory.uses_default_namespace |= applied.uses_default_namespace;
+        for &(image, user) in &self.image_users {
+            let platform = Platform { architecture: String::new(), user: user.into(), uid: None };
+            inventory.images.record(image, ImageFacts { platforms: vec![platform], ..ImageFacts::default() });
         }
-        let mut unread = Vec::new();
-        if !self.apply.is_empty() {
-            let mut manifests = load(&self.apply, Purpose::Change)?;
-            unread.extend(manifests.gaps());
-            cluster.images.extend(std::mem::take(&mut manifests.images));
-            change.apply = manifests.objects;
-        }
-        if !self.delete.is_empty() {
-            let manifests = load(&self.delete, Purpose::Change)?;
-            unread.extend(manifests.gaps());
-            change.delete = manifests.objects.iter().map(|object| object.key.clone()).collect();
-        }
-        let mut detected = detect::world(cluster, stated)?;
+        let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
-        self.rehearse(detected, change, target)
+        if change.to.is_none() && !change.has_manifests() {
+            change.to = Some(Version::minor(detected.world.version.minor.saturating_add(1)));
+            detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
+        }
+        if eks::assume_default_policy(&mut detected.world) {
+            detected.assumptions.push("EKS's default policy, eks.privileged, is granted to everyone".into());
+        }
+
+        let mut rehearsal = rehearse::run(&detected.world, &change, target)?;
+        if let Some(registries) = self.access.registries(cluster.as_ref()) {
+            while registries.complete(&mut detected.world, &rehearsal.workloads, &rehearsal.wanted_images)? {
+                rehearsal = rehearse::run(&detected.world, &change, target)?;
+            }
+        }
+        let journeys = std::mem::take(&mut rehearsal.journeys);
+        Ok((self.report(detected, &change, rehearsal)?, journeys))
     }
 
-    fn rehearse(
-        &self,
-        detected: Detected,
-        mut change: Change,
-        target: Option<&Target>,
-    ) -> Result<(Report, Journeys), Error> {
-        let Detected { mut world, mut assumptions, gaps } = detected;
-        if change.to.is_none() && !change.has_manifests() {
-            change.to = Some(Version::minor(world.version.minor.saturating_add(1)));
-            assumptions.insert(0, "no change was named, so this is the next minor release".into());
-        }
-        if eks::assume_default_policy(&mut world) {
-            assumptions.push("EKS's default policy, eks.privileged, is granted to everyone".into());
-        }
-        assumptions.push("the input holds all of the cluster's policies and webhooks".into());
-
-        let rehearsal = rehearse::run(&world, &change, target)?;
-        let report = Report {
+    fn report(&self, detected: Detected, change: &Change, rehearsal: Rehearsal) -> Result<Report, Error> {
+        let Detected { world, mut assumptions, gaps } = detected;
+        let mut findings = rehearsal.findings;
+        let owners = self.scope.narrow(&rehearsal.workloads, &mut findings)?;
+        managers::attribute(&mut findings, &rehearsal.workloads, &world);
+        let affected: BTreeSet<_> =
+            findings.iter().filter(|it| it.outcome != Outcome::Advice).map(|it| &it.object).collect();
+        let unaffected = owners.difference(&affected).count();
+        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+        let suppressed = self.accepted.set_aside(&mut findings, today);
+        assumptions.extend(self.notes.iter().cloned().chain(self.accepted.expiries(today)));
+        Ok(Report {
             schema: report::SCHEMA,
             from: world.version,
             to: change.to.unwrap_or(world.version),
-            verdict: report::verdict(&rehearsal.findings, &self.fail_on),
+            verdict: report::verdict(&findings, &self.fail_on),
             distro: world.distro,
             change: ChangeSummary {
                 upgrade: change.to.is_some(),
                 applied: change.apply.len(),
                 deleted: change.delete.len(),
             },
+            scope: self.scope.describe(),
             nodes: world.objects.count("Node"),
-            workloads: rehearsal.workloads,
-            unaffected: rehearsal.unaffected,
-            findings: rehearsal.findings,
+            workloads: owners.len(),
+            unaffected,
+            findings,
+            suppressed,
             assumptions,
             not_checked: Gap::joined(gaps.into_iter().chain(rehearsal.gaps)),
-        };
-        Ok((report, rehearsal.journeys))
+        })
+    }
+
+    fn load(&self, inputs: &[Input], purpose: Purpose) -> Result<Inventory, Error> {
+        let inventory = files::load(inputs, Reading { purpose, namespace: self.scope.namespace.as_deref() })?;
+        if inventory.is_empty() {
+            let names: Vec<String> = inputs.iter().map(Input::name).collect();
+            let place = if names.is_empty() { "the input".into() } else { names.join(", ") };
+            let patch =
+                inventory.patches.first().map(|patch| format!(", only {patch}, which has no containers or no image"));
+            let kustomization =
+                || inventory.kustomizations.first().map(|_| "; check the output of `kubectl kustomize`".into());
+            return Err(Error::new(format!(
+                "no Kubernetes objects in {place}{}",
+                patch.or_else(kustomization).unwrap_or_default()
+            )));
+        }
+        Ok(inventory)
     }
 }
 
 fn parse<T: std::str::FromStr<Err = String>>(text: &Option<String>) -> Result<Option<T>, Error> {
     text.as_deref().map(str::parse).transpose().map_err(Error::new)
-}
-
-fn load(inputs: &[Input], purpose: Purpose) -> Result<Inventory, Error> {
-    let inventory = files::load(inputs, purpose)?;
-    if inventory.is_empty() {
-        let names: Vec<String> = inputs.iter().map(Input::name).collect();
-        let place = if names.is_empty() { "the input".into() } else { names.join(", ") };
-        let only =
-            inventory.patches.first().map(|patch| format!(", only {patch}, which has no containers or no image"));
-        return Err(Error::new(format!("no Kubernetes objects in {place}{}", only.unwrap_or_default())));
-    }
-    Ok(inventory)
 }

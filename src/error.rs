@@ -1,15 +1,21 @@
 //! Why a rehearsal could not run.
 
-/// Bad input or a request that makes no sense. The message names the file and line where there is one.
+/// Bad input, a request that makes no sense, or a source that failed. The message names the file and line where there is one.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     message: String,
+    /// The request was sound, but the cluster could not be read.
+    pub(crate) is_source_failure: bool,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
+        Self { message: message.into(), is_source_failure: false }
+    }
+
+    pub(crate) fn source_failed(message: impl Into<String>) -> Self {
+        Self { message: message.into(), is_source_failure: true }
     }
 
     pub(crate) fn in_file(file: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {

@@ -29,7 +29,9 @@ mod model;
 mod rehearse;
 mod report;
 mod simulate;
+mod snapshot;
 mod sources;
+mod triage;
 
 pub use check::Check;
 #[doc(hidden)]

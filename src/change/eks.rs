@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::model::distro::Distro;
 use crate::model::object::Object;
+use crate::model::resources::Failure;
 use crate::model::version::Version;
 use crate::model::world::World;
 
@@ -34,6 +35,7 @@ pub(crate) fn assume_default_policy(world: &mut World) -> bool {
     let assumed = world.distro == Distro::Eks
         && world.enforces_psp()
         && world.plugins.psp_unseen
+        && world.unlisted.iter().all(|unlisted| unlisted.cause == Failure::NotSaved)
         && world.objects.of_kind("PodSecurityPolicy").all(|policy| &*policy.key.name == DEFAULT_POLICY)
         && !admitted_by_another();
     if assumed {

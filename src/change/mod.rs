@@ -64,7 +64,8 @@ impl Change {
 
 /// The World once its control plane and every node run `release`.
 pub(crate) fn upgraded(world: &World, release: Version) -> World {
-    let mut next = World { version: release, kubelet: release, ..world.clone() };
+    let mut next =
+        World { version: release, kubelet: release, has_new_nodes: world.distro.replaces_nodes(), ..world.clone() };
     if world.distro == Distro::Eks && eks::turns_psp_on(world.version, release) {
         eks::turn_psp_on(&mut next);
     }

@@ -1,10 +1,12 @@
 //! `kube-rehearse check`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 
+use super::baseline;
 use super::scenario::Scenario;
 use crate::error::Error;
 use crate::model::finding::{Outcome, Verdict};
@@ -13,53 +15,65 @@ use crate::report::{json, text};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    #[command(flatten)]
-    scenario: Scenario,
-
     /// Exit with 1 on these outcomes as well as on breaks
     #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Outcome::ALL.iter().map(|outcome| outcome.name())))]
     fail_on: Vec<String>,
 
+    /// Fail only on findings that this earlier JSON report does not have
+    #[arg(long, value_name = "REPORT")]
+    baseline: Option<PathBuf>,
+
     #[command(flatten)]
     output: Output,
+
+    #[command(flatten)]
+    scenario: Scenario,
 }
 
 #[derive(clap::Args)]
 pub(super) struct Output {
-    /// The report's format
-    #[arg(short = 'o', long = "output", value_enum, default_value = "text")]
-    pub(super) format: Format,
+    /// The report's format [default: text]
+    #[arg(short = 'o', long = "output", value_enum)]
+    pub(super) format: Option<Format>,
 
     /// Fold nothing in the text report: show advice, and every object and gap
     #[arg(long)]
     all: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Format {
     Text,
     Json,
 }
 
 impl Output {
-    pub(super) fn print(&self, report: &Report) -> Result<(), Error> {
-        super::print(|out| match self.format {
+    pub(super) fn print(&self, report: &Report, usual: Option<Format>) -> Result<(), Error> {
+        super::print(|out| match self.format.or(usual).unwrap_or(Format::Text) {
             Format::Text => text::write(report, self.all, out),
             Format::Json => json::write(report, out),
         })
     }
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
-    let mut check = args.scenario.check()?;
-    check.fail_on =
-        Outcome::ALL.iter().copied().filter(|outcome| args.fail_on.iter().any(|name| name == outcome.name())).collect();
+pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
+    let config = args.scenario.access.config()?;
+    let mut check = args.scenario.check(&config, offline)?;
+    check.fail_on = match &args.fail_on[..] {
+        [] => config.fail_on,
+        names => names.iter().filter_map(|name| Outcome::named(name)).collect(),
+    };
+    check.accepted.rules = config.rules;
+    if let Some(report) = args.baseline.as_ref().or(config.baseline.as_ref()) {
+        check.accepted.baseline = baseline::read(report)?;
+    }
     let report = check.run()?;
-    args.output.print(&report)?;
+    args.output.print(&report, config.output)?;
     Ok(ExitCode::from(match report.verdict {
         Verdict::Safe => 0,
         Verdict::Breaks => 1,
-        Verdict::Incomplete => 3,
+        Verdict::Incomplete => super::INCOMPLETE,
     }))
 }

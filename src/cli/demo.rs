@@ -50,15 +50,15 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let mut check = Check::new().text(file, text).to(to);
     check.image_users = IMAGE_USERS.to_vec();
     let report = check.run()?;
-    let is_text = args.output.format == Format::Text;
+    let is_text = args.output.format != Some(Format::Json);
     if is_text {
         let mut story = text.lines().map_while(|line| line.strip_prefix("# ")).chain([""]);
         super::print(|out| story.try_for_each(|line| writeln!(out, "{line}")))?;
     }
-    args.output.print(&report)?;
+    args.output.print(&report, None)?;
     if is_text {
         super::print(|out| {
-            writeln!(out, "\nThe demos are shop, kubeadm and eks. For your own cluster: kube-rehearse check --help")
+            writeln!(out, "\nThe demos are shop, kubeadm and eks. For your own cluster: kube-rehearse check")
         })?;
     }
     Ok(ExitCode::SUCCESS)

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use super::scenario::Scenario;
+use crate::check::Check;
 use crate::error::Error;
 use crate::model::finding::Code;
 use crate::rehearse::journey::Target;
@@ -15,29 +16,28 @@ pub(super) struct Args {
     #[arg(value_name = "CODE|KIND/NAME")]
     subject: Option<String>,
 
-    /// The workload's namespace, where several have one of that name
-    #[arg(short, long)]
-    namespace: Option<String>,
-
     #[command(flatten)]
     scenario: Scenario,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
     let Some(subject) = &args.subject else {
         super::print(|out| Code::ALL.iter().try_for_each(|&code| writeln!(out, "{code:<24}{}", headline(code))))?;
         return Ok(ExitCode::SUCCESS);
     };
-    match subject.split('/').collect::<Vec<_>>()[..] {
-        [name] => explain_code(name)?,
-        [kind, name] => {
-            explain_workload(args, Target { kind: kind.into(), namespace: args.namespace.clone(), name: name.into() })?
-        }
-        [kind, namespace, name] => {
-            explain_workload(args, Target { kind: kind.into(), namespace: Some(namespace.into()), name: name.into() })?
-        }
+    let (kind, namespace, name) = match subject.split('/').collect::<Vec<_>>()[..] {
+        [code] => return explain_code(code).map(|()| ExitCode::SUCCESS),
+        [kind, name] => (kind, None, name),
+        [kind, namespace, name] => (kind, Some(namespace.to_owned()), name),
         _ => return Err(Error::new(format!("{subject:?} is neither a finding code nor KIND/NAME"))),
-    }
+    };
+    let mut check = args.scenario.check(&args.scenario.access.config()?, offline)?;
+    check.scope.selector = None;
+    check.scope.namespace = namespace.or(check.scope.namespace);
+    explain_workload(
+        &check,
+        Target { kind: kind.into(), namespace: check.scope.namespace.clone(), name: name.into() },
+    )?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -52,8 +52,8 @@ fn explain_code(name: &str) -> Result<(), Error> {
     super::print(|out| writeln!(out, "{code}\n\n{}", reference::section(*code)))
 }
 
-fn explain_workload(args: &Args, target: Target) -> Result<(), Error> {
-    let (report, journeys) = args.scenario.check()?.follow(Some(&target))?;
+fn explain_workload(check: &Check, target: Target) -> Result<(), Error> {
+    let (report, journeys) = check.follow(Some(&target))?;
     let owners: BTreeSet<String> = journeys.0.iter().map(|journey| journey.owner.to_string()).collect();
     let place = target.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     match owners.len() {

@@ -1,9 +1,14 @@
 //! The command line.
 
+mod access;
+mod baseline;
 mod check;
+mod config;
 mod demo;
 mod explain;
+mod progress;
 mod scenario;
+mod snapshot;
 
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
@@ -14,6 +19,7 @@ use crate::error::Error;
 use crate::report::terminal::Plain;
 
 const BAD_INPUT: u8 = 2;
+const INCOMPLETE: u8 = 3;
 
 /// Tells you what a Kubernetes upgrade or policy change will break, why, and how to fix it
 #[derive(Parser)]
@@ -34,6 +40,8 @@ enum Command {
         after_help = "Exit codes: 0 nothing breaks, 1 something breaks, 2 bad usage or input, 3 a fate is unknown"
     )]
     Check(check::Args),
+    /// Save what `check` reads from the cluster and its registries, with no secrets, to check later
+    Snapshot(snapshot::Args),
     /// Rehearse a small built-in scenario, with no cluster or network
     Demo(demo::Args),
     /// Say what a finding code means, or follow one workload through each stage
@@ -42,19 +50,23 @@ enum Command {
 
 /// Runs the command line. It is public for the binary's sake alone.
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
-        Command::Check(args) => check::run(&args),
+    let Cli { command, offline } = Cli::parse();
+    let result = match command {
+        Command::Check(args) => check::run(&args, offline),
+        Command::Snapshot(args) => snapshot::run(&args, offline),
         Command::Demo(args) => demo::run(&args),
-        Command::Explain(args) => explain::run(&args),
+        Command::Explain(args) => explain::run(&args, offline),
     };
     result.unwrap_or_else(|error| {
-        writeln!(io::stderr(), "error: {}", Plain(error)).ok();
-        ExitCode::from(BAD_INPUT)
+        progress::clear();
+        writeln!(io::stderr(), "error: {}", Plain(&error)).ok();
+        ExitCode::from(if error.is_source_failure { INCOMPLETE } else { BAD_INPUT })
     })
 }
 
 /// Writes to standard output, in colour only on a terminal. A reader that has gone, as `head` does, is no error.
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    progress::clear();
     let mut out = BufWriter::new(anstream::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::in_file("standard output", cause)),

@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 
+use super::access::AccessArgs;
+use super::config::Config;
 use crate::check::Check;
 use crate::error::Error;
 use crate::model::distro::DISTROS;
+use crate::model::selector;
 
 #[derive(clap::Args)]
 pub(super) struct Scenario {
-    /// Files or folders that hold the cluster's objects, or - for standard input
+    /// Files or folders that hold the cluster's objects, or - for standard input [default: the live cluster]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -42,6 +45,21 @@ pub(super) struct Scenario {
     /// Whether PodSecurityPolicy admission is on today [default: detected]
     #[arg(long, value_enum)]
     psp: Option<Switch>,
+
+    /// Report only on this namespace, and put manifests that name none in it
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// Report on all namespaces, whatever the config file says
+    #[arg(short = 'A', long, conflicts_with = "namespace")]
+    all_namespaces: bool,
+
+    /// Report only on workloads with these labels, such as app=web
+    #[arg(short = 'l', long, value_name = "LABELS")]
+    selector: Option<String>,
+
+    #[command(flatten)]
+    pub(super) access: AccessArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -49,27 +67,33 @@ enum Merge {
     Kubectl,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Switch {
+#[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Switch {
     On,
     Off,
 }
 
 impl Scenario {
-    pub(super) fn check(&self) -> Result<Check, Error> {
-        if self.paths.is_empty() {
-            return Err(Error::new(
-                "name the files or folders that hold the cluster's objects, or - for standard input; \
-                 this version does not connect to a cluster",
-            ));
+    /// A flag wins over the config file.
+    pub(super) fn check(&self, config: &Config, offline: bool) -> Result<Check, Error> {
+        if let Some(flag) = self.access.cluster_flag().filter(|_| !self.paths.is_empty()) {
+            return Err(Error::new(format!("{flag} is for a live cluster, and cannot go with files")));
         }
         let mut check = self.paths.iter().fold(Check::new(), Check::path);
         check = self.apply.iter().fold(check, Check::apply);
         check = self.delete.iter().fold(check, Check::delete);
-        check = self.from.iter().fold(check, Check::from);
-        check = self.to.iter().fold(check, Check::to);
-        check = self.distro.iter().fold(check, Check::distro);
-        check.psp = self.psp.map(|switch| switch == Switch::On);
+        check = config.from.iter().chain(&self.from).fold(check, Check::from);
+        check = config.to.iter().chain(&self.to).fold(check, Check::to);
+        check = config.distro.iter().chain(&self.distro).fold(check, Check::distro);
+        check.psp = self.psp.or(config.psp).map(|switch| switch == Switch::On);
+        check.is_live = self.paths.is_empty();
+        check.access = self.access.access(config, offline)?;
+        check.scope.namespace = self.namespace.clone().or(config.namespace.clone()).filter(|_| !self.all_namespaces);
+        if let Some(text) = self.selector.clone().or(config.selector.clone()) {
+            check.scope.selector = Some((text.clone(), selector::parse(&text).map_err(Error::new)?));
+        }
+        check.notes.extend(config.path.iter().map(|path| format!("the settings in {} apply", path.display())));
         Ok(check)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
 use super::object::{Key, Origin};
@@ -18,6 +18,11 @@ macro_rules! named {
         impl $name {
             #[allow(dead_code, reason = "not every such enum is listed")]
             pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            #[allow(dead_code, reason = "not every such enum is read back")]
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
 
             pub(crate) fn name(self) -> &'static str {
                 match self { $(Self::$variant => $text,)* }
@@ -93,6 +98,8 @@ named! {
         ImageUserNotNumeric = "image-user-not-numeric",
         RunAsUserIsRoot = "run-as-user-is-root",
         VolumeTypeDisabled = "volume-type-disabled",
+        ImageGone = "image-gone",
+        ImageTagsMoved = "image-tags-moved",
         UserChanges = "user-changes",
         HardeningLost = "hardening-lost",
         NodesNotReady = "nodes-not-ready",
@@ -102,6 +109,8 @@ named! {
         PspUndecided = "psp-undecided",
         TemplateUnknown = "template-unknown",
         WebhookUndecided = "webhook-undecided",
+        ListFailed = "list-failed",
+        NamespaceUnknown = "namespace-unknown",
         NotSimulated = "not-simulated",
         ReleaseUnknown = "release-unknown",
     }
@@ -125,7 +134,51 @@ pub struct Finding {
     pub(crate) also: Vec<Further>,
     pub(crate) evidence: Vec<Evidence>,
     pub(crate) fix: Option<Fix>,
+    /// For an unknown, the name of the missing fact, such as `image:nginx:1`.
+    pub(crate) gap: Option<String>,
+    /// The outermost first.
+    pub(crate) managed_by: Vec<Manager>,
     pub(crate) fingerprint: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Manager {
+    pub(crate) tool: Tool,
+    pub(crate) name: String,
+    pub(crate) namespace: Option<String>,
+    pub(crate) chart: Option<String>,
+    pub(crate) revision: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Tool {
+    ArgoCd,
+    FluxKustomization,
+    FluxHelmRelease,
+    Helm,
+    Provider,
+}
+
+impl Manager {
+    pub(crate) fn new(tool: Tool, name: &str, namespace: Option<&str>) -> Self {
+        Self { tool, name: name.into(), namespace: namespace.map(String::from), chart: None, revision: None }
+    }
+}
+
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self.tool {
+            Tool::ArgoCd => "Argo CD application ",
+            Tool::FluxKustomization => "Flux Kustomization ",
+            Tool::FluxHelmRelease => "Flux HelmRelease ",
+            Tool::Helm => "Helm release ",
+            Tool::Provider => "",
+        };
+        let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        write!(f, "{what}{namespace}{}", self.name)?;
+        self.chart.iter().try_for_each(|chart| write!(f, " (chart {chart})"))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -205,6 +258,8 @@ impl Finding {
             also: Vec::new(),
             evidence: Vec::new(),
             fix: None,
+            gap: None,
+            managed_by: Vec::new(),
             fingerprint: String::new(),
         };
         finding.identified_by(None, "")
@@ -216,6 +271,20 @@ impl Finding {
         self.fingerprint = Sha256::digest(identity).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         self.container = container.map(String::from);
         self
+    }
+
+    /// An unknown, which is told apart from others on the same object by the fact that it lacks.
+    pub(crate) fn unknown(code: Code, stage: Stage, object: &Key, gap: String, message: String) -> Self {
+        let finding = Self::new(code, Outcome::Unknown, stage, object.clone(), message).identified_by(None, &gap);
+        Self { gap: Some(gap), ..finding }
+    }
+
+    pub(crate) fn fixed_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(Fix::new(fix)), ..self }
+    }
+
+    pub(crate) fn provider(&self) -> Option<&str> {
+        self.managed_by.iter().find(|manager| manager.tool == Tool::Provider).map(|manager| manager.name.as_str())
     }
 
     pub(crate) fn upstream(&self) -> impl Iterator<Item = &Key> {

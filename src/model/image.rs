@@ -1,11 +1,13 @@
 //! What is known about container images.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::data;
+use super::json::Fields;
 
 /// The user that an image runs as when the pod names none.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,43 +31,171 @@ impl ImageUser {
     }
 }
 
-#[derive(Debug, Default)]
+/// What a registry or an image layout says about one image. Snapshots store it as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct ImageFacts {
+    /// Empty if its config was not read.
+    pub(crate) platforms: Vec<Platform>,
+    /// Of its index, manifests and configs: runtimes differ in which they report.
+    pub(crate) digests: Vec<String>,
+    pub(crate) problem: Option<Problem>,
+}
+
+/// The Linux image for one architecture.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Platform {
+    /// Empty if the config does not say.
+    pub(crate) architecture: String,
+    /// As the config gives it.
+    pub(crate) user: String,
+    /// The number of a named user.
+    pub(crate) uid: Option<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Problem {
+    /// The registry says that it has no such image.
+    Gone,
+    Unreadable(String),
+}
+
+impl Platform {
+    /// `None` for an image that is not for Linux.
+    pub(crate) fn of_config(config: &Value) -> Option<Self> {
+        let (architecture, user) = (config["architecture"].text().into(), config["config"]["User"].text().into());
+        matches!(config["os"].text(), "" | "linux").then_some(Self { architecture, user, uid: None })
+    }
+
+    pub(crate) fn user(&self) -> ImageUser {
+        match ImageUser::from_config(&self.user) {
+            ImageUser::Name(name, None) => ImageUser::Name(name, self.uid),
+            user => user,
+        }
+    }
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Gone => "the registry does not have it",
+            Self::Unreadable(cause) => cause,
+        })
+    }
+}
+
+/// The images that a rehearsal has a use for.
+#[derive(Default)]
+pub(crate) struct WantedImages {
+    /// Their user decides a fate.
+    pub(crate) users: BTreeSet<String>,
+    /// New nodes will have to pull them.
+    pub(crate) presence: BTreeSet<String>,
+}
+
+/// What one container of a live pod shows about its image.
+pub(crate) struct Sighting {
+    pub(crate) image: String,
+    pub(crate) user: Option<ImageUser>,
+    pub(crate) has_started: bool,
+    pub(crate) digest: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Images {
-    inspected: HashMap<String, ImageUser>,
+    /// All three are by [`Reference::identity`].
+    facts: BTreeMap<String, ImageFacts>,
     /// `None` where pods disagree, as they do when a tag has moved.
     observed: HashMap<String, Option<ImageUser>>,
+    /// With the digests that pods report.
+    running: HashMap<String, BTreeSet<String>>,
 }
 
 impl Images {
-    pub(crate) fn record_config(&mut self, reference: &str, digest: Option<&str>, user: ImageUser) {
-        if let Some(digest) = digest {
-            self.inspected.insert(digest.into(), user.clone());
+    pub(crate) fn record(&mut self, reference: &str, facts: ImageFacts) {
+        self.facts.insert(Reference::parse(reference).identity(), facts);
+    }
+
+    pub(crate) fn record_sighting(&mut self, sighting: Sighting) {
+        let identity = Reference::parse(&sighting.image).identity();
+        if let Some(user) = sighting.user {
+            self.observe(identity.clone(), Some(user));
         }
-        self.inspected.insert(Reference::parse(reference).identity(), user);
+        if sighting.has_started {
+            self.running.entry(identity).or_default().extend(sighting.digest);
+        }
+    }
+
+    fn observe(&mut self, identity: String, user: Option<ImageUser>) {
+        self.observed
+            .entry(identity)
+            .and_modify(|known| drop(known.take_if(|known| Some(&*known) != user.as_ref())))
+            .or_insert(user);
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
-        self.inspected.extend(other.inspected);
+        self.facts.extend(other.facts);
+        other.observed.into_iter().for_each(|(identity, user)| self.observe(identity, user));
+        other
+            .running
+            .into_iter()
+            .for_each(|(identity, digests)| self.running.entry(identity).or_default().extend(digests));
     }
 
-    pub(crate) fn record_observation(&mut self, reference: &str, user: ImageUser) {
-        let known = self.observed.entry(Reference::parse(reference).identity()).or_insert_with(|| Some(user.clone()));
-        known.take_if(|known| *known != user);
+    pub(crate) fn all_facts(&self) -> &BTreeMap<String, ImageFacts> {
+        &self.facts
     }
 
-    pub(crate) fn user(&self, reference: &str) -> Option<ImageUser> {
+    /// A digest names the same content in any repository, but only its own can say that it is gone.
+    pub(crate) fn facts(&self, reference: &str) -> Option<&ImageFacts> {
         let reference = Reference::parse(reference);
-        let identity = reference.identity();
-        let known = self.inspected.get(&identity).or_else(|| self.observed.get(&identity)?.as_ref());
-        known.cloned().or_else(|| well_known_user(&reference.repository))
+        self.facts.get(&reference.identity()).or_else(|| {
+            let digest = reference.digest?;
+            self.facts.values().find(|facts| facts.digests.iter().any(|known| known == digest))
+        })
     }
+
+    pub(crate) fn problem(&self, reference: &str) -> Option<&Problem> {
+        self.facts(reference)?.problem.as_ref()
+    }
+
+    /// The digests that pods run it under, or `None` if no pod has started it.
+    pub(crate) fn running_as(&self, reference: &str) -> Option<&BTreeSet<String>> {
+        self.running.get(&Reference::parse(reference).identity())
+    }
+
+    pub(crate) fn has_moved(&self, reference: &str) -> bool {
+        let (Some(facts), Some(running)) = (self.facts(reference), self.running_as(reference)) else { return false };
+        let is_comparable = !reference.contains('@') && !facts.digests.is_empty() && !running.is_empty();
+        is_comparable && !facts.digests.iter().any(|digest| running.contains(digest))
+    }
+
+    /// Where platforms differ, the worst among those that `can_run_on` allows, since the pod may land there.
+    pub(crate) fn user(&self, reference: &str, can_run_on: impl Fn(&str) -> bool) -> Option<ImageUser> {
+        let platforms = self.facts(reference).map_or(&[][..], |facts| &facts.platforms);
+        let agree = platforms.windows(2).all(|pair| pair[0].user() == pair[1].user());
+        let users = platforms.iter().filter(|platform| agree || can_run_on(&platform.architecture)).map(Platform::user);
+        users.min_by_key(|user| matches!(user, ImageUser::Id(1..))).or_else(|| {
+            let reference = Reference::parse(reference);
+            self.observed
+                .get(&reference.identity())
+                .cloned()
+                .flatten()
+                .or_else(|| well_known_user(&reference.repository))
+        })
+    }
+}
+
+pub(crate) fn is_digest(text: &str) -> bool {
+    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    text.split_once(':').is_some_and(|(algorithm, hash)| is_plain(algorithm) && is_plain(hash))
 }
 
 /// An image reference with Docker's short names written out.
 pub(crate) struct Reference<'a> {
     pub(crate) repository: String,
     pub(crate) tag: &'a str,
-    digest: Option<&'a str>,
+    pub(crate) digest: Option<&'a str>,
 }
 
 impl<'a> Reference<'a> {
@@ -80,9 +210,10 @@ impl<'a> Reference<'a> {
         Self { repository, tag, digest }
     }
 
-    /// A digest names the content wherever it is stored, and the tag beside it counts for nothing.
+    /// Beside a digest, the tag counts for nothing.
     fn identity(&self) -> String {
-        self.digest.map_or_else(|| format!("{}:{}", self.repository, self.tag), String::from)
+        let (mark, version) = self.digest.map_or((':', self.tag), |digest| ('@', digest));
+        format!("{}{mark}{version}", self.repository)
     }
 }
 
@@ -115,27 +246,41 @@ fn well_known_user(repository: &str) -> Option<ImageUser> {
 mod tests {
     use super::*;
 
+    fn facts(platforms: &[(&str, &str)], digest: &str) -> ImageFacts {
+        let platform = |&(architecture, user): &(&str, &str)| Platform {
+            architecture: architecture.into(),
+            user: user.into(),
+            uid: None,
+        };
+        ImageFacts { platforms: platforms.iter().map(platform).collect(), digests: vec![digest.into()], problem: None }
+    }
+
     #[test]
     fn short_names_find_their_full_reference() {
         let mut images = Images::default();
-        images.record_config("docker.io/library/nginx:latest", Some("sha256:aa"), ImageUser::Id(101));
-        images.record_config("localhost:5000/app", None, ImageUser::Id(7));
-        for same in ["nginx", "nginx:latest", "library/nginx", "index.docker.io/nginx", "nginx:1@sha256:aa"] {
-            assert_eq!(images.user(same), Some(ImageUser::Id(101)), "{same}");
+        images.record("docker.io/library/nginx:latest", facts(&[("amd64", "101")], "sha256:aa"));
+        images.record("localhost:5000/app", facts(&[("amd64", "7")], "sha256:cc"));
+        for same in ["nginx", "nginx:latest", "library/nginx", "index.docker.io/nginx", "copy:1@sha256:aa"] {
+            assert_eq!(images.user(same, |_| true), Some(ImageUser::Id(101)), "{same}");
         }
         for other in ["nginx:1", "quay.io/nginx", "nginx:latest@sha256:bb"] {
-            assert_eq!(images.user(other), None, "{other}");
+            assert_eq!(images.user(other, |_| true), None, "{other}");
         }
-        assert_eq!(images.user("localhost:5000/app:latest"), Some(ImageUser::Id(7)));
+        assert_eq!(images.user("localhost:5000/app:latest", |_| true), Some(ImageUser::Id(7)));
     }
 
     #[test]
     fn pods_that_disagree_prove_nothing() {
         let mut images = Images::default();
         for user in [ImageUser::NonRoot, ImageUser::Unset, ImageUser::NonRoot] {
-            images.record_observation("app:1", user);
+            images.record_sighting(Sighting {
+                image: "app:1".into(),
+                user: Some(user),
+                has_started: true,
+                digest: None,
+            });
         }
-        assert_eq!(images.user("app:1"), None);
+        assert_eq!(images.user("app:1", |_| true), None);
     }
 
     #[test]

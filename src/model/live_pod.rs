@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::image::ImageUser;
+use super::image::{ImageUser, Sighting};
 use super::json::Fields;
 use super::object::{self, Key};
 use super::pod::{self, TOKEN_PATH};
@@ -96,37 +96,33 @@ fn remove_token_volume(pod: &mut Value) {
     pod::containers_mut(pod).for_each(|container| drop_token(container.get_mut("volumeMounts")));
 }
 
-/// What the kubelet's treatment of this pod shows about the users of its images.
-pub(crate) fn observed_users(pod: &Value) -> Vec<(String, ImageUser)> {
-    let status_of = |name: &str| {
-        let mut statuses =
-            ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| pod["status"][list].items());
-        statuses.find(|status| status["name"] == name).unwrap_or(&Value::Null)
+/// What the kubelet's treatment of this pod shows about its images.
+pub(crate) fn sightings(pod: &Value) -> Vec<Sighting> {
+    let statuses =
+        || ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| pod["status"][list].items());
+    let sighting = |container: pod::Container<'_>| {
+        let status = statuses().find(|status| status["name"] == container.name()).unwrap_or(&Value::Null);
+        let has_started = match status.present() {
+            Some(status) => status["state"]["running"].is_object() || status["state"]["terminated"]["exitCode"] == 0,
+            None => Phase::of(pod) == Phase::Running,
+        };
+        let is_left_to_image = container.effective("runAsUser").is_null() && !pod::runs_on_windows(pod);
+        let passed_check = has_started && container.effective("runAsNonRoot").is_true();
+        let id = status["imageID"].text();
+        Sighting {
+            image: container.image().into(),
+            user: revealed_user(status).or(passed_check.then_some(ImageUser::NonRoot)).filter(|_| is_left_to_image),
+            has_started,
+            digest: id.rfind("sha256:").map(|start| id[start..].into()),
+        }
     };
-    pod::containers(pod)
-        .filter(|container| container.effective("runAsUser").is_null() && !pod::runs_on_windows(pod))
-        .filter_map(|container| {
-            let user = observed_user(
-                status_of(container.name()),
-                container.effective("runAsNonRoot").is_true(),
-                Phase::of(pod),
-            )?;
-            Some((container.image().to_owned(), user))
-        })
-        .collect()
+    pod::containers(pod).map(sighting).collect()
 }
 
-fn observed_user(status: &Value, checked: bool, phase: Phase) -> Option<ImageUser> {
+fn revealed_user(status: &Value) -> Option<ImageUser> {
     let refusal = status["state"]["waiting"]["message"].text();
     if let Some((_, rest)) = refusal.split_once("image has non-numeric user (") {
         return Some(ImageUser::from_config(rest.split_once(')')?.0));
     }
-    if refusal.contains("image will run as root") || status["user"]["linux"]["uid"] == 0 {
-        return Some(ImageUser::Unset);
-    }
-    let started = match status.present() {
-        Some(status) => status["state"]["running"].is_object() || status["state"]["terminated"]["exitCode"] == 0,
-        None => phase == Phase::Running,
-    };
-    (checked && started).then_some(ImageUser::NonRoot)
+    (refusal.contains("image will run as root") || status["user"]["linux"]["uid"] == 0).then_some(ImageUser::Unset)
 }

@@ -3,13 +3,16 @@
 pub(crate) mod data;
 pub(crate) mod distro;
 pub(crate) mod finding;
+pub(crate) mod helm;
 pub(crate) mod image;
 pub(crate) mod json;
 pub(crate) mod live_pod;
 pub(crate) mod object;
 pub(crate) mod pod;
+pub(crate) mod redact;
 pub(crate) mod releases;
 pub(crate) mod report;
+pub(crate) mod resources;
 pub(crate) mod selector;
 pub(crate) mod shape;
 pub(crate) mod version;

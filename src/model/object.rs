@@ -62,6 +62,11 @@ impl Key {
         Self { group: Arc::default(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
     }
 
+    /// Stands for the whole cluster in a finding.
+    pub(crate) fn cluster() -> Self {
+        Self::built_in("Cluster", "", "")
+    }
+
     pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
         if !BUILT_IN_GROUPS.contains(&group) {
@@ -140,6 +145,11 @@ impl Object {
 
     pub(crate) fn value(&self) -> Value {
         json::expand(&self.compact)
+    }
+
+    /// Whether it is a custom resource that describes pods of its own.
+    pub(crate) fn is_custom_workload(&self) -> bool {
+        !self.key.group.is_empty() && self.compact.contains(r#""containers":[{"#)
     }
 
     pub(crate) fn same_content(&self, other: &Self) -> bool {

@@ -84,6 +84,14 @@ pub(crate) fn volume_type(volume: &Value) -> &str {
     volume.entries().find(|(_, source)| source.is_object()).map_or("emptyDir", |(field, _)| field)
 }
 
+pub(crate) fn node_architecture(node: &Value) -> Option<&str> {
+    node["status"]["nodeInfo"]["architecture"].as_str().or(node["metadata"]["labels"]["kubernetes.io/arch"].as_str())
+}
+
+pub(crate) fn is_api_server(container: &Value) -> bool {
+    matches!(container["name"].text(), "kube-apiserver" | "apiserver")
+}
+
 pub(crate) fn runs_on_windows(pod: &Value) -> bool {
     pod["spec"]["os"]["name"] == "windows" || pod["spec"]["nodeSelector"]["kubernetes.io/os"] == "windows"
 }

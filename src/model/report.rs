@@ -18,11 +18,14 @@ pub struct Report {
     pub(crate) verdict: Verdict,
     pub(crate) distro: Distro,
     pub(crate) change: ChangeSummary,
+    /// What the report is narrowed to.
+    pub(crate) scope: Option<String>,
     pub(crate) nodes: usize,
     pub(crate) workloads: usize,
     /// Workloads with no finding but advice.
     pub(crate) unaffected: usize,
     pub(crate) findings: Vec<Finding>,
+    pub(crate) suppressed: Vec<Suppressed>,
     pub(crate) assumptions: Vec<String>,
     pub(crate) not_checked: Vec<Gap>,
 }
@@ -32,6 +35,22 @@ pub(crate) struct ChangeSummary {
     pub(crate) upgrade: bool,
     pub(crate) applied: usize,
     pub(crate) deleted: usize,
+}
+
+/// A finding that the team has accepted.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Suppressed {
+    #[serde(flatten)]
+    pub(crate) finding: Finding,
+    pub(crate) suppressed_by: Suppressor,
+    pub(crate) reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Suppressor {
+    Rule,
+    Baseline,
 }
 
 /// Something that was left out, and that the verdict does not speak for.
@@ -49,12 +68,19 @@ pub(crate) enum GapCode {
     OtherDocuments,
     PartialObjects,
     PartialLists,
+    Kustomizations,
+    Dump,
+    Unlisted,
+    Helm,
     Redefined,
     NothingToDelete,
     NoWorkloads,
     Namespaces,
     AdmissionConfiguration,
     Images,
+    Registries,
+    ImagePulls,
+    CustomWorkloads,
     Undecided,
     Mutated,
     Webhooks,
@@ -71,11 +97,11 @@ impl Gap {
         (!items.is_empty()).then(|| Self { code, message: message.into(), items })
     }
 
-    /// One gap for each code.
+    /// Lists of the same thing become one.
     pub(crate) fn joined(gaps: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut joined: Vec<Self> = Vec::new();
         for gap in gaps {
-            match joined.iter_mut().find(|known| known.code == gap.code) {
+            match joined.iter_mut().find(|known| known.code == gap.code && known.message == gap.message) {
                 Some(known) => known.items.extend(gap.items),
                 None => joined.push(gap),
             }

@@ -1,6 +1,6 @@
 //! Label selectors.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::json::Fields;
 
@@ -15,6 +15,12 @@ pub(crate) fn selects(selector: &Value, labels: &Value) -> bool {
                 "NotIn" => !listed,
                 "Exists" => value.is_some(),
                 "DoesNotExist" => value.is_none(),
+                operator @ ("Gt" | "Lt") => {
+                    let numbers = value
+                        .and_then(|it| it.parse::<i64>().ok())
+                        .zip(expression["values"][0].text().parse::<i64>().ok());
+                    numbers.is_some_and(|(label, bound)| if operator == "Gt" { label > bound } else { label < bound })
+                }
                 _ => false,
             }
         })
@@ -24,10 +30,44 @@ pub(crate) fn has_all(labels: &Value, wanted: &Value) -> bool {
     wanted.entries().all(|(key, value)| labels.get(key).is_some_and(|label| label.text() == value.text()))
 }
 
+/// Reads a selector as kubectl's `-l` takes it: `a=b,c!=d,e in (f,g),h,!i`.
+pub(crate) fn parse(text: &str) -> Result<Value, String> {
+    let mut depth = 0;
+    let parts = text.split(|c| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        c == ',' && depth == 0
+    });
+    let expressions: Option<Vec<Value>> = parts.map(|part| requirement(part.trim())).collect();
+    let expressions =
+        expressions.ok_or_else(|| format!("{text:?} is not a label selector such as app=web,tier!=db"))?;
+    Ok(json!({"matchExpressions": expressions}))
+}
+
+fn requirement(text: &str) -> Option<Value> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    let (negated, text) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest.trim_start()));
+    let (key, rest) = text.split_at(text.find(|c| !is_name(c)).unwrap_or(text.len()));
+    let rest = rest.trim_start();
+    let set = |word: &str| {
+        Some(rest.strip_prefix(word)?.trim_start().strip_prefix('(')?.strip_suffix(')')?.split(',').collect())
+    };
+    let single = |sign: &str| Some(vec![rest.strip_prefix(sign)?]);
+    let (operator, values): (_, Vec<&str>) = match (negated, rest) {
+        (true, "") => ("DoesNotExist", Vec::new()),
+        (false, "") => ("Exists", Vec::new()),
+        (true, _) => return None,
+        (false, _) => match single("!=").or_else(|| set("notin")) {
+            Some(values) => ("NotIn", values),
+            None => ("In", single("==").or_else(|| single("=")).or_else(|| set("in"))?),
+        },
+    };
+    let values: Vec<&str> = values.into_iter().map(str::trim).collect();
+    let is_valid = !key.is_empty() && values.iter().all(|value| value.chars().all(is_name));
+    is_valid.then(|| json!({"key": key, "operator": operator, "values": values}))
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -38,6 +78,23 @@ mod tests {
             let selector = json!({"matchExpressions": [{"key": "a", "operator": operator, "values": ["b"]}]});
             assert_eq!(selects(&selector, &json!({"a": "b"})), with_label, "{operator}");
             assert_eq!(selects(&selector, &Value::Null), without, "{operator}");
+        }
+    }
+
+    #[test]
+    fn kubectls_syntax_is_read() {
+        let labels = json!({"app": "web", "a.example/tier": "1"});
+        for (text, selected) in [
+            ("app=web", true),
+            ("app == web, a.example/tier in (1, 2)", true),
+            ("app!=web", false),
+            ("app notin (a,b),!gone", true),
+            ("app,gone", false),
+        ] {
+            assert_eq!(selects(&parse(text).unwrap(), &labels), selected, "{text}");
+        }
+        for text in ["", "=a", "a=b=c", "a in b", "!a=b", "a,,b", "a in (b"] {
+            assert!(parse(text).is_err(), "{text}");
         }
     }
 

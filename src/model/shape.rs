@@ -147,11 +147,35 @@ pub(crate) fn check(key: &Key, object: &Value) -> Result<(), Mismatch> {
         return Ok(());
     }
     check_part("/metadata", &METADATA)?;
+    if key.is("Namespace") && object["metadata"]["uid"].is_null() {
+        check_pod_security_labels(&object["metadata"]["labels"])?;
+    }
     if let Some(kind) = Kind::of(key) {
         check_part("/spec", &Fields(&[("replicas", Number)]))?;
         check_part(kind.template, &POD)?;
     }
     parts(&key.kind).iter().try_for_each(|(pointer, shape)| check_part(pointer, shape))
+}
+
+/// The server refuses to store these, though it keeps any that predate the plugin.
+fn check_pod_security_labels(labels: &Value) -> Result<(), Mismatch> {
+    for (key, value) in labels.as_object().into_iter().flatten() {
+        let value = value.as_str().unwrap_or_default();
+        let is_version =
+            || value == "latest" || value.strip_prefix("v1.").is_some_and(|minor| minor.parse::<u16>().is_ok());
+        let expected = match key.strip_prefix("pod-security.kubernetes.io/") {
+            _ if labels[key].is_null() => continue,
+            Some("enforce" | "warn" | "audit") if !matches!(value, "privileged" | "baseline" | "restricted") => {
+                "privileged, baseline or restricted"
+            }
+            Some("enforce-version" | "warn-version" | "audit-version") if !is_version() => {
+                "latest, or a version such as v1.34"
+            }
+            _ => continue,
+        };
+        return Err(Mismatch { path: vec!["metadata".into(), "labels".into(), key.clone()], expected });
+    }
+    Ok(())
 }
 
 fn fits(value: &Value, shape: &Shape) -> Result<(), Mismatch> {

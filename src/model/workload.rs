@@ -10,6 +10,7 @@ use super::json::{self, Fields};
 use super::live_pod::{self, LivePod, Phase};
 use super::object::{Key, LAST_APPLIED, Object};
 use super::pod;
+use super::redact::redact;
 use super::world::{Objects, World};
 
 /// Owner references can form a loop.
@@ -41,6 +42,12 @@ impl Kind {
         KINDS.iter().find(|kind| key.is(kind.name))
     }
 
+    /// The kind that differs from this one only in its capitals.
+    pub(crate) fn misspelt_as(key: &Key) -> Option<&'static str> {
+        let names = KINDS.iter().map(|kind| kind.name).chain(["Namespace"]);
+        names.filter(|name| key.group.is_empty() && !key.is(name)).find(|name| name.eq_ignore_ascii_case(&key.kind))
+    }
+
     /// False for a patch, which names a workload but is no whole one.
     pub(crate) fn is_whole(&self, object: &Value) -> bool {
         let template = object.pointer(self.template).unwrap_or(&Value::Null);
@@ -70,6 +77,7 @@ pub(crate) struct Workload {
     pub(crate) rebuilt_from_pod: bool,
     pub(crate) controller: Option<&'static str>,
     pub(crate) scaled_to_zero: bool,
+    reports_ready_pods: bool,
     /// The shape of one of its pods that runs today.
     pub(crate) running: Option<Arc<str>>,
     /// The change alters its template, so the running pod says nothing about the next.
@@ -85,13 +93,19 @@ impl Workload {
         json::expand(&self.template)
     }
 
+    /// In all that bears on a fate, so that a snapshot's redacted template equals its original.
     pub(crate) fn same_template(&self, other: &Self) -> bool {
-        self.template == other.template
+        let redacted = |workload: &Self| {
+            let mut template = workload.template();
+            redact(&mut template);
+            template
+        };
+        self.template == other.template || redacted(self) == redacted(other)
     }
 
-    /// Whether any field of the template has this value.
-    pub(crate) fn mentions(&self, name: &str) -> bool {
-        self.template.contains(&format!(":{}", Value::from(name)))
+    /// Whether it has running pods, in the input or by its status.
+    pub(crate) fn runs_today(&self) -> bool {
+        self.running.is_some() || self.reports_ready_pods
     }
 
     /// The PodSecurityPolicy that admitted its running pod.
@@ -113,6 +127,8 @@ impl Workload {
         if old_revision || has_finished(&value) || live_pod::is_static(&value) || !kind.is_whole(&value) {
             return None;
         }
+        let reports_ready_pods =
+            ["readyReplicas", "numberReady", "ready"].iter().any(|count| value["status"][count].as_u64() > Some(0));
         let (template, rebuilt_from_pod) = match kind.name {
             "Pod" if object.from_server => original_of_bare_pod(value),
             _ => (template_with_claims(&object.key, &value, kind), false),
@@ -125,6 +141,7 @@ impl Workload {
             rebuilt_from_pod,
             controller: kind.controller,
             scaled_to_zero,
+            reports_ready_pods,
             running: None,
             edited: false,
         })
@@ -140,6 +157,7 @@ impl Workload {
             rebuilt_from_pod: true,
             controller: Kind::of(source).and_then(|kind| kind.controller),
             scaled_to_zero: false,
+            reports_ready_pods: false,
             running: (pod.phase == Phase::Running).then(|| pod.shape.clone()),
             edited: false,
         }
@@ -150,8 +168,7 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
     let objects = &*world.objects;
     let is_deleted = |key: &Key| owner_chain(key, objects).any(|link| objects.was_deleted(&link));
     let current = KINDS.iter().flat_map(|kind| objects.of_kind(kind.name)).map(|object| (object, 0));
-    let alternates = objects.alternates().iter().map(|object| (object, alternate_number(object, objects)));
-    let definitions: Vec<_> = current.chain(alternates).collect();
+    let definitions: Vec<_> = current.chain(objects.alternates()).collect();
     let mut workloads: Vec<Workload> = definitions
         .into_par_iter()
         .filter(|(object, _)| {
@@ -190,11 +207,6 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
     }
     workloads.sort_by(|a, b| a.id.cmp(&b.id));
     workloads
-}
-
-fn alternate_number(alternate: &Arc<Object>, objects: &Objects) -> usize {
-    let siblings = objects.alternates().iter().filter(|other| other.key == alternate.key);
-    1 + siblings.take_while(|other| !Arc::ptr_eq(other, alternate)).count()
 }
 
 /// `key`, its controller, that one's controller, and so on as far as the input shows.

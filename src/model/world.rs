@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::distro::Distro;
+use super::helm::Release;
 use super::image::Images;
 use super::live_pod::LivePod;
 use super::object::{Key, Object};
 use super::releases::Behaviour;
+use super::resources::Unlisted;
 use super::version::Version;
 
 /// Cloning is cheap: a changed World shares whatever the change left alone.
@@ -21,19 +23,29 @@ pub(crate) struct World {
     pub(crate) objects: Arc<Objects>,
     pub(crate) pods: Arc<[LivePod]>,
     pub(crate) images: Arc<Images>,
+    pub(crate) releases: Arc<[Release]>,
+    pub(crate) unlisted: Arc<[Unlisted]>,
+    /// The change has replaced the nodes, and their image caches with them.
+    pub(crate) has_new_nodes: bool,
 }
 
 /// How the API server's admission plugins are configured.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Plugins {
     pub(crate) psp: bool,
-    /// Pods show that policies admitted them, but the input lacks the policies or their grants.
+    /// The policies or their grants are out of sight, which is not the same as there being none.
     pub(crate) psp_unseen: bool,
+    /// It is taken to be off, though there are policies and no pod to show either way.
+    pub(crate) psp_may_be_on: bool,
     /// Set only where a flag overrides the release's default.
     pub(crate) pod_security: Option<bool>,
 }
 
 impl World {
+    pub(crate) fn lacks(&self, resource: &str) -> bool {
+        self.unlisted.iter().any(|unlisted| unlisted.resource == resource)
+    }
+
     pub(crate) fn enforces_psp(&self) -> bool {
         self.plugins.psp && self.version.has(Behaviour::Psp)
     }
@@ -51,7 +63,7 @@ impl World {
 pub(crate) struct Objects {
     by_key: BTreeMap<Key, Arc<Object>>,
     /// Earlier, different definitions of a workload, as in a repository with a folder for each environment.
-    alternates: Vec<Arc<Object>>,
+    alternates: BTreeMap<Key, Vec<Arc<Object>>>,
     /// Only a deletion tells us that an object is absent: files may simply leave it out.
     deleted: BTreeMap<Key, Option<Arc<Object>>>,
 }
@@ -79,8 +91,9 @@ impl Objects {
         self.by_key.values()
     }
 
-    pub(crate) fn alternates(&self) -> &[Arc<Object>] {
-        &self.alternates
+    /// Each with its number among the definitions of that workload, from 1.
+    pub(crate) fn alternates(&self) -> impl Iterator<Item = (&Arc<Object>, usize)> {
+        self.alternates.values().flat_map(|definitions| definitions.iter().zip(1..))
     }
 
     /// Returns the object that this one replaces.
@@ -90,11 +103,11 @@ impl Objects {
     }
 
     pub(crate) fn keep_alternate(&mut self, object: Arc<Object>) {
-        self.alternates.push(object);
+        self.alternates.entry(object.key.clone()).or_default().push(object);
     }
 
     pub(crate) fn drop_alternates(&mut self, key: &Key) {
-        self.alternates.retain(|object| object.key != *key);
+        self.alternates.remove(key);
     }
 
     /// Deleting a Namespace takes its contents too.

@@ -36,6 +36,8 @@ enum Health {
     Doubtful,
     /// With the objects that failed or were deleted.
     Down(Vec<Key>),
+    /// Its Service is.
+    Deleted(Key),
 }
 
 pub(super) fn settle(state: &mut State, start: Start<'_>) {
@@ -50,7 +52,9 @@ pub(super) fn settle(state: &mut State, start: Start<'_>) {
     // Health only ever gets worse, so this ends.
     loop {
         let mut worse = Vec::new();
-        for (backends, known, webhook) in guards.iter_mut().filter(|(_, known, _)| !matches!(known, Health::Down(_))) {
+        for (backends, known, webhook) in
+            guards.iter_mut().filter(|(_, known, _)| matches!(known, Health::Up | Health::Doubtful))
+        {
             let health = health(state, start, webhook, backends);
             if health != Health::Up && health != *known {
                 known.clone_from(&health);
@@ -82,13 +86,14 @@ fn backends(state: &State, webhook: &Webhook) -> Vec<usize> {
 }
 
 fn health(state: &State, start: Start<'_>, webhook: &Webhook, serving: &[usize]) -> Health {
-    if let Some(service) = webhook.service.as_ref().filter(|service| state.world.objects.was_deleted(service)) {
-        return Health::Down(vec![service.clone()]);
+    let Some(service) = &webhook.service else { return Health::Up };
+    if state.world.objects.was_deleted(service) {
+        return Health::Deleted(service.clone());
+    }
+    if let (Start::After { today, .. }, []) = (start, serving) {
+        return health_with_no_backend(today, state, webhook, service);
     }
     let mut lost = Vec::new();
-    if let (Start::After { today, .. }, []) = (start, serving) {
-        lost.extend(backends(today, webhook).into_iter().map(|index| today.workloads[index].owner.clone()));
-    }
     let mut is_doubtful = false;
     for (workload, fate) in serving.iter().map(|&index| (&state.workloads[index], &state.fates[index])) {
         let (keeps_its_pods, is_undecided) = match start {
@@ -99,7 +104,7 @@ fn health(state: &State, start: Start<'_>, webhook: &Webhook, serving: &[usize])
                 (!replaces_pods && before.is_some_and(Fate::is_refused), !raised.is_empty())
             }
         };
-        if workload.scaled_to_zero || (fate.is_refused() && !(keeps_its_pods && workload.running.is_some())) {
+        if workload.scaled_to_zero || (fate.is_refused() && !(keeps_its_pods && workload.runs_today())) {
             lost.push(workload.owner.clone());
         } else if is_undecided {
             is_doubtful = true;
@@ -114,6 +119,22 @@ fn health(state: &State, start: Start<'_>, webhook: &Webhook, serving: &[usize])
     }
 }
 
+fn health_with_no_backend(today: &State, state: &State, webhook: &Webhook, service: &Key) -> Health {
+    if state.world.objects.get(service).is_none() {
+        // Without the Service we cannot tell its backend from the other workloads in its namespace.
+        let mut neighbours = today
+            .iter()
+            .filter(|(workload, before)| workload.namespace() == &*service.namespace && !before.is_refused());
+        let loses_one =
+            neighbours.any(|(workload, _)| state.find(&workload.id).is_none_or(|(_, after)| after.is_refused()));
+        return if loses_one { Health::Doubtful } else { Health::Up };
+    }
+    let blame =
+        |workload: &Workload| if state.find(&workload.id).is_some() { service.clone() } else { workload.owner.clone() };
+    let lost: Vec<Key> = backends(today, webhook).into_iter().map(|index| blame(&today.workloads[index])).collect();
+    if lost.is_empty() { Health::Up } else { Health::Down(lost) }
+}
+
 impl Outage {
     pub(super) fn strike(&self, fate: &mut Fate, version: Version) {
         let webhook = &self.webhook;
@@ -122,10 +143,15 @@ impl Outage {
         for path in fate.paths.iter_mut().filter(|path| path.webhooks.iter().any(is_same)) {
             match &self.health {
                 Health::Down(lost) if !webhook.is_conditional() => {
-                    let service_exists = !lost.iter().any(|key| key.is("Service"));
                     path.refuse(
                         Reason::WebhookDown(webhook.clone(), lost.clone()),
-                        webhook.unreachable_message(version, service_exists),
+                        webhook.unreachable_message(version, true),
+                    );
+                }
+                Health::Deleted(service) if !webhook.is_conditional() => {
+                    path.refuse(
+                        Reason::WebhookDown(webhook.clone(), vec![service.clone()]),
+                        webhook.unreachable_message(version, false),
                     );
                 }
                 _ => {

@@ -26,7 +26,8 @@ pub(super) fn findings(today: &State, after: &State, found: &[Finding]) -> Vec<F
     let failing = |providers: &[Key]| {
         Vec::from_iter(providers.iter().filter(|it| breaks(it)).map(|it| cause(it, "cannot start")))
     };
-    let deleted = |providers: &[Key]| Vec::from_iter(providers.iter().map(|it| cause(it, "is deleted")));
+    let deleted =
+        |providers: &[Key]| Vec::from_iter(providers.iter().map(|it| cause(it, "is deleted or scaled to zero")));
     let nodes = if after.world.distro.replaces_nodes() { "the nodes that an upgrade brings" } else { "new nodes" };
     let mut findings = Vec::new();
     let mut report = |code, stage, object, what: &str, message: String, caused_by: Vec<Cause>| {

@@ -3,7 +3,7 @@
 use super::diagnosis::Case;
 use super::doubts;
 use super::state::State;
-use crate::model::finding::{Code, Finding, Fix, Outcome, Stage};
+use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
 use crate::simulate::admission::pod_security::Violation;
 use crate::simulate::fate::{Fate, Need, Path};
 use crate::simulate::launch::{Launch, User};
@@ -30,14 +30,24 @@ impl Comparison<'_> {
             after: fate.path_under(admitted_by.as_deref()),
         };
         if fate.is_refused() {
-            let loses_its_pods = self.replaces_pods && workload.running.is_some();
+            let loses_its_pods = self.replaces_pods && workload.runs_today();
             let is_news = loses_its_pods || !before.is_some_and(Fate::is_refused);
-            return case.failure(if is_news { Outcome::Breaks } else { Outcome::AlreadyBroken }).into_iter().collect();
+            let mut failure = case.failure(if is_news { Outcome::Breaks } else { Outcome::AlreadyBroken });
+            if let Some(failure) = failure.as_mut().filter(|_| fate.is_as_mutated) {
+                failure.caused_by.push(Cause::new(
+                    Role::Today,
+                    "its template would pass, but its pods show that a webhook adds to it",
+                ));
+                failure.fix =
+                    failure.fix.take().map(|fix| Fix { summary: "change what the webhook injects".into(), ..fix });
+            }
+            return failure.into_iter().collect();
         }
 
         let mut needs = doubts::about_starting(before, fate, self.replaces_pods);
         let mut findings: Vec<Finding> = warning(&case).into_iter().collect();
-        let is_comparable = fate.undecided().is_none() && before.is_some_and(|before| before.mended == fate.mended);
+        let is_comparable =
+            fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
             // With the policies unseen, so is whatever they were adding.
             needs.extend(before.needs.iter().find(|need| **need == Need::Policies).cloned());
@@ -45,7 +55,8 @@ impl Comparison<'_> {
         }
         needs.sort();
         needs.dedup();
-        findings.extend(needs.iter().map(|need| case.with_evidence(doubts::finding(need, &workload.owner))));
+        findings
+            .extend(needs.iter().map(|need| case.with_evidence(doubts::finding(need, &workload.owner, case.world))));
         findings
     }
 }

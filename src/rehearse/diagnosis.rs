@@ -157,6 +157,17 @@ impl Case<'_> {
                 Fix::new(format!("replace volume {name:?} with {}", row.instead)),
             ),
             Reason::ImageUser { container, image, user } => self.refused_for_image(container, image, user),
+            Reason::ImageGone { image, .. } => (
+                vec![
+                    Some(Cause::new(
+                        Role::Today,
+                        format!("{image} is no longer in its registry, and runs from the nodes' caches"),
+                    )),
+                    Some(Cause::new(Role::After, format!("an upgrade on {} replaces the nodes", self.world.distro))),
+                ],
+                Fix::new("push the image again, from a node's cache if need be")
+                    .or("move to an image that the registry has"),
+            ),
             Reason::RootUser { container } => (
                 vec![
                     self.filled_by_policy(self.after, Role::After, Some((container, "runAsUser")))
@@ -226,7 +237,11 @@ impl Case<'_> {
     fn webhook_down(&self, webhook: &Webhook, lost: &[Key]) -> Diagnosis {
         let closed = format!("webhook {:?} fails closed and has no backend", webhook.name);
         let upstream = lost.iter().map(|key| {
-            let fate = if self.world.objects.was_deleted(key) { "is deleted" } else { "can keep no pod running" };
+            let fate = match self.world.objects.was_deleted(key) {
+                true => "is deleted",
+                false if key.is("Service") => "no longer selects any pod",
+                false => "can keep no pod running",
+            };
             Cause::new(Role::Upstream, format!("{key} {fate}")).by(Some(key.clone()))
         });
         let causes = upstream.chain([Cause::new(Role::After, closed).by(Some(webhook.configuration.clone()))]);
@@ -266,9 +281,10 @@ impl Case<'_> {
     fn already_failing(&self) -> Cause {
         Cause::new(
             Role::Today,
-            match self.workload.running {
-                Some(_) => "its pods run, but a new one would already fail",
-                None => "a new pod already fails",
+            if self.workload.runs_today() {
+                "its pods run, but a new one would already fail"
+            } else {
+                "a new pod already fails"
             },
         )
     }

@@ -3,8 +3,9 @@
 //! A pod that reaches a stage unchanged, under unchanged rules, is no worse off than today. A gate
 //! that called it unknown would never pass.
 
-use crate::model::finding::{Code, Finding, Fix, Outcome, Stage};
+use crate::model::finding::{Cause, Code, Finding, Role, Stage};
 use crate::model::object::Key;
+use crate::model::world::World;
 use crate::simulate::fate::{Fate, Need};
 
 /// The facts on which it hangs whether the pod starts.
@@ -29,48 +30,63 @@ pub(super) fn about_starting(before: Option<&Fate>, after: &Fate, replaces_pods:
     }
 }
 
-pub(super) fn finding(need: &Need, object: &Key) -> Finding {
-    let (code, stage, message, fix) = match need {
-        Need::Image(image) => (
-            Code::ImageUnknown,
-            Stage::Kubelet,
-            format!("it depends on the user of image {image}, which the input does not give"),
-            "add the image to an OCI layout in the input, or set runAsUser in the template",
-        ),
-        Need::PolicyOrder => (
+pub(super) fn finding(need: &Need, object: &Key, world: &World) -> Finding {
+    let unknown =
+        |code, gap: &str, message: &str| Finding::unknown(code, Stage::Admission, object, gap.into(), message.into());
+    match need {
+        Need::Image(image) => {
+            let message = format!("it depends on the user of image {image}, which is not known");
+            let caused_by = world
+                .images
+                .problem(image)
+                .map(|problem| Cause::new(Role::Today, problem.to_string()))
+                .into_iter()
+                .collect();
+            Finding {
+                caused_by,
+                ..Finding::unknown(Code::ImageUnknown, Stage::Kubelet, object, format!("image:{image}"), message)
+            }
+            .fixed_by("give access to the image's registry or an OCI layout of it, or set runAsUser in the template")
+        }
+        Need::PolicyOrder => unknown(
             Code::PspUndecided,
-            Stage::Admission,
-            "several PodSecurityPolicies accept it with different results, and before 1.9 their order is arbitrary"
-                .into(),
-            "leave its service account one policy that accepts it",
-        ),
-        Need::Creator => (
+            "psp-order",
+            "several PodSecurityPolicies accept it with different results, and before 1.9 their order is arbitrary",
+        )
+        .fixed_by("leave its service account one policy that accepts it"),
+        Need::Creator => unknown(
             Code::PspUndecided,
-            Stage::Admission,
-            "it depends on which PodSecurityPolicies its creator may use, and the input does not say who that is"
-                .into(),
-            "grant its service account a policy that accepts the pod unchanged",
-        ),
-        Need::Policies => (
+            "creator",
+            "it depends on which PodSecurityPolicies its creator may use, and the input does not say who that is",
+        )
+        .fixed_by("grant its service account a policy that accepts the pod unchanged"),
+        Need::Policies => unknown(
             Code::PspUndecided,
-            Stage::Admission,
-            "PodSecurityPolicy admission is on, but the input lacks the policies or the RBAC that grants them".into(),
-            "add podsecuritypolicies, roles, clusterroles and their bindings to the input, or pass --psp off",
-        ),
-        Need::Template => (
+            "policies",
+            "PodSecurityPolicy admission is on, but the input lacks the policies or the RBAC that grants them",
+        )
+        .fixed_by("add podsecuritypolicies, roles, clusterroles and their bindings to the input, or pass --psp off"),
+        Need::Template => unknown(
             Code::TemplateUnknown,
-            Stage::Admission,
-            "it depends on which of its pod's settings a PodSecurityPolicy filled in, and the input lacks the template"
-                .into(),
+            "template",
+            "it depends on which of its pod's settings a PodSecurityPolicy filled in, and the input lacks the template",
+        )
+        .fixed_by(
             "add the object that holds its pod template to the input, or check its settings where you define them",
         ),
-        Need::Webhook(name) => (
+        Need::Namespace { .. } => unknown(
+            Code::NamespaceUnknown,
+            "list:namespaces",
+            "it depends on its namespace's Pod Security level, and the input lacks the namespaces",
+        )
+        .fixed_by("add the output of `kubectl get namespaces -o json` to the input"),
+        Need::Webhook(name) => unknown(
             Code::WebhookUndecided,
-            Stage::Admission,
-            format!("it depends on webhook {name:?}, which fails closed and may lose its backend"),
-            "settle the backend's own finding first; matchConditions are not evaluated",
+            &format!("webhook:{name}"),
+            &format!("it depends on webhook {name:?}, which fails closed and may lose its backend"),
+        )
+        .fixed_by(
+            "settle the backend's own finding first, and add the webhook's Service to the input if it is missing",
         ),
-    };
-    let finding = Finding::new(code, Outcome::Unknown, stage, object.clone(), message.clone());
-    Finding { fix: Some(Fix::new(fix)), ..finding.identified_by(None, &message) }
+    }
 }

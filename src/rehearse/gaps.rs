@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use super::state::State;
 use super::unsimulated;
 use crate::change::Change;
+use crate::model::finding::{Finding, Outcome};
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
 use crate::model::world::World;
 use crate::simulate::fate::{Fate, Need};
 
-pub(super) fn of(last: &State, affected: &BTreeSet<&Key>, change: &Change, today: &World) -> Vec<Gap> {
+pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &World) -> Vec<Gap> {
+    let affected: BTreeSet<_> =
+        findings.iter().filter(|it| it.outcome != Outcome::Advice).map(|it| &it.object).collect();
     let objects = &last.world.objects;
     let quiet = || last.iter().filter(|(workload, _)| !affected.contains(&workload.owner));
     let images = quiet().flat_map(|(_, fate)| &fate.path().needs).filter_map(|need| match need {
@@ -19,7 +22,7 @@ pub(super) fn of(last: &State, affected: &BTreeSet<&Key>, change: &Change, today
     });
     let undecided =
         quiet().filter(|(_, fate)| fate.undecided().is_some()).map(|(workload, _)| workload.owner.to_string());
-    let mended = last.iter().filter(|(_, fate)| fate.mended).map(|(workload, _)| workload.owner.to_string());
+    let mended = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
     let has_labels_that_count =
         last.world.enforces_pod_security() || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
     let namespaces: BTreeSet<&str> = last.workloads.iter().map(|workload| workload.namespace()).collect();
@@ -28,15 +31,30 @@ pub(super) fn of(last: &State, affected: &BTreeSet<&Key>, change: &Change, today
     let webhooks: BTreeSet<&String> = last.fates.iter().flat_map(Fate::webhooks).map(|webhook| &webhook.name).collect();
     let policies =
         objects.all().filter(|object| unsimulated::is_policy(&object.key)).map(|object| object.key.to_string());
+    let owners: BTreeSet<&Key> = last.workloads.iter().map(|workload| &workload.owner).collect();
+    let custom = objects
+        .all()
+        .filter(|it| it.is_custom_workload() && !owners.contains(&it.key) && !unsimulated::is_policy(&it.key));
     let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
     let always = match change.to {
-        Some(_) => "drains and disruption budgets, removed APIs, node facts",
-        None => "scheduling, and whether a container can work as it starts",
+        Some(_) => "drains and disruption budgets, removed APIs, nodes and the control plane",
+        None => "whether the server accepts the manifests, scheduling, and what containers do as they start",
     };
     [
         last.workloads
             .is_empty()
             .then(|| Gap::plain(GapCode::NoWorkloads, "any pod at all: the input has no workloads")),
+        unsimulated::lacks_pod_security_file(&last.world).then(|| {
+            Gap::plain(
+                GapCode::AdmissionConfiguration,
+                "the Pod Security configuration that the admission configuration names by path",
+            )
+        }),
+        Gap::listing(
+            GapCode::CustomWorkloads,
+            "custom resources with a pod template and no pods in the input",
+            custom.map(|it| it.key.to_string()),
+        ),
         Gap::listing(GapCode::NothingToDelete, "objects to delete that are not in the input", absent),
         Gap::listing(GapCode::Namespaces, "labels of namespaces that are not in the input", unseen.map(String::from)),
         Gap::listing(GapCode::Images, "users of images whose pods the change leaves alone", images),

@@ -1,6 +1,6 @@
 //! Joins the findings of several steps, so that each is told once and tied to the step that brings it about.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::model::finding::{Code, Finding, Further, Outcome};
 use crate::model::object::Key;
@@ -19,27 +19,13 @@ impl Ledger {
     }
 
     pub(super) fn record(&mut self, step: Option<Version>, findings: Vec<Finding>) {
-        for mut finding in findings {
-            finding.step = step.filter(|_| finding.outcome != Outcome::AlreadyBroken);
-            let known = self.entries.entry(finding.object.clone()).or_default();
-            let is_repeat = |other: &Finding| {
-                other.fingerprint == finding.fingerprint
-                    && other.outcome == finding.outcome
-                    && other.message == finding.message
-            };
-            if known.iter().any(is_repeat) {
-                continue;
-            }
-            let is_earlier_form = |other: &Finding| {
-                let both_fail = other.outcome == Outcome::Breaks
-                    && finding.outcome == Outcome::Breaks
-                    && finding.code != Code::NodesNotReady;
-                other.step != step && (other.fingerprint == finding.fingerprint || both_fail)
-            };
-            if let Some(earlier) = known.iter().position(is_earlier_form).map(|at| known.remove(at)) {
-                succeed(earlier, &mut finding);
-            }
-            known.push(finding);
+        let mut by_object: BTreeMap<Key, Vec<Finding>> = BTreeMap::new();
+        for finding in findings {
+            let step = step.filter(|_| finding.outcome != Outcome::AlreadyBroken);
+            by_object.entry(finding.object.clone()).or_default().push(Finding { step, ..finding });
+        }
+        for (object, findings) in by_object {
+            join(self.entries.entry(object).or_default(), findings);
         }
     }
 
@@ -54,10 +40,32 @@ impl Ledger {
     }
 }
 
+/// Joins one step's findings on an object to those from earlier steps.
+fn join(known: &mut Vec<Finding>, mut news: Vec<Finding>) {
+    let identity = |finding: &Finding| (finding.fingerprint.clone(), finding.outcome, finding.message.clone());
+    let present: HashSet<_> = news.iter().map(identity).collect();
+    let mut told: HashSet<_> = known.iter().map(identity).collect();
+    news.retain(|finding| told.insert(identity(finding)));
+    let mut outdated: Vec<Finding> = known.extract_if(.., |finding| !present.contains(&identity(finding))).collect();
+    for mut finding in news {
+        let both_fail = |other: &Finding| {
+            other.outcome == Outcome::Breaks
+                && finding.outcome == Outcome::Breaks
+                && finding.code != Code::NodesNotReady
+        };
+        let same = outdated.iter().position(|other| other.fingerprint == finding.fingerprint);
+        if let Some(at) = same.or_else(|| outdated.iter().position(both_fail)) {
+            succeed(outdated.swap_remove(at), &mut finding);
+        }
+        known.push(finding);
+    }
+    known.append(&mut outdated);
+}
+
 /// The later finding says where the pod stops in the end, and keeps the earlier one in view.
 fn succeed(earlier: Finding, later: &mut Finding) {
     if earlier.code == later.code && earlier.outcome == later.outcome {
-        later.step = earlier.step;
+        (later.step, later.caused_by) = (earlier.step, earlier.caused_by);
     } else if earlier.outcome == later.outcome {
         later.also.retain(|hidden| hidden.code != earlier.code);
         later.also.push(Further {

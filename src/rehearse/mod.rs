@@ -6,13 +6,15 @@ mod compare;
 mod diagnosis;
 mod doubts;
 mod gaps;
+mod images;
 pub(crate) mod journey;
 mod ledger;
 mod procedures;
 mod state;
+mod unlisted;
 mod unsimulated;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
@@ -22,20 +24,47 @@ use self::ledger::Ledger;
 use self::state::State;
 use crate::change::{self, Change};
 use crate::error::Error;
-use crate::model::finding::{Finding, Outcome};
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::image::WantedImages;
+use crate::model::object::Key;
 use crate::model::report::Gap;
+use crate::model::workload::Workload;
 use crate::model::world::World;
 
 pub(crate) struct Rehearsal {
     pub(crate) findings: Vec<Finding>,
     pub(crate) gaps: Vec<Gap>,
-    pub(crate) workloads: usize,
-    pub(crate) unaffected: usize,
+    /// Those that are there after the change, and those that an upgrade creates.
+    pub(crate) workloads: Vec<Workload>,
+    pub(crate) wanted_images: WantedImages,
     pub(crate) journeys: Journeys,
 }
 
 /// With a `target`, also records that workload's way through each step.
 pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
+    let mut rehearsal = play(world, change, target)?;
+    if world.plugins.psp_may_be_on {
+        let mut with_psp = world.clone();
+        with_psp.plugins.psp = true;
+        rehearsal.findings.extend(doubt_about_psp(&rehearsal.findings, &play(&with_psp, change, None)?.findings));
+        rehearsal.findings.sort_by_key(|finding| finding.outcome);
+    }
+    Ok(rehearsal)
+}
+
+/// Taking the plugin to be off is harmless only if nothing would be worse with it on.
+fn doubt_about_psp(if_off: &[Finding], if_on: &[Finding]) -> Option<Finding> {
+    let known: HashSet<_> = if_off.iter().map(|finding| (&finding.object, finding.outcome)).collect();
+    let worse = if_on.iter().filter(|it| it.outcome <= Outcome::Changes && !known.contains(&(&it.object, it.outcome)));
+    let count = worse.map(|finding| &finding.object).collect::<BTreeSet<_>>().len();
+    let message = format!(
+        "the input has PodSecurityPolicies but no pod to show whether they are enforced; if they are, the change affects {count} more"
+    );
+    let finding = Finding::unknown(Code::PspUndecided, Stage::Admission, &Key::cluster(), "psp-plugin".into(), message);
+    (count > 0).then(|| finding.fixed_by("pass --psp on or --psp off"))
+}
+
+fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
     let steps = change.steps(world.version)?;
     let mut current = change.with_manifests(world)?;
     let today = State::today(world, target);
@@ -47,20 +76,23 @@ pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Re
     journeys.record(&format!("today ({})", world.version), &today, target);
 
     let mut ledger = Ledger::default();
-    let mut owners: BTreeSet<_> = workloads.iter().map(|workload| workload.owner.clone()).collect();
+    let mut all_workloads = workloads.to_vec();
+    let mut wanted_images = WantedImages::default();
     let mut previous: Option<State> = None;
     for step in steps {
         if let Some(release) = step {
             let outages = &previous.as_ref().unwrap_or(&today).outages;
             if let Some(upgrade) = procedures::kubeadm(&current, release, outages, target) {
                 journeys.record(&format!("during the upgrade to {release}"), &upgrade.state, target);
-                owners.extend(upgrade.state.workloads.iter().map(|workload| workload.owner.clone()));
+                all_workloads.extend_from_slice(&upgrade.state.workloads);
+                images::want(None, &upgrade.state, &mut wanted_images);
                 ledger.record(step, upgrade.findings);
             }
             ledger.record(step, procedures::eks(&current, release));
             current = change::upgraded(&current, release);
         }
         let state = State::after(&today, &current, workloads.clone(), step.is_some(), target);
+        images::want(Some(&today), &state, &mut wanted_images);
         let comparison = Comparison { today: &today, after: &state, replaces_pods: step.is_some() };
         let mut findings: Vec<Finding> =
             (0..workloads.len()).into_par_iter().flat_map_iter(|index| comparison.findings(index)).collect();
@@ -74,16 +106,14 @@ pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Re
         );
         previous = Some(state);
     }
-    ledger.record(None, unsimulated::findings(world, &current, change));
+    let (failed_lists, mut gaps) =
+        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp);
+    ledger.record(None, failed_lists);
+    ledger.record(None, unsimulated::findings(world, &current, &workloads, change));
+    ledger.record(None, images::moved_tags(world, &wanted_images).into_iter().collect());
 
     let findings = ledger.into_findings();
-    let affected: BTreeSet<_> =
-        findings.iter().filter(|it| it.outcome != Outcome::Advice).map(|it| &it.object).collect();
-    Ok(Rehearsal {
-        gaps: gaps::of(previous.as_ref().unwrap_or(&today), &affected, change, world),
-        workloads: owners.len(),
-        unaffected: owners.iter().filter(|owner| !affected.contains(owner)).count(),
-        findings,
-        journeys,
-    })
+    gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
+    gaps.extend(gaps::of(previous.as_ref().unwrap_or(&today), &findings, change, world));
+    Ok(Rehearsal { findings, gaps, workloads: all_workloads, wanted_images, journeys })
 }

@@ -56,7 +56,7 @@ fn judge(world: &World, workload: &Workload, fate: &Fate, duty: Duty) -> Vec<Fin
     let case = Case { workload, world_today: world, world, before: None, after: fate.path() };
     let Some(failure) = case.failure(outcome).filter(|_| fate.is_refused()) else {
         let needs = doubts::about_starting(None, fate, true).into_iter().filter(|_| outcome == Outcome::Breaks);
-        return needs.map(|need| doubts::finding(&need, &workload.owner)).collect();
+        return needs.map(|need| doubts::finding(&need, &workload.owner, world)).collect();
     };
     let grant = "grant kube-system's default service account a permissive policy that changes nothing in the pod, so that it wins";
     let fix = match (duty, failure.code) {

@@ -1,13 +1,13 @@
 //! Arranges findings for a person: those with one cause together, and casualties under their cause.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::model::finding::{Finding, Outcome};
 use crate::model::object::Key;
 
 pub(super) struct Group<'a> {
-    /// Never empty. They differ only in their object.
+    /// Never empty. They differ only in their object, unless the group is a provider's.
     pub(super) findings: Vec<&'a Finding>,
     pub(super) casualties: Vec<Group<'a>>,
 }
@@ -17,13 +17,18 @@ impl Group<'_> {
         self.findings[0]
     }
 
+    pub(super) fn is_providers(&self) -> bool {
+        self.findings.iter().all(|finding| finding.provider().is_some())
+    }
+
     fn casualty_count(&self) -> usize {
         self.casualties.iter().map(|group| group.findings.len() + group.casualty_count()).sum()
     }
 }
 
 /// Root causes, the most serious and far-reaching first. Every finding is in exactly one group.
-pub(super) fn arrange(findings: &[Finding]) -> Vec<Group<'_>> {
+/// With `fold_providers`, what a provider manages is one group for each outcome.
+pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'_>> {
     let failures: HashMap<(&Key, Outcome), usize> =
         findings.iter().enumerate().map(|(index, finding)| ((&finding.object, finding.outcome), index)).collect();
     let mut parents: Vec<Option<usize>> = findings
@@ -40,10 +45,32 @@ pub(super) fn arrange(findings: &[Finding]) -> Vec<Group<'_>> {
     let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::new();
     parents.into_iter().enumerate().for_each(|(index, parent)| children.entry(parent).or_default().push(index));
     let mut roots = grouped(findings, &children, children.get(&None).into_iter().flatten().copied());
+    if fold_providers {
+        roots = folded(roots);
+    }
     roots.sort_by_key(|group| {
-        (group.first().outcome, Reverse(group.casualty_count()), group.first().code, Reverse(group.findings.len()))
+        (
+            group.first().outcome,
+            group.is_providers(),
+            Reverse(group.casualty_count()),
+            group.first().code,
+            Reverse(group.findings.len()),
+        )
     });
     roots
+}
+
+fn folded(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
+    let (managed, mut kept): (Vec<_>, Vec<_>) = groups.into_iter().partition(Group::is_providers);
+    let mut by_outcome: BTreeMap<Outcome, Group<'_>> = BTreeMap::new();
+    for group in managed {
+        let fold =
+            by_outcome.entry(group.first().outcome).or_insert(Group { findings: Vec::new(), casualties: Vec::new() });
+        fold.findings.extend(group.findings);
+        fold.casualties.extend(group.casualties);
+    }
+    kept.extend(by_outcome.into_values());
+    kept
 }
 
 fn grouped<'a>(
@@ -57,7 +84,7 @@ fn grouped<'a>(
         let it = &findings[index];
         let causes: Vec<String> = it.caused_by.iter().map(|cause| cause.summary.clone()).collect();
         let place = *places
-            .entry((it.outcome, it.step, &it.message, &it.impact, causes, &it.also, &it.fix))
+            .entry((it.outcome, it.step, &it.message, &it.impact, causes, &it.also, &it.fix, it.provider()))
             .or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(index);

@@ -31,6 +31,6 @@ pub(super) fn labelled(out: &mut dyn std::io::Write, label: impl Display, text: 
     writeln!(out, "  {DIM}{:<9}{DIM:#}  {}", label.to_string(), Plain(text))
 }
 
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -9,7 +9,7 @@ use anstyle::Style;
 use super::groups::{self, Group};
 use super::terminal::{BLUE, BOLD, DIM, GREEN, Plain, RED, YELLOW, counted, labelled};
 use crate::model::finding::{Code, Finding, Outcome, Stage, Verdict};
-use crate::model::report::Report;
+use crate::model::report::{Report, Suppressed, Suppressor};
 
 const MOST_GROUPS: usize = 20;
 const MOST_NAMES: usize = 6;
@@ -19,10 +19,11 @@ const GAP_WIDTH: usize = 110;
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut printer = Printer { report, all, out };
     printer.heading()?;
-    let groups = groups::arrange(&report.findings);
+    let groups = groups::arrange(&report.findings, !all);
     for same_outcome in groups.chunk_by(|a, b| a.first().outcome == b.first().outcome) {
         printer.section(same_outcome)?;
     }
+    printer.suppressed()?;
     printer.totals()?;
     printer.footnotes()
 }
@@ -39,6 +40,7 @@ impl Printer<'_> {
         let mut parts = vec![if change.upgrade { format!("{from} → {to}") } else { format!("a change on {from}") }];
         parts.extend((change.applied > 0).then(|| format!("{} applied", counted(change.applied, "object"))));
         parts.extend((change.deleted > 0).then(|| format!("{} deleted", counted(change.deleted, "object"))));
+        parts.extend(self.report.scope.iter().map(|scope| Plain(scope).to_string()));
         parts.extend((*nodes > 0).then(|| counted(*nodes, "node")));
         parts.push(counted(*workloads, "workload"));
         writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", parts.join(" · "))
@@ -63,6 +65,9 @@ impl Printer<'_> {
     fn group(&mut self, group: &Group<'_>) -> io::Result<()> {
         let finding = group.first();
         let (style, label) = (style(finding.outcome), finding.outcome.name().replace('-', " ").to_uppercase());
+        if !self.all && group.findings.len() > 1 && group.is_providers() {
+            return self.providers_group(group, &format!("{style}{label}{style:#}"));
+        }
         let subject = match &group.findings[..] {
             [only] => subject(only),
             several => counted(
@@ -78,7 +83,13 @@ impl Printer<'_> {
             finding.code
         )?;
         if group.findings.len() > 1 {
-            let names: Vec<String> = group.findings.iter().map(|finding| self::subject(finding)).collect();
+            let names: Vec<String> = group
+                .findings
+                .iter()
+                .map(|finding| {
+                    [self::subject(finding)].into_iter().chain(managers(finding)).collect::<Vec<_>>().join(", from ")
+                })
+                .collect();
             let shown =
                 if self.all || names.len() == MOST_NAMES + 1 { names.len() } else { MOST_NAMES.min(names.len()) };
             let more = (shown < names.len()).then(|| format!("… and {} more (--all lists them)", names.len() - shown));
@@ -88,11 +99,47 @@ impl Printer<'_> {
         finding.impact.iter().try_for_each(|impact| labelled(self.out, "so", impact))?;
         finding.caused_by.iter().try_for_each(|cause| labelled(self.out, cause.role, &cause.summary))?;
         self.further(finding)?;
+        if let [only] = &group.findings[..] {
+            managers(only).iter().try_for_each(|managers| labelled(self.out, "from", managers))?;
+        }
         if let Some(fix) = &finding.fix {
             labelled(self.out, "fix", &fix.summary)?;
             fix.alternatives.iter().try_for_each(|alternative| labelled(self.out, "or", alternative))?;
         }
         self.casualties(&group.casualties, 1)
+    }
+
+    /// The user cannot edit these, so their names and reasons are enough.
+    fn providers_group(&mut self, group: &Group<'_>, label: &str) -> io::Result<()> {
+        let provider = group.first().provider().unwrap_or_default();
+        let objects: BTreeSet<_> = group.findings.iter().map(|finding| &finding.object).collect();
+        writeln!(
+            self.out,
+            "\n{label}  {BOLD}{} that {provider} manages{BOLD:#}  {DIM}(--all has each){DIM:#}",
+            counted(objects.len(), "workload")
+        )?;
+        let names = self.listed(objects.iter(), MOST_NAMES);
+        labelled(self.out, "", names)?;
+        let codes: BTreeSet<_> = group.findings.iter().map(|finding| finding.code).collect();
+        let codes = self.listed(codes.iter(), MOST_NAMES);
+        labelled(self.out, "why", codes)?;
+        labelled(
+            self.out,
+            "fix",
+            format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them"),
+        )?;
+        self.casualties(&group.casualties, 1)
+    }
+
+    fn suppressed(&mut self) -> io::Result<()> {
+        if self.all && !self.report.suppressed.is_empty() {
+            writeln!(self.out, "\n{DIM}SUPPRESSED{DIM:#}")?;
+            for Suppressed { finding, reason, .. } in &self.report.suppressed {
+                let reason = reason.as_deref().unwrap_or("in the baseline");
+                labelled(self.out, finding.outcome, format!("{} [{}]: {reason}", subject(finding), finding.code))?;
+            }
+        }
+        Ok(())
     }
 
     fn further(&mut self, finding: &Finding) -> io::Result<()> {
@@ -147,9 +194,11 @@ impl Printer<'_> {
         let has = |outcome| self.report.findings.iter().any(|finding| finding.outcome == outcome);
         let has_folded = self.report.findings.iter().any(|finding| self.folds(finding));
         let mut parts = Vec::from_iter(match self.report.verdict {
-            Verdict::Breaks if has(Outcome::Breaks) => None,
+            Verdict::Breaks if count(Outcome::Breaks) > 0 => None,
+            Verdict::Breaks if has(Outcome::Breaks) => Some(format!("{RED}The cluster breaks{RED:#}")),
             Verdict::Breaks => Some(format!("{RED}Fails by --fail-on{RED:#}")),
             Verdict::Incomplete => Some(format!("{YELLOW}Incomplete{YELLOW:#}")),
+            Verdict::Safe if !self.report.suppressed.is_empty() => Some(format!("{GREEN}Nothing new breaks{GREEN:#}")),
             Verdict::Safe => Some(format!("{GREEN}Nothing breaks{GREEN:#}")),
         });
         for &outcome in Outcome::ALL.iter().filter(|outcome| count(**outcome) > 0) {
@@ -163,6 +212,10 @@ impl Printer<'_> {
             };
             let style = style(outcome);
             parts.push(format!("{style}{} {words}{style:#}", count(outcome)));
+        }
+        for (by, words) in [(Suppressor::Rule, "ignored by rule"), (Suppressor::Baseline, "in the baseline")] {
+            let count = self.report.suppressed.iter().filter(|it| it.suppressed_by == by).count();
+            parts.extend((count > 0).then(|| format!("{} {words}", counted(count, "finding"))));
         }
         parts.push(format!("{} unaffected", self.report.unaffected));
         writeln!(self.out, "\n{}\n", parts.join(" · "))
@@ -200,6 +253,11 @@ fn subject(finding: &Finding) -> String {
         Some(container) if *container != *finding.object.name => format!("{} (container {container})", finding.object),
         _ => finding.object.to_string(),
     }
+}
+
+fn managers(finding: &Finding) -> Option<String> {
+    let managers: Vec<String> = finding.managed_by.iter().map(ToString::to_string).collect();
+    (!managers.is_empty()).then(|| managers.join(", through "))
 }
 
 fn object_count<'a>(findings: impl Iterator<Item = &'a Finding>) -> usize {

@@ -18,7 +18,7 @@ pub(crate) struct Fate {
     /// That missing fact.
     pub(crate) fork: Option<Need>,
     /// Judged by its running pod, which something that we cannot run has changed.
-    pub(crate) mended: bool,
+    pub(crate) is_as_mutated: bool,
 }
 
 /// One way through the stages.
@@ -34,6 +34,8 @@ pub(crate) struct Path {
     pub(crate) refusals: Vec<Refusal>,
     pub(crate) needs: Vec<Need>,
     pub(crate) warning: Option<(&'static str, Standard, Vec<Violation>)>,
+    /// The images that run today and that a new node has to pull.
+    pub(crate) pulls: Vec<String>,
     pub(crate) launches: Vec<Launch>,
     pub(crate) trail: Trail,
 }
@@ -64,6 +66,10 @@ pub(crate) enum Reason {
         image: String,
         user: ImageUser,
     },
+    ImageGone {
+        container: String,
+        image: String,
+    },
     RootUser {
         container: String,
     },
@@ -81,6 +87,10 @@ pub(crate) enum Need {
     Policies,
     /// The template that a pod was made from.
     Template,
+    /// Its namespace's labels. The pod fails `restricted`, and perhaps `baseline` too.
+    Namespace {
+        meets_baseline: bool,
+    },
     /// Whether this webhook will answer, or will be asked.
     Webhook(String),
 }
@@ -95,22 +105,26 @@ impl Refusal {
             Reason::Volume { .. } => Code::VolumeTypeDisabled,
             Reason::ImageUser { user: ImageUser::Name(..), .. } => Code::ImageUserNotNumeric,
             Reason::ImageUser { .. } => Code::ImageRunsAsRoot,
+            Reason::ImageGone { .. } => Code::ImageGone,
             Reason::RootUser { .. } => Code::RunAsUserIsRoot,
         }
     }
 
     pub(crate) fn stage(&self) -> Stage {
         match self.reason {
-            Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::RootUser { .. } => Stage::Kubelet,
+            Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => {
+                Stage::Kubelet
+            }
             _ => Stage::Admission,
         }
     }
 
     pub(crate) fn container(&self) -> Option<&str> {
         match &self.reason {
-            Reason::Invalid { container } | Reason::ImageUser { container, .. } | Reason::RootUser { container } => {
-                Some(container)
-            }
+            Reason::Invalid { container }
+            | Reason::ImageUser { container, .. }
+            | Reason::ImageGone { container, .. }
+            | Reason::RootUser { container } => Some(container),
             _ => None,
         }
     }
@@ -123,7 +137,7 @@ impl Refusal {
             Reason::Invalid { .. } => 2,
             Reason::PodSecurity(..) => 3,
             Reason::WebhookDown(..) => 4,
-            Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::RootUser { .. } => 5,
+            Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => 5,
         }
     }
 }

@@ -1,18 +1,19 @@
-//! The kubelet: it mounts the pod's volumes, then checks each container's user before starting it.
+//! The kubelet: it mounts the pod's volumes, then pulls each image and checks its user.
 
 use serde_json::Value;
 
 use super::fate::{Need, Path, Reason};
 use super::launch::Launch;
+use super::placement::Placement;
 use crate::model::finding::Stage;
-use crate::model::image::ImageUser;
+use crate::model::image::{ImageUser, Problem};
 use crate::model::json::Fields;
 use crate::model::pod::{self, Container};
 use crate::model::releases::DisabledVolume;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
-pub(super) fn start(world: &World, workload: &Workload, pod: &Value, path: &mut Path) {
+pub(super) fn start(world: &World, placement: &Placement, workload: &Workload, pod: &Value, path: &mut Path) {
     for volume in pod::volumes(pod) {
         let name = volume["name"].text();
         if let Some((row, source)) = disabled_type(world, workload.namespace(), volume).filter(|_| is_used(pod, name)) {
@@ -26,7 +27,15 @@ pub(super) fn start(world: &World, workload: &Workload, pod: &Value, path: &mut 
         }
     }
     for container in pod::containers(pod) {
-        let user = world.images.user(container.image());
+        let image = container.image();
+        if must_pull_again(world, container) {
+            path.pulls.push(image.into());
+            if world.images.problem(image) == Some(&Problem::Gone) {
+                let reason = Reason::ImageGone { container: container.name().into(), image: image.into() };
+                path.refuse(reason, format!("ErrImagePull: Failed to pull image {image:?}: not found"));
+            }
+        }
+        let user = world.images.user(image, |architecture| placement.can_run_on(world, pod, architecture));
         let launch = Launch::of(container, user.as_ref(), world.kubelet);
         path.trail.note(Stage::Kubelet, || {
             let checked = if launch.requires_non_root() { ", under runAsNonRoot" } else { "" };
@@ -38,6 +47,13 @@ pub(super) fn start(world: &World, workload: &Workload, pod: &Value, path: &mut 
         }
         path.launches.push(launch);
     }
+}
+
+/// An image that runs today may live on only in the old nodes' caches.
+fn must_pull_again(world: &World, container: Container<'_>) -> bool {
+    world.has_new_nodes
+        && container.json["imagePullPolicy"] != "Never"
+        && world.images.running_as(container.image()).is_some()
 }
 
 /// The kubelet leaves alone a volume that no container mounts.

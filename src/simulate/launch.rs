@@ -11,11 +11,13 @@ use crate::model::pod::{self, CONTAINER_APPARMOR, Container};
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Launch {
     pub(crate) container: String,
     pub(crate) image: String,
     pub(crate) user: User,
+    /// The pod names no user, so it is the image's.
+    pub(crate) has_image_user: bool,
     /// Each setting that confines the container or gives it a group, by its security context field.
     settings: BTreeMap<&'static str, String>,
     dropped: Vec<String>,
@@ -30,6 +32,14 @@ pub(crate) enum User {
     Unknown {
         non_root: bool,
     },
+}
+
+/// Where the user comes from makes no difference to the container.
+impl PartialEq for Launch {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.container, &self.image, &self.user) == (&other.container, &other.image, &other.user)
+            && (&self.settings, &self.dropped, &self.added) == (&other.settings, &other.dropped, &other.added)
+    }
 }
 
 impl fmt::Display for User {
@@ -57,6 +67,7 @@ impl Launch {
             container: container.name().into(),
             image: container.image().into(),
             user,
+            has_image_user: container.effective("runAsUser").is_null() && !pod::runs_on_windows(container.pod),
             settings: settings(container, kubelet),
             dropped: capabilities("drop"),
             added: capabilities("add"),

@@ -5,6 +5,7 @@ mod defaults;
 pub(crate) mod fate;
 mod kubelet;
 pub(crate) mod launch;
+mod placement;
 mod rbac;
 mod registry;
 
@@ -12,20 +13,23 @@ use serde_json::Value;
 
 use self::admission::Admission;
 use self::fate::{Fate, Need, Path, Trail};
+use self::placement::Placement;
 use crate::model::distro::Distro;
 use crate::model::finding::Stage;
-use crate::model::json;
+use crate::model::json::{self, Fields};
+use crate::model::pod;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
 pub(crate) struct Simulator<'a> {
     world: &'a World,
     admission: Admission<'a>,
+    placement: Placement,
 }
 
 impl<'a> Simulator<'a> {
     pub(crate) fn new(world: &'a World) -> Self {
-        Self { world, admission: Admission::new(world) }
+        Self { world, admission: Admission::new(world), placement: Placement::default() }
     }
 
     /// The fate of the next pod while every webhook answers. `trail` says whether to keep notes.
@@ -37,7 +41,7 @@ impl<'a> Simulator<'a> {
             fate.paths.extend(self.fate_of(workload, original, trail).paths);
             fate.fork = Some(Need::Template);
         }
-        self.mended(workload, &fate, trail).unwrap_or(fate)
+        self.as_mutated(workload, &fate, trail).unwrap_or(fate)
     }
 
     fn fate_of(&self, workload: &Workload, mut pod: Value, trail: &Trail) -> Fate {
@@ -50,22 +54,50 @@ impl<'a> Simulator<'a> {
         let (admitted, fork) = self.admission.admit(workload, pod, path);
         let paths = admitted.into_iter().map(|(mut path, pod)| {
             if let Some(pod) = pod {
-                kubelet::start(self.world, workload, &pod, &mut path);
+                kubelet::start(self.world, &self.placement, workload, &pod, &mut path);
             }
             path
         });
-        Fate { paths: paths.collect(), fork, mended: false }
+        Fate { paths: paths.collect(), fork, is_as_mutated: false }
     }
 
-    /// A template may fail only because we cannot run what mutates it. Its running pod shows the result.
-    fn mended(&self, workload: &Workload, fate: &Fate, trail: &Trail) -> Option<Fate> {
-        let running = workload.running.as_ref().filter(|_| !workload.edited && fate.is_refused())?;
+    /// We cannot run a mutating webhook, but a running pod shows what it does. That fate counts where it differs.
+    fn as_mutated(&self, workload: &Workload, fate: &Fate, trail: &Trail) -> Option<Fate> {
         let mutated = self.world.distro == Distro::Openshift || fate.webhooks().any(|webhook| webhook.mutating);
-        // A policy's defaults are in that pod too, and those may be just what the change takes away.
-        if !mutated || workload.admitted_by().is_some() {
+        let running = json::expand(workload.running.as_ref().filter(|_| mutated && !workload.edited)?);
+        // A policy's defaults would be in that pod too, and those may be just what the change takes away.
+        if pod::annotations(&running)[pod::PSP_ANNOTATION].is_string() || !comes_from(&running, &workload.template()) {
             return None;
         }
-        let as_it_runs = self.fate_of(workload, json::expand(running), trail);
-        (!as_it_runs.is_refused()).then_some(Fate { mended: true, ..as_it_runs })
+        let as_it_runs = self.fate_of(workload, running, trail);
+        (as_it_runs.is_refused() != fate.is_refused()).then_some(Fate { is_as_mutated: true, ..as_it_runs })
     }
+}
+
+/// Whether a pod has all of a template's images, volumes and security settings. One from an older revision may not.
+fn comes_from(running: &Value, template: &Value) -> bool {
+    fn includes(whole: &Value, part: &Value) -> bool {
+        match part {
+            Value::Null => true,
+            Value::Object(_) => part.entries().all(|(key, value)| includes(&whole[key], value)),
+            Value::Array(items) => items.iter().all(|item| whole.items().iter().any(|other| includes(other, item))),
+            _ => whole == part || (whole.is_null() && (*part == false || *part == "")),
+        }
+    }
+    let has_container = |wanted: pod::Container<'_>| {
+        let found = pod::containers(running).find(|container| container.name() == wanted.name());
+        found.is_some_and(|found| {
+            ["image", "securityContext", "ports"].iter().all(|field| includes(&found.json[field], &wanted.json[field]))
+        })
+    };
+    let has_volume = |wanted: &Value| {
+        pod::volumes(running)
+            .iter()
+            .any(|it| it["name"] == wanted["name"] && pod::volume_type(it) == pod::volume_type(wanted))
+    };
+    ["securityContext", "hostNetwork", "hostPID", "hostIPC"]
+        .iter()
+        .all(|field| includes(&running["spec"][field], &template["spec"][field]))
+        && pod::containers(template).all(has_container)
+        && pod::volumes(template).iter().all(has_volume)
 }

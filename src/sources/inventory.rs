@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::error::Error;
-use crate::model::image::{ImageUser, Images};
+use crate::model::helm::Release;
+use crate::model::image::{Images, Sighting};
 use crate::model::live_pod::LivePod;
-use crate::model::object::{Key, Object, Origin};
+use crate::model::object::{Key, Object};
 use crate::model::report::{Gap, GapCode};
+use crate::model::resources::Unlisted;
 use crate::model::version::Version;
 use crate::model::workload::Kind;
 use crate::model::world::Objects;
@@ -19,19 +21,28 @@ pub(crate) struct Inventory {
     pub(crate) pods: Vec<LivePod>,
     pub(crate) images: Images,
     pub(crate) version: Option<ServerVersion>,
+    /// It comes from listing a cluster, so a kind with no objects has none, unless it is in `unlisted`.
+    pub(crate) is_listed: bool,
+    pub(crate) unlisted: Vec<Unlisted>,
+    pub(crate) releases: Vec<Release>,
+    pub(crate) unreadable_releases: Vec<String>,
+    pub(crate) left_out_of_dump: Option<&'static str>,
+    pub(crate) uses_default_namespace: bool,
+    pub(crate) kustomizations: Vec<String>,
     pub(crate) other_files: Vec<String>,
     pub(crate) other_documents: Vec<String>,
     pub(crate) patches: Vec<String>,
     pub(crate) partial_lists: Vec<String>,
     pub(crate) shapes: HashSet<Arc<str>>,
-    owners: HashSet<Arc<Key>>,
+    pub(super) owners: HashSet<Arc<Key>>,
 }
 
 pub(crate) struct ServerVersion {
     pub(crate) number: Version,
     /// As the server gives it, with the provider's suffix.
     pub(crate) text: String,
-    pub(crate) origin: Origin,
+    /// The file or server that gave it.
+    pub(crate) origin: String,
 }
 
 impl Inventory {
@@ -39,16 +50,26 @@ impl Inventory {
         self.objects.push(Arc::new(object));
     }
 
-    pub(crate) fn add_pod(&mut self, mut pod: LivePod, users: Vec<(String, ImageUser)>) {
+    pub(crate) fn add_pod(&mut self, mut pod: LivePod, sightings: Vec<Sighting>) {
         pod.shape = shared(&mut self.shapes, pod.shape);
         pod.owner = shared(&mut self.owners, pod.owner);
         self.pods.push(pod);
-        for (image, user) in users {
-            self.images.record_observation(&image, user);
-        }
+        sightings.into_iter().for_each(|sighting| self.images.record_sighting(sighting));
     }
 
-    pub(crate) fn add_version(&mut self, text: String, origin: Origin) -> Result<(), Error> {
+    /// Takes in one list of a cluster, or a snapshot.
+    pub(super) fn absorb(&mut self, part: Self) -> Result<(), Error> {
+        self.objects.extend(part.objects);
+        part.pods.into_iter().for_each(|pod| self.add_pod(pod, Vec::new()));
+        self.images.extend(part.images);
+        self.is_listed |= part.is_listed;
+        self.unlisted.extend(part.unlisted);
+        self.releases.extend(part.releases);
+        self.unreadable_releases.extend(part.unreadable_releases);
+        part.version.map_or(Ok(()), |version| self.add_version(version.text, version.origin))
+    }
+
+    pub(crate) fn add_version(&mut self, text: String, origin: String) -> Result<(), Error> {
         let number: Version = text.parse().map_err(|cause| Error::in_file(&origin, cause))?;
         if let Some(known) = self.version.as_ref().filter(|known| known.number.minor != number.minor) {
             let cause = format!(
@@ -62,7 +83,7 @@ impl Inventory {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.objects.is_empty() && self.pods.is_empty()
+        self.objects.is_empty() && self.pods.is_empty() && self.releases.is_empty() && !self.is_listed
     }
 
     /// Indexes the objects. Where one is defined twice, the last counts, as it would with `kubectl apply`.
@@ -85,12 +106,19 @@ impl Inventory {
     pub(crate) fn gaps(&self) -> impl Iterator<Item = Gap> {
         [
             (GapCode::OtherFiles, "files that are not named as YAML or JSON", &self.other_files),
+            (
+                GapCode::Kustomizations,
+                "kustomizations and their patches; check the output of `kubectl kustomize` instead",
+                &self.kustomizations,
+            ),
+            (GapCode::Helm, "Helm releases that cannot be decoded", &self.unreadable_releases),
             (GapCode::OtherDocuments, "documents that are not Kubernetes objects", &self.other_documents),
             (GapCode::PartialObjects, "workloads with no containers or no image, taken for patches", &self.patches),
             (GapCode::PartialLists, "the further pages of lists that were saved in part", &self.partial_lists),
         ]
         .into_iter()
         .filter_map(|(code, message, items)| Gap::listing(code, message, items.iter().cloned()))
+        .chain(self.left_out_of_dump.map(|left_out| Gap::plain(GapCode::Dump, left_out)))
     }
 }
 

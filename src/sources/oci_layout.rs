@@ -1,15 +1,15 @@
 //! Reads the user of each image in an OCI image layout.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::layer;
 use crate::error::Error;
-use crate::model::image::{ImageUser, Images};
+use crate::model::image::{ImageFacts, ImageUser, Images, Platform, is_digest};
 use crate::model::json::Fields;
 
 const LARGEST_DOCUMENT: u64 = 16 << 20;
@@ -25,49 +25,45 @@ pub(super) fn read(layout: &Path, images: &mut Images) -> Result<(), Error> {
     let entries = index["manifests"]
         .as_array()
         .ok_or_else(|| Error::in_file(index_path.display(), "manifests must be a list"))?;
-    let users: Vec<_> = entries.par_iter().map(|entry| users(layout, entry, 0)).collect();
-    for (entry, users) in entries.iter().zip(users) {
-        let digest = entry["digest"].text();
+    let facts: Vec<_> = entries.par_iter().map(|entry| facts(layout, entry, 0)).collect();
+    for (entry, facts) in entries.iter().zip(facts) {
         let name = NAME_KEYS.iter().find_map(|key| entry["annotations"][key].as_str());
-        let mut users = users?;
-        users.dedup();
-        // Where platforms disagree we cannot say which one a node would pull.
-        if let [user] = &users[..] {
-            images.record_config(name.unwrap_or(digest), Some(digest), user.clone());
+        let facts = facts?;
+        if !facts.platforms.is_empty() {
+            images.record(name.unwrap_or(entry["digest"].text()), facts);
         }
     }
     Ok(())
 }
 
-/// The user on each Linux platform.
-fn users(layout: &Path, descriptor: &Value, depth: usize) -> Result<Vec<ImageUser>, Error> {
+fn facts(layout: &Path, descriptor: &Value, depth: usize) -> Result<ImageFacts, Error> {
+    let mut found = ImageFacts { digests: vec![descriptor["digest"].text().into()], ..ImageFacts::default() };
     let is_linux = descriptor["platform"]["os"].as_str().is_none_or(|os| os == "linux");
     let path = blob_path(layout, descriptor)?;
     if depth > DEEPEST_INDEX {
         return Err(Error::in_file(path.display(), format!("indexes nest past the limit of {DEEPEST_INDEX}")));
     }
-    let Some(manifest) = read_json(&path)?.filter(|_| is_linux) else { return Ok(Vec::new()) };
-    if let Some(platforms) = manifest["manifests"].as_array() {
-        let each: Result<Vec<_>, _> = platforms.iter().map(|platform| users(layout, platform, depth + 1)).collect();
-        return Ok(each?.concat());
+    let Some(manifest) = read_json(&path)?.filter(|_| is_linux) else { return Ok(found) };
+    for entry in manifest["manifests"].items() {
+        let part = facts(layout, entry, depth + 1)?;
+        found.digests.extend(part.digests);
+        found.platforms.extend(part.platforms);
     }
-    let Some(config) = read_json(&blob_path(layout, &manifest["config"])?)? else { return Ok(Vec::new()) };
-    let user = match ImageUser::from_config(config["config"]["User"].text()) {
-        ImageUser::Name(name, None) => {
-            let id = passwd(layout, manifest["layers"].items()).and_then(|passwd| id_of(&name, &passwd));
-            ImageUser::Name(name, id)
+    if let Some(config) = manifest["config"].present()
+        && let Some(mut platform) = read_json(&blob_path(layout, config)?)?.as_ref().and_then(Platform::of_config)
+    {
+        if let ImageUser::Name(name, None) = platform.user() {
+            platform.uid = passwd(layout, manifest["layers"].items()).and_then(|passwd| layer::id_of(&name, &passwd));
         }
-        user => user,
-    };
-    Ok(vec![user])
+        found.digests.push(config["digest"].text().into());
+        found.platforms.push(platform);
+    }
+    Ok(found)
 }
 
 fn blob_path(layout: &Path, descriptor: &Value) -> Result<PathBuf, Error> {
-    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    match descriptor["digest"].text().split_once(':') {
-        Some((algorithm, hash)) if is_plain(algorithm) && is_plain(hash) => {
-            Ok(layout.join("blobs").join(algorithm).join(hash))
-        }
+    match descriptor["digest"].text() {
+        digest if is_digest(digest) => Ok(layout.join("blobs").join(digest.replace(':', "/"))),
         _ => Err(Error::in_file(layout.display(), format!("{} is not a digest", descriptor["digest"]))),
     }
 }
@@ -89,20 +85,6 @@ fn read_json(path: &Path) -> Result<Option<Value>, Error> {
 
 /// `/etc/passwd` from the top layer that has one. `None` if a layer above it cannot be read.
 fn passwd(layout: &Path, layers: &[Value]) -> Option<String> {
-    for layer in layers.iter().rev() {
-        let mut file = BufReader::new(File::open(blob_path(layout, layer).ok()?).ok()?);
-        let is_gzip = file.fill_buf().ok()?.starts_with(&[0x1f, 0x8b]);
-        let stream: Box<dyn Read> = if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-        for entry in tar::Archive::new(stream).entries().ok()? {
-            let entry = entry.ok()?;
-            if entry.path().ok()?.to_str().map(|path| path.trim_start_matches(['.', '/'])) == Some("etc/passwd") {
-                return std::io::read_to_string(entry.take(LARGEST_DOCUMENT)).ok();
-            }
-        }
-    }
-    None
-}
-
-fn id_of(name: &str, passwd: &str) -> Option<i64> {
-    passwd.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split(':').nth(1)?.parse().ok())
+    let read = |descriptor| layer::passwd(File::open(blob_path(layout, descriptor).ok()?).ok()?).ok();
+    layers.iter().rev().map_while(read).flatten().next()
 }

@@ -32,6 +32,8 @@ pub(crate) struct Admission<'a> {
 struct Creation<'a> {
     namespace: &'a str,
     namespace_labels: Value,
+    /// The namespace may well have labels that we could not see.
+    labels_are_unseen: bool,
     /// `None` where a person or a custom controller creates the pod.
     creator: Option<Account<'a>>,
 }
@@ -77,6 +79,7 @@ impl<'a> Admission<'a> {
             *namespace_labels.slot(&["kubernetes.io/metadata.name"]) = namespace.into();
         }
         let creator = workload.controller.map(|name| Account { namespace: "kube-system", name });
-        Creation { namespace, namespace_labels, creator }
+        let labels_are_unseen = self.world.lacks("namespaces") && !self.namespace_labels.contains_key(namespace);
+        Creation { namespace, namespace_labels, labels_are_unseen, creator }
     }
 }

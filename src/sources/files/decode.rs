@@ -4,28 +4,19 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Reading;
 use super::piece::{Format, ListType, Piece, Role};
 use super::syntax;
 use super::yaml::{self, Document};
 use crate::error::Error;
-use crate::model::image::ImageUser;
 use crate::model::json::Fields;
-use crate::model::live_pod::{self, LivePod};
-use crate::model::object::{self, Key, Object, Origin};
+use crate::model::object::{Key, Origin};
 use crate::model::shape;
 use crate::model::workload::Kind;
-use crate::sources::inventory::Inventory;
+use crate::sources::entry::{self, Entry, Purpose};
 
 /// The API server's own configuration files, which have no name.
 const SERVER_CONFIGURATION: [&str; 2] = ["AdmissionConfiguration", "PodSecurityConfiguration"];
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
-    /// The objects describe a cluster.
-    Cluster,
-    /// The objects are to be applied or deleted, so each is kept whole, even if it is only a patch.
-    Change,
-}
 
 pub(super) enum Decoded {
     Item(Vec<Entry>),
@@ -33,33 +24,10 @@ pub(super) enum Decoded {
     Document(Vec<Entry>, ListType),
 }
 
-pub(super) enum Entry {
-    Object(Object),
-    Pod(LivePod, Vec<(String, ImageUser)>),
-    Patch(Key, Origin),
-    ServerVersion(String, Origin),
-    PartialList(Origin),
-    Unrelated(Origin),
-}
-
-impl Entry {
-    pub(super) fn add_to(self, inventory: &mut Inventory) -> Result<(), Error> {
-        match self {
-            Self::Object(object) => inventory.add_object(object),
-            Self::Pod(pod, users) => inventory.add_pod(pod, users),
-            Self::Patch(key, origin) => inventory.patches.push(format!("{key} ({origin})")),
-            Self::ServerVersion(version, origin) => inventory.add_version(version, origin)?,
-            Self::PartialList(origin) => inventory.partial_lists.push(origin.to_string()),
-            Self::Unrelated(origin) => inventory.other_documents.push(origin.to_string()),
-        }
-        Ok(())
-    }
-}
-
-pub(super) fn piece(piece: Piece, purpose: Purpose) -> Result<Decoded, Error> {
-    let mut decoder = Decoder { piece: &piece, purpose, entries: Vec::new() };
+pub(super) fn piece(piece: Piece, reading: Reading<'_>) -> Result<Decoded, Error> {
+    let mut decoder = Decoder { piece: &piece, reading, entries: Vec::new() };
     match &piece.role {
-        Role::Item(Some(list)) => list_item(&piece, list, purpose).map(Decoded::Item),
+        Role::Item(Some(list)) => list_item(&piece, list, reading).map(Decoded::Item),
         Role::Item(None) => {
             let items = decoder.cut_out_items()?;
             if !items.iter().all(|(_, item)| is_typed(item)) {
@@ -86,8 +54,8 @@ pub(super) fn piece(piece: Piece, purpose: Purpose) -> Result<Decoded, Error> {
     }
 }
 
-pub(super) fn list_item(piece: &Piece, list: &ListType, purpose: Purpose) -> Result<Vec<Entry>, Error> {
-    let mut decoder = Decoder { piece, purpose, entries: Vec::new() };
+pub(super) fn list_item(piece: &Piece, list: &ListType, reading: Reading<'_>) -> Result<Vec<Entry>, Error> {
+    let mut decoder = Decoder { piece, reading, entries: Vec::new() };
     decoder.cut_out_items()?.into_iter().try_for_each(|(place, item)| decoder.item(item, list, &place))?;
     Ok(decoder.entries)
 }
@@ -118,7 +86,7 @@ struct Place {
 
 struct Decoder<'a> {
     piece: &'a Piece,
-    purpose: Purpose,
+    reading: Reading<'a>,
     entries: Vec<Entry>,
 }
 
@@ -209,45 +177,55 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn object(&mut self, value: Value, place: &Place) -> Result<(), Error> {
+    fn object(&mut self, mut value: Value, place: &Place) -> Result<(), Error> {
+        if let Some(namespace) = self
+            .reading
+            .namespace
+            .filter(|_| value["metadata"].is_object() && value["metadata"]["namespace"].text().is_empty())
+        {
+            *value.slot(&["metadata", "namespace"]) = namespace.into();
+        }
         let (key, origin) = (Key::of(&value), self.origin(place.line));
-        let kind = Kind::of(&key);
-        if let Some(field) = syntax::templated_field(&value, kind.map(|kind| kind.template)) {
-            return Err(self.error_in(place, &field, syntax::UNRENDERED));
-        }
-        shape::check(&key, &value).map_err(|mismatch| {
-            let cause = format!("{key}: {} must be {}", mismatch.path.join("."), mismatch.expected);
-            self.error_in(place, &mismatch.path, cause)
-        })?;
-        if key.is("Status") && value["status"] == "Failure" {
-            return Err(self
-                .piece
-                .error(place.line, "this is an error from the API server, saved in place of objects"));
-        }
+        self.validate(&key, &value, place)?;
+        let is_patch =
+            || self.reading.purpose == Purpose::Cluster && Kind::of(&key).is_some_and(|kind| !kind.is_whole(&value));
         if key.name.is_empty() && !SERVER_CONFIGURATION.iter().any(|kind| key.is(kind)) {
-            if key.group.is_empty() && (kind.is_some() || value.get("metadata").is_some()) {
-                return Err(self.piece.error(place.line, format!("this {} has no metadata.name", key.kind)));
-            }
             self.entries.push(Entry::Unrelated(origin));
-        } else if self.purpose == Purpose::Cluster && kind.is_some_and(|kind| !kind.is_whole(&value)) {
+        } else if is_patch() {
             self.entries.push(Entry::Patch(key, origin));
-        } else if self.purpose == Purpose::Cluster && key.is("Pod") {
-            self.pod(&key, value, origin);
         } else {
-            self.entries.push(Entry::Object(Object::new(value, Some(origin))));
+            let is_placed_by_default = Kind::of(&key).is_some() && value["metadata"]["namespace"].text().is_empty();
+            self.entries.extend(is_placed_by_default.then_some(Entry::DefaultNamespace));
+            self.entries.extend(entry::of(value, Some(origin), self.reading.purpose));
         }
         Ok(())
     }
 
-    fn pod(&mut self, key: &Key, pod: Value, origin: Origin) {
-        let is_static = live_pod::is_static(&pod);
-        let is_bare = object::controller(&pod, "").is_none();
-        if is_static || is_bare {
-            self.entries.push(Entry::Object(Object::new(pod.clone(), Some(origin))));
+    fn validate(&self, key: &Key, value: &Value, place: &Place) -> Result<(), Error> {
+        let kind = Kind::of(key);
+        // A server may well have stored `{{ .Values.image }}`, and that is then the truth about the cluster.
+        if value["metadata"]["uid"].is_null()
+            && let Some(field) = syntax::templated_field(value, kind.map(|kind| kind.template))
+        {
+            return Err(self.error_in(place, &field, syntax::UNRENDERED));
         }
-        if !is_static && (!is_bare || pod["status"]["phase"].is_string()) {
-            let users = live_pod::observed_users(&pod);
-            self.entries.push(Entry::Pod(LivePod::new(key, pod), users));
-        }
+        shape::check(key, value).map_err(|mismatch| {
+            let cause = format!("{key}: {} must be {}", mismatch.path.join("."), mismatch.expected);
+            self.error_in(place, &mismatch.path, cause)
+        })?;
+        let cause = if let Some(meant) = Kind::misspelt_as(key) {
+            format!("there is no kind {:?}; it is spelt {meant}", key.kind)
+        } else if key.is("Status") && value["status"] == "Failure" {
+            "this is an error from the API server, saved in place of objects".into()
+        } else if key.name.is_empty()
+            && key.group.is_empty()
+            && (kind.is_some() || value.get("metadata").is_some())
+            && !SERVER_CONFIGURATION.contains(&&*key.kind)
+        {
+            format!("this {} has no metadata.name", key.kind)
+        } else {
+            return Ok(());
+        };
+        Err(self.piece.error(place.line, cause))
     }
 }

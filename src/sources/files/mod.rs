@@ -4,6 +4,7 @@
 //! decode them. No tree of a whole file is ever built.
 
 mod decode;
+mod kustomize;
 mod piece;
 mod split_json;
 mod split_yaml;
@@ -14,19 +15,20 @@ mod yaml;
 mod yaml_scalar;
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
 use rayon::prelude::*;
 
-pub(crate) use self::decode::Purpose;
-use self::decode::{Decoded, Entry};
-use self::piece::{Format, Piece, Role, Stop};
+use self::decode::Decoded;
+use self::piece::{Format, LARGEST_PIECE, Piece, Role, Stop};
+use super::entry::{Entry, Purpose};
 use super::inventory::Inventory;
-use super::oci_layout;
+use super::{oci_layout, snapshot};
 use crate::error::Error;
 
 const BATCH_BYTES: usize = 1 << 20;
+const LARGEST_TEXT: u64 = 2 * LARGEST_PIECE as u64;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Input {
@@ -52,29 +54,78 @@ impl Input {
     }
 }
 
-pub(crate) fn load(inputs: &[Input], purpose: Purpose) -> Result<Inventory, Error> {
+#[derive(Clone, Copy)]
+pub(crate) struct Reading<'a> {
+    pub(crate) purpose: Purpose,
+    /// For objects that name none, in place of `default`.
+    pub(crate) namespace: Option<&'a str>,
+}
+
+impl From<Purpose> for Reading<'_> {
+    fn from(purpose: Purpose) -> Self {
+        Self { purpose, namespace: None }
+    }
+}
+
+pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, Error> {
     let mut inventory = Inventory::default();
     let mut files = Vec::new();
     for input in inputs {
         match input {
             Input::Path(path) if path.is_dir() => {
-                let found = walk::folder(path)?;
-                files.extend(found.manifests.into_iter().map(Input::Path));
-                inventory.other_files.extend(found.others.iter().map(|path| path.display().to_string()));
-                for layout in found.image_layouts {
-                    oci_layout::read(&layout, &mut inventory.images)?;
-                }
+                files.extend(open_folder(path, &mut inventory)?.into_iter().map(Input::Path))
             }
             _ => files.push(input.clone()),
         }
     }
+    read_all(&files, reading, &mut inventory)?;
+    Ok(inventory)
+}
+
+/// Reads what is not a plain file of objects, and returns the files that are.
+fn open_folder(folder: &Path, inventory: &mut Inventory) -> Result<Vec<PathBuf>, Error> {
+    let mut found = walk::folder(folder)?;
+    let names = |paths: Vec<PathBuf>| paths.into_iter().map(|path| path.display().to_string());
+    inventory.other_files.extend(names(found.others));
+    inventory.kustomizations.extend(names(kustomize::take_from(&mut found.manifests)));
+    for dump in found.dumps {
+        inventory.unlisted.extend(dump.unlisted());
+        inventory.left_out_of_dump = Some(dump.left_out());
+    }
+    found.snapshots.iter().try_for_each(|folder| inventory.absorb(snapshot::read(folder)?))?;
+    found.image_layouts.iter().try_for_each(|layout| oci_layout::read(layout, &mut inventory.images))?;
+    Ok(found.manifests)
+}
+
+/// A whole file, in whichever encoding it was saved.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    let read = || {
+        let (_, reader) = text::open(Box::new(std::fs::File::open(path)?))?;
+        std::io::read_to_string(reader.take(LARGEST_TEXT + 1))
+    };
+    let text = read().map_err(|cause| Error::in_file(path.display(), cause))?;
+    if text.len() as u64 > LARGEST_TEXT {
+        return Err(Error::in_file(
+            path.display(),
+            format!("this file is over the limit of {} MiB", LARGEST_TEXT >> 20),
+        ));
+    }
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
+
+/// Each document of a YAML stream, or `None` if it is broken.
+pub(super) fn parse_yaml(text: &str) -> Option<Vec<serde_json::Value>> {
+    Some(yaml::parse(text).ok()?.into_iter().map(|document| document.value).collect())
+}
+
+fn read_all(files: &[Input], reading: Reading<'_>, inventory: &mut Inventory) -> Result<(), Error> {
     std::thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(4);
-        scope.spawn(move || split_all(&files, &sender));
+        scope.spawn(move || split_all(files, &sender));
         // Items of a typed list have no kind of their own, and the list's may come after them.
         let mut kindless = Vec::new();
         for batch in batches {
-            let decoded: Vec<_> = batch?.into_par_iter().map(|piece| decode::piece(piece, purpose)).collect();
+            let decoded: Vec<_> = batch?.into_par_iter().map(|piece| decode::piece(piece, reading)).collect();
             for piece in decoded {
                 let entries: Vec<Entry> = match piece? {
                     Decoded::Kindless(piece) => {
@@ -83,17 +134,16 @@ pub(crate) fn load(inputs: &[Input], purpose: Purpose) -> Result<Inventory, Erro
                     }
                     Decoded::Item(entries) => entries,
                     Decoded::Document(entries, list) => {
-                        let items = kindless.par_drain(..).map(|item| decode::list_item(&item, &list, purpose));
+                        let items = kindless.par_drain(..).map(|item| decode::list_item(&item, &list, reading));
                         let items: Vec<_> = items.collect();
                         items.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().chain(entries).collect()
                     }
                 };
-                entries.into_iter().try_for_each(|entry| entry.add_to(&mut inventory))?;
+                entries.into_iter().try_for_each(|entry| entry.add_to(inventory))?;
             }
         }
         Ok(())
-    })?;
-    Ok(inventory)
+    })
 }
 
 fn split_all(files: &[Input], sender: &mpsc::SyncSender<Result<Vec<Piece>, Error>>) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::piece::{Format, Piece, count_lines};
+use super::piece::{Format, Piece, Role, count_lines};
 use super::yaml::{self, Document, Fault};
 use super::yaml_scalar;
 use crate::error::Error;
@@ -13,17 +13,23 @@ pub(super) const UNRENDERED: &str =
 
 /// `None` for a piece that is no JSON or YAML, but is plainly meant for another tool.
 pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
-    let text = std::str::from_utf8(&piece.text).map_err(|error| {
-        piece.error(
-            1 + count_lines(&piece.text[..error.valid_up_to()]),
-            "this line is not UTF-8; save the file as UTF-8",
-        )
-    })?;
-    if piece.format == Format::Yaml
-        && let Some(at) = memchr::memchr(0, &piece.text)
-    {
-        return Err(piece.error(1 + count_lines(&piece.text[..at]), "this line holds a NUL byte; is the file binary?"));
+    let line_at = |offset: usize| 1 + count_lines(&piece.text[..offset]);
+    if let Some(at) = memchr::memchr(0, &piece.text) {
+        return Err(piece.error(line_at(at), "this line holds a NUL byte; is the file binary?"));
     }
+    let may_be_ours = || {
+        let mentions = |word: &str| memchr::memmem::find(&piece.text, word.as_bytes()).is_some();
+        matches!(piece.role, Role::Item(_))
+            || piece.cut.is_some()
+            || ["apiVersion", "kind:", ".Values", " include "].into_iter().any(mentions)
+    };
+    let text = match std::str::from_utf8(&piece.text) {
+        Ok(text) => text,
+        Err(_) if !may_be_ours() => return Ok(None),
+        Err(error) => {
+            return Err(piece.error(line_at(error.valid_up_to()), "this line is not UTF-8; save the file as UTF-8"));
+        }
+    };
     let parsed = match piece.format {
         Format::Json => parse_json(piece, text),
         Format::Yaml if is_named(piece, &[".json", ".jsonl", ".ndjson"]) => {
@@ -33,7 +39,7 @@ pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
     };
     match parsed {
         Ok(documents) => Ok(Some(documents)),
-        Err(fault) if !text.contains("apiVersion") && has_json_comment(piece, text, &fault) => Ok(None),
+        Err(fault) if !may_be_ours() && (text.contains("{{") || has_json_comment(piece, text, &fault)) => Ok(None),
         Err(fault) => Err(explain(piece, &fault)),
     }
 }
@@ -100,10 +106,14 @@ pub(super) fn explain(piece: &Piece, fault: &Fault) -> Error {
 /// The path of a field that is valid YAML only because its template action is inside a string.
 pub(super) fn templated_field(object: &Value, template: Option<&str>) -> Option<Vec<String>> {
     let metadata = ["name", "namespace"].map(|field| (format!("/metadata/{field}"), &object["metadata"][field]));
+    let labels = object["metadata"]["labels"]
+        .entries()
+        .map(|(key, value)| (format!("/metadata/labels/{}", key.replace('/', "~1")), value));
     let images = template.into_iter().flat_map(|pointer| {
         let containers = crate::model::pod::containers(object.pointer(pointer).unwrap_or(&Value::Null));
         containers.map(move |it| (format!("{pointer}/spec/{}/{}/image", it.list, it.index), &it.json["image"]))
     });
-    let (pointer, _) = metadata.into_iter().chain(images).find(|(_, value)| value.text().contains("{{"))?;
-    Some(pointer.split('/').skip(1).map(String::from).collect())
+    let (pointer, _) =
+        metadata.into_iter().chain(labels).chain(images).find(|(_, value)| value.text().contains("{{"))?;
+    Some(pointer.split('/').skip(1).map(|step| step.replace("~1", "/")).collect())
 }

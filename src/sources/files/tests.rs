@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn read(text: &str) -> Result<Inventory, Error> {
-    load(&[Input::Text { name: "test".into(), text: text.into() }], Purpose::Cluster)
+    load(&[Input::Text { name: "test".into(), text: text.into() }], Purpose::Cluster.into())
 }
 
 fn converted(text: &str) -> Value {

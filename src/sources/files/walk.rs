@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::error::Error;
+use crate::sources::dumps::Dump;
+use crate::sources::snapshot;
 
 const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
 const TOOL_FOLDERS: [&str; 5] = [".git", ".hg", ".terraform", ".venv", "node_modules"];
@@ -13,11 +15,14 @@ const TOOL_FOLDERS: [&str; 5] = [".git", ".hg", ".terraform", ".venv", "node_mod
 pub(super) struct Found {
     pub(super) manifests: Vec<PathBuf>,
     pub(super) image_layouts: Vec<PathBuf>,
+    pub(super) snapshots: Vec<PathBuf>,
+    pub(super) dumps: Vec<Dump>,
     pub(super) others: Vec<PathBuf>,
 }
 
 pub(super) fn folder(root: &Path) -> Result<Found, Error> {
     let mut found = Found::default();
+    let mut dump_folder = PathBuf::new();
     let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         let entry = match entry {
@@ -39,9 +44,17 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
             if path.join("oci-layout").is_file() {
                 found.image_layouts.push(path);
                 entries.skip_current_dir();
+            } else if snapshot::is_snapshot(&path) {
+                found.snapshots.push(path);
+                entries.skip_current_dir();
+            } else if let Some(dump) = Dump::at(&path) {
+                found.dumps.push(dump);
+                dump_folder = path;
             } else if entry.depth() > 0 && TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name) {
                 entries.skip_current_dir();
             }
+        } else if let Some(dump) = found.dumps.last().filter(|_| path.starts_with(&dump_folder)) {
+            found.manifests.extend((is_manifest(&path) && dump.holds_objects(&dump_folder, &path)).then_some(path));
         } else if entry.file_type().is_file() && is_manifest(&path) {
             found.manifests.push(path);
         } else {

@@ -15,7 +15,7 @@ use crate::model::json::Fields;
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
 use crate::model::world::{Objects, World};
-use crate::simulate::fate::{Path, Reason};
+use crate::simulate::fate::{Need, Path, Reason};
 
 const LABEL: &str = "pod-security.kubernetes.io/";
 
@@ -93,6 +93,15 @@ impl PodSecurity {
         let Some(server) = self.server else { return };
         if let Some(exempt) = self.exemption(creation, pod) {
             return path.trail.note(Stage::Admission, || format!("Pod Security exempts its {exempt}"));
+        }
+        if creation.labels_are_unseen {
+            let meets = |level| violations(Standard { level, pinned: None, is_default: false }, server, pod).is_empty();
+            if !meets(Level::Restricted) {
+                path.trail
+                    .note(Stage::Admission, || "UNKNOWN: the input lacks its namespace's Pod Security labels".into());
+                path.need(Need::Namespace { meets_baseline: meets(Level::Baseline) });
+            }
+            return;
         }
         let enforced = self.standard("enforce", &creation.namespace_labels);
         path.standard = Some(enforced);

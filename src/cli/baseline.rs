@@ -1,0 +1,42 @@
+//! Reads an earlier JSON report as a baseline.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use crate::error::Error;
+use crate::model::report::SCHEMA;
+use crate::sources::files;
+
+#[derive(Deserialize)]
+struct Earlier {
+    schema: u32,
+    findings: Vec<Entry>,
+    #[serde(default)]
+    suppressed: Vec<Entry>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    fingerprint: String,
+    outcome: String,
+    suppressed_by: Option<String>,
+}
+
+/// Each finding's fingerprint and outcome.
+pub(super) fn read(path: &Path) -> Result<HashSet<(String, String)>, Error> {
+    let earlier: Earlier = serde_json::from_str(&files::read_text(path)?).map_err(|fault| {
+        let cause = if fault.is_eof() { "it is empty or cut short" } else { "it is not the output of `check -o json`" };
+        Error::at_line(&path.display().to_string(), fault.line().max(1), format!("cannot use this baseline: {cause}"))
+    })?;
+    if earlier.schema > SCHEMA {
+        return Err(Error::in_file(
+            path.display(),
+            format!("report schema {} is newer than this build reads", earlier.schema),
+        ));
+    }
+    // What a rule had set aside stays out, or the baseline would outlive the rule's expiry.
+    let carried = earlier.suppressed.into_iter().filter(|entry| entry.suppressed_by.as_deref() == Some("baseline"));
+    Ok(earlier.findings.into_iter().chain(carried).map(|entry| (entry.fingerprint, entry.outcome)).collect())
+}

@@ -1,0 +1,149 @@
+//! The config file: the usual flags, and ignore rules.
+//!
+//! It is picked up from the working folder, so it cannot name a kubeconfig, which may run programs,
+//! or turn on the reading of pull secrets.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::civil::Date;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use super::access;
+use super::check::Format;
+use super::scenario::Switch;
+use crate::error::Error;
+use crate::model::distro::Distro;
+use crate::model::finding::{Code, Outcome};
+use crate::model::selector;
+use crate::model::version::Version;
+use crate::sources::files;
+use crate::sources::registry::Mirror;
+use crate::triage::suppress::Rule;
+
+const USUAL_NAME: &str = "kube-rehearse.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Config {
+    #[serde(skip)]
+    pub(super) path: Option<PathBuf>,
+    #[serde(deserialize_with = "version")]
+    pub(super) to: Option<String>,
+    #[serde(deserialize_with = "version")]
+    pub(super) from: Option<String>,
+    #[serde(deserialize_with = "distro")]
+    pub(super) distro: Option<String>,
+    pub(super) psp: Option<Switch>,
+    pub(super) namespace: Option<String>,
+    #[serde(deserialize_with = "label_selector")]
+    pub(super) selector: Option<String>,
+    #[serde(deserialize_with = "outcomes")]
+    pub(super) fail_on: Vec<Outcome>,
+    pub(super) output: Option<Format>,
+    pub(super) baseline: Option<PathBuf>,
+    pub(super) context: Option<String>,
+    #[serde(rename = "as")]
+    pub(super) as_user: Option<String>,
+    #[serde(deserialize_with = "duration")]
+    pub(super) request_timeout: Option<Duration>,
+    pub(super) offline: bool,
+    #[serde(deserialize_with = "mirrors")]
+    pub(super) registry_mirror: Vec<Mirror>,
+    pub(super) registry_ca: Vec<PathBuf>,
+    pub(super) plain_http: Vec<String>,
+    ignore: Vec<toml::Spanned<Ignore>>,
+    #[serde(skip)]
+    pub(super) rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Ignore {
+    code: Option<String>,
+    namespace: Option<String>,
+    object: Option<String>,
+    gap: Option<String>,
+    reason: String,
+    /// A TOML date, or the same in quotes.
+    expires: Option<toml::Value>,
+}
+
+impl Config {
+    pub(super) fn load(named: Option<&Path>) -> Result<Self, Error> {
+        let Some(path) = named.or(Some(Path::new(USUAL_NAME)).filter(|usual| usual.exists())) else {
+            return Ok(Self::default());
+        };
+        let text = files::read_text(path)?;
+        let at = |offset: usize, cause: &str| {
+            let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+            Error::at_line(&path.display().to_string(), line, cause.trim())
+        };
+        let mut config: Self =
+            toml::from_str(&text).map_err(|fault| at(fault.span().map_or(0, |span| span.start), fault.message()))?;
+        for ignore in std::mem::take(&mut config.ignore) {
+            let start = ignore.span().start;
+            config.rules.push(ignore.into_inner().rule().map_err(|cause| at(start, &cause))?);
+        }
+        let folder = path.parent().unwrap_or(path);
+        config.baseline.iter_mut().chain(&mut config.registry_ca).for_each(|file| *file = folder.join(&file));
+        Ok(Self { path: Some(path.into()), ..config })
+    }
+}
+
+impl Ignore {
+    fn rule(self) -> Result<Rule, String> {
+        let Self { code, namespace, object, gap, reason, expires } = self;
+        if reason.trim().is_empty() {
+            return Err("an ignore rule needs a reason".into());
+        }
+        if [&code, &namespace, &object, &gap].iter().all(|condition| condition.is_none()) {
+            return Err("an ignore rule needs a code, a namespace, an object or a gap".into());
+        }
+        if let Some(code) = code.as_ref().filter(|code| Code::named(code).is_none()) {
+            return Err(format!("{code:?} is not a finding code; `kube-rehearse explain` lists them"));
+        }
+        if let Some(object) = object.as_ref().filter(|object| !(1..=2).contains(&object.matches('/').count())) {
+            return Err(format!("{object:?} is not KIND/NAME or KIND/NAMESPACE/NAME"));
+        }
+        let date = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), String::from).parse::<Date>();
+        let expires = expires.map(date).transpose().map_err(|_| "expires must be a date such as 2027-03-31")?;
+        Ok(Rule { code, namespace, object, gap, reason, expires })
+    }
+}
+
+/// Checks a string as it is read, so that a fault is reported with its line.
+fn checked<'de, D: Deserializer<'de>, T>(
+    from: D,
+    check: impl Fn(&str) -> Result<T, String>,
+) -> Result<(String, T), D::Error> {
+    let text = String::deserialize(from)?;
+    check(&text).map(|value| (text, value)).map_err(D::Error::custom)
+}
+
+fn version<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    checked(from, str::parse::<Version>).map(|(text, _)| Some(text))
+}
+
+fn distro<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    checked(from, str::parse::<Distro>).map(|(text, _)| Some(text))
+}
+
+fn label_selector<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    checked(from, selector::parse).map(|(text, _)| Some(text))
+}
+
+fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    checked(from, access::duration).map(|(_, duration)| Some(duration))
+}
+
+fn mirrors<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Mirror>, D::Error> {
+    Vec::<String>::deserialize(from)?.iter().map(|text| text.parse().map_err(D::Error::custom)).collect()
+}
+
+fn outcomes<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Outcome>, D::Error> {
+    let named =
+        |name: &String| Outcome::named(name).ok_or_else(|| D::Error::custom(format!("{name:?} is not an outcome")));
+    Vec::<String>::deserialize(from)?.iter().map(named).collect()
+}

@@ -1,0 +1,151 @@
+//! Takes out of an object every free-form value that the simulation does not read, since any may be a secret.
+
+use serde_json::Value;
+
+use super::json::Fields;
+use super::object::LAST_APPLIED;
+use super::pod;
+
+/// Stands for a value that was there, which is not the same as none.
+const REDACTED: &str = "<redacted>";
+
+/// Every string under a field of one of these names goes.
+const FREE_FORM: [&str; 12] = [
+    "args",
+    "binaryData",
+    "command",
+    "data",
+    "message",
+    "options",
+    "repository",
+    "runAsUserName",
+    "stringData",
+    "url",
+    "volumeAttributes",
+    "gmsaCredentialSpec",
+];
+/// Lists of `name` and `value`.
+const NAMED_VALUES: [&str; 2] = ["env", "httpHeaders"];
+/// Mappings whose keys are the user's, so they are no fields.
+const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
+
+/// Other annotations may hold a copy of the whole object, as several deployment tools' do.
+const KEPT_ANNOTATIONS: [&str; 11] = [
+    "apparmor.security.beta.kubernetes.io/",
+    "argocd.argoproj.io/tracking-id",
+    "components.gke.io/",
+    "deployment.kubernetes.io/",
+    "kubernetes.io/config.mirror",
+    "meta.helm.sh/",
+    "pod-security.kubernetes.io/",
+    "seccomp.security.alpha.kubernetes.io/",
+    pod::CONTAINER_APPARMOR,
+    pod::CONTAINER_SECCOMP,
+    pod::PSP_ANNOTATION,
+];
+
+/// The flags that are read from the API server's pod.
+const KEPT_FLAGS: [&str; 5] = [
+    "--admission-control",
+    "--admission-control-config-file",
+    "--disable-admission-plugins",
+    "--enable-admission-plugins",
+    "--feature-gates",
+];
+
+pub(crate) fn redact(value: &mut Value) {
+    value.items_mut().iter_mut().for_each(redact);
+    let is_api_server = pod::is_api_server(value);
+    let Some(fields) = value.as_object_mut() else { return };
+    fields.remove("managedFields");
+    for (name, field) in fields {
+        match name.as_str() {
+            "annotations" => redact_annotations(field),
+            "command" | "args" if is_api_server => keep_admission_flags(field),
+            "message" if is_kubelets_refusal(field.text()) => {}
+            "path" if field.text().contains('?') => erase(field),
+            name if FREE_FORM.contains(&name) => erase(field),
+            name if NAMED_VALUES.contains(&name) => {
+                field.items_mut().iter_mut().filter_map(|it| it.get_mut("value")).for_each(erase)
+            }
+            name if LABELS.contains(&name) => {}
+            _ => redact(field),
+        }
+    }
+}
+
+fn erase(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = REDACTED.into(),
+        Value::Array(items) => items.iter_mut().for_each(erase),
+        Value::Object(fields) => fields.values_mut().for_each(erase),
+        _ => {}
+    }
+}
+
+/// It shows the image's user.
+fn is_kubelets_refusal(message: &str) -> bool {
+    message.starts_with("container has runAsNonRoot and image")
+}
+
+fn redact_annotations(annotations: &mut Value) {
+    for (key, value) in annotations.as_object_mut().into_iter().flatten() {
+        let copy = (key == LAST_APPLIED).then(|| serde_json::from_str::<Value>(value.text()).ok()).flatten();
+        if let Some(mut copy) = copy.filter(Value::is_object) {
+            redact(&mut copy);
+            *value = copy.to_string().into();
+        } else if !KEPT_ANNOTATIONS.iter().any(|kept| key.starts_with(kept)) {
+            erase(value);
+        }
+    }
+}
+
+/// Other flags keep their names, which show that the server is configured by flags.
+fn keep_admission_flags(arguments: &mut Value) {
+    let mut is_kept_value = false;
+    let words = arguments.texts().flat_map(str::split_whitespace).map(|word| {
+        let flag = word.split('=').next().unwrap_or_default();
+        let is_kept = std::mem::replace(&mut is_kept_value, KEPT_FLAGS.contains(&word)) || KEPT_FLAGS.contains(&flag);
+        match word.starts_with("--") {
+            _ if is_kept => word.to_owned(),
+            true => format!("{flag}={REDACTED}"),
+            false => REDACTED.to_owned(),
+        }
+    });
+    *arguments = words.collect();
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn no_free_form_value_survives() {
+        let container = json!({"name": "a", "image": "a:1", "command": ["hunter2"], "args": ["--key=hunter2"],
+            "env": [{"name": "KEY", "value": "hunter2"}, {"name": "REF", "valueFrom": {"secretKeyRef": {"name": "db"}}}],
+            "livenessProbe": {"httpGet": {"path": "/?key=hunter2", "httpHeaders": [{"name": "Authorization", "value": "hunter2"}]}},
+            "lifecycle": {"preStop": {"exec": {"command": ["hunter2"]}}}});
+        let spec = json!({"containers": [container], "volumes": [{"gitRepo": {"repository": "https://a:hunter2@git.example"}},
+            {"csi": {"volumeAttributes": {"key": "hunter2"}}}]});
+        let mut pod = json!({"spec": spec, "status": {"containerStatuses": [{"state": {"terminated": {"message": "hunter2"}}}]},
+            "metadata": {"labels": {"data": "kept"},
+                "annotations": {LAST_APPLIED: json!({"spec": spec}).to_string(), "kapp.k14s.io/original": "hunter2", pod::PSP_ANNOTATION: "p"}}});
+        redact(&mut pod);
+        assert!(!pod.to_string().contains("hunter2"), "{pod}");
+        assert_eq!(pod["metadata"]["labels"]["data"], "kept");
+        assert_eq!(pod["metadata"]["annotations"][pod::PSP_ANNOTATION], "p");
+        assert_eq!(pod["spec"]["containers"][0]["env"][1]["valueFrom"]["secretKeyRef"]["name"], "db");
+        assert_eq!(pod["metadata"]["annotations"][LAST_APPLIED], json!({"spec": pod["spec"]}).to_string());
+    }
+
+    #[test]
+    fn the_api_server_keeps_its_admission_flags() {
+        let mut container = json!({"name": "kube-apiserver",
+            "command": ["sh", "-c", "kube-apiserver --token=hunter2 --enable-admission-plugins A,B --feature-gates=C=true"]});
+        redact(&mut container);
+        let kept: Vec<&str> = container["command"].texts().filter(|word| *word != REDACTED).collect();
+        assert_eq!(kept, ["--token=<redacted>", "--enable-admission-plugins", "A,B", "--feature-gates=C=true"]);
+    }
+}

@@ -1,0 +1,77 @@
+//! The kinds that are listed from a live cluster, and the record of a list that failed.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::data;
+
+#[derive(Deserialize)]
+struct Table {
+    resources: Vec<Resource>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Resource {
+    pub(crate) kind: String,
+    pub(crate) name: String,
+    pub(crate) groups: Vec<String>,
+    pub(crate) needed: Needed,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Needed {
+    Always,
+    Psp,
+    Never,
+}
+
+pub(crate) fn all() -> &'static [Resource] {
+    static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../data/resources.toml")));
+    &TABLE.resources
+}
+
+/// A resource that the cluster has and we could not see. It is not the same as there being none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Unlisted {
+    /// Such as `deployments`.
+    pub(crate) resource: String,
+    pub(crate) group: String,
+    pub(crate) cause: Failure,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Failure {
+    Forbidden,
+    Error(String),
+    /// The tool that saved the input never asks for it.
+    NotSaved,
+}
+
+impl Unlisted {
+    pub(crate) fn needed(&self) -> Needed {
+        let known = all().iter().find(|known| known.name == self.resource);
+        known.filter(|_| self.cause != Failure::NotSaved).map_or(Needed::Never, |known| known.needed)
+    }
+
+    /// `psp` says whether PodSecurityPolicy admission is on.
+    pub(crate) fn is_needed(&self, psp: bool) -> bool {
+        self.needed() == Needed::Always || (psp && self.needed() == Needed::Psp)
+    }
+
+    fn permission(&self) -> String {
+        let group =
+            if self.group.is_empty() { "the core API group".into() } else { format!("API group {}", self.group) };
+        format!("`list` on {} in {group}, in all namespaces", self.resource)
+    }
+
+    pub(crate) fn reason(&self) -> String {
+        match &self.cause {
+            Failure::Forbidden => format!("forbidden; it needs {}", self.permission()),
+            Failure::Error(cause) => cause.clone(),
+            Failure::NotSaved => "the dump leaves them out".into(),
+        }
+    }
+}

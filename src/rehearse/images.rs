@@ -1,0 +1,66 @@
+//! Which images a rehearsal has a use for, and what is left to say about them.
+
+use std::collections::BTreeMap;
+
+use super::state::State;
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::image::{Problem, WantedImages};
+use crate::model::object::Key;
+use crate::model::report::{Gap, GapCode};
+use crate::model::world::World;
+use crate::simulate::fate::Fate;
+use crate::simulate::launch::Launch;
+
+/// An image's user matters under `runAsNonRoot`, and where a container takes it on one side of the change only.
+pub(super) fn want(today: Option<&State>, state: &State, wanted: &mut WantedImages) {
+    fn launches(fate: &Fate) -> impl Iterator<Item = &Launch> {
+        fate.paths.iter().flat_map(|path| &path.launches)
+    }
+    for (workload, fate) in state.iter() {
+        let before = today.and_then(|today| today.find(&workload.id));
+        let all: Vec<&Launch> =
+            launches(fate).chain(before.into_iter().flat_map(|(_, before)| launches(before))).collect();
+        let is_assigned_elsewhere =
+            |launch: &Launch| all.iter().any(|other| other.container == launch.container && !other.has_image_user);
+        let deciding = all
+            .iter()
+            .filter(|launch| launch.has_image_user && (launch.requires_non_root() || is_assigned_elsewhere(launch)));
+        wanted.users.extend(deciding.map(|launch| launch.image.clone()));
+        wanted.presence.extend(fate.paths.iter().flat_map(|path| &path.pulls).cloned());
+    }
+}
+
+pub(super) fn moved_tags(world: &World, wanted: &WantedImages) -> Option<Finding> {
+    let moved: Vec<&str> =
+        wanted.presence.iter().map(String::as_str).filter(|image| world.images.has_moved(image)).collect();
+    let message = format!(
+        "new nodes would pull other content than pods run today, since these tags have moved: {}",
+        moved.join(", ")
+    );
+    let finding = Finding::new(Code::ImageTagsMoved, Outcome::Advice, Stage::Kubelet, Key::cluster(), message);
+    (!moved.is_empty()).then(|| finding.fixed_by("pin those images by digest, or roll them out before the upgrade"))
+}
+
+pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 2] {
+    let mut failures: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for image in wanted.users.union(&wanted.presence) {
+        if let Some(Problem::Unreadable(cause)) = world.images.problem(image) {
+            failures.entry(cause).or_default().push(image);
+        }
+    }
+    let failures = failures.into_iter().map(|(cause, images)| match images[..] {
+        [only] => format!("{cause} ({only})"),
+        _ => format!("{cause} ({} images)", images.len()),
+    });
+    let is_unconfirmed = |image: &&String| {
+        world.images.facts(image).is_none_or(|facts| matches!(facts.problem, Some(Problem::Unreadable(_))))
+    };
+    [
+        Gap::listing(GapCode::Registries, "registries that gave no answer", failures),
+        Gap::listing(
+            GapCode::ImagePulls,
+            "whether new nodes can pull",
+            wanted.presence.iter().filter(is_unconfirmed).cloned(),
+        ),
+    ]
+}

@@ -1,0 +1,54 @@
+//! Takes a snapshot: what `check` would read from a cluster and its registries.
+
+use std::path::Path;
+
+use crate::check::Access;
+use crate::error::Error;
+use crate::model::workload;
+use crate::sources::cluster::Cluster;
+use crate::sources::detect::{self, Stated};
+use crate::sources::image_facts;
+use crate::sources::snapshot::{Contents, Recording};
+
+pub(crate) struct Summary {
+    pub(crate) objects: usize,
+    pub(crate) images: usize,
+    pub(crate) releases: usize,
+    /// What could not be read, and why.
+    pub(crate) missing: Vec<String>,
+    /// Whether a list that a verdict needs is among them.
+    pub(crate) is_incomplete: bool,
+}
+
+pub(crate) fn take(folder: &Path, access: &Access) -> Result<Summary, Error> {
+    let recording = Recording::new(folder)?;
+    let cluster = Cluster::connect(&access.connection, access.progress.clone())?;
+    let inventory = cluster.read(None, Some(&recording))?;
+    let server_version = inventory.version.as_ref().map(|version| version.text.clone()).unwrap_or_default();
+    let unreadable_helm_releases = inventory.unreadable_releases.clone();
+    let mut world = detect::world(inventory, Stated::default())?.world;
+    if let Some(registries) = access.registries(Some(&cluster)) {
+        let workloads = workload::workloads(&world);
+        registries.complete(&mut world, &workloads, &image_facts::all_images(&workloads))?;
+    }
+
+    let images = world.images.all_facts().clone();
+    let lists = world.unlisted.iter().map(|unlisted| format!("{}: {}", unlisted.resource, unlisted.reason()));
+    let unread =
+        images.iter().filter_map(|(image, facts)| facts.problem.as_ref().map(|problem| format!("{image}: {problem}")));
+    let summary = Summary {
+        objects: 0,
+        images: images.values().filter(|facts| facts.problem.is_none()).count(),
+        releases: world.releases.len(),
+        missing: lists.chain(unread).collect(),
+        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.enforces_psp())),
+    };
+    let contents = Contents {
+        server_version,
+        unlisted: world.unlisted.to_vec(),
+        helm_releases: world.releases.to_vec(),
+        unreadable_helm_releases,
+        images,
+    };
+    Ok(Summary { objects: recording.finish(contents)?, ..summary })
+}

@@ -1,0 +1,144 @@
+//! The only way to the API server, and it can only GET.
+
+use std::time::Duration;
+
+use http::{Request, StatusCode, header};
+use http_body_util::{BodyExt, Limited};
+use kube::Client;
+use kube::client::Body;
+use serde_json::Value;
+
+use super::connect::{self, Connection};
+use crate::error::Error;
+use crate::model::json::Fields;
+use crate::sources::network::{Note, Progress, root_cause};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MOST_ATTEMPTS: u32 = 5;
+/// A server that names a pause is sharing out its capacity, and is worth more patience.
+const MOST_ATTEMPTS_WHEN_TOLD: u32 = 10;
+const LARGEST_ANSWER: usize = 1 << 30;
+
+pub(super) struct Api {
+    client: Client,
+    pub(super) server: String,
+    timeout: Duration,
+    pub(super) progress: Progress,
+}
+
+pub(super) enum Fault {
+    /// The server answered, with this status and message.
+    Refused(StatusCode, String),
+    /// This request went wrong, but the server is there.
+    Failed(String),
+    /// There is no point in going on.
+    Fatal(Error),
+}
+
+impl Fault {
+    pub(super) fn is(&self, status: StatusCode) -> bool {
+        matches!(self, Self::Refused(answered, _) if *answered == status)
+    }
+
+    /// Words for a fault that the run can outlive.
+    pub(super) fn survivable(self) -> Result<String, Error> {
+        match self {
+            Self::Refused(status, message) if message.is_empty() => Ok(status.to_string()),
+            Self::Refused(status, message) => Ok(format!("{status}: {message}")),
+            Self::Failed(cause) => Ok(cause),
+            Self::Fatal(error) => Err(error),
+        }
+    }
+}
+
+struct Answer {
+    status: StatusCode,
+    retry_after: Option<Duration>,
+    body: Vec<u8>,
+}
+
+impl Api {
+    pub(super) async fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
+        let (client, server) = connect::client(connection).await?;
+        let timeout = connection
+            .request_timeout
+            .map_or(DEFAULT_TIMEOUT, |given| if given.is_zero() { Duration::MAX } else { given });
+        Ok(Self { client, server, timeout, progress })
+    }
+
+    pub(super) async fn json(&self, path: &str) -> Result<Value, Fault> {
+        serde_json::from_slice(&self.get(path).await?).map_err(|_| Fault::Failed("the answer is not JSON".into()))
+    }
+
+    pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, Fault> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let answer = match self.send(path, self.timeout).await {
+                Ok(answer) if answer.status.is_success() => return Ok(answer.body),
+                Ok(answer) => answer,
+                Err(cause) => {
+                    self.confirm_alive(&cause).await?;
+                    if attempts > 1 {
+                        return Err(Fault::Failed(cause));
+                    }
+                    continue;
+                }
+            };
+            let pause = answer.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempts - 1));
+            let is_passing = answer.status == StatusCode::TOO_MANY_REQUESTS || answer.status.is_server_error();
+            let most = if answer.retry_after.is_some() { MOST_ATTEMPTS_WHEN_TOLD } else { MOST_ATTEMPTS };
+            if !is_passing || attempts >= most || pause > LONGEST_PAUSE {
+                return Err(self.refusal(&answer));
+            }
+            self.progress.tell(Note::Count(&format!("the server answered {}; waiting {pause:?}", answer.status)));
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    fn refusal(&self, answer: &Answer) -> Fault {
+        if answer.status == StatusCode::UNAUTHORIZED {
+            return Fault::Fatal(Error::source_failed(format!(
+                "{} does not accept the kubeconfig's credentials (401 Unauthorized)",
+                self.server
+            )));
+        }
+        let status: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
+        Fault::Refused(answer.status, status["message"].text().chars().take(300).collect())
+    }
+
+    /// Tells one slow or broken request from a server that has gone, so that the rest do not each wait in turn.
+    async fn confirm_alive(&self, cause: &str) -> Result<(), Fault> {
+        tokio::time::sleep(FIRST_PAUSE).await;
+        match self.send("/version", self.timeout.min(PROBE_TIMEOUT)).await {
+            Ok(_) => Ok(()),
+            Err(_) => Err(Fault::Fatal(Error::source_failed(format!(
+                "cannot reach the API server at {}: {cause}",
+                self.server
+            )))),
+        }
+    }
+
+    async fn send(&self, path: &str, timeout: Duration) -> Result<Answer, String> {
+        let request = Request::get(path)
+            .header(header::ACCEPT, "application/json")
+            .header(header::USER_AGENT, concat!("kube-rehearse/", env!("CARGO_PKG_VERSION")))
+            .body(Body::empty())
+            .map_err(|cause| cause.to_string())?;
+        let exchange = async {
+            let (head, body) = self.client.send(request).await.map_err(|error| connect::cause(&error))?.into_parts();
+            let seconds =
+                head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+            let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| root_cause(&*error))?;
+            Ok(Answer {
+                status: head.status,
+                retry_after: seconds.map(Duration::from_secs),
+                body: body.to_bytes().into(),
+            })
+        };
+        tokio::time::timeout(timeout, exchange).await.unwrap_or_else(|_| Err(format!("no answer in {timeout:?}")))
+    }
+}

@@ -1,0 +1,107 @@
+//! Finds the cluster as kubectl does. No message from here may quote a kubeconfig or a plugin's output.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use kube::client::AuthError;
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::{Client, Config};
+
+use crate::error::Error;
+use crate::sources::network::root_cause;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Connection {
+    pub(crate) kubeconfig: Option<PathBuf>,
+    pub(crate) context: Option<String>,
+    pub(crate) as_user: Option<String>,
+    pub(crate) as_groups: Vec<String>,
+    /// Zero means no limit, as it does to kubectl.
+    pub(crate) request_timeout: Option<Duration>,
+}
+
+/// A client, and the server's address with no password in it.
+pub(super) async fn client(connection: &Connection) -> Result<(Client, String), Error> {
+    let mut config = config(connection).await?;
+    if connection.as_user.is_some() {
+        config.auth_info.impersonate.clone_from(&connection.as_user);
+        config.auth_info.impersonate_groups = Some(connection.as_groups.clone()).filter(|groups| !groups.is_empty());
+    }
+    config.connect_timeout = Some(CONNECT_TIMEOUT);
+    config.read_timeout = None;
+    config.default_retry = false;
+    let url = &config.cluster_url;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let server = format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
+    let client = Client::try_from(config)
+        .map_err(|error| Error::source_failed(format!("cannot log in to {server}: {}", cause(&error))))?;
+    Ok((client, server))
+}
+
+async fn config(connection: &Connection) -> Result<Config, Error> {
+    let files: Vec<PathBuf> = match &connection.kubeconfig {
+        Some(named) => vec![named.clone()],
+        None => usual_files().into_iter().filter(|file| file.exists()).collect(),
+    };
+    if files.is_empty() {
+        return Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
+            Error::new(
+                "found no kubeconfig; set KUBECONFIG, pass --kubeconfig, or name files that hold the cluster's objects",
+            )
+        });
+    }
+    let mut merged = Kubeconfig::default();
+    for file in &files {
+        merged = merged.merge(read(file)?).map_err(|cause| Error::in_file(file.display(), cause))?;
+    }
+    let contexts = merged.contexts.iter().map(|context| context.name.as_str()).collect::<Vec<_>>().join(", ");
+    let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
+    Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| match error {
+        KubeconfigError::CurrentContextNotSet => {
+            Error::new(format!("the kubeconfig has no current context; pass --context, one of: {contexts}"))
+        }
+        KubeconfigError::LoadContext(name) => {
+            Error::new(format!("the kubeconfig has no context {name:?}, only: {contexts}"))
+        }
+        other => Error::new(format!("cannot use the kubeconfig: {other}")),
+    })
+}
+
+fn usual_files() -> Vec<PathBuf> {
+    match std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty()) {
+        Some(list) => std::env::split_paths(&list).collect(),
+        None => std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect(),
+    }
+}
+
+fn read(file: &Path) -> Result<Kubeconfig, Error> {
+    Kubeconfig::read_from(file).map_err(|error| match error {
+        KubeconfigError::ReadConfig(cause, _) => Error::in_file(file.display(), cause),
+        KubeconfigError::Parse(fault) => {
+            let line = fault.location().map_or(1, |location| location.line() as usize);
+            Error::at_line(&file.display().to_string(), line, "this is not a valid kubeconfig")
+        }
+        other => Error::in_file(file.display(), other),
+    })
+}
+
+/// A plugin's standard output is its credential, so only its own complaint is passed on.
+pub(super) fn cause(error: &kube::Error) -> String {
+    let mut chain = std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
+    match chain.find_map(|error| error.downcast_ref::<AuthError>()) {
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            let complaint = String::from_utf8_lossy(&out.stderr);
+            format!("the credential plugin failed ({}) {}", out.status, complaint.trim()).trim_end().into()
+        }
+        Some(AuthError::AuthExecStart(cause)) => {
+            format!("cannot run the kubeconfig's credential plugin: {}", root_cause(cause))
+        }
+        Some(AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed) => {
+            "the credential plugin printed no valid ExecCredential".into()
+        }
+        Some(AuthError::AuthExec(_)) => "the kubeconfig's auth provider failed".into(),
+        _ => root_cause(error),
+    }
+}

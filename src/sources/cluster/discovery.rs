@@ -1,0 +1,94 @@
+//! Finds where this server serves each resource. Only the groups that we need are asked, so a dead
+//! aggregated API is never touched.
+
+use futures::StreamExt;
+use futures::stream;
+use http::StatusCode;
+use serde_json::Value;
+
+use super::CONCURRENT_REQUESTS;
+use super::api::{Api, Fault};
+use crate::error::Error;
+use crate::model::json::Fields;
+use crate::model::resources::{self, Failure, Unlisted};
+
+#[derive(Clone)]
+pub(super) struct Endpoint {
+    /// Such as `v1` or `apps/v1`.
+    pub(super) api_version: String,
+    pub(super) kind: String,
+    pub(super) resource: String,
+    pub(super) namespaced: bool,
+}
+
+impl Endpoint {
+    pub(super) fn core(kind: &str, resource: &str) -> Self {
+        Self { api_version: "v1".into(), kind: kind.into(), resource: resource.into(), namespaced: true }
+    }
+
+    pub(super) fn path(&self, namespace: Option<&str>) -> String {
+        let inside =
+            namespace.map(|namespace| format!("/namespaces/{}", super::escaped(namespace))).unwrap_or_default();
+        format!("{}{inside}/{}", root(&self.api_version), self.resource)
+    }
+
+    pub(super) fn unlisted(&self, cause: Failure) -> Unlisted {
+        Unlisted { resource: self.resource.clone(), group: group_of(&self.api_version).into(), cause }
+    }
+}
+
+fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+fn group_of(api_version: &str) -> &str {
+    api_version.rsplit_once('/').map_or("", |(group, _)| group)
+}
+
+/// A resource that the server does not serve is in neither list.
+pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>), Error> {
+    let groups = api.json("/apis").await.map_err(|fault| super::cannot("discover the APIs of", api, fault))?;
+    let is_wanted =
+        |group: &&Value| resources::all().iter().any(|it| it.groups.iter().any(|name| group["name"] == **name));
+    // The server gives each group's versions in its order of preference.
+    let versions = groups["groups"].items().iter().filter(is_wanted).flat_map(|group| group["versions"].items());
+    let versions = std::iter::once("v1").chain(versions.map(|version| version["groupVersion"].text()));
+    let asked = stream::iter(versions).map(async |version| (version, api.json(&root(version)).await));
+    let mut served: Vec<(&str, Result<Value, String>)> = Vec::new();
+    for (version, answer) in asked.buffered(CONCURRENT_REQUESTS).collect::<Vec<(_, Result<_, Fault>)>>().await {
+        match answer {
+            Ok(list) => served.push((version, Ok(list))),
+            Err(fault) if fault.is(StatusCode::NOT_FOUND) => {}
+            Err(fault) => served.push((version, Err(fault.survivable()?))),
+        }
+    }
+
+    let (mut found, mut unlisted) = (Vec::new(), Vec::new());
+    for resource in resources::all() {
+        let candidates = || {
+            resource
+                .groups
+                .iter()
+                .flat_map(|group| served.iter().filter(move |(version, _)| group_of(version) == group))
+        };
+        let endpoint = |version: &str, namespaced| Endpoint {
+            api_version: version.into(),
+            kind: resource.kind.clone(),
+            resource: resource.name.clone(),
+            namespaced,
+        };
+        let listed = candidates().find_map(|(version, list)| {
+            let entry =
+                list.as_ref().ok()?["resources"].items().iter().find(|entry| entry["name"] == *resource.name)?;
+            Some(endpoint(version, entry["namespaced"].is_true()))
+        });
+        if let Some(listed) = listed {
+            found.push(listed);
+        } else if let Some((version, Err(cause))) = candidates().find(|(_, list)| list.is_err()) {
+            unlisted.push(
+                endpoint(version, false).unlisted(Failure::Error(format!("discovery of {version} failed: {cause}"))),
+            );
+        }
+    }
+    Ok((found, unlisted))
+}

@@ -1,0 +1,79 @@
+//! Lists one resource, a page at a time.
+
+use http::StatusCode;
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::api::{Api, Fault};
+use super::discovery::Endpoint;
+use crate::model::json::Fields;
+use crate::sources::entry::{self, Purpose};
+use crate::sources::inventory::Inventory;
+use crate::sources::network::Note;
+use crate::sources::snapshot::{self, Recording};
+
+/// Each restart asks for pages four times the size, so that it needs fewer tokens.
+const MOST_RESTARTS: u32 = 3;
+
+pub(super) struct Query<'a> {
+    pub(super) endpoint: &'a Endpoint,
+    pub(super) namespace: Option<&'a str>,
+    pub(super) labels: Option<&'a str>,
+    pub(super) page_size: usize,
+    /// Where to keep a redacted copy of each object.
+    pub(super) recording: Option<&'a Recording>,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: Value,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+pub(super) async fn list(api: &Api, query: &Query<'_>) -> Result<Inventory, Fault> {
+    let mut restarts = 0;
+    loop {
+        match attempt(api, query, query.page_size << (2 * restarts)).await {
+            // The token has outlived the server's history. Going on from a newer one could lose objects.
+            Err(fault) if fault.is(StatusCode::GONE) && restarts < MOST_RESTARTS => restarts += 1,
+            result => return result,
+        }
+    }
+}
+
+async fn attempt(api: &Api, query: &Query<'_>, page_size: usize) -> Result<Inventory, Fault> {
+    let resource = &query.endpoint.resource;
+    let labels = query.labels.map(|labels| format!("&labelSelector={}", super::escaped(labels))).unwrap_or_default();
+    let first = format!("{}?limit={page_size}{labels}", query.endpoint.path(query.namespace));
+    let mut file = query.recording.map(|recording| recording.start(resource)).transpose().map_err(Fault::Fatal)?;
+    let (mut inventory, mut count, mut path) = (Inventory::default(), 0, first.clone());
+    loop {
+        let body = api.get(&path).await?;
+        let unreadable = |_| Fault::Failed("the answer is not a list".into());
+        let page: Page<'_> = serde_json::from_slice(&body).map_err(unreadable)?;
+        let decoded = page.items.unwrap_or_default().into_par_iter().map(|item| {
+            let mut object: Value = serde_json::from_str(item.get())?;
+            *object.slot(&["apiVersion"]) = query.endpoint.api_version.as_str().into();
+            *object.slot(&["kind"]) = query.endpoint.kind.as_str().into();
+            let line = query.recording.map(|_| snapshot::line(object.clone()));
+            Ok((line, entry::of(object, None, Purpose::Cluster)))
+        });
+        for (line, entries) in decoded.collect::<Result<Vec<_>, serde_json::Error>>().map_err(unreadable)? {
+            file.iter_mut().zip(line).try_for_each(|(file, line)| file.add(&line)).map_err(Fault::Fatal)?;
+            entries.into_iter().try_for_each(|entry| entry.add_to(&mut inventory)).map_err(Fault::Fatal)?;
+            count += 1;
+        }
+        api.progress.tell(Note::Count(&format!("{count} {resource}")));
+        let next = format!("{first}&continue={}", super::escaped(page.metadata["continue"].text()));
+        if page.metadata["continue"].text().is_empty() {
+            file.map(snapshot::ListFile::keep).transpose().map_err(Fault::Fatal)?;
+            return Ok(inventory);
+        }
+        if std::mem::replace(&mut path, next) == path {
+            return Err(Fault::Failed("the server gave the same page twice".into()));
+        }
+    }
+}

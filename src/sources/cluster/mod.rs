@@ -1,0 +1,137 @@
+//! Reads a live cluster.
+
+mod api;
+mod connect;
+mod discovery;
+mod list;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use http::StatusCode;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use self::api::{Api, Fault};
+pub(crate) use self::connect::Connection;
+use self::discovery::Endpoint;
+use self::list::Query;
+use super::inventory::Inventory;
+use super::network::{self, Note, Progress};
+use super::snapshot::{self, Recording};
+use crate::error::Error;
+use crate::model::json::Fields;
+use crate::model::object::{Key, Object};
+use crate::model::resources::Failure;
+
+/// Few enough to stay inside one user's share of the API server.
+const CONCURRENT_REQUESTS: usize = 4;
+const PAGE_SIZE: usize = 500;
+/// A release holds its whole chart, up to a megabyte.
+const HELM_PAGE_SIZE: usize = 25;
+
+pub(crate) struct Cluster {
+    api: Api,
+}
+
+impl Cluster {
+    pub(crate) fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
+        network::block_on(async { Ok(Self { api: Api::connect(connection, progress).await? }) })
+    }
+
+    /// Lists the whole cluster. `namespace` is only a fallback, for a user who may list nothing wider.
+    pub(crate) fn read(&self, namespace: Option<&str>, recording: Option<&Recording>) -> Result<Inventory, Error> {
+        let api = &self.api;
+        network::block_on(async {
+            let version = api.json("/version").await.map_err(|fault| cannot("read the version of", api, fault))?;
+            let mut inventory = Inventory { is_listed: true, ..Inventory::default() };
+            inventory.add_version(version["gitVersion"].text().into(), api.server.clone())?;
+            api.progress.tell(Note::Event(&format!("Reading {} ({})", api.server, version["gitVersion"].text())));
+
+            let (endpoints, undiscovered) = discovery::endpoints(api).await?;
+            inventory.unlisted = undiscovered;
+            let releases = [Endpoint::core("Secret", "secrets"), Endpoint::core("ConfigMap", "configmaps")];
+            let objects = endpoints.iter().map(|endpoint| Query {
+                endpoint,
+                namespace: None,
+                labels: None,
+                page_size: PAGE_SIZE,
+                recording,
+            });
+            let releases = releases.iter().map(|endpoint| Query {
+                endpoint,
+                namespace: None,
+                labels: Some("owner=helm,status=deployed"),
+                page_size: HELM_PAGE_SIZE,
+                recording: None,
+            });
+            let lists = stream::iter(objects.chain(releases)).map(|query| self.list(query, namespace));
+            for part in lists.buffer_unordered(CONCURRENT_REQUESTS).try_collect::<Vec<_>>().await? {
+                inventory.absorb(part)?;
+            }
+            inventory.unlisted.sort_by(|a, b| a.resource.cmp(&b.resource));
+            self.look_for_kubeadm(&mut inventory, recording).await?;
+            Ok(inventory)
+        })
+    }
+
+    async fn list(&self, query: Query<'_>, fallback: Option<&str>) -> Result<Inventory, Error> {
+        let cause = match list::list(&self.api, &query).await {
+            Ok(inventory) => return Ok(inventory),
+            Err(Fault::Refused(_, message)) if message.contains("cannot impersonate") => {
+                return Err(Error::source_failed(message));
+            }
+            Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
+            Err(fault) => Failure::Error(fault.survivable()?),
+        };
+        let mut part = Inventory::default();
+        if cause == Failure::Forbidden && fallback.is_some() && query.endpoint.namespaced {
+            let narrower = list::list(&self.api, &Query { namespace: fallback, ..query }).await;
+            part = narrower.or_else(|fault| fault.survivable().map(|_| Inventory::default()))?;
+        }
+        part.unlisted.push(query.endpoint.unlisted(cause));
+        Ok(part)
+    }
+
+    /// Only the ConfigMap's existence matters, and other signs of kubeadm stand in if we may not ask.
+    async fn look_for_kubeadm(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+        if let Err(fault) = self.api.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config").await {
+            return fault.survivable().map(drop);
+        }
+        let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": "kubeadm-config"}});
+        if let Some(recording) = recording {
+            let mut file = recording.start("configmaps")?;
+            file.add(&snapshot::line(marker.clone()))?;
+            file.keep()?;
+        }
+        inventory.add_object(Object::new(marker, None));
+        Ok(())
+    }
+
+    /// The `data` of each pull secret, or `None` for one that cannot be read.
+    pub(crate) fn pull_secrets(&self, secrets: &[Key]) -> Result<Vec<Option<Value>>, Error> {
+        let fetch = async |key: &Key| {
+            let path =
+                format!("{}/{}", Endpoint::core("Secret", "secrets").path(Some(&key.namespace)), escaped(&key.name));
+            match self.api.json(&path).await {
+                Ok(mut secret) => Ok(secret.remove(&["data"])),
+                Err(fault) => {
+                    self.api
+                        .progress
+                        .tell(Note::Event(&format!("warning: cannot read pull {key}: {}", fault.survivable()?)));
+                    Ok(None)
+                }
+            }
+        };
+        network::block_on(stream::iter(secrets).map(fetch).buffered(CONCURRENT_REQUESTS).try_collect())
+    }
+}
+
+fn cannot(action: &str, api: &Api, fault: Fault) -> Error {
+    fault
+        .survivable()
+        .map_or_else(|fatal| fatal, |cause| Error::source_failed(format!("cannot {action} {}: {cause}", api.server)))
+}
+
+fn escaped(text: &str) -> String {
+    const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+    utf8_percent_encode(text, UNSAFE).to_string()
+}

@@ -1,0 +1,51 @@
+//! Recognises a distribution by the signs in `data/distros.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use crate::model::data;
+use crate::model::distro::Distro;
+use crate::model::version::Version;
+use crate::model::world::Objects;
+
+#[derive(Deserialize)]
+struct Table {
+    distros: Vec<Signs>,
+}
+
+#[derive(Deserialize)]
+struct Signs {
+    name: Distro,
+    #[serde(default)]
+    version: Vec<String>,
+    keys: Vec<String>,
+    #[serde(default)]
+    objects: Vec<String>,
+    psp_since: Option<u16>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/distros.toml")));
+
+/// The distribution, and the sign that shows it. `keys` are those of labels and annotations.
+pub(super) fn recognise(versions: &[&String], keys: &[&String], objects: &Objects) -> Option<(Distro, String)> {
+    TABLE.distros.iter().find_map(|signs| {
+        let version = versions.iter().find(|version| signs.version.iter().any(|mark| version.contains(mark)));
+        let key = || keys.iter().find(|key| signs.keys.iter().any(|start| key.starts_with(start)));
+        let object = || {
+            let mut named = signs.objects.iter().filter_map(|object| object.split_once('/'));
+            named.find_map(|(kind, name)| {
+                objects.find(kind, "", name).or_else(|| objects.find(kind, "kube-system", name))
+            })
+        };
+        let sign = version
+            .map(|version| format!("version {version}"))
+            .or_else(|| key().map(|key| format!("the key {key}")))
+            .or_else(|| object().map(|object| object.key.to_string()));
+        Some((signs.name, sign?))
+    })
+}
+
+pub(super) fn runs_psp_by_default(distro: Distro, version: Version) -> bool {
+    TABLE.distros.iter().any(|row| row.name == distro && row.psp_since.is_some_and(|since| version.minor >= since))
+}

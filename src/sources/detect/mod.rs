@@ -1,0 +1,177 @@
+//! Works out a cluster's version, distribution and admission plugins from its objects.
+
+mod api_server;
+mod distro;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use self::api_server::ApiServer;
+use super::inventory::Inventory;
+use crate::error::Error;
+use crate::model::distro::Distro;
+use crate::model::json::Fields;
+use crate::model::pod;
+use crate::model::releases::{Behaviour, RELEASES};
+use crate::model::report::{Gap, GapCode};
+use crate::model::resources::{Needed, Unlisted};
+use crate::model::version::Version;
+use crate::model::world::{Objects, Plugins, World};
+
+/// What the user has told us, in place of what we would detect.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Stated {
+    pub(crate) from: Option<Version>,
+    pub(crate) distro: Option<Distro>,
+    pub(crate) psp: Option<bool>,
+}
+
+pub(crate) struct Detected {
+    pub(crate) world: World,
+    pub(crate) assumptions: Vec<String>,
+    pub(crate) gaps: Vec<Gap>,
+}
+
+pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Error> {
+    let (objects, redefined) = inventory.index();
+    let mut gaps: Vec<Gap> = inventory.gaps().chain(redefined).collect();
+    let mut assumptions = Vec::new();
+    let nodes: Vec<NodeSigns> = objects.of_kind("Node").map(|node| NodeSigns::of(&node.value())).collect();
+    let kubelets = || nodes.iter().filter_map(|node| node.kubelet.parse::<Version>().ok());
+    let server = ApiServer::find(&objects);
+
+    let guess = server.as_ref().and_then(|server| server.version).map(|version| (version, "the kube-apiserver pod"));
+    let guess = guess.or(kubelets().max().map(|version| (version, "the newest kubelet")));
+    let version = version(&inventory, stated.from, guess, &mut assumptions)?;
+    let distro = stated.distro.unwrap_or_else(|| {
+        let versions =
+            inventory.version.iter().map(|server| &server.text).chain(nodes.iter().map(|node| &node.kubelet));
+        let keys =
+            nodes.iter().flat_map(|node| &node.keys).chain(server.iter().flat_map(|server| &server.annotation_keys));
+        let found = distro::recognise(&Vec::from_iter(versions), &Vec::from_iter(keys), &objects);
+        let (distro, basis) = found.map_or((Distro::Generic, "nothing shows another".into()), |(distro, sign)| {
+            (distro, format!("from {sign}"))
+        });
+        assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
+        distro
+    });
+    let (plugins, basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
+    if version.has(Behaviour::Psp) {
+        assumptions
+            .push(format!("PodSecurityPolicy admission is {} today ({basis})", if plugins.psp { "on" } else { "off" }));
+    }
+    if inventory.uses_default_namespace {
+        assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
+    }
+    if !inventory.is_listed {
+        assumptions.push("the input holds all of the cluster's policies and webhooks".into());
+    }
+    let names_a_file =
+        server.as_ref().is_some_and(|server| server.flag("admission-control-config-file").next().is_some());
+    if names_a_file && objects.count("AdmissionConfiguration") + objects.count("PodSecurityConfiguration") == 0 {
+        let message = "the API server's admission configuration file, with Pod Security's defaults and exemptions";
+        gaps.push(Gap::plain(GapCode::AdmissionConfiguration, message));
+    }
+    let world = World {
+        version,
+        kubelet: kubelets().min().filter(|oldest| oldest.minor < version.minor).unwrap_or(version),
+        distro,
+        plugins,
+        objects: Arc::new(objects),
+        pods: inventory.pods.into(),
+        images: Arc::new(inventory.images),
+        releases: inventory.releases.into(),
+        unlisted: inventory.unlisted.into(),
+        has_new_nodes: false,
+    };
+    Ok(Detected { world, assumptions, gaps })
+}
+
+/// With the basis for PodSecurityPolicy's being on or off.
+fn plugins(
+    inventory: &Inventory,
+    objects: &Objects,
+    server: Option<&ApiServer>,
+    stated: Option<bool>,
+    (distro, version): (Distro, Version),
+) -> (Plugins, String) {
+    let annotation = format!("\"{}\":", pod::PSP_ANNOTATION);
+    let known = match (stated, server.and_then(ApiServer::runs_psp)) {
+        (Some(on), _) => Some((on, "as --psp says")),
+        (None, Some(on)) => Some((on, "from the API server's flags")),
+        _ => inventory
+            .shapes
+            .iter()
+            .any(|shape| shape.contains(&annotation))
+            .then_some((true, "from pods' kubernetes.io/psp annotations")),
+    };
+    let psp = known.map_or_else(|| distro::runs_psp_by_default(distro, version), |(on, _)| on);
+    let has = |kinds: &[&str]| kinds.iter().any(|kind| objects.count(kind) > 0);
+    let has_policies = has(&["PodSecurityPolicy"]);
+    let decides_psp = |it: &Unlisted| it.resource == "podsecuritypolicies" || it.needed() == Needed::Psp;
+    let plugins = Plugins {
+        psp,
+        psp_unseen: match inventory.is_listed {
+            true => inventory.unlisted.iter().any(decides_psp),
+            false => {
+                psp && stated.is_none()
+                    && !(has_policies && has(&["Role", "ClusterRole"]) && has(&["RoleBinding", "ClusterRoleBinding"]))
+            }
+        },
+        // On EKS nobody could turn it on, and elsewhere pods without the annotation show that nobody has.
+        psp_may_be_on: !psp && known.is_none() && has_policies && inventory.pods.is_empty() && distro != Distro::Eks,
+        pod_security: server.and_then(ApiServer::runs_pod_security),
+    };
+    (plugins, known.map_or_else(|| format!("the default of {distro}; --psp overrides"), |(_, basis)| basis.into()))
+}
+
+fn version(
+    inventory: &Inventory,
+    stated: Option<Version>,
+    guess: Option<(Version, &str)>,
+    assumptions: &mut Vec<String>,
+) -> Result<Version, Error> {
+    let version = match (&inventory.version, stated, guess) {
+        (Some(server), Some(stated), _) if server.number.minor != stated.minor => {
+            return Err(Error::new(format!(
+                "--from says {stated}, but {} says {}; --from is only for input with no version",
+                server.origin, server.number
+            )));
+        }
+        (Some(server), ..) => server.number,
+        (None, Some(stated), _) => stated,
+        (None, None, Some((version, basis))) => {
+            assumptions.push(format!("the cluster runs {version} (from {basis}; --from overrides)"));
+            version
+        }
+        (None, None, None) => {
+            return Err(Error::new(
+                "the input does not say which Kubernetes version it runs on; pass --from VERSION, \
+                 or add the output of `kubectl version -o json`",
+            ));
+        }
+    };
+    if version.minor < RELEASES.oldest {
+        return Err(Error::new(format!(
+            "{version} is older than 1.{}, the oldest release that can be rehearsed",
+            RELEASES.oldest
+        )));
+    }
+    Ok(version)
+}
+
+struct NodeSigns {
+    kubelet: String,
+    keys: Vec<String>,
+}
+
+impl NodeSigns {
+    fn of(node: &Value) -> Self {
+        let keys = ["labels", "annotations"].iter().flat_map(|field| node["metadata"][field].entries());
+        Self {
+            kubelet: node["status"]["nodeInfo"]["kubeletVersion"].text().into(),
+            keys: keys.map(|(key, _)| key.into()).collect(),
+        }
+    }
+}

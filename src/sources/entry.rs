@@ -1,0 +1,81 @@
+//! What one piece of input adds to the inventory. Entries are made in parallel, and added in order.
+
+use serde_json::Value;
+
+use super::helm;
+use super::inventory::Inventory;
+use crate::error::Error;
+use crate::model::helm::Release;
+use crate::model::image::Sighting;
+use crate::model::live_pod::{self, LivePod};
+use crate::model::object::{self, Key, Object, Origin};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The objects describe a cluster.
+    Cluster,
+    /// The same, but from our own snapshot, whose files and lines are nothing that a person edits.
+    Snapshot,
+    /// The objects are to be applied or deleted, so each is kept whole, even if it is only a patch.
+    Change,
+}
+
+pub(super) enum Entry {
+    Object(Object),
+    Pod(LivePod, Vec<Sighting>),
+    Release(Release),
+    UnreadableRelease(Key),
+    Patch(Key, Origin),
+    ServerVersion(String, Origin),
+    PartialList(Origin),
+    Unrelated(Origin),
+    /// A workload names no namespace.
+    DefaultNamespace,
+}
+
+/// For an object with a type and a name.
+pub(super) fn of(value: Value, origin: Option<Origin>, purpose: Purpose) -> Vec<Entry> {
+    let key = Key::of(&value);
+    let origin = origin.filter(|_| purpose != Purpose::Snapshot);
+    if purpose == Purpose::Change {
+        vec![Entry::Object(Object::new(value, origin))]
+    } else if key.is("Pod") {
+        of_pod(&key, value, origin)
+    } else if helm::is_record(&key, &value) {
+        helm::deployed(&value)
+            .map(|release| release.map_or(Entry::UnreadableRelease(key), Entry::Release))
+            .into_iter()
+            .collect()
+    } else {
+        vec![Entry::Object(Object::new(value, origin))]
+    }
+}
+
+fn of_pod(key: &Key, pod: Value, origin: Option<Origin>) -> Vec<Entry> {
+    let is_static = live_pod::is_static(&pod);
+    let is_bare = object::controller(&pod, "").is_none();
+    let whole = (is_static || is_bare).then(|| Entry::Object(Object::new(pod.clone(), origin)));
+    let is_live = !is_static && (!is_bare || pod["status"]["phase"].is_string());
+    let slim = is_live.then(|| {
+        let sightings = live_pod::sightings(&pod);
+        Entry::Pod(LivePod::new(key, pod), sightings)
+    });
+    whole.into_iter().chain(slim).collect()
+}
+
+impl Entry {
+    pub(super) fn add_to(self, inventory: &mut Inventory) -> Result<(), Error> {
+        match self {
+            Self::Object(object) => inventory.add_object(object),
+            Self::Pod(pod, sightings) => inventory.add_pod(pod, sightings),
+            Self::Release(release) => inventory.releases.push(release),
+            Self::UnreadableRelease(key) => inventory.unreadable_releases.push(key.to_string()),
+            Self::Patch(key, origin) => inventory.patches.push(format!("{key} ({origin})")),
+            Self::ServerVersion(version, origin) => inventory.add_version(version, origin.file.to_string())?,
+            Self::DefaultNamespace => inventory.uses_default_namespace = true,
+            Self::PartialList(origin) => inventory.partial_lists.push(origin.to_string()),
+            Self::Unrelated(origin) => inventory.other_documents.push(origin.to_string()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,53 @@
+//! What the cluster and registry sources share: a runtime, progress, and short words for failures.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::runtime::{Builder, Runtime};
+
+use crate::error::Error;
+
+/// Runs network work to its end. The runtime is never dropped, so a stuck credential helper cannot hold up the exit.
+pub(super) fn block_on<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
+    let runtime = RUNTIME.get_or_init(|| Builder::new_multi_thread().worker_threads(2).enable_all().build());
+    runtime
+        .as_ref()
+        .map_err(|cause| Error::source_failed(format!("cannot start the network runtime: {cause}")))?
+        .block_on(work)
+}
+
+/// The innermost cause, which is the one that says "connection refused".
+pub(super) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let innermost = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string();
+    innermost.split(" (os error").next().unwrap_or_default().to_owned()
+}
+
+pub(crate) enum Note<'a> {
+    /// A new stretch of work, or something that the user should see even in a log.
+    Event(&'a str),
+    /// How far the present stretch has come.
+    Count(&'a str),
+}
+
+type Listener = dyn Fn(Note<'_>) + Send + Sync;
+
+#[derive(Clone, Default)]
+pub(crate) struct Progress(Option<Arc<Listener>>);
+
+impl Progress {
+    pub(crate) fn to(listener: impl Fn(Note<'_>) + Send + Sync + 'static) -> Self {
+        Self(Some(Arc::new(listener)))
+    }
+
+    pub(crate) fn tell(&self, note: Note<'_>) {
+        if let Some(listener) = &self.0 {
+            listener(note);
+        }
+    }
+}
+
+impl std::fmt::Debug for Progress {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Progress")
+    }
+}

@@ -1,0 +1,93 @@
+//! Who manages an object, which is where a person must make the change.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::data;
+use crate::model::distro::Distro;
+use crate::model::finding::{Finding, Manager, Tool};
+use crate::model::helm::Release;
+use crate::model::object::Key;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+
+#[derive(Deserialize)]
+struct Marks {
+    gitops: Vec<GitOps>,
+    providers: Vec<Provider>,
+}
+
+#[derive(Deserialize)]
+struct GitOps {
+    tool: Tool,
+    name: Vec<String>,
+    namespace: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Provider {
+    distro: Distro,
+    marks: Vec<String>,
+    #[serde(default)]
+    namespaces: Vec<String>,
+}
+
+static MARKS: LazyLock<Marks> = LazyLock::new(|| data::table(include_str!("../../data/managers.toml")));
+
+pub(crate) fn attribute(findings: &mut [Finding], workloads: &[Workload], world: &World) {
+    let mut releases: Vec<&Release> = world.releases.iter().collect();
+    releases.sort_by_key(|release| release.revision);
+    let rendered: HashMap<Key, &Release> =
+        releases.into_iter().flat_map(|release| release.keys().map(move |key| (key, release))).collect();
+    let by_owner: HashMap<&Key, &Workload> = workloads.iter().map(|workload| (&workload.owner, workload)).collect();
+    for finding in findings {
+        let Some(workload) = by_owner.get(&finding.object) else { continue };
+        // Operators pass their resource's labels down, so the workload's stand in where we lack the owner.
+        let object = world.objects.get(&finding.object).or(workload.definition.as_ref());
+        let metadata = object.map_or_else(|| workload.template(), |object| object.value())["metadata"].take();
+        let helm =
+            rendered.get(&finding.object).map(|release| from_release(release)).or_else(|| from_helm_marks(&metadata));
+        finding.managed_by =
+            gitops(&metadata).chain(helm).chain(provider(world.distro, &finding.object, &metadata)).collect();
+    }
+}
+
+fn mark<'a>(metadata: &'a Value, key: &str) -> Option<&'a str> {
+    metadata["labels"][key].as_str().or_else(|| metadata["annotations"][key].as_str())
+}
+
+fn from_release(release: &Release) -> Manager {
+    let manager = Manager::new(Tool::Helm, &release.name, Some(&release.namespace));
+    Manager { chart: Some(release.chart.clone()), revision: Some(release.revision), ..manager }
+}
+
+fn from_helm_marks(metadata: &Value) -> Option<Manager> {
+    let manager = Manager::new(
+        Tool::Helm,
+        mark(metadata, "meta.helm.sh/release-name")?,
+        mark(metadata, "meta.helm.sh/release-namespace"),
+    );
+    Some(Manager { chart: mark(metadata, "helm.sh/chart").map(String::from), ..manager })
+}
+
+fn gitops(metadata: &Value) -> impl Iterator<Item = Manager> {
+    MARKS.gitops.iter().filter_map(|row| {
+        // Argo CD's tracking id is `application:group/kind:namespace/name`.
+        let name = row.name.iter().find_map(|key| mark(metadata, key))?.split(':').next()?;
+        Some(Manager::new(row.tool, name, row.namespace.as_ref().and_then(|key| mark(metadata, key))))
+    })
+}
+
+fn provider(distro: Distro, object: &Key, metadata: &Value) -> Option<Manager> {
+    let row = MARKS.providers.iter().find(|row| row.distro == distro)?;
+    let has = |wanted: &String| match wanted.split_once('=') {
+        Some((key, value)) => mark(metadata, key) == Some(value),
+        None => mark(metadata, wanted).is_some(),
+    };
+    let is_managed =
+        row.marks.iter().any(has) || row.namespaces.iter().any(|pattern| super::fits(pattern, &object.namespace));
+    is_managed.then(|| Manager::new(Tool::Provider, &distro.to_string(), None))
+}

@@ -1,0 +1,67 @@
+//! Narrows a report to a namespace or a label selector. The whole cluster is still simulated.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::error::Error;
+use crate::model::finding::{Finding, Role};
+use crate::model::object::Key;
+use crate::model::selector;
+use crate::model::workload::Workload;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope {
+    pub(crate) namespace: Option<String>,
+    /// As typed, and as a `LabelSelector`.
+    pub(crate) selector: Option<(String, Value)>,
+}
+
+impl Scope {
+    pub(crate) fn describe(&self) -> Option<String> {
+        let namespace = self.namespace.iter().map(|namespace| format!("namespace {namespace}"));
+        let parts: Vec<String> =
+            namespace.chain(self.selector.iter().map(|(text, _)| format!("labels {text}"))).collect();
+        (!parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    /// A selector may match the object's own labels or its pods'.
+    fn includes(&self, workload: &Workload) -> bool {
+        let is_selected = |(_, selector): &(String, Value)| {
+            let own = workload.definition.as_ref().map(|definition| definition.value());
+            own.into_iter()
+                .chain([workload.template()])
+                .any(|object| selector::selects(selector, &object["metadata"]["labels"]))
+        };
+        self.namespace.as_deref().is_none_or(|namespace| namespace == workload.namespace())
+            && self.selector.as_ref().is_none_or(is_selected)
+    }
+
+    /// Drops the findings on other workloads, and returns the owners that are left. Findings on the cluster stay.
+    pub(crate) fn narrow<'a>(
+        &self,
+        workloads: &'a [Workload],
+        findings: &mut Vec<Finding>,
+    ) -> Result<BTreeSet<&'a Key>, Error> {
+        let inside: BTreeSet<&Key> =
+            workloads.iter().filter(|workload| self.includes(workload)).map(|workload| &workload.owner).collect();
+        let Some(scope) = self.describe() else { return Ok(inside) };
+        if inside.is_empty()
+            && findings.iter().all(|finding| finding.gap.as_ref().is_none_or(|gap| !gap.starts_with("list:")))
+        {
+            return Err(Error::new(format!("no workload matches {scope}")));
+        }
+        let outside: BTreeSet<&Key> =
+            workloads.iter().map(|workload| &workload.owner).filter(|owner| !inside.contains(owner)).collect();
+        let hidden: HashMap<Key, String> =
+            findings.extract_if(.., |it| outside.contains(&it.object)).map(|it| (it.object, it.message)).collect();
+        for cause in
+            findings.iter_mut().flat_map(|finding| &mut finding.caused_by).filter(|cause| cause.role == Role::Upstream)
+        {
+            if let Some(message) = cause.object.as_ref().and_then(|object| hidden.get(object)) {
+                cause.summary = format!("{}: {message}", cause.summary);
+            }
+        }
+        Ok(inside)
+    }
+}

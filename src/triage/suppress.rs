@@ -1,0 +1,84 @@
+//! Sets aside findings that the team has accepted. They are counted, and no longer set the exit code.
+
+use std::collections::HashSet;
+
+use jiff::civil::Date;
+
+use super::fits;
+use crate::model::finding::Finding;
+use crate::model::report::{Suppressed, Suppressor};
+
+/// It matches a finding that meets every condition that it has.
+#[derive(Clone, Debug)]
+pub(crate) struct Rule {
+    pub(crate) code: Option<String>,
+    pub(crate) namespace: Option<String>,
+    /// `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    pub(crate) object: Option<String>,
+    pub(crate) gap: Option<String>,
+    pub(crate) reason: String,
+    /// The last day on which it holds.
+    pub(crate) expires: Option<Date>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Accepted {
+    pub(crate) rules: Vec<Rule>,
+    /// Each fingerprint with its outcome, so that a finding that has got worse is new.
+    pub(crate) baseline: HashSet<(String, String)>,
+}
+
+impl Rule {
+    fn matches(&self, finding: &Finding) -> bool {
+        let key = &finding.object;
+        let is_object = |pattern: &String| match pattern.split('/').collect::<Vec<_>>()[..] {
+            [kind, ref within @ .., name] => {
+                fits(&kind.to_lowercase(), &key.kind.to_lowercase())
+                    && within.iter().all(|it| fits(it, &key.namespace))
+                    && fits(name, &key.name)
+            }
+            _ => false,
+        };
+        self.code.as_ref().is_none_or(|code| code == finding.code.name())
+            && self.namespace.as_ref().is_none_or(|pattern| !key.namespace.is_empty() && fits(pattern, &key.namespace))
+            && self.object.as_ref().is_none_or(is_object)
+            && self.gap.as_ref().is_none_or(|pattern| finding.gap.as_ref().is_some_and(|gap| fits(pattern, gap)))
+    }
+
+    fn expired_on(&self, today: Date) -> Option<Date> {
+        self.expires.filter(|last_day| *last_day < today)
+    }
+}
+
+impl Accepted {
+    /// Takes the suppressed findings out of `findings`.
+    pub(crate) fn set_aside(&self, findings: &mut Vec<Finding>, today: Date) -> Vec<Suppressed> {
+        let mut suppressed = Vec::new();
+        for finding in std::mem::take(findings) {
+            let is_known = self.baseline.contains(&(finding.fingerprint.clone(), finding.outcome.to_string()));
+            match self.rules.iter().find(|rule| rule.expired_on(today).is_none() && rule.matches(&finding)) {
+                Some(rule) => suppressed.push(Suppressed {
+                    finding,
+                    suppressed_by: Suppressor::Rule,
+                    reason: Some(rule.reason.clone()),
+                }),
+                None if is_known => {
+                    suppressed.push(Suppressed { finding, suppressed_by: Suppressor::Baseline, reason: None })
+                }
+                None => findings.push(finding),
+            }
+        }
+        suppressed
+    }
+
+    pub(crate) fn expiries(&self, today: Date) -> impl Iterator<Item = String> {
+        let note = move |rule: &Rule| {
+            Some(format!(
+                "the ignore rule {:?} expired on {}, and no longer applies",
+                rule.reason,
+                rule.expired_on(today)?
+            ))
+        };
+        self.rules.iter().filter_map(note)
+    }
+}
