@@ -12,12 +12,12 @@ use crate::simulate::fate::Fate;
 use crate::simulate::launch::Launch;
 
 /// An image's user matters under `runAsNonRoot`, and where a container takes it on one side of the change only.
-pub(super) fn want(today: Option<&State>, state: &State, wanted: &mut WantedImages) {
+pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
     fn launches(fate: &Fate) -> impl Iterator<Item = &Launch> {
         fate.paths.iter().flat_map(|path| &path.launches)
     }
     for (workload, fate) in state.iter() {
-        let before = today.and_then(|today| today.find(&workload.id));
+        let before = today.find(&workload.id);
         let all: Vec<&Launch> =
             launches(fate).chain(before.into_iter().flat_map(|(_, before)| launches(before))).collect();
         let is_assigned_elsewhere =

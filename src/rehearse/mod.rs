@@ -85,14 +85,13 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
             if let Some(upgrade) = procedures::kubeadm(&current, release, outages, target) {
                 journeys.record(&format!("during the upgrade to {release}"), &upgrade.state, target);
                 all_workloads.extend_from_slice(&upgrade.state.workloads);
-                images::want(None, &upgrade.state, &mut wanted_images);
                 ledger.record(step, upgrade.findings);
             }
             ledger.record(step, procedures::eks(&current, release));
             current = change::upgraded(&current, release);
         }
         let state = State::after(&today, &current, workloads.clone(), step.is_some(), target);
-        images::want(Some(&today), &state, &mut wanted_images);
+        images::want(&today, &state, &mut wanted_images);
         let comparison = Comparison { today: &today, after: &state, replaces_pods: step.is_some() };
         let mut findings: Vec<Finding> =
             (0..workloads.len()).into_par_iter().flat_map_iter(|index| comparison.findings(index)).collect();

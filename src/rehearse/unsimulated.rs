@@ -49,11 +49,7 @@ pub(super) fn findings(today: &World, after: &World, workloads: &[Workload], cha
         report(&Key::cluster(), "OpenShift's SecurityContextConstraints are not simulated");
     }
 
-    let owners: HashSet<&Key> = workloads
-        .iter()
-        .filter(|it| it.owner != it.id.source && !it.owner.group.is_empty())
-        .map(|it| &it.owner)
-        .collect();
+    let owners: HashSet<&Key> = workloads.iter().filter(|it| !it.owner.group.is_empty()).map(|it| &it.owner).collect();
     for manifest in &change.apply {
         let message = match &manifest.key {
             key if is_policy(key) => "the change applies a kind of policy that is not simulated",

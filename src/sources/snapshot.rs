@@ -8,7 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 use super::entry::Purpose;
 use super::files::{self, Input};
@@ -61,7 +61,7 @@ pub(crate) struct Recording {
 pub(super) struct ListFile<'a> {
     recording: &'a Recording,
     resource: String,
-    file: BufWriter<NamedTempFile>,
+    file: BufWriter<File>,
     count: usize,
 }
 
@@ -83,7 +83,7 @@ impl Recording {
 
     /// The file joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
     pub(super) fn start(&self, resource: &str) -> Result<ListFile<'_>, Error> {
-        let file = NamedTempFile::new_in(self.work.path()).map_err(|cause| self.failed(cause))?;
+        let file = File::create(self.work.path().join(resource)).map_err(|cause| self.failed(cause))?;
         Ok(ListFile { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
     }
 
@@ -119,8 +119,11 @@ impl ListFile<'_> {
     pub(super) fn keep(self) -> Result<(), Error> {
         let recording = self.recording;
         let file = self.file.into_inner().map_err(|cause| recording.failed(cause))?;
-        let kept = file.persist(objects_file(&recording.work.path().join("new"), &self.resource));
-        kept.map_err(|cause| cause.error).and_then(|file| file.sync_all()).map_err(|cause| recording.failed(cause))?;
+        let (partial, whole) = (
+            recording.work.path().join(&self.resource),
+            objects_file(&recording.work.path().join("new"), &self.resource),
+        );
+        file.sync_all().and_then(|()| fs::rename(partial, whole)).map_err(|cause| recording.failed(cause))?;
         recording.listed.lock().unwrap_or_else(PoisonError::into_inner).insert(self.resource, self.count);
         Ok(())
     }
@@ -152,11 +155,17 @@ fn check_replaceable(destination: &Path) -> Result<(), Error> {
     }
 }
 
-/// Goes by the opening words, so that a damaged index is reported rather than taken for someone else's file.
+/// Any other file in the folder is the user's, and is read as plain input.
+pub(super) fn owns(folder: &Path, file: &Path) -> bool {
+    file == folder.join(INDEX)
+        || file.file_stem().is_some_and(|stem| file == objects_file(folder, &stem.to_string_lossy()))
+}
+
+/// A damaged index is to be reported, not taken for someone else's file, so its folder counts as a sign too.
 pub(super) fn is_snapshot(folder: &Path) -> bool {
     let index = folder.join(INDEX);
     index.is_file()
-        && (folder.join(OBJECTS).is_dir() || files::read_text(&index).is_ok_and(|text| text.contains(FORMAT)))
+        && (objects_file(folder, "pods").is_file() || files::read_text(&index).is_ok_and(|text| text.contains(FORMAT)))
 }
 
 fn read_index(folder: &Path) -> Result<Index, Error> {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::error::Error;
 use crate::model::finding::{Finding, Role};
+use crate::model::json::Fields;
 use crate::model::object::Key;
 use crate::model::selector;
 use crate::model::workload::Workload;
@@ -25,13 +26,13 @@ impl Scope {
         (!parts.is_empty()).then(|| parts.join(" and "))
     }
 
-    /// A selector may match the object's own labels or its pods'.
+    /// A selector sees the object's own labels laid over its pods'.
     fn includes(&self, workload: &Workload) -> bool {
         let is_selected = |(_, selector): &(String, Value)| {
-            let own = workload.definition.as_ref().map(|definition| definition.value());
-            own.into_iter()
-                .chain([workload.template()])
-                .any(|object| selector::selects(selector, &object["metadata"]["labels"]))
+            let mut labels = workload.template()["metadata"]["labels"].take();
+            let own = workload.definition.as_ref().map(|definition| definition.value()).unwrap_or_default();
+            own["metadata"]["labels"].entries().for_each(|(key, value)| *labels.slot(&[key]) = value.clone());
+            selector::selects(selector, &labels)
         };
         self.namespace.as_deref().is_none_or(|namespace| namespace == workload.namespace())
             && self.selector.as_ref().is_none_or(is_selected)

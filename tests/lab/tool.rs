@@ -72,7 +72,7 @@ impl Input {
     fn command(&self, action: &[&str], arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
         command.current_dir(self.folder.path()).args(action).args(arguments);
-        command.args(["--from", &self.version, "--apply", "nothing.json"]);
+        command.args(["--offline", "--from", &self.version, "--apply", "nothing.json"]);
         command
     }
 }

@@ -46,13 +46,14 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
                 entries.skip_current_dir();
             } else if snapshot::is_snapshot(&path) {
                 found.snapshots.push(path);
-                entries.skip_current_dir();
             } else if let Some(dump) = Dump::at(&path) {
                 found.dumps.push(dump);
                 dump_folder = path;
             } else if entry.depth() > 0 && TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name) {
                 entries.skip_current_dir();
             }
+        } else if found.snapshots.last().is_some_and(|folder| snapshot::owns(folder, &path)) {
+            continue;
         } else if let Some(dump) = found.dumps.last().filter(|_| path.starts_with(&dump_folder)) {
             found.manifests.extend((is_manifest(&path) && dump.holds_objects(&dump_folder, &path)).then_some(path));
         } else if entry.file_type().is_file() && is_manifest(&path) {
