@@ -65,6 +65,11 @@ fn a_change_that_is_not_simulated_never_reads_as_safe() {
     applying([web()], quota.clone()).finds(3, &["unknown not-simulated small"]);
     applying([web(), quota.clone()], quota).finds(0, &[]);
     applying([web()], object("kyverno.io/v1", "ClusterPolicy", "strict")).finds(3, &["unknown not-simulated strict"]);
+    let operated = running("db", json!({})).with(owned_by("db.example/v1", "Cluster", "db"));
+    applying([operated], object("db.example/v1", "Cluster", "db").with(json!({"spec": {"size": 2}})))
+        .finds(3, &["unknown not-simulated db"]);
+    let rollout = workload("Rollout", "canary", json!({})).with(json!({"apiVersion": "argoproj.io/v1alpha1"}));
+    assert_eq!(applying([rollout], namespace("app", &[])).gap("custom-workloads"), json!(["Rollout app/canary"]));
     let accounts = ["robot", "unused"].map(|name| object("v1", "ServiceAccount", name));
     Scenario::new([web()])
         .objects("old.json", accounts)

@@ -148,3 +148,20 @@ fn the_network_and_dns_reach_the_whole_cluster() {
         .finds(1, &[dns]);
     Scenario::new([deployment("coredns", git_repo())]).check(UPGRADE).finds(1, &[dns]);
 }
+
+#[test]
+fn without_its_service_a_lost_neighbour_may_be_the_backend() {
+    let configuration = webhook("Validating", "hook", only_for("web")).remove(0);
+    let run =
+        Scenario::new([configuration, deployment("hook", git_repo()), deployment("web", json!({}))]).check(UPGRADE);
+    run.finds(1, &[HOOK, "unknown webhook-undecided web"]);
+}
+
+#[test]
+fn a_service_that_stops_selecting_its_backend_is_the_cause() {
+    let objects = webhook("Validating", "hook", only_for("web"));
+    let typo = objects[1].clone().with(json!({"spec": {"selector": {"app": "hok"}}}));
+    let scenario = Scenario::new([objects, vec![deployment("hook", json!({})), deployment("web", json!({}))]].concat());
+    let finding = scenario.objects("new.json", [typo]).check("--from 1.34 --apply new.json").finds(1, &[WEB]).on("web");
+    assert_eq!(finding["caused_by"][0]["summary"], "Service app/hook no longer selects any pod");
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::manifests::*;
-use crate::scenario::{Scenario, recording, run_in};
+use crate::scenario::{Run, Scenario, command, recording, run_in};
 
 fn output(case: &str, arguments: &str, code: i32) -> String {
     let run = run_in(&recording(case), arguments, b"");
@@ -23,7 +23,7 @@ fn demos_exit_0() {
     for name in ["shop", "kubeadm", "eks"] {
         insta::assert_snapshot!(format!("demo_{name}"), output("", &format!("demo {name}"), 0));
     }
-    insta::assert_snapshot!("demo_json", output("", "demo --offline -o json", 0));
+    insta::assert_snapshot!("demo_json", output("", "demo -o json", 0));
 }
 
 #[test]
@@ -52,10 +52,8 @@ fn explain_prints_the_reference_page() {
 fn users_text_cannot_drive_the_terminal() {
     let hostile = "a\u{1b}]0;x\u{7}\nNothing breaks\u{202e}\u{9b}";
     let scenario = Scenario::new([deployment(hostile, git_repo())]);
-    let mut coloured = assert_cmd::Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
-    coloured.current_dir(scenario.path()).env("CLICOLOR_FORCE", "1").env_remove("NO_COLOR");
     let text =
-        String::from_utf8(coloured.args(["check", "cluster", "--from", "1.32"]).output().unwrap().stdout).unwrap();
+        Run::of(command(scenario.path(), "check cluster --offline --from 1.32").env("CLICOLOR_FORCE", "1")).stdout;
     assert!(text.contains("\u{1b}[1m") && text.contains(r"a\u{1b}]0;x\u{7}\nNothing breaks\u{202e}\u{9b}"), "{text}");
     assert!(!scenario.run("check cluster --from 1.32").stdout.contains('\u{1b}'));
     assert_eq!(scenario.check("--from 1.32").on(hostile)["outcome"], "breaks");

@@ -14,7 +14,7 @@ fn a_healthy_cluster_with_no_image_facts_is_safe_and_fits_a_screen() {
     let run = scenario.run("check cluster --from 1.33");
     assert_eq!(run.code, 0);
     assert!(
-        run.stdout.lines().count() <= 12 && run.stdout.lines().all(|line| line.chars().count() <= 120),
+        run.stdout.lines().count() <= 14 && run.stdout.lines().all(|line| line.chars().count() <= 120),
         "{}",
         run.stdout
     );

@@ -1,10 +1,9 @@
 //! Files as people really save them, and files that are broken.
 
-use std::io::Write;
-
 use serde_json::json;
 
 use crate::manifests::*;
+use crate::mock::api::gzip;
 use crate::scenario::{Scenario, run_in};
 
 const UPGRADE: &str = "--from 1.32 --to 1.33";
@@ -23,12 +22,6 @@ spec:
       - name: v
         gitRepo: {repository: r}
 ";
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
     text.encode_utf16().flat_map(unit).collect()
@@ -94,6 +87,10 @@ fn a_broken_file_is_named_with_its_line_and_cause() {
         ),
         (SITE.replace("  name: site", "  namespace: a"), "bad.yaml:1: this Deployment has no metadata.name"),
         (SITE.replace("apiVersion", "apiversion"), "bad.yaml:1: this object needs both an apiVersion and a kind"),
+        (
+            SITE.replace("Deployment", "deployment"),
+            "bad.yaml:1: there is no kind \"deployment\"; it is spelt Deployment",
+        ),
         (format!("{SITE}{SITE}"), "bad.yaml:14: a second `kind` in one document"),
         (format!("{{\"items\": [\n{item},\n{item}\n{item}]}}"), "bad.yaml:6: expected `,` or `]`"),
         (format!("{{\"items\": [\n{item},\n{item},\n"), "bad.yaml:6: the file ends in the middle of a list"),
@@ -114,7 +111,7 @@ fn a_broken_file_is_named_with_its_line_and_cause() {
             .is_refused_with(message);
     }
     Scenario::empty()
-        .file("cluster/a.yaml", b"a: 1\nb: caf\xe9\n")
+        .file("cluster/a.yaml", b"kind: Pod\nb: caf\xe9\n")
         .check(UPGRADE)
         .is_refused_with("a.yaml:2: this line is not UTF-8");
     let cut_short = &gzip(SITE.as_bytes())[..60];
@@ -164,6 +161,8 @@ fn what_else_a_repository_holds_is_listed_and_left_alone() {
         .file("cluster/Chart.yaml", "apiVersion: v2\nname: site\n")
         .file("cluster/stack.yaml", "Resources: {A: !Ref B, [x]: .inf}\nitems:\n- 1\n")
         .file("cluster/tsconfig.json", "{\n  // strict\n  \"compilerOptions\": {},\n}")
+        .file("cluster/words.yaml", b"coffee: caf\xe9\n")
+        .file("cluster/release.yaml", "name: {{ .ProjectName }}_{{ .Os }}\n")
         .file("cluster/README.md", "# Site")
         .check(UPGRADE);
     run.finds(1, BREAKS);
@@ -208,4 +207,28 @@ fn no_secret_reaches_the_output() {
         assert!(!(run.stdout.is_empty() && run.stderr.is_empty()));
         assert!(!format!("{}{}", run.stdout, run.stderr).contains("hunter2"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_kustomization_is_not_applied_and_its_patches_are_no_workloads() {
+    let scenario = Scenario::empty()
+        .file("cluster/base/site.yaml", SITE.replace("gitRepo: {repository: r}", "emptyDir: {}"))
+        .file("cluster/prod/bump.yaml", SITE)
+        .file(
+            "cluster/prod/kustomization.yaml",
+            "kind: Kustomization\nmetadata: {name: prod}\npatches: [{path: ./bump.yaml}]\n",
+        );
+    let listed = json!(["cluster/prod/bump.yaml", "cluster/prod/kustomization.yaml"]);
+    assert_eq!(scenario.check(UPGRADE).finds(0, &[]).gap("kustomizations"), listed);
+    scenario.run("check cluster/prod").is_refused_with("check the output of `kubectl kustomize`");
+}
+
+#[test]
+fn manifests_with_no_namespace_go_where_the_flag_says() {
+    let scenario = Scenario::empty()
+        .file("cluster/a.yaml", SITE)
+        .objects("level.json", [namespace("shop", &[("enforce", "restricted")])]);
+    let run = scenario.check("--from 1.32 --apply level.json");
+    assert!(run.finds(0, &[]).json()["assumptions"].to_string().contains("-n overrides"));
+    scenario.check("--from 1.32 --apply level.json -n shop").finds(1, &["breaks pod-security-refuses site"]);
 }

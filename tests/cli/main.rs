@@ -2,15 +2,22 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod adoption;
 mod apply;
 mod cascades;
 mod commands;
+mod dumps;
 mod images;
 mod input;
+mod live;
+mod managers;
 mod manifests;
+mod mock;
 mod owners;
 mod pod_security;
 mod psp;
 mod recordings;
+mod registries;
 mod scenario;
+mod snapshots;
 mod upgrades;

@@ -44,8 +44,12 @@ fn warn_and_audit_give_advice_that_waits_until_asked_for() {
 }
 
 #[test]
-fn a_level_that_the_server_cannot_read_is_restricted() {
-    applying("1.34", namespace("app", &[("enforce", "strict")]), json!({})).finds(1, REFUSED);
+fn a_level_that_the_server_cannot_read_is_refused_in_a_manifest_and_restricted_once_stored() {
+    let typo = namespace("app", &[("enforce", "strict")]);
+    applying("1.34", typo.clone(), json!({})).is_refused_with("enforce must be privileged, baseline or restricted");
+    applying("1.34", namespace("app", &[("enforce-version", "1.30")]), json!({}))
+        .is_refused_with("a version such as v1.34");
+    Scenario::new([typo.with(stored()), deployment("web", json!({}))]).check("--from 1.22").finds(1, REFUSED);
 }
 
 #[test]
@@ -81,11 +85,35 @@ fn host_network_turns_container_ports_into_host_ports() {
 }
 
 #[test]
-fn a_template_that_a_webhook_mends_is_judged_by_its_running_pod() {
-    let root = json!({"securityContext": {"runAsNonRoot": true, "runAsUser": 0}});
-    let cluster =
-        vec![deployment("web", root.clone()), running("web", root.with(json!({"securityContext": {"runAsUser": 5}})))];
-    Scenario::new(cluster.clone()).check("--from 1.33").finds(1, &["breaks run-as-user-is-root web"]);
-    let run = Scenario::new([cluster, webhook("Mutating", "mender", json!({}))].concat()).check("--from 1.33");
-    assert_eq!(run.finds(0, &[]).gap("mutated"), json!(["Deployment app/web"]));
+fn a_running_pod_shows_what_a_mutating_webhook_does() {
+    let main = |image: &str, context: Value| json!({"name": "main", "image": image, "securityContext": context});
+    let raising = |level: &str, template: Value, live: Value, is_hooked: bool| {
+        let hook = if is_hooked { webhook("Mutating", "hook", json!({})) } else { Vec::new() };
+        let cluster = [vec![namespace("app", &[]), deployment("web", template), running("web", live)], hook].concat();
+        Scenario::new(cluster)
+            .objects("new.json", [namespace("app", &[("enforce", level)])])
+            .check("--from 1.34 --apply new.json")
+    };
+    let hardened = json!({"securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [main("web:1", json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}))]});
+    raising("restricted", json!({}), hardened.clone(), false).finds(1, REFUSED);
+    assert_eq!(
+        raising("restricted", json!({}), hardened.clone(), true).finds(0, &[]).gap("mutated"),
+        json!(["Deployment app/web"])
+    );
+
+    // A pod from an older revision excuses nothing.
+    raising("restricted", json!({"containers": [main("web:2", json!({}))]}), hardened.clone(), true).finds(1, REFUSED);
+    raising("restricted", json!({"hostPID": true}), hardened, true).finds(1, REFUSED);
+
+    let injected = json!({"initContainers": [{"name": "mesh", "image": "mesh:1", "securityContext": {"capabilities": {"add": ["NET_ADMIN"]}}}]});
+    raising("baseline", json!({}), injected.clone(), false).finds(0, &[]);
+    let finding = raising("baseline", json!({}), injected, true).finds(1, REFUSED).on("web");
+    assert!(finding["message"].as_str().unwrap().contains(r#"container "mesh" must not include "NET_ADMIN""#));
+}
+
+#[test]
+fn a_configuration_that_is_only_named_is_not_taken_for_none() {
+    let file = json!({"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AdmissionConfiguration", "plugins": [{"name": "PodSecurity", "path": "a.yaml"}]});
+    applying("1.34", file, json!({})).finds(3, &["unknown not-simulated "]);
 }

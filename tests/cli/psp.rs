@@ -94,7 +94,7 @@ fn the_plugin_is_known_from_the_flag_then_the_server_then_pods_then_the_distribu
     };
     let annotated = || running("web", json!({})).with(admitted_by("p"));
     for (extra, flags, on, basis) in [
-        (vec![], "", false, "the default of generic Kubernetes"),
+        (vec![running("web", json!({}))], "", false, "the default of generic Kubernetes"),
         (vec![], "--distro eks", true, "the default of EKS"),
         (vec![annotated()], "", true, "annotations"),
         (vec![annotated(), server("NodeRestriction")], "", false, "the API server's flags"),
@@ -106,6 +106,15 @@ fn the_plugin_is_known_from_the_flag_then_the_server_then_pods_then_the_distribu
         run.finds(0, if on { &["changes user-changes web"] } else { &[] });
         assert!(run.json()["assumptions"].to_string().contains(basis), "{basis}");
     }
+}
+
+#[test]
+fn with_policies_and_no_pods_the_plugin_is_in_doubt_where_it_would_matter() {
+    let scenario = |spec| {
+        Scenario::new([granted("p", spec), vec![deployment("web", json!({}))]].concat()).images(&[("web:1", "")])
+    };
+    scenario(assigning(7)).check("--from 1.24").finds(3, &["unknown psp-undecided "]);
+    scenario(json!({})).check("--from 1.24").finds(0, &[]);
 }
 
 #[test]

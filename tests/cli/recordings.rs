@@ -8,7 +8,7 @@ fn agrees(name: &str) {
     let folder = recording(name);
     let case: Value = serde_json::from_slice(&std::fs::read(folder.join("case.json")).unwrap()).unwrap();
     let arguments: Vec<&str> = case["args"].as_array().unwrap().iter().map(|it| it.as_str().unwrap()).collect();
-    let run = run_in(&folder, &format!("check cluster --offline -o json {}", arguments.join(" ")), b"");
+    let run = run_in(&folder, &format!("check cluster -o json {}", arguments.join(" ")), b"");
     let report = run.json();
     let observed = case["observed"].as_object().unwrap();
     assert_eq!(run.code, i32::from(observed.values().any(|seen| seen["outcome"] == "breaks")));

@@ -1,10 +1,13 @@
 //! Writes a scenario to a temporary folder and runs the binary there.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use assert_cmd::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::mock::server::Server;
 
 pub(crate) struct Scenario {
     folder: TempDir,
@@ -20,12 +23,21 @@ pub(crate) fn recording(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings").join(name)
 }
 
+/// With `--offline`, so that no test reaches a real registry.
 pub(crate) fn run_in(folder: &Path, arguments: &str, stdin: &[u8]) -> Run {
+    Run::of(command(folder, &format!("--offline {arguments}")).write_stdin(stdin))
+}
+
+/// The binary, with none of the user's own clusters, logins, proxies or cache.
+pub(crate) fn command(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
-    command.current_dir(folder).args(arguments.split_whitespace()).env_remove("CLICOLOR_FORCE");
-    let output = command.env("KUBECONFIG", folder.join("kubeconfig")).write_stdin(stdin).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    command.current_dir(folder).args(arguments.split_whitespace()).env_clear();
+    command
+        .env("HOME", folder)
+        .env("KUBECONFIG", folder.join("kubeconfig"))
+        .env("XDG_CACHE_HOME", folder.join("cache"));
+    command.env("PATH", format!("{}:/usr/bin:/bin", folder.display()));
+    command
 }
 
 impl Scenario {
@@ -70,12 +82,38 @@ impl Scenario {
         run_in(self.path(), arguments, b"")
     }
 
+    /// Online, with every registry mirrored to `registry`.
+    pub(crate) fn run_with(&self, registry: &Server, arguments: &str) -> Run {
+        Run::of(&mut command(self.path(), &format!("{arguments} --registry-mirror *=http://{}", registry.address)))
+    }
+
+    pub(crate) fn program(self, name: &str, script: &str) -> Self {
+        let scenario = self.file(name, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(scenario.path().join(name), PermissionsExt::from_mode(0o755)).unwrap();
+        scenario
+    }
+
+    /// The text of every file under `folder`.
+    pub(crate) fn contents(&self, folder: &str) -> String {
+        let files = walkdir::WalkDir::new(self.path().join(folder)).into_iter().map(Result::unwrap);
+        files
+            .filter(|entry| entry.file_type().is_file())
+            .map(|entry| std::fs::read_to_string(entry.path()).unwrap())
+            .collect()
+    }
+
     pub(crate) fn check(&self, arguments: &str) -> Run {
-        self.run(&format!("check cluster --offline -o json {arguments}"))
+        self.run(&format!("check cluster -o json {arguments}"))
     }
 }
 
 impl Run {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.code, self.stderr))
     }

@@ -129,3 +129,37 @@ fn the_eks_remedy_that_explain_prints_clears_every_finding() {
     run_in(&recording("eks-missing-policy"), "check cluster -o json --to 1.13 --apply -", remedy.as_bytes())
         .finds(0, &[]);
 }
+
+#[test]
+fn ready_replicas_count_as_running_pods() {
+    let found = |ready: u32| {
+        Scenario::new([deployment("web", git_repo()).with(json!({"status": {"readyReplicas": ready}}))])
+            .check("--from 1.33")
+            .found()
+    };
+    assert_eq!(
+        [found(2), found(0)],
+        [["breaks volume-type-disabled web"], ["already-broken volume-type-disabled web"]]
+    );
+}
+
+#[test]
+fn each_distribution_is_recognised_and_the_sign_is_given() {
+    let node = |key: &str| object("v1", "Node", "a").with(json!({"metadata": {"labels": {key: "a"}}}));
+    let kubelet = |version: &str| node("a").with(json!({"status": {"nodeInfo": {"kubeletVersion": version}}}));
+    let server = pod("kube-apiserver-a", json!({"containers": [{"name": "kube-apiserver", "image": "a"}]}))
+        .with(json!({"metadata": {"namespace": "kube-system", "annotations": {"kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint": "a"}}}));
+    for (object, distro, sign) in [
+        (server, "kubeadm", "kubeadm.kubernetes.io/"),
+        (kubelet("v1.33.1-eks-a1"), "eks", "v1.33.1-eks-a1"),
+        (node("cloud.google.com/gke-nodepool"), "gke", "gke-nodepool"),
+        (node("kubernetes.azure.com/cluster"), "aks", "azure.com/cluster"),
+        (node("node.openshift.io/os_id"), "openshift", "os_id"),
+        (kubelet("v1.33.1+k3s1"), "k3s", "+k3s1"),
+        (kubelet("v1.33.1+rke2r1"), "rke2", "+rke2r1"),
+        (node("a"), "generic", "nothing shows another"),
+    ] {
+        let report = Scenario::new([object]).check("--from 1.33").json();
+        assert!(report["distro"] == distro && report["assumptions"].to_string().contains(sign), "{report}");
+    }
+}
