@@ -7,10 +7,11 @@ use crate::change::{Change, eks};
 use crate::error::Error;
 use crate::model::finding::Outcome;
 use crate::model::image::{ImageFacts, Platform};
+use crate::model::releases::Behaviour;
 use crate::model::report::{self, ChangeSummary, Gap, Report};
 use crate::model::version::Version;
 use crate::rehearse::journey::{Journeys, Target};
-use crate::rehearse::{self, Rehearsal};
+use crate::rehearse::{self, Rehearsal, psp_plugin};
 use crate::sources::cluster::{Cluster, Connection};
 use crate::sources::detect::{self, Detected, Stated};
 use crate::sources::entry::Purpose;
@@ -150,6 +151,10 @@ impl Check {
             change.to = Some(Version::minor(detected.world.version.minor.saturating_add(1)));
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
         }
+        if psp_plugin::is_shown_by_ready_pods(&detected.world) {
+            detected.world.plugins.psp = true;
+            detected.psp_basis = "workloads have ready pods that could not start without it".into();
+        }
         if eks::assume_default_policy(&mut detected.world) {
             detected.assumptions.push("EKS's default policy, eks.privileged, is granted to everyone".into());
         }
@@ -165,7 +170,11 @@ impl Check {
     }
 
     fn report(&self, detected: Detected, change: &Change, rehearsal: Rehearsal) -> Result<Report, Error> {
-        let Detected { world, mut assumptions, gaps } = detected;
+        let Detected { world, psp_basis, mut assumptions, gaps } = detected;
+        if world.version.has(Behaviour::Psp) {
+            let state = if world.plugins.psp { "on" } else { "off" };
+            assumptions.push(format!("PodSecurityPolicy admission is {state} today ({psp_basis})"));
+        }
         let mut findings = rehearsal.findings;
         let owners = self.scope.narrow(&rehearsal.workloads, &mut findings)?;
         managers::attribute(&mut findings, &rehearsal.workloads, &world);

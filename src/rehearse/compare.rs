@@ -34,10 +34,10 @@ impl Comparison<'_> {
             let is_news = loses_its_pods || !before.is_some_and(Fate::is_refused);
             let mut failure = case.failure(if is_news { Outcome::Breaks } else { Outcome::AlreadyBroken });
             if let Some(failure) = failure.as_mut().filter(|_| fate.is_as_mutated) {
-                failure.caused_by.push(Cause::new(
-                    Role::Today,
-                    "its template would pass, but its pods show that a webhook adds to it",
-                ));
+                failure.caused_by.insert(
+                    0,
+                    Cause::new(Role::Today, "its template would pass, but its pods show that a webhook adds to it"),
+                );
                 failure.fix =
                     failure.fix.take().map(|fix| Fix { summary: "change what the webhook injects".into(), ..fix });
             }

@@ -10,11 +10,10 @@ mod images;
 pub(crate) mod journey;
 mod ledger;
 mod procedures;
+pub(crate) mod psp_plugin;
 mod state;
 mod unlisted;
 mod unsimulated;
-
-use std::collections::{BTreeSet, HashSet};
 
 use rayon::prelude::*;
 
@@ -24,9 +23,8 @@ use self::ledger::Ledger;
 use self::state::State;
 use crate::change::{self, Change};
 use crate::error::Error;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::finding::Finding;
 use crate::model::image::WantedImages;
-use crate::model::object::Key;
 use crate::model::report::Gap;
 use crate::model::workload::Workload;
 use crate::model::world::World;
@@ -43,25 +41,11 @@ pub(crate) struct Rehearsal {
 /// With a `target`, also records that workload's way through each step.
 pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
     let mut rehearsal = play(world, change, target)?;
-    if world.plugins.psp_may_be_on {
-        let mut with_psp = world.clone();
-        with_psp.plugins.psp = true;
-        rehearsal.findings.extend(doubt_about_psp(&rehearsal.findings, &play(&with_psp, change, None)?.findings));
+    if let Some(with_psp) = psp_plugin::turned_on(world) {
+        rehearsal.findings.extend(psp_plugin::doubt(&rehearsal.findings, &play(&with_psp, change, None)?.findings));
         rehearsal.findings.sort_by_key(|finding| finding.outcome);
     }
     Ok(rehearsal)
-}
-
-/// Taking the plugin to be off is harmless only if nothing would be worse with it on.
-fn doubt_about_psp(if_off: &[Finding], if_on: &[Finding]) -> Option<Finding> {
-    let known: HashSet<_> = if_off.iter().map(|finding| (&finding.object, finding.outcome)).collect();
-    let worse = if_on.iter().filter(|it| it.outcome <= Outcome::Changes && !known.contains(&(&it.object, it.outcome)));
-    let count = worse.map(|finding| &finding.object).collect::<BTreeSet<_>>().len();
-    let message = format!(
-        "the input has PodSecurityPolicies but no pod to show whether they are enforced; if they are, the change affects {count} more"
-    );
-    let finding = Finding::unknown(Code::PspUndecided, Stage::Admission, &Key::cluster(), "psp-plugin".into(), message);
-    (count > 0).then(|| finding.fixed_by("pass --psp on or --psp off"))
 }
 
 fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {

@@ -1,6 +1,5 @@
 //! Output formats. They know nothing of rules.
 
-mod groups;
 pub(crate) mod journey;
 pub(crate) mod json;
 pub(crate) mod reference;

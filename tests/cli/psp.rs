@@ -115,6 +115,11 @@ fn with_policies_and_no_pods_the_plugin_is_in_doubt_where_it_would_matter() {
     };
     scenario(assigning(7)).check("--from 1.24").finds(3, &["unknown psp-undecided "]);
     scenario(json!({})).check("--from 1.24").finds(0, &[]);
+
+    let ready = deployment("web", non_root()).with(json!({"status": {"readyReplicas": 1}}));
+    let scenario = Scenario::new([granted("p", assigning(7)), vec![ready]].concat()).images(&[("web:1", "")]);
+    scenario.check("--from 1.23").finds(0, &[]);
+    scenario.check("--from 1.24").finds(1, &["breaks image-runs-as-root web"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::json::Fields;
 use crate::model::pod;
-use crate::model::releases::{Behaviour, RELEASES};
+use crate::model::releases::RELEASES;
 use crate::model::report::{Gap, GapCode};
 use crate::model::resources::{Needed, Unlisted};
 use crate::model::version::Version;
@@ -29,6 +29,8 @@ pub(crate) struct Stated {
 
 pub(crate) struct Detected {
     pub(crate) world: World,
+    /// Why PodSecurityPolicy admission is taken to be on or off.
+    pub(crate) psp_basis: String,
     pub(crate) assumptions: Vec<String>,
     pub(crate) gaps: Vec<Gap>,
 }
@@ -56,11 +58,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
         assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
         distro
     });
-    let (plugins, basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
-    if version.has(Behaviour::Psp) {
-        assumptions
-            .push(format!("PodSecurityPolicy admission is {} today ({basis})", if plugins.psp { "on" } else { "off" }));
-    }
+    let (plugins, psp_basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
     if inventory.uses_default_namespace {
         assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
     }
@@ -85,7 +83,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
         unlisted: inventory.unlisted.into(),
         has_new_nodes: false,
     };
-    Ok(Detected { world, assumptions, gaps })
+    Ok(Detected { world, psp_basis, assumptions, gaps })
 }
 
 /// With the basis for PodSecurityPolicy's being on or off.

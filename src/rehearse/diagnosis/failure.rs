@@ -1,32 +1,20 @@
-//! Words a finding on one workload: what keeps it working today, what is different after, and the remedy.
+//! Why a pod is refused, and what would let it start.
 
+use super::{Case, policy_key};
 use crate::change::eks;
 use crate::model::distro::Distro;
-use crate::model::finding::{Cause, Code, Evidence, Finding, Fix, Further, Outcome, Role, Stage};
+use crate::model::finding::{Cause, Code, Finding, Fix, Further, Outcome, Role};
 use crate::model::image::ImageUser;
 use crate::model::object::Key;
-use crate::model::releases::Behaviour;
-use crate::model::workload::Workload;
-use crate::model::world::World;
 use crate::simulate::admission::pod_security::{Standard, Violation};
-use crate::simulate::admission::psp::{Filled, Scope};
 use crate::simulate::admission::webhooks::Webhook;
-use crate::simulate::fate::{Path, Reason};
-use crate::simulate::launch::{Launch, User};
-
-pub(super) struct Case<'a> {
-    pub(super) workload: &'a Workload,
-    pub(super) world_today: &'a World,
-    pub(super) world: &'a World,
-    /// `None` for a workload that the change creates.
-    pub(super) before: Option<&'a Path>,
-    pub(super) after: &'a Path,
-}
+use crate::simulate::fate::Reason;
+use crate::simulate::launch::User;
 
 type Diagnosis = (Vec<Option<Cause>>, Fix);
 
 impl Case<'_> {
-    pub(super) fn failure(&self, outcome: Outcome) -> Option<Finding> {
+    pub(in crate::rehearse) fn failure(&self, outcome: Outcome) -> Option<Finding> {
         let (first, hidden) = self.after.refusals.split_first()?;
         let (mut causes, mut fix) = self.diagnose(&first.reason);
         let mut message = first.message.clone();
@@ -62,79 +50,6 @@ impl Case<'_> {
                 ..finding.identified_by(first.container(), &self.identity())
             }),
         )
-    }
-
-    pub(super) fn user_changes(&self, before: &Launch, after: &Launch) -> Finding {
-        let message = format!("would run as {}, not {}", after.user, before.user);
-        let finding =
-            Finding::new(Code::UserChanges, Outcome::Changes, Stage::Kubelet, self.workload.owner.clone(), message);
-        let assigned = self.filled_by_policy(self.after, Role::After, Some((&after.container, "runAsUser")));
-        let left_to_image =
-            || Cause::new(Role::After, self.and_policy_change(format!("the user is left to image {}", after.image)));
-        let caused_by = [
-            self.before
-                .and_then(|path| self.filled_by_policy(path, Role::Today, Some((&before.container, "runAsUser")))),
-            assigned.clone().or_else(|| self.edit()).or_else(|| Some(left_to_image())),
-        ];
-        let fix = match (&before.user, assigned) {
-            (_, Some(_)) => Fix::new("check that the new user can read and write what it needs")
-                .or("grant it a policy that leaves the user alone"),
-            (User::Id(id), None) => Fix::new(format!("set {}: {id}", self.field("securityContext.runAsUser"))),
-            (_, None) => Fix::new("check that the new user can read and write what it needs"),
-        };
-        self.with_evidence(Finding {
-            caused_by: caused_by.into_iter().flatten().collect(),
-            fix: Some(fix),
-            ..finding.identified_by(Some(&after.container), &self.identity())
-        })
-    }
-
-    pub(super) fn hardening_lost(&self, lost: &[String]) -> Finding {
-        let message = format!("would run without {}", lost.join(", "));
-        let finding =
-            Finding::new(Code::HardeningLost, Outcome::Changes, Stage::Admission, self.workload.owner.clone(), message);
-        let policy = self.before.filter(|before| !before.filled.is_empty()).and_then(|before| before.policy.as_deref());
-        let today = policy.map(|name| {
-            Cause::new(Role::Today, format!("PodSecurityPolicy {name:?} fills in what the template leaves out"))
-                .by(policy_key(name))
-        });
-        let ignores_annotations = || {
-            let honours = |world: &World| world.kubelet.has(Behaviour::SeccompAnnotationHonoured);
-            (honours(self.world_today) && !honours(self.world))
-                .then(|| "from 1.27, seccomp annotations have no effect".to_owned())
-        };
-        let after = self.policy_change().or_else(ignores_annotations).map(|summary| Cause::new(Role::After, summary));
-        self.with_evidence(Finding {
-            caused_by: today.into_iter().chain(self.edit().or(after)).collect(),
-            fix: Some(Fix::new("write those settings into the pod template's security contexts")),
-            ..finding.identified_by(None, &self.identity())
-        })
-    }
-
-    /// Points at the template, and at each object that a cause names.
-    pub(super) fn with_evidence(&self, mut finding: Finding) -> Finding {
-        let origin =
-            |key: &Key| [self.world, self.world_today].iter().find_map(|world| world.objects.get(key))?.origin.clone();
-        let template = Evidence {
-            object: self.workload.id.source.clone(),
-            pointer: format!("{}/spec", self.workload.template_pointer()),
-            origin: self.workload.definition.as_ref().and_then(|definition| definition.origin.clone()),
-        };
-        let named = finding
-            .caused_by
-            .iter()
-            .filter(|cause| cause.role != Role::Upstream)
-            .filter_map(|cause| cause.object.as_ref());
-        let others = named.map(|key| {
-            let pointer = match &*key.kind {
-                "Namespace" => "/metadata/labels",
-                "PodSecurityPolicy" => "/spec",
-                _ => "/webhooks",
-            };
-            Evidence { object: key.clone(), pointer: pointer.into(), origin: origin(key) }
-        });
-        finding.evidence = self.workload.definition.is_some().then_some(template).into_iter().chain(others).collect();
-        finding
     }
 
     fn diagnose(&self, reason: &Reason) -> Diagnosis {
@@ -288,55 +203,4 @@ impl Case<'_> {
             },
         )
     }
-
-    /// What the policy on `path` sets: everything, or one field of one container.
-    fn filled_by_policy(&self, path: &Path, role: Role, only: Option<(&str, &str)>) -> Option<Cause> {
-        let is_wanted = |filled: &&Filled| {
-            only.is_none_or(|(container, field)| {
-                filled.field == field && matches!(&filled.scope, Scope::Container(name) if name == container)
-            })
-        };
-        let (name, fields) = (path.policy.as_deref()?, Filled::describe(path.filled.iter().filter(is_wanted))?);
-        Some(Cause::new(role, format!("PodSecurityPolicy {name:?} sets {fields}")).by(policy_key(name)))
-    }
-
-    fn policy_change(&self) -> Option<String> {
-        let before = self.before?;
-        match (before.policy.as_ref()?, &self.after.policy) {
-            (_, None) => Some("1.25 has no PodSecurityPolicy".into()),
-            (old, Some(new)) if old != new => Some(format!("PodSecurityPolicy {new:?} admits it instead")),
-            (_, Some(same)) => {
-                (before.filled != self.after.filled).then(|| format!("PodSecurityPolicy {same:?} sets other defaults"))
-            }
-        }
-    }
-
-    fn and_policy_change(&self, fact: String) -> String {
-        self.policy_change().map_or_else(|| fact.clone(), |change| format!("{change}, and {fact}"))
-    }
-
-    fn edit(&self) -> Option<Cause> {
-        let summary = if self.before.is_some() { "the change edits its pod template" } else { "the change creates it" };
-        self.workload.edited.then(|| Cause::new(Role::After, summary))
-    }
-
-    /// A pod spec field's path in the object that a person edits.
-    fn field(&self, field: &str) -> String {
-        if self.workload.definition.is_none() || self.workload.owner != self.workload.id.source {
-            return format!("its pods' {field}");
-        }
-        let parents = self.workload.template_pointer().split('/').skip(1);
-        parents.chain(["spec", field]).collect::<Vec<_>>().join(".")
-    }
-
-    /// Tells apart the workloads under one owner, by a name that outlives a rollout.
-    fn identity(&self) -> String {
-        let source = &self.workload.id.source;
-        let is_lasting = ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].iter().any(|kind| source.is(kind));
-        if is_lasting && *source != self.workload.owner { source.to_string() } else { String::new() }
-    }
-}
-
-fn policy_key(name: &str) -> Option<Key> {
-    Some(Key::built_in("PodSecurityPolicy", "", name))
 }

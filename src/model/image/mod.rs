@@ -1,12 +1,14 @@
 //! What is known about container images.
 
+mod reference;
+mod well_known;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::data;
+pub(crate) use self::reference::{Reference, is_digest};
 use super::json::Fields;
 
 /// The user that an image runs as when the pod names none.
@@ -181,65 +183,9 @@ impl Images {
                 .get(&reference.identity())
                 .cloned()
                 .flatten()
-                .or_else(|| well_known_user(&reference.repository))
+                .or_else(|| well_known::user(&reference.repository))
         })
     }
-}
-
-pub(crate) fn is_digest(text: &str) -> bool {
-    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    text.split_once(':').is_some_and(|(algorithm, hash)| is_plain(algorithm) && is_plain(hash))
-}
-
-/// An image reference with Docker's short names written out.
-pub(crate) struct Reference<'a> {
-    pub(crate) repository: String,
-    pub(crate) tag: &'a str,
-    pub(crate) digest: Option<&'a str>,
-}
-
-impl<'a> Reference<'a> {
-    pub(crate) fn parse(text: &'a str) -> Self {
-        let (named, digest) = text.split_once('@').map_or((text, None), |(named, digest)| (named, Some(digest)));
-        let (name, tag) = named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((named, "latest"));
-        let repository = match name.split_once('/') {
-            Some(("docker.io" | "index.docker.io", path)) => on_docker_hub(path),
-            Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => name.into(),
-            _ => on_docker_hub(name),
-        };
-        Self { repository, tag, digest }
-    }
-
-    /// Beside a digest, the tag counts for nothing.
-    fn identity(&self) -> String {
-        let (mark, version) = self.digest.map_or((':', self.tag), |digest| ('@', digest));
-        format!("{}{mark}{version}", self.repository)
-    }
-}
-
-fn on_docker_hub(path: &str) -> String {
-    format!("docker.io/{}{path}", if path.contains('/') { "" } else { "library/" })
-}
-
-#[derive(Deserialize)]
-struct WellKnown {
-    images: Vec<Family>,
-}
-
-#[derive(Deserialize)]
-struct Family {
-    registries: Vec<String>,
-    names: Vec<String>,
-    user: String,
-}
-
-fn well_known_user(repository: &str) -> Option<ImageUser> {
-    static TABLE: LazyLock<WellKnown> = LazyLock::new(|| data::table(include_str!("../../data/images.toml")));
-    let (registry, name) = repository.rsplit_once('/')?;
-    let name = name.trim_end_matches("-amd64").trim_end_matches("-arm64");
-    let has = |list: &[String], item: &str| list.iter().any(|listed| listed == item);
-    let family = TABLE.images.iter().find(|row| has(&row.registries, registry) && has(&row.names, name))?;
-    Some(ImageUser::from_config(&family.user))
 }
 
 #[cfg(test)]

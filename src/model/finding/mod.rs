@@ -1,0 +1,158 @@
+//! One thing that a rehearsal found.
+
+mod manager;
+mod terms;
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+pub(crate) use self::manager::{Manager, Tool};
+pub(crate) use self::terms::{Code, Role, Stage};
+pub use self::terms::{Outcome, Verdict};
+use super::object::{Key, Origin};
+use super::version::Version;
+
+/// One thing that the change does to one object.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub(crate) code: Code,
+    pub(crate) outcome: Outcome,
+    pub(crate) stage: Stage,
+    pub(crate) object: Key,
+    pub(crate) container: Option<String>,
+    /// The release whose step brings it about; none without an upgrade.
+    pub(crate) step: Option<Version>,
+    pub(crate) message: String,
+    /// What follows for the upgrade or the cluster, where that is more than one failed pod.
+    pub(crate) impact: Option<String>,
+    pub(crate) caused_by: Vec<Cause>,
+    /// Failures that this one hides, or that come at an earlier step.
+    pub(crate) also: Vec<Further>,
+    pub(crate) evidence: Vec<Evidence>,
+    pub(crate) fix: Option<Fix>,
+    /// For an unknown, the name of the missing fact, such as `image:nginx:1`.
+    pub(crate) gap: Option<String>,
+    /// The outermost first.
+    pub(crate) managed_by: Vec<Manager>,
+    pub(crate) fingerprint: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Cause {
+    pub(crate) role: Role,
+    pub(crate) summary: String,
+    pub(crate) object: Option<Key>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Further {
+    pub(crate) code: Code,
+    pub(crate) stage: Stage,
+    pub(crate) step: Option<Version>,
+    pub(crate) message: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Evidence {
+    pub(crate) object: Key,
+    pub(crate) pointer: String,
+    #[serde(flatten)]
+    pub(crate) origin: Option<Origin>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+pub(crate) struct Fix {
+    pub(crate) summary: String,
+    /// Other ways out, the better first.
+    pub(crate) alternatives: Vec<String>,
+}
+
+impl Fix {
+    pub(crate) fn new(summary: impl Into<String>) -> Self {
+        Self { summary: summary.into(), alternatives: Vec::new() }
+    }
+
+    pub(crate) fn or(mut self, alternative: impl Into<String>) -> Self {
+        self.alternatives.push(alternative.into());
+        self
+    }
+}
+
+impl Cause {
+    pub(crate) fn new(role: Role, summary: impl Into<String>) -> Self {
+        Self { role, summary: summary.into(), object: None }
+    }
+
+    pub(crate) fn by(self, object: Option<Key>) -> Self {
+        Self { object, ..self }
+    }
+}
+
+impl Finding {
+    pub(crate) fn new(code: Code, outcome: Outcome, stage: Stage, object: Key, message: String) -> Self {
+        let finding = Self {
+            code,
+            outcome,
+            stage,
+            object,
+            message,
+            container: None,
+            step: None,
+            impact: None,
+            caused_by: Vec::new(),
+            also: Vec::new(),
+            evidence: Vec::new(),
+            fix: None,
+            gap: None,
+            managed_by: Vec::new(),
+            fingerprint: String::new(),
+        };
+        finding.identified_by(None, "")
+    }
+
+    /// Sets the fingerprint from the code, object, container and cause, so that it survives pod renames.
+    pub(crate) fn identified_by(mut self, container: Option<&str>, cause: &str) -> Self {
+        let identity = format!("{}\0{}\0{}\0{cause}", self.code, self.object, container.unwrap_or_default());
+        self.fingerprint = Sha256::digest(identity).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        self.container = container.map(String::from);
+        self
+    }
+
+    /// An unknown, which is told apart from others on the same object by the fact that it lacks.
+    pub(crate) fn unknown(code: Code, stage: Stage, object: &Key, gap: String, message: String) -> Self {
+        let finding = Self::new(code, Outcome::Unknown, stage, object.clone(), message).identified_by(None, &gap);
+        Self { gap: Some(gap), ..finding }
+    }
+
+    pub(crate) fn fixed_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(Fix::new(fix)), ..self }
+    }
+
+    pub(crate) fn provider(&self) -> Option<&str> {
+        self.managed_by.iter().find(|manager| manager.tool == Tool::Provider).map(|manager| manager.name.as_str())
+    }
+
+    pub(crate) fn upstream(&self) -> impl Iterator<Item = &Key> {
+        self.caused_by.iter().filter(|cause| cause.role == Role::Upstream).filter_map(|cause| cause.object.as_ref())
+    }
+
+    /// The stable name of this kind of finding, such as `image-runs-as-root`.
+    pub fn code(&self) -> &'static str {
+        self.code.name()
+    }
+
+    /// What the change means for the object.
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
+    /// The object's kind, namespace and name. The namespace is empty for a cluster-wide object.
+    pub fn object(&self) -> (&str, &str, &str) {
+        (&self.object.kind, &self.object.namespace, &self.object.name)
+    }
+
+    /// For a failure, the text that the cluster would print.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}

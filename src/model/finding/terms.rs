@@ -1,0 +1,124 @@
+//! The fixed words of a report, which scripts rely on.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// Declares an enum whose variants each have a fixed name in reports.
+macro_rules! named {
+    ($(#[$meta:meta])* $visibility:vis enum $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility enum $name { $($(#[$doc])* $variant,)* }
+
+        impl $name {
+            #[allow(dead_code, reason = "not every such enum is listed")]
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            #[allow(dead_code, reason = "not every such enum is read back")]
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
+
+            pub(crate) fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_str(self.name())
+            }
+        }
+    };
+}
+
+named! {
+    /// What a change means for an object, the most serious first.
+    #[non_exhaustive]
+    pub enum Outcome {
+        /// It fails after the change, or stalls the upgrade.
+        Breaks = "breaks",
+        /// A replica is unavailable while a node is out.
+        Disrupts = "disrupts",
+        /// It hangs on a fact that the input lacks.
+        Unknown = "unknown",
+        /// It runs, but differently.
+        Changes = "changes",
+        /// It fails both before and after.
+        AlreadyBroken = "already-broken",
+        /// Worth knowing, though nothing fails.
+        Advice = "advice",
+    }
+}
+
+named! {
+    /// The answer for the whole cluster.
+    #[non_exhaustive]
+    pub enum Verdict {
+        /// Nothing breaks.
+        Safe = "safe",
+        /// Something breaks, or has an outcome that the caller asked to fail on.
+        Breaks = "breaks",
+        /// Nothing is known to break, but some fate is unknown.
+        Incomplete = "incomplete",
+    }
+}
+
+named! {
+    pub(crate) enum Stage {
+        Api = "api",
+        Admission = "admission",
+        Kubelet = "kubelet",
+        Runtime = "runtime",
+        Node = "node",
+        ControlPlane = "control-plane",
+    }
+}
+
+named! {
+    /// Each code has a section in `docs/findings.md`, and is never renamed.
+    pub(crate) enum Code {
+        PspRefuses = "psp-refuses",
+        PodInvalid = "pod-invalid",
+        PodSecurityRefuses = "pod-security-refuses",
+        PodSecurityWarns = "pod-security-warns",
+        WebhookDown = "webhook-down",
+        ImageRunsAsRoot = "image-runs-as-root",
+        ImageUserNotNumeric = "image-user-not-numeric",
+        RunAsUserIsRoot = "run-as-user-is-root",
+        VolumeTypeDisabled = "volume-type-disabled",
+        ImageGone = "image-gone",
+        ImageTagsMoved = "image-tags-moved",
+        UserChanges = "user-changes",
+        HardeningLost = "hardening-lost",
+        NodesNotReady = "nodes-not-ready",
+        ClusterDnsDown = "cluster-dns-down",
+        EksDefaultPolicy = "eks-default-policy",
+        ImageUnknown = "image-unknown",
+        PspUndecided = "psp-undecided",
+        TemplateUnknown = "template-unknown",
+        WebhookUndecided = "webhook-undecided",
+        ListFailed = "list-failed",
+        NamespaceUnknown = "namespace-unknown",
+        NotSimulated = "not-simulated",
+        ReleaseUnknown = "release-unknown",
+    }
+}
+
+named! {
+    pub(crate) enum Role {
+        /// What keeps it working now.
+        Today = "today",
+        /// What is different after the change.
+        After = "after",
+        /// Another object whose failure takes this one down.
+        Upstream = "upstream",
+    }
+}

@@ -1,0 +1,29 @@
+//! Images whose user is known without a registry, from `data/images.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::ImageUser;
+use crate::model::data;
+
+#[derive(Deserialize)]
+struct WellKnown {
+    images: Vec<Family>,
+}
+
+#[derive(Deserialize)]
+struct Family {
+    registries: Vec<String>,
+    names: Vec<String>,
+    user: String,
+}
+
+pub(super) fn user(repository: &str) -> Option<ImageUser> {
+    static TABLE: LazyLock<WellKnown> = LazyLock::new(|| data::table(include_str!("../../../data/images.toml")));
+    let (registry, name) = repository.rsplit_once('/')?;
+    let name = name.trim_end_matches("-amd64").trim_end_matches("-arm64");
+    let has = |list: &[String], item: &str| list.iter().any(|listed| listed == item);
+    let family = TABLE.images.iter().find(|row| has(&row.registries, registry) && has(&row.names, name))?;
+    Some(ImageUser::from_config(&family.user))
+}

@@ -1,0 +1,56 @@
+//! Why a pod that starts would run differently.
+
+use super::{Case, policy_key};
+use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::releases::Behaviour;
+use crate::model::world::World;
+use crate::simulate::launch::{Launch, User};
+
+impl Case<'_> {
+    pub(in crate::rehearse) fn user_changes(&self, before: &Launch, after: &Launch) -> Finding {
+        let message = format!("would run as {}, not {}", after.user, before.user);
+        let finding =
+            Finding::new(Code::UserChanges, Outcome::Changes, Stage::Kubelet, self.workload.owner.clone(), message);
+        let assigned = self.filled_by_policy(self.after, Role::After, Some((&after.container, "runAsUser")));
+        let left_to_image =
+            || Cause::new(Role::After, self.and_policy_change(format!("the user is left to image {}", after.image)));
+        let caused_by = [
+            self.before
+                .and_then(|path| self.filled_by_policy(path, Role::Today, Some((&before.container, "runAsUser")))),
+            assigned.clone().or_else(|| self.edit()).or_else(|| Some(left_to_image())),
+        ];
+        let fix = match (&before.user, assigned) {
+            (_, Some(_)) => Fix::new("check that the new user can read and write what it needs")
+                .or("grant it a policy that leaves the user alone"),
+            (User::Id(id), None) => Fix::new(format!("set {}: {id}", self.field("securityContext.runAsUser"))),
+            (_, None) => Fix::new("check that the new user can read and write what it needs"),
+        };
+        self.with_evidence(Finding {
+            caused_by: caused_by.into_iter().flatten().collect(),
+            fix: Some(fix),
+            ..finding.identified_by(Some(&after.container), &self.identity())
+        })
+    }
+
+    pub(in crate::rehearse) fn hardening_lost(&self, lost: &[String]) -> Finding {
+        let message = format!("would run without {}", lost.join(", "));
+        let finding =
+            Finding::new(Code::HardeningLost, Outcome::Changes, Stage::Admission, self.workload.owner.clone(), message);
+        let policy = self.before.filter(|before| !before.filled.is_empty()).and_then(|before| before.policy.as_deref());
+        let today = policy.map(|name| {
+            Cause::new(Role::Today, format!("PodSecurityPolicy {name:?} fills in what the template leaves out"))
+                .by(policy_key(name))
+        });
+        let ignores_annotations = || {
+            let honours = |world: &World| world.kubelet.has(Behaviour::SeccompAnnotationHonoured);
+            (honours(self.world_today) && !honours(self.world))
+                .then(|| "from 1.27, seccomp annotations have no effect".to_owned())
+        };
+        let after = self.policy_change().or_else(ignores_annotations).map(|summary| Cause::new(Role::After, summary));
+        self.with_evidence(Finding {
+            caused_by: today.into_iter().chain(self.edit().or(after)).collect(),
+            fix: Some(Fix::new("write those settings into the pod template's security contexts")),
+            ..finding.identified_by(None, &self.identity())
+        })
+    }
+}
