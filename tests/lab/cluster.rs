@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab");
+pub(crate) const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab");
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// A machine has room for one lab.
@@ -71,6 +71,16 @@ impl Lab {
     /// Pushes a busybox image with this `USER`.
     pub(crate) fn image(&self, name: &str, user: &str) {
         succeeded(self.script(&["image", name, user], ""));
+    }
+
+    /// What another of the script's commands prints. It must succeed.
+    pub(crate) fn command(&self, arguments: &[&str]) -> String {
+        succeeded(self.script(arguments, ""))
+    }
+
+    /// Where the lab keeps one of its own files.
+    pub(crate) fn path(&self, file: &str) -> String {
+        self.command(&["path", file]).trim_end().into()
     }
 
     /// Restarts the control plane at another version, on the same data. `flags` replace the earlier ones.

@@ -3,14 +3,22 @@
 
 mod admission;
 mod apply;
+mod audit;
 mod cluster;
 mod dice;
 mod kubeadm;
 mod kubelet;
 mod manifests;
+mod operator;
+mod outages;
+mod permissions;
 mod pod_security;
 mod pods;
 mod policies;
 mod psp;
+mod registries;
+mod secrets;
+mod shop;
+mod snapshots;
 mod tool;
 mod webhooks;

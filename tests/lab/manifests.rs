@@ -61,3 +61,36 @@ pub(crate) fn pod_of(workload: &Value) -> Value {
     let namespace = workload["metadata"]["namespace"].as_str().unwrap();
     object("v1", "Pod", namespace, name(workload), workload["spec"]["template"].clone())
 }
+
+/// A Deployment that the kubelet refuses unless the image's user is a number other than 0.
+pub(crate) fn non_root(namespace: &str, name: &str, image: &str) -> Value {
+    let spec = json!({"securityContext": {"runAsNonRoot": true}, "containers": [{"name": "main", "image": image}]});
+    workload("Deployment", namespace, name, json!({"spec": spec}))
+}
+
+/// A policy that gives user 1000 to pods that name none, and the grant of it to every pod.
+pub(crate) fn tenant_policy() -> [Value; 3] {
+    const RBAC: &str = "rbac.authorization.k8s.io/v1";
+    let any = json!({"rule": "RunAsAny"});
+    let policy = json!({
+        "metadata": {"annotations": {
+            "seccomp.security.alpha.kubernetes.io/allowedProfileNames": "runtime/default",
+            "seccomp.security.alpha.kubernetes.io/defaultProfileName": "runtime/default",
+        }},
+        "spec": {
+            "runAsUser": {"rule": "MustRunAs", "ranges": [{"min": 1000, "max": 65535}]},
+            "allowPrivilegeEscalation": false, "requiredDropCapabilities": ["ALL"], "volumes": ["projected", "secret"],
+            "seLinux": any, "fsGroup": any, "supplementalGroups": any,
+        },
+    });
+    let role = json!({"rules": [{"apiGroups": ["policy"], "resources": ["podsecuritypolicies"], "verbs": ["use"]}]});
+    let binding = json!({
+        "roleRef": {"kind": "ClusterRole", "name": "use-tenant"},
+        "subjects": [{"kind": "Group", "name": "system:serviceaccounts"}],
+    });
+    [
+        object("policy/v1beta1", "PodSecurityPolicy", "", "tenant", policy),
+        object(RBAC, "ClusterRole", "", "use-tenant", role),
+        object(RBAC, "ClusterRoleBinding", "", "use-tenant", binding),
+    ]
+}
