@@ -13,7 +13,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_kube-rehearse");
 
 pub(crate) struct Operator {
     home: TempDir,
-    kubeconfig: String,
+    variables: Vec<String>,
 }
 
 /// A run that wrote a JSON report.
@@ -25,7 +25,13 @@ pub(crate) struct Run {
 impl Operator {
     /// The lab's administrator.
     pub(crate) fn of(lab: &Lab) -> Self {
-        Self { home: TempDir::new().unwrap(), kubeconfig: lab.path("admin.conf") }
+        Self { home: TempDir::new().unwrap(), variables: vec![format!("KUBECONFIG={}", lab.path("admin.conf"))] }
+    }
+
+    /// Each is NAME=VALUE.
+    pub(crate) fn with(mut self, variables: &[&str]) -> Self {
+        self.variables.extend(variables.iter().map(|&variable| variable.into()));
+        self
     }
 
     /// Also the working folder.
@@ -44,7 +50,7 @@ impl Operator {
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let home = self.home().display();
         let mut command = Command::new(SCRIPT);
-        command.current_dir(self.home()).args(["run", "env", "-i", &format!("KUBECONFIG={}", self.kubeconfig)]);
+        command.current_dir(self.home()).args(["run", "env", "-i"]).args(&self.variables);
         command.args([
             format!("HOME={home}"),
             format!("XDG_CACHE_HOME={home}/cache"),

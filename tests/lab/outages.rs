@@ -1,4 +1,4 @@
-//! The registry, and then the API server, die in the middle of a run.
+//! A proxy is down; the registry, and then the API server, die in the middle of a run.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, Command, Stdio};
@@ -16,14 +16,25 @@ const PROMPTLY: Duration = Duration::from_secs(10);
 fn a_death_in_mid_run_is_named_promptly() {
     let lab = Lab::up("1.34.3", 0, &[]);
     let operator = Operator::of(&lab);
-    the_registry_dies(&lab, &operator);
+    lab.image("app:1", "1000");
+    let change = operator.write("change.json", &non_root("default", "web", "registry.example/app:1").to_string());
+    the_proxy_is_down(&lab, &change);
+    the_registry_dies(&lab, &operator, &change);
     the_server_dies(&lab, &operator);
 }
 
-fn the_registry_dies(lab: &Lab, operator: &Operator) {
-    lab.image("app:1", "1000");
-    let change = operator.write("change.json", &non_root("default", "web", "registry.example/app:1").to_string());
-    let arguments = ["check", "-o", "json", "--apply", &change];
+fn the_proxy_is_down(lab: &Lab, change: &str) {
+    let operator = Operator::of(lab).with(&["HTTPS_PROXY=user:hidden@127.0.0.1:3128", "HTTP_PROXY=127.0.0.1:3128"]);
+    let output = operator.run(&["check"]);
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(3), "{said}");
+    assert!(said.contains("through the proxy http://127.0.0.1:3128") && !said.contains("hidden"), "{said}");
+    // The registry is on the loopback address, and needs no exemption.
+    operator.with(&["NO_PROXY=,10.99.0.1:6443"]).check(&["--apply", change]).assert_exit(0);
+}
+
+fn the_registry_dies(lab: &Lab, operator: &Operator, change: &str) {
+    let arguments = ["check", "-o", "json", "--apply", change];
     Run::of(&operator.run(&arguments)).assert_exit(0);
 
     // With a pipe in place of the tag's file, the registry greets the client and then stalls on the manifest.

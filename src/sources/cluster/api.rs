@@ -25,6 +25,7 @@ const LARGEST_ANSWER: usize = 1 << 30;
 pub(super) struct Api {
     client: Client,
     pub(super) server: String,
+    proxy: Option<String>,
     timeout: Duration,
     pub(super) progress: Progress,
 }
@@ -62,11 +63,11 @@ struct Answer {
 
 impl Api {
     pub(super) async fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
-        let (client, server) = connect::client(connection).await?;
+        let (client, server, proxy) = connect::client(connection).await?;
         let timeout = connection
             .request_timeout
             .map_or(DEFAULT_TIMEOUT, |given| if given.is_zero() { Duration::MAX } else { given });
-        Ok(Self { client, server, timeout, progress })
+        Ok(Self { client, server, proxy, timeout, progress })
     }
 
     pub(super) async fn json(&self, path: &str) -> Result<Value, Fault> {
@@ -116,8 +117,9 @@ impl Api {
         match self.send("/version", self.timeout.min(PROBE_TIMEOUT)).await {
             Ok(_) => Ok(()),
             Err(_) => Err(Fault::Fatal(Error::source_failed(format!(
-                "cannot reach the API server at {}: {cause}",
-                self.server
+                "cannot reach the API server at {}{}: {cause}",
+                self.server,
+                self.proxy.as_ref().map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default()
             )))),
         }
     }

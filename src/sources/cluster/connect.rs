@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use kube::client::AuthError;
-use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{Kubeconfig, KubeconfigError};
 use kube::{Client, Config};
 
+use super::{context, proxy};
 use crate::error::Error;
 use crate::sources::network::root_cause;
 
@@ -22,9 +23,9 @@ pub(crate) struct Connection {
     pub(crate) request_timeout: Option<Duration>,
 }
 
-/// A client, and the server's address with no password in it.
-pub(super) async fn client(connection: &Connection) -> Result<(Client, String), Error> {
-    let mut config = config(connection).await?;
+/// A client, and the addresses of its server and proxy.
+pub(super) async fn client(connection: &Connection) -> Result<(Client, String, Option<String>), Error> {
+    let mut config = config(connection)?;
     if connection.as_user.is_some() {
         config.auth_info.impersonate.clone_from(&connection.as_user);
         config.auth_info.impersonate_groups = Some(connection.as_groups.clone()).filter(|groups| !groups.is_empty());
@@ -32,41 +33,37 @@ pub(super) async fn client(connection: &Connection) -> Result<(Client, String), 
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     config.read_timeout = None;
     config.default_retry = false;
-    let url = &config.cluster_url;
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    let server = format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default());
+    let (server, proxy) = (address(&config.cluster_url), config.proxy_url.as_ref().map(address));
     let client = Client::try_from(config)
         .map_err(|error| Error::source_failed(format!("cannot log in to {server}: {}", cause(&error))))?;
-    Ok((client, server))
+    Ok((client, server, proxy))
 }
 
-async fn config(connection: &Connection) -> Result<Config, Error> {
+/// With no password in it.
+fn address(url: &http::Uri) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
+}
+
+fn config(connection: &Connection) -> Result<Config, Error> {
     let files: Vec<PathBuf> = match &connection.kubeconfig {
         Some(named) => vec![named.clone()],
         None => usual_files().into_iter().filter(|file| file.exists()).collect(),
     };
     if files.is_empty() {
-        return Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
+        let mut config = Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
             Error::new(
                 "found no kubeconfig; set KUBECONFIG, pass --kubeconfig, or name files that hold the cluster's objects",
             )
-        });
+        })?;
+        config.proxy_url = proxy::choose(&config.cluster_url, None)?;
+        return Ok(config);
     }
     let mut merged = Kubeconfig::default();
     for file in &files {
         merged = merged.merge(read(file)?).map_err(|cause| Error::in_file(file.display(), cause))?;
     }
-    let contexts = merged.contexts.iter().map(|context| context.name.as_str()).collect::<Vec<_>>().join(", ");
-    let options = KubeConfigOptions { context: connection.context.clone(), ..KubeConfigOptions::default() };
-    Config::from_custom_kubeconfig(merged, &options).await.map_err(|error| match error {
-        KubeconfigError::CurrentContextNotSet => {
-            Error::new(format!("the kubeconfig has no current context; pass --context, one of: {contexts}"))
-        }
-        KubeconfigError::LoadContext(name) => {
-            Error::new(format!("the kubeconfig has no context {name:?}, only: {contexts}"))
-        }
-        other => Error::new(format!("cannot use the kubeconfig: {other}")),
-    })
+    context::config(&merged, connection.context.as_deref())
 }
 
 fn usual_files() -> Vec<PathBuf> {

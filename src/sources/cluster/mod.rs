@@ -2,8 +2,10 @@
 
 mod api;
 mod connect;
+mod context;
 mod discovery;
 mod list;
+mod proxy;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;

@@ -3,6 +3,7 @@
 mod cache;
 mod credentials;
 mod image;
+mod proxy;
 mod route;
 mod session;
 

@@ -9,10 +9,10 @@ use oci_client::client::{Certificate, ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::secrets::RegistryAuth;
 
-use super::Question;
 use super::credentials::{self, Login};
 use super::image::Image;
 use super::route::Route;
+use super::{Question, proxy};
 use crate::model::image::{ImageFacts, Problem};
 use crate::sources::network::{Note, Progress, root_cause};
 
@@ -128,7 +128,7 @@ impl<'a> Session<'a> {
             connect_timeout: Some(SILENCE_TIMEOUT),
             read_timeout: Some(SILENCE_TIMEOUT),
             user_agent: concat!("kube-rehearse/", env!("CARGO_PKG_VERSION")),
-            ..ClientConfig::default()
+            ..proxy::settings(&self.host)
         })?;
         Ok(clients.entry(key).or_insert(client).clone())
     }
