@@ -1,7 +1,5 @@
 //! Takes a snapshot: what `check` would read from a cluster and its registries.
 
-use std::path::Path;
-
 use crate::check::Access;
 use crate::error::Error;
 use crate::model::workload;
@@ -20,10 +18,9 @@ pub(crate) struct Summary {
     pub(crate) is_incomplete: bool,
 }
 
-pub(crate) fn take(folder: &Path, access: &Access) -> Result<Summary, Error> {
-    let recording = Recording::new(folder)?;
+pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Option<&str>) -> Result<Summary, Error> {
     let cluster = Cluster::connect(&access.connection, access.progress.clone())?;
-    let inventory = cluster.read(None, Some(&recording))?;
+    let inventory = cluster.read(fallback_namespace, Some(&recording))?;
     let server_version = inventory.version.as_ref().map(|version| version.text.clone()).unwrap_or_default();
     let unreadable_helm_releases = inventory.unreadable_releases.clone();
     let mut world = detect::world(inventory, Stated::default())?.world;
@@ -41,7 +38,7 @@ pub(crate) fn take(folder: &Path, access: &Access) -> Result<Summary, Error> {
         images: images.values().filter(|facts| facts.problem.is_none()).count(),
         releases: world.releases.len(),
         missing: lists.chain(unread).collect(),
-        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.enforces_psp())),
+        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.enforces_psp(), true)),
     };
     let contents = Contents {
         server_version,

@@ -24,6 +24,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
 
+    /// Use no baseline, whatever the config file says
+    #[arg(long, conflicts_with = "baseline")]
+    no_baseline: bool,
+
     #[command(flatten)]
     output: Output,
 
@@ -66,7 +70,7 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
         names => names.iter().filter_map(|name| Outcome::named(name)).collect(),
     };
     check.accepted.rules = config.rules;
-    if let Some(report) = args.baseline.as_ref().or(config.baseline.as_ref()) {
+    if let Some(report) = args.baseline.as_ref().or(config.baseline.as_ref()).filter(|_| !args.no_baseline) {
         check.accepted.baseline = baseline::read(report)?;
     }
     let report = check.run()?;

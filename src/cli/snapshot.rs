@@ -7,6 +7,9 @@ use super::access::AccessArgs;
 use crate::error::Error;
 use crate::report::terminal::{Plain, counted};
 use crate::snapshot;
+use crate::sources::snapshot::Recording;
+
+const INTERRUPTED: i32 = 130;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -14,12 +17,25 @@ pub(super) struct Args {
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
+    /// Where a list is forbidden across the cluster, save this namespace's part of it
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+
     #[command(flatten)]
     access: AccessArgs,
 }
 
 pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
-    let summary = snapshot::take(&args.folder, &args.access.access(&args.access.config()?, offline)?)?;
+    let config = args.access.config()?;
+    let recording = Recording::new(&args.folder)?;
+    let abandon = recording.abandoner();
+    let on_interrupt = move || {
+        let _held_until_exit = abandon.abandon();
+        std::process::exit(INTERRUPTED);
+    };
+    ctrlc::set_handler(on_interrupt).map_err(|cause| Error::new(format!("cannot watch for Ctrl-C: {cause}")))?;
+    let namespace = args.namespace.as_ref().or(config.namespace.as_ref());
+    let summary = snapshot::take(recording, &args.access.access(&config, offline)?, namespace.map(String::as_str))?;
     super::print(|out| {
         let counts = [(summary.objects, "object"), (summary.images, "image"), (summary.releases, "Helm release")];
         writeln!(

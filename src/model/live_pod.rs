@@ -112,7 +112,7 @@ pub(crate) fn sightings(pod: &Value) -> Vec<Sighting> {
         Sighting {
             image: container.image().into(),
             user: revealed_user(status).or(passed_check.then_some(ImageUser::NonRoot)).filter(|_| is_left_to_image),
-            has_started,
+            was_pulled: has_started || !id.is_empty(),
             digest: id.rfind("sha256:").map(|start| id[start..].into()),
         }
     };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::json::Fields;
-use super::object::LAST_APPLIED;
+use super::object::{Key, LAST_APPLIED};
 use super::pod;
 
 /// Stands for a value that was there, which is not the same as none.
@@ -30,9 +30,11 @@ const NAMED_VALUES: [&str; 2] = ["env", "httpHeaders"];
 const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
 
 /// Other annotations may hold a copy of the whole object, as several deployment tools' do.
-const KEPT_ANNOTATIONS: [&str; 11] = [
+const KEPT_ANNOTATIONS: [&str; 13] = [
     "apparmor.security.beta.kubernetes.io/",
+    "argocd.argoproj.io/instance",
     "argocd.argoproj.io/tracking-id",
+    "helm.sh/chart",
     "components.gke.io/",
     "deployment.kubernetes.io/",
     "kubernetes.io/config.mirror",
@@ -53,8 +55,21 @@ const KEPT_FLAGS: [&str; 5] = [
     "--feature-gates",
 ];
 
-pub(crate) fn redact(value: &mut Value) {
-    value.items_mut().iter_mut().for_each(redact);
+pub(crate) fn redact(object: &mut Value) {
+    // Some operators hand their own resource's copy down to what they make, and we cannot know its fields.
+    let copy = serde_json::from_str::<Value>(pod::annotations(object)[LAST_APPLIED].text()).ok();
+    let copy = copy.filter(|copy| {
+        copy.is_object() && Key::of(copy).kind == Key::of(object).kind && Key::of(copy).group == Key::of(object).group
+    });
+    redact_fields(object);
+    if let Some(mut copy) = copy {
+        redact_fields(&mut copy);
+        *object.slot(&["metadata", "annotations", LAST_APPLIED]) = copy.to_string().into();
+    }
+}
+
+fn redact_fields(value: &mut Value) {
+    value.items_mut().iter_mut().for_each(redact_fields);
     let is_api_server = pod::is_api_server(value);
     let Some(fields) = value.as_object_mut() else { return };
     fields.remove("managedFields");
@@ -63,13 +78,16 @@ pub(crate) fn redact(value: &mut Value) {
             "annotations" => redact_annotations(field),
             "command" | "args" if is_api_server => keep_admission_flags(field),
             "message" if is_kubelets_refusal(field.text()) => {}
-            "path" if field.text().contains('?') => erase(field),
+            "httpGet" => {
+                field.get_mut("path").into_iter().for_each(erase);
+                redact_fields(field);
+            }
             name if FREE_FORM.contains(&name) => erase(field),
             name if NAMED_VALUES.contains(&name) => {
                 field.items_mut().iter_mut().filter_map(|it| it.get_mut("value")).for_each(erase)
             }
             name if LABELS.contains(&name) => {}
-            _ => redact(field),
+            _ => redact_fields(field),
         }
     }
 }
@@ -89,18 +107,13 @@ fn is_kubelets_refusal(message: &str) -> bool {
 }
 
 fn redact_annotations(annotations: &mut Value) {
-    for (key, value) in annotations.as_object_mut().into_iter().flatten() {
-        let copy = (key == LAST_APPLIED).then(|| serde_json::from_str::<Value>(value.text()).ok()).flatten();
-        if let Some(mut copy) = copy.filter(Value::is_object) {
-            redact(&mut copy);
-            *value = copy.to_string().into();
-        } else if !KEPT_ANNOTATIONS.iter().any(|kept| key.starts_with(kept)) {
-            erase(value);
-        }
-    }
+    let entries = annotations.as_object_mut().into_iter().flatten();
+    entries
+        .filter(|(key, _)| !KEPT_ANNOTATIONS.iter().any(|kept| key.starts_with(kept)))
+        .for_each(|(_, value)| erase(value));
 }
 
-/// Other flags keep their names, which show that the server is configured by flags.
+/// Other flags keep their dashes, which show that the server is configured by flags.
 fn keep_admission_flags(arguments: &mut Value) {
     let mut is_kept_value = false;
     let words = arguments.texts().flat_map(str::split_whitespace).map(|word| {
@@ -108,7 +121,7 @@ fn keep_admission_flags(arguments: &mut Value) {
         let is_kept = std::mem::replace(&mut is_kept_value, KEPT_FLAGS.contains(&word)) || KEPT_FLAGS.contains(&flag);
         match word.starts_with("--") {
             _ if is_kept => word.to_owned(),
-            true => format!("{flag}={REDACTED}"),
+            true => format!("--{REDACTED}"),
             false => REDACTED.to_owned(),
         }
     });
@@ -125,7 +138,7 @@ mod tests {
     fn no_free_form_value_survives() {
         let container = json!({"name": "a", "image": "a:1", "command": ["hunter2"], "args": ["--key=hunter2"],
             "env": [{"name": "KEY", "value": "hunter2"}, {"name": "REF", "valueFrom": {"secretKeyRef": {"name": "db"}}}],
-            "livenessProbe": {"httpGet": {"path": "/?key=hunter2", "httpHeaders": [{"name": "Authorization", "value": "hunter2"}]}},
+            "livenessProbe": {"httpGet": {"path": "/hunter2", "httpHeaders": [{"name": "Authorization", "value": "hunter2"}]}},
             "lifecycle": {"preStop": {"exec": {"command": ["hunter2"]}}}});
         let spec = json!({"containers": [container], "volumes": [{"gitRepo": {"repository": "https://a:hunter2@git.example"}},
             {"csi": {"volumeAttributes": {"key": "hunter2"}}}]});
@@ -141,11 +154,21 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_of_another_kind_goes_whole() {
+        let copy =
+            json!({"apiVersion": "db.example/v1", "kind": "Database", "spec": {"password": "hunter2"}}).to_string();
+        let annotated = json!({"annotations": {LAST_APPLIED: copy}});
+        let mut child = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": annotated, "spec": {"template": {"metadata": annotated}}});
+        redact(&mut child);
+        assert!(!child.to_string().contains("hunter2"), "{child}");
+    }
+
+    #[test]
     fn the_api_server_keeps_its_admission_flags() {
         let mut container = json!({"name": "kube-apiserver",
             "command": ["sh", "-c", "kube-apiserver --token=hunter2 --enable-admission-plugins A,B --feature-gates=C=true"]});
         redact(&mut container);
         let kept: Vec<&str> = container["command"].texts().filter(|word| *word != REDACTED).collect();
-        assert_eq!(kept, ["--token=<redacted>", "--enable-admission-plugins", "A,B", "--feature-gates=C=true"]);
+        assert_eq!(kept, ["--<redacted>", "--enable-admission-plugins", "A,B", "--feature-gates=C=true"]);
     }
 }

@@ -24,6 +24,7 @@ pub(crate) struct Resource {
 pub(crate) enum Needed {
     Always,
     Psp,
+    Upgrade,
     Never,
 }
 
@@ -57,8 +58,13 @@ impl Unlisted {
     }
 
     /// `psp` says whether PodSecurityPolicy admission is on.
-    pub(crate) fn is_needed(&self, psp: bool) -> bool {
-        self.needed() == Needed::Always || (psp && self.needed() == Needed::Psp)
+    pub(crate) fn is_needed(&self, psp: bool, upgrade: bool) -> bool {
+        match self.needed() {
+            Needed::Always => true,
+            Needed::Psp => psp,
+            Needed::Upgrade => upgrade,
+            Needed::Never => false,
+        }
     }
 
     fn permission(&self) -> String {

@@ -1,9 +1,9 @@
 //! Which images a rehearsal has a use for, and what is left to say about them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::state::State;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
 use crate::model::image::{Problem, WantedImages};
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
@@ -14,7 +14,7 @@ use crate::simulate::launch::Launch;
 /// An image's user matters under `runAsNonRoot`, and where a container takes it on one side of the change only.
 pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
     fn launches(fate: &Fate) -> impl Iterator<Item = &Launch> {
-        fate.paths.iter().flat_map(|path| &path.launches)
+        fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.launches)
     }
     for (workload, fate) in state.iter() {
         let before = today.find(&workload.id);
@@ -26,19 +26,34 @@ pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
             .iter()
             .filter(|launch| launch.has_image_user && (launch.requires_non_root() || is_assigned_elsewhere(launch)));
         wanted.users.extend(deciding.map(|launch| launch.image.clone()));
-        wanted.presence.extend(fate.paths.iter().flat_map(|path| &path.pulls).cloned());
+        wanted.presence.extend(pulls(fate).cloned());
     }
 }
 
-pub(super) fn moved_tags(world: &World, wanted: &WantedImages) -> Option<Finding> {
-    let moved: Vec<&str> =
-        wanted.presence.iter().map(String::as_str).filter(|image| world.images.has_moved(image)).collect();
+fn pulls(fate: &Fate) -> impl Iterator<Item = &String> {
+    fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.pulls)
+}
+
+pub(super) fn moved_tags(state: &State) -> Option<Finding> {
+    let (mut moved, mut evidence) = (BTreeSet::new(), Vec::new());
+    for (workload, fate) in state.iter() {
+        let own: Vec<&str> =
+            pulls(fate).map(String::as_str).filter(|image| state.world.images.has_moved(image)).collect();
+        evidence.extend((!own.is_empty()).then(|| Evidence {
+            object: workload.owner.clone(),
+            pointer: String::new(),
+            origin: None,
+        }));
+        moved.extend(own);
+    }
     let message = format!(
         "new nodes would pull other content than pods run today, since these tags have moved: {}",
-        moved.join(", ")
+        Vec::from_iter(moved).join(", ")
     );
     let finding = Finding::new(Code::ImageTagsMoved, Outcome::Advice, Stage::Kubelet, Key::cluster(), message);
-    (!moved.is_empty()).then(|| finding.fixed_by("pin those images by digest, or roll them out before the upgrade"))
+    (!evidence.is_empty()).then(|| {
+        Finding { evidence, ..finding }.fixed_by("pin those images by digest, or roll them out before the upgrade")
+    })
 }
 
 pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 2] {

@@ -90,13 +90,14 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         previous = Some(state);
     }
     let (failed_lists, mut gaps) =
-        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp);
+        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp, change.to.is_some());
     ledger.record(None, failed_lists);
     ledger.record(None, unsimulated::findings(world, &current, &workloads, change));
-    ledger.record(None, images::moved_tags(world, &wanted_images).into_iter().collect());
+    let last = previous.as_ref().unwrap_or(&today);
+    ledger.record(None, images::moved_tags(last).into_iter().collect());
 
     let findings = ledger.into_findings();
     gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
-    gaps.extend(gaps::of(previous.as_ref().unwrap_or(&today), &findings, change, world));
+    gaps.extend(gaps::of(last, &findings, change, world));
     Ok(Rehearsal { findings, gaps, workloads: all_workloads, wanted_images, journeys })
 }

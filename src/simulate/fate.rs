@@ -19,6 +19,8 @@ pub(crate) struct Fate {
     pub(crate) fork: Option<Need>,
     /// Judged by its running pod, which something that we cannot run has changed.
     pub(crate) is_as_mutated: bool,
+    /// The paths of whichever of template and running pod does not count. New image facts may change which.
+    pub(crate) set_aside: Vec<Path>,
 }
 
 /// One way through the stages.

@@ -41,7 +41,13 @@ impl<'a> Simulator<'a> {
             fate.paths.extend(self.fate_of(workload, original, trail).paths);
             fate.fork = Some(Need::Template);
         }
-        self.as_mutated(workload, &fate, trail).unwrap_or(fate)
+        match self.as_mutated(workload, &fate, trail) {
+            Some(as_it_runs) if as_it_runs.is_refused() != fate.is_refused() => {
+                Fate { is_as_mutated: true, set_aside: fate.paths, ..as_it_runs }
+            }
+            Some(as_it_runs) => Fate { set_aside: as_it_runs.paths, ..fate },
+            None => fate,
+        }
     }
 
     fn fate_of(&self, workload: &Workload, mut pod: Value, trail: &Trail) -> Fate {
@@ -58,7 +64,7 @@ impl<'a> Simulator<'a> {
             }
             path
         });
-        Fate { paths: paths.collect(), fork, is_as_mutated: false }
+        Fate { paths: paths.collect(), fork, is_as_mutated: false, set_aside: Vec::new() }
     }
 
     /// We cannot run a mutating webhook, but a running pod shows what it does. That fate counts where it differs.
@@ -69,8 +75,7 @@ impl<'a> Simulator<'a> {
         if pod::annotations(&running)[pod::PSP_ANNOTATION].is_string() || !comes_from(&running, &workload.template()) {
             return None;
         }
-        let as_it_runs = self.fate_of(workload, running, trail);
-        (as_it_runs.is_refused() != fate.is_refused()).then_some(Fate { is_as_mutated: true, ..as_it_runs })
+        Some(self.fate_of(workload, running, trail))
     }
 }
 

@@ -47,7 +47,7 @@ impl Registries<'_> {
                 wants_user: wanted.users.contains(*image),
                 running_as: images.running_as(image).into_iter().flatten().cloned().collect(),
                 pull_secrets: named().filter_map(|key| secrets.get(key)).cloned().collect(),
-                is_private: named().next().is_some(),
+                is_private: named().any(|key| !secrets.contains_key(key)),
             }
         };
         let architectures = if open.is_empty() { Vec::new() } else { architectures(world) };

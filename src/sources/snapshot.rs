@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -55,7 +55,23 @@ pub(super) fn line(mut object: Value) -> String {
 pub(crate) struct Recording {
     destination: PathBuf,
     work: TempDir,
-    listed: Mutex<BTreeMap<String, usize>>,
+    /// Its lock is also held while the snapshot moves into place.
+    listed: Arc<Mutex<BTreeMap<String, usize>>>,
+}
+
+/// Clears away an unfinished snapshot from another thread.
+pub(crate) struct Abandoner {
+    work: PathBuf,
+    listed: Arc<Mutex<BTreeMap<String, usize>>>,
+}
+
+impl Abandoner {
+    /// Waits out a move that is under way. No other can start while the result is held.
+    pub(crate) fn abandon(&self) -> impl Drop {
+        let held = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        fs::remove_dir_all(&self.work).ok();
+        held
+    }
 }
 
 pub(super) struct ListFile<'a> {
@@ -74,7 +90,11 @@ impl Recording {
         fs::create_dir_all(parent).map_err(failed)?;
         let work = TempDir::with_prefix_in(".kube-rehearse-", parent).map_err(failed)?;
         fs::create_dir_all(work.path().join("new").join(OBJECTS)).map_err(failed)?;
-        Ok(Self { destination: resolved, work, listed: Mutex::default() })
+        Ok(Self { destination: resolved, work, listed: Arc::default() })
+    }
+
+    pub(crate) fn abandoner(&self) -> Abandoner {
+        Abandoner { work: self.work.path().into(), listed: self.listed.clone() }
     }
 
     fn failed(&self, cause: impl std::fmt::Display) -> Error {
@@ -89,10 +109,10 @@ impl Recording {
 
     /// Returns how many objects the snapshot holds.
     pub(crate) fn finish(self, contents: Contents) -> Result<usize, Error> {
-        let listed = std::mem::take(&mut *self.listed.lock().unwrap_or_else(PoisonError::into_inner));
+        let listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
         let count = listed.values().sum();
         let taken = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
-        let index = Index { format: FORMAT.into(), version: VERSION, taken, contents, listed };
+        let index = Index { format: FORMAT.into(), version: VERSION, taken, contents, listed: listed.clone() };
         check_replaceable(&self.destination)?;
         self.move_into_place(&index).map_err(|cause| self.failed(cause))?;
         Ok(count)

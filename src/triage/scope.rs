@@ -54,8 +54,15 @@ impl Scope {
         }
         let outside: BTreeSet<&Key> =
             workloads.iter().map(|workload| &workload.owner).filter(|owner| !inside.contains(owner)).collect();
+        // A finding on the cluster that rests on certain workloads goes with them.
+        let is_outside = |it: &Finding| match it.evidence.first() {
+            Some(_) if it.object == Key::cluster() => {
+                it.evidence.iter().all(|evidence| outside.contains(&evidence.object))
+            }
+            _ => outside.contains(&it.object),
+        };
         let hidden: HashMap<Key, String> =
-            findings.extract_if(.., |it| outside.contains(&it.object)).map(|it| (it.object, it.message)).collect();
+            findings.extract_if(.., |it| is_outside(it)).map(|it| (it.object, it.message)).collect();
         for cause in
             findings.iter_mut().flat_map(|finding| &mut finding.caused_by).filter(|cause| cause.role == Role::Upstream)
         {

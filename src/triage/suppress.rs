@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::civil::Date;
 
 use super::fits;
-use crate::model::finding::Finding;
+use crate::model::finding::{Code, Finding};
 use crate::model::report::{Suppressed, Suppressor};
 
 /// It matches a finding that meets every condition that it has.
@@ -55,7 +55,9 @@ impl Accepted {
     pub(crate) fn set_aside(&self, findings: &mut Vec<Finding>, today: Date) -> Vec<Suppressed> {
         let mut suppressed = Vec::new();
         for finding in std::mem::take(findings) {
-            let is_known = self.baseline.contains(&(finding.fingerprint.clone(), finding.outcome.to_string()));
+            // A failed list may hide any number of new findings, so only a rule can accept it.
+            let is_known = finding.code != Code::ListFailed
+                && self.baseline.contains(&(finding.fingerprint.clone(), finding.outcome.to_string()));
             match self.rules.iter().find(|rule| rule.expired_on(today).is_none() && rule.matches(&finding)) {
                 Some(rule) => suppressed.push(Suppressed {
                     finding,

@@ -115,3 +115,13 @@ fn a_schema_1_baseline_still_matches() {
     );
     assert_eq!(run.finds(0, &[]).json()["suppressed"].as_array().unwrap().len(), 8);
 }
+
+#[test]
+fn a_further_violation_on_a_known_workload_is_new() {
+    let cluster = |spec| Scenario::new([namespace("app", &[("enforce", "baseline")]), deployment("web", spec)]);
+    let known = cluster(json!({"hostPID": true})).check("--from 1.22").stdout;
+    let again = |spec| cluster(spec).file("old.json", &known).file("kube-rehearse.toml", "baseline = 'old.json'");
+    again(json!({"hostPID": true})).check("--from 1.22").finds(0, &[]);
+    assert_eq!(again(json!({"hostPID": true})).check("--from 1.22 --no-baseline").code, 1);
+    assert_eq!(again(json!({"hostPID": true, "hostIPC": true})).check("--from 1.22").code, 1);
+}

@@ -133,7 +133,10 @@ fn a_user_confined_to_one_namespace_still_learns_what_breaks_there() {
     let server = cluster(|request| {
         (request.query.contains_key("limit") && !request.path.contains("/namespaces/app/")).then(|| status(403))
     });
-    let run = connected(&server).run(&format!("{CHECK} -n app"));
+    let scenario = connected(&server);
+    let run = scenario.run(&format!("{CHECK} -n app"));
+    scenario.run("snapshot saved -n app");
+    assert_eq!(scenario.run("check saved -o json -n app").found(), run.found());
     assert!(run.found().contains(&BREAKS[0].to_owned()) && run.found().contains(&"unknown list-failed ".to_owned()));
 }
 
@@ -206,4 +209,21 @@ fn a_credential_plugin_is_run_and_no_credential_is_ever_printed() {
     ] {
         assert!(run.stderr.contains(message) && !run.stderr.contains("hunter2"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn only_a_rule_can_accept_a_failed_list() {
+    let scenario = connected(&cluster(refusing("/deployments", 403)));
+    let report = scenario.run(CHECK).stdout;
+    let scenario = scenario.file("old.json", report);
+    scenario.run(&format!("{CHECK} --baseline old.json")).finds(3, &["unknown list-failed "]);
+    scenario.file("kube-rehearse.toml", "[[ignore]]\ngap = 'list:deployments'\nreason = 'a'").run(CHECK).finds(0, &[]);
+}
+
+#[test]
+fn volumes_are_needed_only_for_an_upgrade() {
+    let scenario =
+        connected(&cluster(refusing("/persistentvolumes", 403))).objects("new.json", [namespace("new", &[])]);
+    scenario.run("check -o json --apply new.json").finds(0, &[]);
+    scenario.run(CHECK).finds(1, &[BREAKS[0], "unknown list-failed "]);
 }

@@ -211,7 +211,24 @@ fn new_nodes_cannot_pull_an_image_that_is_gone() {
     assert_eq!(run.gap("image-pulls"), json!(["private:1"]));
     assert_eq!(Vec::from_iter(registry.asked("/same/").into_iter().map(|request| request.method)), ["HEAD"]);
 
+    scenario.run_with(&registry, &format!("{UPGRADE} -l app=same")).finds(0, &[]);
     let web_server = Server::start(|_| Response::json(404, json!("no such page")));
     scenario.run_with(&web_server, UPGRADE).finds(0, &[]);
     assert_eq!(scenario.run(UPGRADE).finds(0, &[]).gap("image-pulls").as_array().unwrap().len(), 5);
+}
+
+#[test]
+fn injected_and_crashing_containers_need_their_images_too() {
+    let registry = Registry::with(&[("web:1", "5")]).serve();
+    let injected = json!({"initContainers": [{"name": "mesh", "image": "mesh:1"}]});
+    let crashing =
+        json!({"status": {"containerStatuses": [{"name": "main", "state": {"waiting": {}}, "imageID": "a@sha256:1"}]}});
+    let objects = vec![
+        deployment("web", json!({})),
+        running("web", injected),
+        deployment("gone", json!({})),
+        running("gone", json!({})).with(crashing),
+    ];
+    let scenario = Scenario::new([objects, webhook("Mutating", "hook", json!({"failurePolicy": "Ignore"}))].concat());
+    scenario.run_with(&registry, UPGRADE).finds(1, &["breaks image-gone gone", "breaks image-gone web"]);
 }

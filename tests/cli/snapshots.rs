@@ -1,6 +1,8 @@
 //! Taking a snapshot, and checking it somewhere else.
 
 use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -139,4 +141,29 @@ fn files_that_are_added_to_a_snapshot_are_read_with_it() {
             .iter()
             .all(|it| run.found().contains(&(*it).to_owned()))
     );
+}
+
+#[test]
+fn an_interrupted_snapshot_leaves_nothing() {
+    let server = serving("v1.33.1", Vec::new(), |request| {
+        if request.path.ends_with("/jobs") {
+            std::thread::sleep(Duration::from_secs(30));
+        }
+        None
+    });
+    let scenario = connected(&server);
+    let mut taking = Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
+    taking.current_dir(scenario.path()).env_clear().args([
+        "snapshot",
+        "saved",
+        "--offline",
+        "--kubeconfig",
+        "kubeconfig",
+    ]);
+    let mut child = taking.stderr(Stdio::null()).spawn().unwrap();
+    while server.asked("/jobs").is_empty() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!((child.wait().unwrap().code(), scenario.path().read_dir().unwrap().count()), (Some(130), 1));
 }

@@ -99,7 +99,7 @@ pub(crate) struct WantedImages {
 pub(crate) struct Sighting {
     pub(crate) image: String,
     pub(crate) user: Option<ImageUser>,
-    pub(crate) has_started: bool,
+    pub(crate) was_pulled: bool,
     pub(crate) digest: Option<String>,
 }
 
@@ -123,7 +123,7 @@ impl Images {
         if let Some(user) = sighting.user {
             self.observe(identity.clone(), Some(user));
         }
-        if sighting.has_started {
+        if sighting.was_pulled {
             self.running.entry(identity).or_default().extend(sighting.digest);
         }
     }
@@ -161,7 +161,7 @@ impl Images {
         self.facts(reference)?.problem.as_ref()
     }
 
-    /// The digests that pods run it under, or `None` if no pod has started it.
+    /// The digests that pods run it under, or `None` if no pod has pulled it.
     pub(crate) fn running_as(&self, reference: &str) -> Option<&BTreeSet<String>> {
         self.running.get(&Reference::parse(reference).identity())
     }
@@ -222,7 +222,7 @@ mod tests {
             images.record_sighting(Sighting {
                 image: "app:1".into(),
                 user: Some(user),
-                has_started: true,
+                was_pulled: true,
                 digest: None,
             });
         }

@@ -28,7 +28,7 @@ impl Case<'_> {
         self.with_evidence(Finding {
             caused_by: caused_by.into_iter().flatten().collect(),
             fix: Some(fix),
-            ..finding.identified_by(Some(&after.container), &self.identity())
+            ..finding.identified_by(Some(&after.container), &self.identity(""))
         })
     }
 
@@ -50,7 +50,7 @@ impl Case<'_> {
         self.with_evidence(Finding {
             caused_by: today.into_iter().chain(self.edit().or(after)).collect(),
             fix: Some(Fix::new("write those settings into the pod template's security contexts")),
-            ..finding.identified_by(None, &self.identity())
+            ..finding.identified_by(None, &self.identity(&lost.join(", ")))
         })
     }
 }

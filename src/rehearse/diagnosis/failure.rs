@@ -8,7 +8,7 @@ use crate::model::image::ImageUser;
 use crate::model::object::Key;
 use crate::simulate::admission::pod_security::{Standard, Violation};
 use crate::simulate::admission::webhooks::Webhook;
-use crate::simulate::fate::Reason;
+use crate::simulate::fate::{Reason, Refusal};
 use crate::simulate::launch::User;
 
 type Diagnosis = (Vec<Option<Cause>>, Fix);
@@ -47,7 +47,7 @@ impl Case<'_> {
                     .workload
                     .scaled_to_zero
                     .then(|| "it has no replicas now, so this shows when it is scaled up".into()),
-                ..finding.identified_by(first.container(), &self.identity())
+                ..finding.identified_by(first.container(), &self.identity(lasting_cause(first)))
             }),
         )
     }
@@ -202,5 +202,16 @@ impl Case<'_> {
                 "a new pod already fails"
             },
         )
+    }
+}
+
+/// What tells this refusal from another of the same code, without the wording that releases change.
+fn lasting_cause(refusal: &Refusal) -> &str {
+    match &refusal.reason {
+        Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
+        Reason::PodSecurity(..) => &refusal.message,
+        Reason::WebhookDown(webhook, _) => &webhook.name,
+        Reason::Volume { name, .. } => name,
+        Reason::Invalid { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => "",
     }
 }

@@ -86,11 +86,11 @@ impl Case<'_> {
         parents.chain(["spec", field]).collect::<Vec<_>>().join(".")
     }
 
-    /// Tells apart the workloads under one owner, by a name that outlives a rollout.
-    fn identity(&self) -> String {
+    /// The cause, and for one of several workloads under one owner, a name that outlives a rollout.
+    fn identity(&self, cause: &str) -> String {
         let source = &self.workload.id.source;
         let is_lasting = ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].iter().any(|kind| source.is(kind));
-        if is_lasting && *source != self.workload.owner { source.to_string() } else { String::new() }
+        if is_lasting && *source != self.workload.owner { format!("{source}: {cause}") } else { cause.into() }
     }
 }
 
