@@ -87,8 +87,8 @@ fn open_shop(lab: &Lab) -> Vec<Value> {
     let checkout = deployment("payments", "checkout", "number");
     eventually(|| {
         let answer = lab.post(None, "/api/v1/namespaces/payments/pods?dryRun=All", &pod_of(&checkout));
-        let is_reviewed = answer["kind"] == "Pod"
-            && lab.kubectl(&["logs", "-n", "policy", "deployment/policy-webhook"], "").contains("allowed");
+        let log = lab.run(&["kubectl", "logs", "-n", "policy", "deployment/policy-webhook"]).stdout;
+        let is_reviewed = answer["kind"] == "Pod" && String::from_utf8_lossy(&log).contains("allowed");
         is_reviewed.then_some(()).ok_or(format!("the webhook does not serve: {answer}"))
     });
     lab.create(std::slice::from_ref(&checkout));
