@@ -17,6 +17,8 @@ pub(crate) struct Resource {
     pub(crate) name: String,
     pub(crate) groups: Vec<String>,
     pub(crate) needed: Needed,
+    #[serde(default)]
+    pub(crate) always_served: bool,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]

@@ -154,6 +154,7 @@ fn a_server_that_dies_or_turns_us_away_ends_the_run_with_no_report() {
     for (server, flags, message) in [
         (dying, "", "error: cannot reach the API server at http://127.0.0.1:"),
         (silent, "--request-timeout 200ms", "no answer in 200ms"),
+        (cluster(|request| request.query.contains_key("limit").then(|| status(0))), "", "fails every request"),
         (cluster(|_| Some(status(401))), "", "does not accept the kubeconfig's credentials"),
     ] {
         let scenario = connected(&server);
@@ -188,6 +189,8 @@ fn kubeconfigs_are_found_and_merged_as_kubectl_does() {
     assert_eq!(reached("", ""), Ok(1));
     assert!(reached("a:b", "--context typo").unwrap_err().contains("no context \"typo\", only: test, other"));
     assert!(reached("missing", "").unwrap_err().contains("found no kubeconfig"));
+    let bare = Scenario::empty().file("kubeconfig", kubeconfig(&first, json!({})).replace("http://", "")).run(CHECK);
+    assert!(bare.code == 3 && bare.stderr.contains("https://127.0.0.1"), "{}", bare.stderr);
     scenario.run("check a --context other").is_refused_with("--context is for a live cluster");
 }
 
@@ -201,10 +204,12 @@ fn a_credential_plugin_is_run_and_no_credential_is_ever_printed() {
     with_plugin(r#"echo '{"kind": "ExecCredential", "status": {"token": "hunter2"}}'"#).finds(1, BREAKS);
     assert_eq!(server.asked("/version")[0].header("authorization"), "Bearer hunter2");
 
+    let stuck = Scenario::empty().file("kubeconfig", kubeconfig(&server, exec.clone())).program("login", "sleep 3");
     let broken = Scenario::empty().file("kubeconfig", "users:\n- name: a\n  user: {token: [hunter2]}\n").run(CHECK);
     for (run, message) in [
         (with_plugin("echo hunter2; echo expired >&2; exit 1"), "expired"),
         (with_plugin("echo '{token: hunter2'"), "no valid ExecCredential"),
+        (stuck.run("check --request-timeout 200ms"), "the credential plugin gave no answer in 200ms"),
         (broken, "kubeconfig:3: this is not a valid kubeconfig"),
     ] {
         assert!(run.stderr.contains(message) && !run.stderr.contains("hunter2"), "{}", run.stderr);
@@ -226,4 +231,14 @@ fn volumes_are_needed_only_for_an_upgrade() {
         connected(&cluster(refusing("/persistentvolumes", 403))).objects("new.json", [namespace("new", &[])]);
     scenario.run("check -o json --apply new.json").finds(0, &[]);
     scenario.run(CHECK).finds(1, &[BREAKS[0], "unknown list-failed "]);
+}
+
+#[test]
+fn answers_that_are_empty_for_the_wrong_reason_are_never_safe() {
+    for (path, answer) in
+        [("/apis", json!({"groups": []})), ("/deployments", json!({"kind": "Status", "metadata": {}}))]
+    {
+        let server = cluster(move |request| request.path.ends_with(path).then(|| Response::json(200, answer.clone())));
+        connected(&server).run(CHECK).finds(3, &["unknown list-failed "]);
+    }
 }

@@ -1,5 +1,7 @@
 //! Image facts from a registry, and a registry that misbehaves.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 
 use crate::manifests::*;
@@ -231,4 +233,18 @@ fn injected_and_crashing_containers_need_their_images_too() {
     ];
     let scenario = Scenario::new([objects, webhook("Mutating", "hook", json!({"failurePolicy": "Ignore"}))].concat());
     scenario.run_with(&registry, UPGRADE).finds(1, &["breaks image-gone gone", "breaks image-gone web"]);
+}
+
+#[test]
+fn a_missing_platform_or_one_bad_gateway_does_not_lose_the_image() {
+    let mut registry = Registry::default();
+    let absent = json!({"digest": "sha256:00", "platform": {"os": "linux", "architecture": "arm64"}});
+    let present = registry.image("amd64", "", &[]);
+    let index = registry.index(&[absent, present]);
+    registry.tag("web:1", &index);
+    let has_failed = AtomicBool::new(false);
+    let registry = registry.serve_with(move |request| {
+        (request.path.contains("/blobs/") && !has_failed.swap(true, Ordering::SeqCst)).then(|| refusal(502, ""))
+    });
+    adding(json!({})).run_with(&registry, APPLY).finds(1, ROOT);
 }

@@ -1,5 +1,6 @@
 //! The only way to the API server, and it can only GET.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use http::{Request, StatusCode, header};
@@ -20,6 +21,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MOST_ATTEMPTS: u32 = 5;
 /// A server that names a pause is sharing out its capacity, and is worth more patience.
 const MOST_ATTEMPTS_WHEN_TOLD: u32 = 10;
+/// When this many requests in a row fail for good, the server is of no use, whatever `/version` says.
+const MOST_FAILURES_IN_A_ROW: u32 = 6;
 const LARGEST_ANSWER: usize = 1 << 30;
 
 pub(super) struct Api {
@@ -27,6 +30,7 @@ pub(super) struct Api {
     pub(super) server: String,
     proxy: Option<String>,
     timeout: Duration,
+    failures_in_a_row: AtomicU32,
     pub(super) progress: Progress,
 }
 
@@ -67,7 +71,7 @@ impl Api {
         let timeout = connection
             .request_timeout
             .map_or(DEFAULT_TIMEOUT, |given| if given.is_zero() { Duration::MAX } else { given });
-        Ok(Self { client, server, proxy, timeout, progress })
+        Ok(Self { client, server, proxy, timeout, failures_in_a_row: AtomicU32::new(0), progress })
     }
 
     pub(super) async fn json(&self, path: &str) -> Result<Value, Fault> {
@@ -75,6 +79,25 @@ impl Api {
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, Fault> {
+        let result = self.get_with_retries(path).await;
+        let cause = match &result {
+            Err(Fault::Failed(cause)) => cause.clone(),
+            Err(Fault::Refused(status, _)) if status.is_server_error() => status.to_string(),
+            _ => {
+                self.failures_in_a_row.store(0, Ordering::Relaxed);
+                return result;
+            }
+        };
+        if self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_FAILURES_IN_A_ROW {
+            return Err(Fault::Fatal(Error::source_failed(format!(
+                "the API server at {} fails every request: {cause}",
+                self.server
+            ))));
+        }
+        result
+    }
+
+    async fn get_with_retries(&self, path: &str) -> Result<Vec<u8>, Fault> {
         let mut attempts = 0;
         loop {
             attempts += 1;

@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::sources::network::root_cause;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Connection {
@@ -34,8 +35,16 @@ pub(super) async fn client(connection: &Connection) -> Result<(Client, String, O
     config.read_timeout = None;
     config.default_retry = false;
     let (server, proxy) = (address(&config.cluster_url), config.proxy_url.as_ref().map(address));
-    let client = Client::try_from(config)
-        .map_err(|error| Error::source_failed(format!("cannot log in to {server}: {}", cause(&error))))?;
+    // This runs the credential plugin, which may wait on a person or for ever.
+    let patience =
+        connection.request_timeout.map_or(LOGIN_TIMEOUT, |given| if given.is_zero() { Duration::MAX } else { given });
+    let login = tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| cause(&error)));
+    let client = match tokio::time::timeout(patience, login).await {
+        Ok(Ok(result)) => result,
+        Ok(Err(_)) => Err("the kubeconfig's settings cannot be used".into()),
+        Err(_) => Err(format!("the credential plugin gave no answer in {patience:?}")),
+    };
+    let client = client.map_err(|cause| Error::source_failed(format!("cannot log in to {server}: {cause}")))?;
     Ok((client, server, proxy))
 }
 

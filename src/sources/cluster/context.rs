@@ -24,7 +24,8 @@ pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<Co
     let cluster = cluster.ok_or_else(|| unusable(format!("it has no cluster {:?}", context.cluster)))?;
     let user = kubeconfig.auth_infos.iter().find(|it| Some(&it.name) == context.user.as_ref());
 
-    let server = cluster.server.as_deref().and_then(|server| server.parse().ok());
+    let whole = |server: &str| if server.contains("://") { server.into() } else { format!("https://{server}") };
+    let server = cluster.server.as_deref().and_then(|server| whole(server).parse().ok());
     let mut config = Config::new(server.ok_or_else(|| unusable("its cluster has no valid server URL"))?);
     // This reads the certificate authority, whether it is inline or in a file.
     let loaded = ExecAuthCluster::try_from(cluster).map_err(unusable)?;

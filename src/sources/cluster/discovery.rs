@@ -88,6 +88,9 @@ pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>
             unlisted.push(
                 endpoint(version, false).unlisted(Failure::Error(format!("discovery of {version} failed: {cause}"))),
             );
+        } else if resource.always_served {
+            let cause = Failure::Error("discovery leaves them out, though every cluster has them".into());
+            unlisted.push(Unlisted { resource: resource.name.clone(), group: resource.groups[0].clone(), cause });
         }
     }
     Ok((found, unlisted))

@@ -29,7 +29,8 @@ pub(super) struct Query<'a> {
 #[derive(Deserialize)]
 struct Page<'a> {
     metadata: Value,
-    #[serde(borrow)]
+    /// It may be null, but an answer without it is no list.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
     items: Option<Vec<&'a RawValue>>,
 }
 

@@ -62,7 +62,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
     if inventory.uses_default_namespace {
         assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
     }
-    if !inventory.is_listed {
+    if !inventory.is_listed && inventory.unlisted.is_empty() {
         assumptions.push("the input holds all of the cluster's policies and webhooks".into());
     }
     let names_a_file =

@@ -9,6 +9,9 @@ use super::piece::{Cut, Piece, Role, Stop, count_lines};
 use super::{decode, text};
 use crate::error::Error;
 
+const LOGS_MIXED_IN: &str =
+    "this is not JSON; if it is a log from `kubectl cluster-info dump`, dump with --output-directory";
+
 type Emit<'a> = &'a mut dyn FnMut(Piece) -> Result<(), Stop>;
 
 pub(super) fn split(reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> Result<(), Stop> {
@@ -25,6 +28,7 @@ pub(super) fn split(reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> Resul
             }
             Some(b'{') => scanner.object(&mut document, emit)?,
             Some(b'[') => scanner.items(&mut document, emit)?,
+            Some(b'=') => return Err(scanner.error(LOGS_MIXED_IN).into()),
             Some(_) => return Err(scanner.error("expected another JSON object or the end of the file").into()),
         }
         emit(document)?;

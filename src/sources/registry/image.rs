@@ -3,7 +3,7 @@
 use std::io::{self, Seek, Write};
 
 use futures::TryStreamExt;
-use oci_client::errors::OciDistributionError;
+use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use serde::{Deserialize, Serialize};
@@ -63,7 +63,11 @@ impl Image<'_> {
             let entries = entries.clone();
             for (architecture, digest) in entries {
                 if architectures.contains(&architecture) {
-                    manifests.push(self.manifest(&digest).await?);
+                    match self.manifest(&digest).await {
+                        // Mirrors often hold only some of an index's platforms. The image itself is there.
+                        Err(error) if is_missing(&error) => {}
+                        manifest => manifests.push(manifest?),
+                    }
                 }
                 facts.digests.push(digest);
             }
@@ -158,6 +162,15 @@ impl Image<'_> {
         }
         Ok(())
     }
+}
+
+/// Only the registry's own word counts. A bare 404 may come from any web server on the way.
+pub(super) fn is_missing(error: &OciDistributionError) -> bool {
+    let OciDistributionError::RegistryError { envelope, url } = error else { return false };
+    let says_so = |code: &OciErrorCode| {
+        matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
+    };
+    url.contains("/manifests/") && envelope.errors.iter().any(|error| says_so(&error.code))
 }
 
 fn fault(message: impl Into<String>) -> OciDistributionError {

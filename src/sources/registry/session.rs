@@ -10,7 +10,7 @@ use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::secrets::RegistryAuth;
 
 use super::credentials::{self, Login};
-use super::image::Image;
+use super::image::{self, Image};
 use super::route::Route;
 use super::{Question, proxy};
 use crate::model::image::{ImageFacts, Problem};
@@ -18,6 +18,7 @@ use crate::sources::network::{Note, Progress, root_cause};
 
 /// The client tries twice for each request, once to learn how to log in, so a silent host costs twice this.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(5);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const IMAGE_TIMEOUT: Duration = Duration::from_secs(90);
 
 pub(super) struct Session<'a> {
@@ -64,7 +65,7 @@ impl<'a> Session<'a> {
         let mut logins: Vec<Login> = from_secrets.chain(self.own_login.clone().ok().flatten()).collect();
         logins.dedup();
         let has_login = !logins.is_empty();
-        let mut is_missing = false;
+        let (mut is_missing, mut is_denied) = (false, false);
         // A stale login must not hide a public image, so the last try is anonymous.
         for login in logins.into_iter().map(Some).chain([None]) {
             if let Some(cause) = self.given_up.get() {
@@ -74,13 +75,17 @@ impl<'a> Session<'a> {
             match self.attempt(login, route, question, architectures).await {
                 Ok(facts) => return Ok(facts),
                 Err(Fault::NotFound) => is_missing |= is_trusted,
-                Err(Fault::Denied) => {}
+                Err(Fault::Denied) => is_denied = true,
                 Err(Fault::Image(cause)) => return Err(Problem::Unreadable(cause)),
                 Err(Fault::Registry(cause)) => return Err(Problem::Unreadable(self.give_up(&cause))),
             }
         }
         Err(match (is_missing, has_login, &self.own_login) {
             (true, ..) => Problem::Gone,
+            _ if !is_denied => Problem::Unreadable(format!(
+                "{} shows no such image to a stranger, but may to a login; try --use-pull-secrets",
+                self.host
+            )),
             (false, true, _) => Problem::Unreadable(format!("{} refused the login", self.host)),
             (false, false, Err(cause)) => Problem::Unreadable(format!("{} needs a login, and {cause}", self.host)),
             (false, false, Ok(_)) => {
@@ -110,7 +115,16 @@ impl<'a> Session<'a> {
             .client(login, route.plain_http)
             .map_err(|error| Fault::Registry(format!("cannot be asked: {}", root_cause(&error))))?;
         let image = Image { client: &client, auth: &auth, route };
-        match tokio::time::timeout(IMAGE_TIMEOUT, image.facts(question, architectures)).await {
+        let with_one_retry = async {
+            match image.facts(question, architectures).await {
+                Err(OciDistributionError::ServerError { code: 500.., .. }) => {
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                    image.facts(question, architectures).await
+                }
+                result => result,
+            }
+        };
+        match tokio::time::timeout(IMAGE_TIMEOUT, with_one_retry).await {
             Ok(result) => result.map_err(classify),
             Err(_) => Err(Fault::Registry(format!("took over {IMAGE_TIMEOUT:?} for one image"))),
         }
@@ -138,21 +152,17 @@ impl<'a> Session<'a> {
 fn classify(error: OciDistributionError) -> Fault {
     let limited = || Fault::Registry("is rate-limiting requests".into());
     match error {
+        _ if image::is_missing(&error) => Fault::NotFound,
         OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_) => {
             Fault::Denied
         }
-        OciDistributionError::RegistryError { envelope, url } => match envelope.errors.first().map(|error| &error.code)
-        {
-            // Only the registry's own word for it counts. A bare 404 may come from any web server on the way.
-            Some(OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
-                if url.contains("/manifests/") =>
-            {
-                Fault::NotFound
+        OciDistributionError::RegistryError { envelope, .. } => {
+            match envelope.errors.first().map(|error| &error.code) {
+                Some(OciErrorCode::Unauthorized | OciErrorCode::Denied) => Fault::Denied,
+                Some(OciErrorCode::Toomanyrequests) => limited(),
+                _ => Fault::Image("the registry refused the request".into()),
             }
-            Some(OciErrorCode::Unauthorized | OciErrorCode::Denied) => Fault::Denied,
-            Some(OciErrorCode::Toomanyrequests) => limited(),
-            _ => Fault::Image("the registry refused the request".into()),
-        },
+        }
         OciDistributionError::ServerError { code: 403, .. } => Fault::Denied,
         OciDistributionError::ServerError { code: 429, .. } => limited(),
         OciDistributionError::ServerError { code, .. } => {
