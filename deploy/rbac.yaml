@@ -1,4 +1,4 @@
-# All that `check` and `snapshot` need. It reads no Secret, and one ConfigMap by name.
+# All that `check` and `snapshot` need. It reads no Secret, and two ConfigMaps by name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,10 +17,10 @@ rules:
       - serviceaccounts
       - services
     verbs: [list]
-  # Its presence shows that kubeadm made the cluster.
+  # Their presence shows that kubeadm made the cluster, and that an autoscaler runs.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [kubeadm-config]
+    resourceNames: [cluster-autoscaler-status, kubeadm-config]
     verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -29,7 +29,13 @@ rules:
     resources: [cronjobs, jobs]
     verbs: [list]
   - apiGroups: [policy]
-    resources: [podsecuritypolicies]
+    resources: [poddisruptionbudgets, podsecuritypolicies]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes]
+    verbs: [list]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
     verbs: [list]
   - apiGroups: [extensions]
     resources: [daemonsets, deployments, podsecuritypolicies, replicasets]

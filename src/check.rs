@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::change::{Change, eks};
+use crate::change::{Change, eks, roll};
 use crate::error::Error;
 use crate::model::finding::Outcome;
 use crate::model::image::{ImageFacts, Platform};
@@ -49,6 +49,7 @@ pub struct Check {
     from: Option<String>,
     to: Option<String>,
     distro: Option<String>,
+    pub(crate) roll: roll::Request,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
     /// Only the command line turns this on, so the library never reaches out by surprise.
@@ -105,6 +106,12 @@ impl Check {
         self
     }
 
+    /// Rehearses `kubectl drain` of a node, or of the nodes that a label selector picks.
+    pub fn drain(mut self, node: impl Into<String>) -> Self {
+        self.roll.nodes.push(node.into());
+        self
+    }
+
     /// Runs the rehearsal. It only reads, and uses no network.
     ///
     /// # Errors
@@ -117,7 +124,7 @@ impl Check {
     /// With a `target`, also records that workload's way through the stages.
     pub(crate) fn follow(&self, target: Option<&Target>) -> Result<(Report, Journeys), Error> {
         let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp };
-        let mut change = Change { to: parse(&self.to)?, ..Change::default() };
+        let mut change = Change { to: parse(&self.to)?, roll: self.roll.clone(), ..Change::default() };
         let inputs = self.cluster.iter().chain(&self.apply).chain(&self.delete);
         if inputs.filter(|input| input.is_standard_input()).count() > 1 {
             return Err(Error::new("standard input (-) can be read only once"));
@@ -147,7 +154,7 @@ impl Check {
         }
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
-        if change.to.is_none() && !change.has_manifests() {
+        if !change.drains() && !change.has_manifests() {
             change.to = Some(Version::minor(detected.world.version.minor.saturating_add(1)));
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
         }
@@ -192,6 +199,7 @@ impl Check {
             distro: world.distro,
             change: ChangeSummary {
                 upgrade: change.to.is_some(),
+                drain: !change.roll.nodes.is_empty(),
                 applied: change.apply.len(),
                 deleted: change.delete.len(),
             },
@@ -200,6 +208,7 @@ impl Check {
             workloads: owners.len(),
             unaffected,
             findings,
+            roll: rehearsal.roll,
             suppressed,
             assumptions,
             not_checked: Gap::joined(gaps.into_iter().chain(rehearsal.gaps)),

@@ -3,6 +3,8 @@
 pub(crate) mod eks;
 pub(crate) mod kubeadm;
 mod merge;
+pub(crate) mod pools;
+pub(crate) mod roll;
 
 use std::sync::Arc;
 
@@ -19,9 +21,14 @@ pub(crate) struct Change {
     pub(crate) to: Option<Version>,
     pub(crate) apply: Vec<Arc<Object>>,
     pub(crate) delete: Vec<Key>,
+    pub(crate) roll: roll::Request,
 }
 
 impl Change {
+    pub(crate) fn drains(&self) -> bool {
+        self.to.is_some() || !self.roll.nodes.is_empty()
+    }
+
     pub(crate) fn has_manifests(&self) -> bool {
         !self.apply.is_empty() || !self.delete.is_empty()
     }

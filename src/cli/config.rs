@@ -16,6 +16,7 @@ use super::scenario::Switch;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::finding::{Code, Outcome};
+use crate::model::quantity::Amount;
 use crate::model::selector;
 use crate::model::version::Version;
 use crate::sources::files;
@@ -35,6 +36,8 @@ pub(super) struct Config {
     pub(super) from: Option<String>,
     #[serde(deserialize_with = "distro")]
     pub(super) distro: Option<String>,
+    pub(super) max_unavailable: Option<Amount>,
+    pub(super) max_surge: Option<Amount>,
     pub(super) psp: Option<Switch>,
     pub(super) namespace: Option<String>,
     #[serde(deserialize_with = "label_selector")]

@@ -26,6 +26,8 @@ enum Name {
     Kubeadm,
     /// EKS 1.13 turns PodSecurityPolicy on
     Eks,
+    /// Budgets and placement rules meet a rolling upgrade
+    Drain,
 }
 
 const IMAGE_USERS: [(&str, &str); 5] = [
@@ -40,12 +42,14 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     let (file, text) = match args.name {
         Name::Shop => ("shop.yaml", include_str!("../../demos/shop.yaml")),
         Name::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
+        Name::Drain => ("drain.yaml", include_str!("../../demos/drain.yaml")),
         Name::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
     };
     let to = match args.name {
         Name::Shop => "1.25",
         Name::Kubeadm => "1.12.2",
         Name::Eks => "1.13",
+        Name::Drain => "1.34",
     };
     let mut check = Check::new().text(file, text).to(to);
     check.image_users = IMAGE_USERS.to_vec();
@@ -58,7 +62,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     args.output.print(&report, None)?;
     if is_text {
         super::print(|out| {
-            writeln!(out, "\nThe demos are shop, kubeadm and eks. For your own cluster: kube-rehearse check")
+            writeln!(out, "\nThe demos are shop, drain, kubeadm and eks. For your own cluster: kube-rehearse check")
         })?;
     }
     Ok(ExitCode::SUCCESS)

@@ -10,6 +10,7 @@ use super::config::Config;
 use crate::check::Check;
 use crate::error::Error;
 use crate::model::distro::DISTROS;
+use crate::model::quantity::Amount;
 use crate::model::selector;
 
 #[derive(clap::Args)]
@@ -29,6 +30,18 @@ pub(super) struct Scenario {
     /// Delete the objects in this file or folder; may be repeated
     #[arg(long, value_name = "PATH")]
     delete: Vec<PathBuf>,
+
+    /// Drain this node, or the nodes with these labels, such as pool=web; may be repeated
+    #[arg(long, value_name = "NODE")]
+    drain: Vec<String>,
+
+    /// How many of a pool's nodes may be out at once, such as 2 or 25% [default: the distribution's]
+    #[arg(long, value_name = "AMOUNT")]
+    max_unavailable: Option<Amount>,
+
+    /// How many extra nodes a pool gets during the roll, such as 1 or 33% [default: the distribution's]
+    #[arg(long, value_name = "AMOUNT")]
+    max_surge: Option<Amount>,
 
     /// How --apply merges a manifest into the live object
     #[arg(long, value_enum, default_value = "kubectl")]
@@ -83,6 +96,13 @@ impl Scenario {
         let mut check = self.paths.iter().fold(Check::new(), Check::path);
         check = self.apply.iter().fold(check, Check::apply);
         check = self.delete.iter().fold(check, Check::delete);
+        check = self.drain.iter().fold(check, Check::drain);
+        // The config file's pace is the upgrade's, and would turn a plain drain into a roll.
+        let usual = |amount: Option<Amount>| {
+            amount.filter(|_| self.drain.is_empty() || self.to.is_some() || config.to.is_some())
+        };
+        check.roll.max_unavailable = self.max_unavailable.or(usual(config.max_unavailable));
+        check.roll.max_surge = self.max_surge.or(usual(config.max_surge));
         check = config.from.iter().chain(&self.from).fold(check, Check::from);
         check = config.to.iter().chain(&self.to).fold(check, Check::to);
         check = config.distro.iter().chain(&self.distro).fold(check, Check::distro);

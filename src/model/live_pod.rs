@@ -13,7 +13,11 @@ use super::pod::{self, TOKEN_PATH};
 pub(crate) struct LivePod {
     /// Its controller, or the pod itself if it has none.
     pub(crate) owner: Arc<Key>,
+    pub(crate) name: Arc<str>,
+    pub(crate) node: Option<Arc<str>>,
     pub(crate) phase: Phase,
+    pub(crate) is_ready: bool,
+    pub(crate) is_terminating: bool,
     /// Labels, annotations and spec, without what differs from one replica to the next.
     pub(crate) shape: Arc<str>,
 }
@@ -39,10 +43,20 @@ impl LivePod {
     pub(crate) fn new(key: &Key, pod: Value) -> Self {
         Self {
             owner: Arc::new(object::controller(&pod, &key.namespace).unwrap_or_else(|| key.clone())),
+            name: key.name.clone(),
+            node: pod["spec"]["nodeName"].as_str().filter(|name| !name.is_empty()).map(Arc::from),
             phase: Phase::of(&pod),
+            is_ready: is_ready(&pod),
+            is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),
             shape: shape(pod).to_string().into(),
         }
     }
+}
+
+/// A pod written by hand may have a phase and no conditions.
+pub(crate) fn is_ready(pod: &Value) -> bool {
+    let ready = pod["status"]["conditions"].items().iter().find(|condition| condition["type"] == "Ready");
+    Phase::of(pod) == Phase::Running && ready.is_none_or(|condition| condition["status"] == "True")
 }
 
 /// The kubelet runs a static pod from a file, so admission has no say in it.
@@ -52,6 +66,7 @@ pub(crate) fn is_static(pod: &Value) -> bool {
 }
 
 pub(crate) fn shape(mut pod: Value) -> Value {
+    let is_daemon = object::controller(&pod, "").is_some_and(|owner| &*owner.kind == "DaemonSet");
     let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
     if let Some(annotations) = annotations.as_object_mut() {
         // Network plugins and operators write a different value on every pod.
@@ -66,7 +81,9 @@ pub(crate) fn shape(mut pod: Value) -> Value {
     for assigned in ["nodeName", "hostname", "ephemeralContainers"] {
         shape.remove(&["spec", assigned]);
     }
-    remove_node_pin(&mut shape);
+    if is_daemon {
+        remove_node_pin(&mut shape);
+    }
     remove_token_volume(&mut shape);
     shape
 }
@@ -75,7 +92,8 @@ pub(crate) fn shape(mut pod: Value) -> Value {
 fn remove_node_pin(pod: &mut Value) {
     let terms = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms";
     for term in pod.pointer_mut(terms).into_iter().flat_map(Fields::items_mut) {
-        term.remove(&["matchFields"]);
+        // An empty term would select no node, so one that selects every node takes the pin's place.
+        *term.slot(&["matchFields"]) = json!([{"key": "metadata.name", "operator": "NotIn", "values": []}]);
     }
 }
 

@@ -8,6 +8,8 @@ pub(crate) const PSP_ANNOTATION: &str = "kubernetes.io/psp";
 pub(crate) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub(crate) const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 pub(crate) const CONTAINER_APPARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+/// The field of an affinity that holds its hard rules.
+pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(crate) const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// In the order in which they start, which is also the order of admission's messages.

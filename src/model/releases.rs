@@ -45,6 +45,12 @@ pub(crate) enum Behaviour {
     PodSecurityExplainsSelinuxUser,
     PodSecurityAllowsImageVolumes,
     WebhookErrorNamesCall,
+    PendingPodsSkipBudget,
+    UnreadyPodsSpareBudget,
+    BudgetSkipsBarePods,
+    UnhealthyPodEvictionPolicy,
+    EvictionHonoursEmptySelector,
+    OversizedPodsSkipPreemption,
 }
 
 /// A run of minor releases, both ends included.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::distro::Distro;
 use super::finding::{Finding, Outcome, Verdict};
+use super::roll::Roll;
 use super::version::Version;
 
 pub(crate) const SCHEMA: u32 = 1;
@@ -25,6 +26,7 @@ pub struct Report {
     /// Workloads with no finding but advice.
     pub(crate) unaffected: usize,
     pub(crate) findings: Vec<Finding>,
+    pub(crate) roll: Option<Roll>,
     pub(crate) suppressed: Vec<Suppressed>,
     pub(crate) assumptions: Vec<String>,
     pub(crate) not_checked: Vec<Gap>,
@@ -33,6 +35,7 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct ChangeSummary {
     pub(crate) upgrade: bool,
+    pub(crate) drain: bool,
     pub(crate) applied: usize,
     pub(crate) deleted: usize,
 }
@@ -85,6 +88,12 @@ pub(crate) enum GapCode {
     Mutated,
     Webhooks,
     Policies,
+    NoNodes,
+    NoPods,
+    VirtualNodes,
+    Volumes,
+    Schedulers,
+    Operators,
     NotSimulated,
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Resource {
 pub(crate) enum Needed {
     Always,
     Psp,
-    Upgrade,
+    Drain,
     Never,
 }
 
@@ -60,11 +60,11 @@ impl Unlisted {
     }
 
     /// `psp` says whether PodSecurityPolicy admission is on.
-    pub(crate) fn is_needed(&self, psp: bool, upgrade: bool) -> bool {
+    pub(crate) fn is_needed(&self, psp: bool, drains: bool) -> bool {
         match self.needed() {
             Needed::Always => true,
             Needed::Psp => psp,
-            Needed::Upgrade => upgrade,
+            Needed::Drain => drains,
             Needed::Never => false,
         }
     }
@@ -79,7 +79,7 @@ impl Unlisted {
         match &self.cause {
             Failure::Forbidden => format!("forbidden; it needs {}", self.permission()),
             Failure::Error(cause) => cause.clone(),
-            Failure::NotSaved => "the dump leaves them out".into(),
+            Failure::NotSaved => "they were not saved".into(),
         }
     }
 }

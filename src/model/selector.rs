@@ -26,6 +26,10 @@ pub(crate) fn selects(selector: &Value, labels: &Value) -> bool {
         })
 }
 
+pub(crate) fn is_empty(selector: &Value) -> bool {
+    selector["matchLabels"].entries().next().is_none() && selector["matchExpressions"].items().is_empty()
+}
+
 pub(crate) fn has_all(labels: &Value, wanted: &Value) -> bool {
     wanted.entries().all(|(key, value)| labels.get(key).is_some_and(|label| label.text() == value.text()))
 }

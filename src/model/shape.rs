@@ -5,26 +5,49 @@
 use serde_json::Value;
 
 use super::object::Key;
+use super::pod;
+use super::quantity;
 use super::workload::Kind;
 
 enum Shape {
     Text,
     Flag,
     Number,
+    Quantity,
+    Amount,
     List(&'static Shape),
     Map(&'static Shape),
     Fields(&'static [(&'static str, Shape)]),
 }
 
-use Shape::{Fields, Flag, List, Map, Number, Text};
+use Shape::{Amount, Fields, Flag, List, Map, Number, Quantity, Text};
 
 const TEXTS: Shape = List(&Text);
 const METADATA: Shape =
     Fields(&[("name", Text), ("namespace", Text), ("labels", Map(&Text)), ("annotations", Map(&Text))]);
 const PROFILE: Shape = Fields(&[("type", Text), ("localhostProfile", Text)]);
-const SELECTOR: Shape = Fields(&[
-    ("matchLabels", Map(&Text)),
-    ("matchExpressions", List(&Fields(&[("key", Text), ("operator", Text), ("values", TEXTS)]))),
+const SELECTOR: Shape = Fields(&[("matchLabels", Map(&Text)), ("matchExpressions", REQUIREMENTS)]);
+const REQUIREMENTS: Shape = List(&Fields(&[("key", Text), ("operator", Text), ("values", TEXTS)]));
+const NODE_SELECTOR: Shape = Fields(&[(
+    "nodeSelectorTerms",
+    List(&Fields(&[("matchExpressions", REQUIREMENTS), ("matchFields", REQUIREMENTS)])),
+)]);
+const RESOURCES: Shape = Fields(&[("requests", Map(&Quantity)), ("limits", Map(&Quantity))]);
+const TAINTS: Shape = List(&Fields(&[("key", Text), ("operator", Text), ("value", Text), ("effect", Text)]));
+/// Affinity terms and spread constraints.
+const TOPOLOGY_TERMS: Shape = List(&Fields(&[
+    ("topologyKey", Text),
+    ("labelSelector", SELECTOR),
+    ("matchLabelKeys", TEXTS),
+    ("namespaces", TEXTS),
+    ("namespaceSelector", SELECTOR),
+    ("maxSkew", Number),
+    ("minDomains", Number),
+]));
+const AFFINITY: Shape = Fields(&[
+    ("nodeAffinity", Fields(&[(pod::REQUIRED, NODE_SELECTOR)])),
+    ("podAffinity", Fields(&[(pod::REQUIRED, TOPOLOGY_TERMS)])),
+    ("podAntiAffinity", Fields(&[(pod::REQUIRED, TOPOLOGY_TERMS)])),
 ]);
 
 const SECURITY_CONTEXT: Shape = Fields(&[
@@ -48,6 +71,7 @@ const SECURITY_CONTEXT: Shape = Fields(&[
 const CONTAINERS: Shape = List(&Fields(&[
     ("name", Text),
     ("image", Text),
+    ("resources", RESOURCES),
     ("securityContext", SECURITY_CONTEXT),
     ("ports", List(&Fields(&[("containerPort", Number), ("hostPort", Number)]))),
     ("volumeMounts", List(&Fields(&[("name", Text), ("readOnly", Flag)]))),
@@ -69,6 +93,14 @@ const POD: Shape = Fields(&[
             ("automountServiceAccountToken", Flag),
             ("serviceAccountName", Text),
             ("runtimeClassName", Text),
+            ("nodeName", Text),
+            ("nodeSelector", Map(&Text)),
+            ("affinity", AFFINITY),
+            ("tolerations", TAINTS),
+            ("topologySpreadConstraints", TOPOLOGY_TERMS),
+            ("priority", Number),
+            ("resources", RESOURCES),
+            ("overhead", Map(&Quantity)),
         ]),
     ),
 ]);
@@ -123,6 +155,11 @@ fn parts(kind: &str) -> &'static [(&'static str, Shape)] {
         "Role" | "ClusterRole" => &[("/rules", RULES), ("/aggregationRule/clusterRoleSelectors", List(&SELECTOR))],
         "RoleBinding" | "ClusterRoleBinding" => &[("/roleRef", REFERENCE), ("/subjects", List(&REFERENCE))],
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &[("/webhooks", WEBHOOKS)],
+        "PodDisruptionBudget" => {
+            &[("/spec/selector", SELECTOR), ("/spec/minAvailable", Amount), ("/spec/maxUnavailable", Amount)]
+        }
+        "Node" => &[("/spec/taints", TAINTS), ("/spec/unschedulable", Flag), ("/status/allocatable", Map(&Quantity))],
+        "PersistentVolume" => &[("/spec/nodeAffinity/required", NODE_SELECTOR)],
         "Service" => &[("/spec/selector", Map(&Text))],
         "PodSecurityConfiguration" => &[("/defaults", Map(&Text)), ("/exemptions", Map(&TEXTS))],
         _ => &[],
@@ -188,6 +225,8 @@ fn fits(value: &Value, shape: &Shape) -> Result<(), Mismatch> {
     let expected = match (shape, value) {
         (_, Value::Null) | (Text, Value::String(_)) | (Flag, Value::Bool(_)) => return Ok(()),
         (Number, Value::Number(number)) if number.is_i64() => return Ok(()),
+        (Quantity, _) if quantity::of_resource("", value).is_some() => return Ok(()),
+        (Amount, _) if quantity::Amount::of(value).is_some() => return Ok(()),
         (List(shape), Value::Array(items)) => {
             return items.iter().enumerate().try_for_each(|(index, item)| inside(&index, item, shape));
         }
@@ -199,6 +238,8 @@ fn fits(value: &Value, shape: &Shape) -> Result<(), Mismatch> {
         (Text, _) => "a string (put it in quotes)",
         (Flag, _) => "true or false",
         (Number, _) => "a whole number",
+        (Quantity, _) => "a quantity such as 250m or 1Gi",
+        (Amount, _) => "a whole number with no quotes, or a share such as 25%",
         (List(_), _) => "a list",
         (Map(_) | Fields(_), _) => "a mapping",
     };

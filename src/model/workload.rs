@@ -76,6 +76,7 @@ pub(crate) struct Workload {
     /// The template is a pod that admission has already changed, since the original is not in the input.
     pub(crate) rebuilt_from_pod: bool,
     pub(crate) controller: Option<&'static str>,
+    pub(crate) replicas: Option<u64>,
     pub(crate) scaled_to_zero: bool,
     reports_ready_pods: bool,
     /// The shape of one of its pods that runs today.
@@ -91,6 +92,17 @@ impl Workload {
 
     pub(crate) fn template(&self) -> Value {
         json::expand(&self.template)
+    }
+
+    /// A quick look, which spares most templates from being opened.
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.template.contains(text)
+    }
+
+    pub(crate) fn names_its_node(&self) -> bool {
+        !self.id.source.is("Pod")
+            && self.mentions(r#""nodeName":"#)
+            && !self.template()["spec"]["nodeName"].text().is_empty()
     }
 
     /// In all that bears on a fate, so that a snapshot's redacted template equals its original.
@@ -129,6 +141,7 @@ impl Workload {
         }
         let reports_ready_pods =
             ["readyReplicas", "numberReady", "ready"].iter().any(|count| value["status"][count].as_u64() > Some(0));
+        let replicas = value["spec"]["replicas"].as_u64();
         let (template, rebuilt_from_pod) = match kind.name {
             "Pod" if object.from_server => original_of_bare_pod(value),
             _ => (template_with_claims(&object.key, &value, kind), false),
@@ -140,6 +153,7 @@ impl Workload {
             template: template.to_string().into(),
             rebuilt_from_pod,
             controller: kind.controller,
+            replicas,
             scaled_to_zero,
             reports_ready_pods,
             running: None,
@@ -156,6 +170,7 @@ impl Workload {
             template: pod.shape.clone(),
             rebuilt_from_pod: true,
             controller: Kind::of(source).and_then(|kind| kind.controller),
+            replicas: None,
             scaled_to_zero: false,
             reports_ready_pods: false,
             running: (pod.phase == Phase::Running).then(|| pod.shape.clone()),
@@ -207,6 +222,26 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
     }
     workloads.sort_by(|a, b| a.id.cmp(&b.id));
     workloads
+}
+
+/// The position of the workload that a pod belongs to. `workloads` are in the order of their ids.
+pub(crate) fn position_of(pod: &LivePod, workloads: &[Workload], objects: &Objects) -> Option<usize> {
+    let among = |source: &Key| {
+        let first = workloads.partition_point(|workload| workload.id.source < *source);
+        let variants = &workloads[first..workloads.partition_point(|workload| workload.id.source <= *source)];
+        // Those that are rebuilt from pods are in the order of their shapes.
+        let own = variants.binary_search_by(|workload| workload.template.cmp(&pod.shape)).unwrap_or(0);
+        (!variants.is_empty()).then_some(first + own)
+    };
+    match template_holder(&pod.owner, objects) {
+        Some(holder) => among(&holder),
+        None => among(&pod.owner).or_else(|| among(&deployment_behind(&pod.owner, &pod.shape)?)),
+    }
+}
+
+/// `None` if the change deletes it, or anything on the way to it.
+pub(crate) fn surviving_top_owner(key: &Key, objects: &Objects) -> Option<Key> {
+    owner_chain(key, objects).try_fold(key.clone(), |_, link| (!objects.was_deleted(&link)).then_some(link))
 }
 
 /// `key`, its controller, that one's controller, and so on as far as the input shows.

@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::distro::Distro;
 use super::helm::Release;
 use super::image::Images;
+use super::json::Fields;
 use super::live_pod::LivePod;
 use super::object::{Key, Object};
 use super::releases::Behaviour;
@@ -24,6 +27,8 @@ pub(crate) struct World {
     pub(crate) pods: Arc<[LivePod]>,
     pub(crate) images: Arc<Images>,
     pub(crate) releases: Arc<[Release]>,
+    /// It comes from listing a cluster, so what is not in it, or in `unlisted`, does not exist.
+    pub(crate) is_listed: bool,
     pub(crate) unlisted: Arc<[Unlisted]>,
     /// The change has replaced the nodes, and their image caches with them.
     pub(crate) has_new_nodes: bool,
@@ -44,6 +49,15 @@ pub(crate) struct Plugins {
 impl World {
     pub(crate) fn lacks(&self, resource: &str) -> bool {
         self.unlisted.iter().any(|unlisted| unlisted.resource == resource)
+    }
+
+    pub(crate) fn namespace_labels(&self, name: &str) -> Value {
+        let stored = self.objects.find("Namespace", "", name).and_then(|it| it.value().remove(&["metadata", "labels"]));
+        let mut labels = stored.unwrap_or_default();
+        if self.version.has(Behaviour::NamespaceNameLabel) {
+            *labels.slot(&["kubernetes.io/metadata.name"]) = name.into();
+        }
+        labels
     }
 
     pub(crate) fn enforces_psp(&self) -> bool {
@@ -81,6 +95,12 @@ impl Objects {
     pub(crate) fn of_kind<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Arc<Object>> {
         let from_first = self.by_key.range(Key::built_in(kind, "", "")..);
         from_first.take_while(move |(key, _)| key.is(kind)).map(|(_, object)| object)
+    }
+
+    /// The objects of a kind outside the built-in groups.
+    pub(crate) fn of_group<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Arc<Object>> {
+        let from_first = self.by_key.range(Key { group: group.into(), ..Key::built_in(kind, "", "") }..);
+        from_first.take_while(move |(key, _)| (&*key.group, &*key.kind) == (group, kind)).map(|(_, object)| object)
     }
 
     pub(crate) fn count(&self, kind: &str) -> usize {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::doubts;
-use super::state::State;
+use super::state::{Replacing, State};
 use crate::model::finding::Stage;
 use crate::model::json::Fields;
 use crate::model::object::Key;
@@ -20,7 +20,7 @@ pub(super) enum Start<'a> {
     /// Pods that run today go on running.
     Today,
     /// They are lost if the change replaces them, or if it is the change that stops new ones.
-    After { today: &'a State, replaces_pods: bool },
+    After { today: &'a State, replacing: &'a Replacing },
 }
 
 #[derive(Clone)]
@@ -98,7 +98,8 @@ fn health(state: &State, start: Start<'_>, webhook: &Webhook, serving: &[usize])
     for (workload, fate) in serving.iter().map(|&index| (&state.workloads[index], &state.fates[index])) {
         let (keeps_its_pods, is_undecided) = match start {
             Start::Today => (true, false),
-            Start::After { today, replaces_pods } => {
+            Start::After { today, replacing } => {
+                let replaces_pods = replacing.all_of(workload);
                 let before = today.find(&workload.id).map(|(_, before)| before);
                 let raised = doubts::about_starting(before, fate, replaces_pods);
                 (!replaces_pods && before.is_some_and(Fate::is_refused), !raised.is_empty())

@@ -2,7 +2,7 @@
 
 use super::diagnosis::Case;
 use super::doubts;
-use super::state::State;
+use super::state::{Replacing, State};
 use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
 use crate::simulate::admission::pod_security::Violation;
 use crate::simulate::fate::{Fate, Need, Path};
@@ -11,7 +11,7 @@ use crate::simulate::launch::{Launch, User};
 pub(super) struct Comparison<'a> {
     pub(super) today: &'a State,
     pub(super) after: &'a State,
-    pub(super) replaces_pods: bool,
+    pub(super) replacing: &'a Replacing,
 }
 
 impl Comparison<'_> {
@@ -30,7 +30,7 @@ impl Comparison<'_> {
             after: fate.path_under(admitted_by.as_deref()),
         };
         if fate.is_refused() {
-            let loses_its_pods = self.replaces_pods && workload.runs_today();
+            let loses_its_pods = self.replacing.any_of(workload) && workload.runs_today();
             let is_news = loses_its_pods || !before.is_some_and(Fate::is_refused);
             let mut failure = case.failure(if is_news { Outcome::Breaks } else { Outcome::AlreadyBroken });
             if let Some(failure) = failure.as_mut().filter(|_| fate.is_as_mutated) {
@@ -44,7 +44,7 @@ impl Comparison<'_> {
             return failure.into_iter().collect();
         }
 
-        let mut needs = doubts::about_starting(before, fate, self.replaces_pods);
+        let mut needs = doubts::about_starting(before, fate, self.replacing.any_of(workload));
         let mut findings: Vec<Finding> = warning(&case).into_iter().collect();
         let is_comparable =
             fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);

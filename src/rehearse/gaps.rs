@@ -37,7 +37,8 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
         .filter(|it| it.is_custom_workload() && !owners.contains(&it.key) && !unsimulated::is_policy(&it.key));
     let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
     let always = match change.to {
-        Some(_) => "drains and disruption budgets, removed APIs, nodes and the control plane",
+        Some(_) => "removed APIs, and whether nodes and the control plane come back",
+        None if change.drains() => "how long pods take to stop and start, and what containers do as they start",
         None => "whether the server accepts the manifests, scheduling, and what containers do as they start",
     };
     [

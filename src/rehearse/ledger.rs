@@ -10,6 +10,8 @@ use crate::model::version::Version;
 pub(super) struct Ledger {
     /// By object. One object may have a failure for each of its definitions.
     entries: BTreeMap<Key, Vec<Finding>>,
+    /// By fingerprint. They stand beside a pod's failure, and do not take its place.
+    of_drains: BTreeMap<String, Finding>,
 }
 
 impl Ledger {
@@ -29,12 +31,25 @@ impl Ledger {
         }
     }
 
+    pub(super) fn record_drains(&mut self, step: Option<Version>, findings: Vec<Finding>) {
+        for finding in findings {
+            if self.of_drains.get(&finding.fingerprint).is_none_or(|known| finding.outcome < known.outcome) {
+                self.of_drains.insert(finding.fingerprint.clone(), Finding { step, ..finding });
+            }
+        }
+    }
+
     /// The most serious first. How a pod would differ is beside the point if it cannot start.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         let mut findings: Vec<Finding> = self.entries.into_values().flatten().collect();
-        let broken: BTreeSet<Key> =
-            findings.iter().filter(|it| it.outcome == Outcome::Breaks).map(|it| it.object.clone()).collect();
-        findings.retain(|finding| finding.outcome == Outcome::Breaks || !broken.contains(&finding.object));
+        let mut of_drains: Vec<Finding> = self.of_drains.into_values().collect();
+        let mut broken: BTreeSet<Key> = BTreeSet::new();
+        for findings in [&mut findings, &mut of_drains] {
+            broken.extend(findings.iter().filter(|it| it.outcome == Outcome::Breaks).map(|it| it.object.clone()));
+            findings.retain(|finding| finding.outcome == Outcome::Breaks || !broken.contains(&finding.object));
+        }
+        of_drains.sort_by(|a, b| (&a.object, a.code).cmp(&(&b.object, b.code)));
+        findings.append(&mut of_drains);
         findings.sort_by_key(|finding| finding.outcome);
         findings
     }

@@ -11,26 +11,32 @@ pub(crate) mod journey;
 mod ledger;
 mod procedures;
 pub(crate) mod psp_plugin;
+mod roll;
 mod state;
 mod unlisted;
 mod unsimulated;
+
+use std::collections::HashMap;
 
 use rayon::prelude::*;
 
 use self::compare::Comparison;
 use self::journey::{Journeys, Target};
 use self::ledger::Ledger;
-use self::state::State;
+use self::roll::Drains;
+use self::state::{Replacing, State};
 use crate::change::{self, Change};
 use crate::error::Error;
 use crate::model::finding::Finding;
 use crate::model::image::WantedImages;
 use crate::model::report::Gap;
+use crate::model::roll::Roll;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
 pub(crate) struct Rehearsal {
     pub(crate) findings: Vec<Finding>,
+    pub(crate) roll: Option<Roll>,
     pub(crate) gaps: Vec<Gap>,
     /// Those that are there after the change, and those that an upgrade creates.
     pub(crate) workloads: Vec<Workload>,
@@ -59,6 +65,12 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let mut journeys = Journeys::default();
     journeys.record(&format!("today ({})", world.version), &today, target);
 
+    let mut drains = Drains::of(&current, change)?;
+    let replacing = match &drains {
+        Some(_) if change.to.is_some() => Replacing::Everything,
+        Some(drains) => drains.replacing(&current, &workloads),
+        None => Replacing::Some(HashMap::new()),
+    };
     let mut ledger = Ledger::default();
     let mut all_workloads = workloads.to_vec();
     let mut wanted_images = WantedImages::default();
@@ -74,14 +86,15 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
             ledger.record(step, procedures::eks(&current, release));
             current = change::upgraded(&current, release);
         }
-        let state = State::after(&today, &current, workloads.clone(), step.is_some(), target);
+        let state = State::after(&today, &current, workloads.clone(), &replacing, target);
         images::want(&today, &state, &mut wanted_images);
-        let comparison = Comparison { today: &today, after: &state, replaces_pods: step.is_some() };
+        let comparison = Comparison { today: &today, after: &state, replacing: &replacing };
         let mut findings: Vec<Finding> =
             (0..workloads.len()).into_par_iter().flat_map_iter(|index| comparison.findings(index)).collect();
         findings.extend(cluster_services::findings(&today, &state, &findings));
         ledger.start_step();
         ledger.record(step, findings);
+        ledger.record_drains(step, drains.as_mut().map_or(Vec::new(), |drains| drains.rehearse(world, &state)));
         journeys.record(
             &step.map_or_else(|| "after the change".into(), |release| format!("at {release}")),
             &state,
@@ -90,7 +103,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         previous = Some(state);
     }
     let (failed_lists, mut gaps) =
-        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp, change.to.is_some());
+        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp, change.drains());
     ledger.record(None, failed_lists);
     ledger.record(None, unsimulated::findings(world, &current, &workloads, change));
     let last = previous.as_ref().unwrap_or(&today);
@@ -98,6 +111,8 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
 
     let findings = ledger.into_findings();
     gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
+    let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
+    gaps.extend(gaps_of_drains);
     gaps.extend(gaps::of(last, &findings, change, world));
-    Ok(Rehearsal { findings, gaps, workloads: all_workloads, wanted_images, journeys })
+    Ok(Rehearsal { findings, roll, gaps, workloads: all_workloads, wanted_images, journeys })
 }

@@ -1,5 +1,6 @@
 //! A World together with the fate of each of its workloads.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -18,6 +19,30 @@ pub(super) struct State {
     /// One for each workload.
     pub(super) fates: Vec<Fate>,
     pub(super) outages: Vec<Outage>,
+}
+
+/// Whose running pods a change takes away.
+pub(super) enum Replacing {
+    Everything,
+    /// Each with whether it loses all of them.
+    Some(HashMap<WorkloadId, bool>),
+}
+
+impl Replacing {
+    pub(super) fn any_of(&self, workload: &Workload) -> bool {
+        self.share_of(workload).is_some()
+    }
+
+    pub(super) fn all_of(&self, workload: &Workload) -> bool {
+        self.share_of(workload) == Some(true)
+    }
+
+    fn share_of(&self, workload: &Workload) -> Option<bool> {
+        match self {
+            Self::Everything => Some(true),
+            Self::Some(workloads) => workloads.get(&workload.id).copied(),
+        }
+    }
 }
 
 impl State {
@@ -41,11 +66,11 @@ impl State {
         today: &Self,
         world: &World,
         workloads: Arc<[Workload]>,
-        replaces_pods: bool,
+        replacing: &Replacing,
         target: Option<&Target>,
     ) -> Self {
         let mut state = Self::simulate(world, workloads, target);
-        cascade::settle(&mut state, Start::After { today, replaces_pods });
+        cascade::settle(&mut state, Start::After { today, replacing });
         state
     }
 

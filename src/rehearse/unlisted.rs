@@ -10,8 +10,8 @@ use crate::model::world::World;
 const HELM_STORES: [&str; 2] = ["secrets", "configmaps"];
 
 /// `psp` says whether PodSecurityPolicy admission is on at any point of the rehearsal.
-pub(super) fn judge(world: &World, psp: bool, upgrade: bool) -> (Vec<Finding>, Vec<Gap>) {
-    let (needed, rest): (Vec<_>, Vec<_>) = world.unlisted.iter().partition(|it| it.is_needed(psp, upgrade));
+pub(super) fn judge(world: &World, psp: bool, drains: bool) -> (Vec<Finding>, Vec<Gap>) {
+    let (needed, rest): (Vec<_>, Vec<_>) = world.unlisted.iter().partition(|it| it.is_needed(psp, drains));
     let (helm, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| HELM_STORES.contains(&it.resource.as_str()));
     let named =
         |list: Vec<&Unlisted>| Vec::from_iter(list.into_iter().map(|it| format!("{} ({})", it.resource, it.reason())));

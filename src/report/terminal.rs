@@ -28,7 +28,7 @@ impl<T: Display> Display for Plain<T> {
 
 /// An indented line with a label in the margin.
 pub(super) fn labelled(out: &mut dyn std::io::Write, label: impl Display, text: impl Display) -> std::io::Result<()> {
-    writeln!(out, "  {DIM}{:<9}{DIM:#}  {}", label.to_string(), Plain(text))
+    writeln!(out, "  {DIM}{:<10}{DIM:#} {}", label.to_string(), Plain(text))
 }
 
 pub(crate) fn counted(count: usize, noun: &str) -> String {

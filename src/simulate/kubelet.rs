@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use super::architectures::Architectures;
 use super::fate::{Need, Path, Reason};
 use super::launch::Launch;
-use super::placement::Placement;
 use crate::model::finding::Stage;
 use crate::model::image::{ImageUser, Problem};
 use crate::model::json::Fields;
@@ -13,7 +13,7 @@ use crate::model::releases::DisabledVolume;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
-pub(super) fn start(world: &World, placement: &Placement, workload: &Workload, pod: &Value, path: &mut Path) {
+pub(super) fn start(world: &World, architectures: &Architectures, workload: &Workload, pod: &Value, path: &mut Path) {
     for volume in pod::volumes(pod) {
         let name = volume["name"].text();
         if let Some((row, source)) = disabled_type(world, workload.namespace(), volume).filter(|_| is_used(pod, name)) {
@@ -35,7 +35,7 @@ pub(super) fn start(world: &World, placement: &Placement, workload: &Workload, p
                 path.refuse(reason, format!("ErrImagePull: Failed to pull image {image:?}: not found"));
             }
         }
-        let user = world.images.user(image, |architecture| placement.can_run_on(world, pod, architecture));
+        let user = world.images.user(image, |architecture| architectures.can_run_on(world, pod, architecture));
         let launch = Launch::of(container, user.as_ref(), world.kubelet);
         path.trail.note(Stage::Kubelet, || {
             let checked = if launch.requires_non_root() { ", under runAsNonRoot" } else { "" };

@@ -1,19 +1,22 @@
 //! Follows a workload's next pod through the API server and the kubelet.
 
 pub(crate) mod admission;
+mod architectures;
 mod defaults;
+pub(crate) mod disruption;
 pub(crate) mod fate;
 mod kubelet;
+pub(crate) mod label_index;
 pub(crate) mod launch;
-mod placement;
 mod rbac;
 mod registry;
+pub(crate) mod scheduler;
 
 use serde_json::Value;
 
 use self::admission::Admission;
+use self::architectures::Architectures;
 use self::fate::{Fate, Need, Path, Trail};
-use self::placement::Placement;
 use crate::model::distro::Distro;
 use crate::model::finding::Stage;
 use crate::model::json::{self, Fields};
@@ -24,12 +27,12 @@ use crate::model::world::World;
 pub(crate) struct Simulator<'a> {
     world: &'a World,
     admission: Admission<'a>,
-    placement: Placement,
+    architectures: Architectures,
 }
 
 impl<'a> Simulator<'a> {
     pub(crate) fn new(world: &'a World) -> Self {
-        Self { world, admission: Admission::new(world), placement: Placement::default() }
+        Self { world, admission: Admission::new(world), architectures: Architectures::default() }
     }
 
     /// The fate of the next pod while every webhook answers. `trail` says whether to keep notes.
@@ -60,7 +63,7 @@ impl<'a> Simulator<'a> {
         let (admitted, fork) = self.admission.admit(workload, pod, path);
         let paths = admitted.into_iter().map(|(mut path, pod)| {
             if let Some(pod) = pod {
-                kubelet::start(self.world, &self.placement, workload, &pod, &mut path);
+                kubelet::start(self.world, &self.architectures, workload, &pod, &mut path);
             }
             path
         });

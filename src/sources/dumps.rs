@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::model::resources::{Failure, Unlisted};
 
 /// What `cluster-info dump` never saves, among the resources that decide a fate.
-const LEFT_OUT_OF_DUMPS: [(&str, &str); 7] = [
+const LEFT_OUT_OF_DUMPS: [(&str, &str); 8] = [
     ("namespaces", ""),
     ("persistentvolumes", ""),
+    ("poddisruptionbudgets", "policy"),
     ("statefulsets", "apps"),
     ("jobs", "batch"),
     ("cronjobs", "batch"),

@@ -34,6 +34,7 @@ pub(crate) struct Inventory {
     pub(crate) patches: Vec<String>,
     pub(crate) partial_lists: Vec<String>,
     pub(crate) shapes: HashSet<Arc<str>>,
+    pub(super) node_names: HashSet<Arc<str>>,
     pub(super) owners: HashSet<Arc<Key>>,
 }
 
@@ -53,6 +54,7 @@ impl Inventory {
     pub(crate) fn add_pod(&mut self, mut pod: LivePod, sightings: Vec<Sighting>) {
         pod.shape = shared(&mut self.shapes, pod.shape);
         pod.owner = shared(&mut self.owners, pod.owner);
+        pod.node = pod.node.map(|node| shared(&mut self.node_names, node));
         self.pods.push(pod);
         sightings.into_iter().for_each(|sighting| self.images.record_sighting(sighting));
     }

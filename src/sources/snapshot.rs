@@ -17,7 +17,7 @@ use crate::error::Error;
 use crate::model::helm::Release;
 use crate::model::image::ImageFacts;
 use crate::model::redact::redact;
-use crate::model::resources::Unlisted;
+use crate::model::resources::{self, Failure, Unlisted};
 
 const FORMAT: &str = "kube-rehearse-snapshot";
 const VERSION: u64 = 1;
@@ -55,7 +55,7 @@ pub(super) fn line(mut object: Value) -> String {
 pub(crate) struct Recording {
     destination: PathBuf,
     work: TempDir,
-    /// Its lock is also held while the snapshot moves into place.
+    /// Its lock is also held while a file is made or moved, so that an interrupt finds none half way.
     listed: Arc<Mutex<BTreeMap<String, usize>>>,
 }
 
@@ -103,6 +103,7 @@ impl Recording {
 
     /// The file joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
     pub(super) fn start(&self, resource: &str) -> Result<ListFile<'_>, Error> {
+        let _held = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
         let file = File::create(self.work.path().join(resource)).map_err(|cause| self.failed(cause))?;
         Ok(ListFile { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
     }
@@ -143,8 +144,9 @@ impl ListFile<'_> {
             recording.work.path().join(&self.resource),
             objects_file(&recording.work.path().join("new"), &self.resource),
         );
+        let mut listed = recording.listed.lock().unwrap_or_else(PoisonError::into_inner);
         file.sync_all().and_then(|()| fs::rename(partial, whole)).map_err(|cause| recording.failed(cause))?;
-        recording.listed.lock().unwrap_or_else(PoisonError::into_inner).insert(self.resource, self.count);
+        listed.insert(self.resource, self.count);
         Ok(())
     }
 }
@@ -206,6 +208,12 @@ fn read_index(folder: &Path) -> Result<Index, Error> {
 
 pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
     let Index { contents, listed, .. } = read_index(folder)?;
+    // An earlier release did not ask for these, which is not the same as there being none.
+    let is_known = |name: &String| listed.contains_key(name) || contents.unlisted.iter().any(|it| it.resource == *name);
+    let never_asked = resources::all().iter().filter(|resource| resource.always_served && !is_known(&resource.name));
+    let never_asked: Vec<Unlisted> = never_asked
+        .map(|it| Unlisted { resource: it.name.clone(), group: it.groups[0].clone(), cause: Failure::NotSaved })
+        .collect();
     let mut inputs = Vec::new();
     for (resource, count) in listed {
         if !resource.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
@@ -228,7 +236,7 @@ pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
     let mut inventory = files::load(&inputs, Purpose::Snapshot.into())?;
     inventory.add_version(contents.server_version, folder.join(INDEX).display().to_string())?;
     inventory.is_listed = true;
-    inventory.unlisted = contents.unlisted;
+    inventory.unlisted = [contents.unlisted, never_asked].concat();
     inventory.releases = contents.helm_releases;
     inventory.unreadable_releases = contents.unreadable_helm_releases;
     contents.images.into_iter().for_each(|(reference, facts)| inventory.images.record(&reference, facts));

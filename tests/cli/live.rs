@@ -235,10 +235,10 @@ fn volumes_are_needed_only_for_an_upgrade() {
 
 #[test]
 fn answers_that_are_empty_for_the_wrong_reason_are_never_safe() {
-    for (path, answer) in
-        [("/apis", json!({"groups": []})), ("/deployments", json!({"kind": "Status", "metadata": {}}))]
+    for (path, answer, lists) in
+        [("/apis", json!({"groups": []}), 2), ("/deployments", json!({"kind": "Status", "metadata": {}}), 1)]
     {
         let server = cluster(move |request| request.path.ends_with(path).then(|| Response::json(200, answer.clone())));
-        connected(&server).run(CHECK).finds(3, &["unknown list-failed "]);
+        connected(&server).run(CHECK).finds(3, &vec!["unknown list-failed "; lists]);
     }
 }

@@ -13,8 +13,12 @@ fn agrees(name: &str) {
     let observed = case["observed"].as_object().unwrap();
     assert_eq!(run.code, i32::from(observed.values().any(|seen| seen["outcome"] == "breaks")));
 
-    let is_judged =
-        |finding: &&Value| case["stages"].as_array().is_none_or(|stages| stages.contains(&finding["stage"]));
+    let is_judged = |finding: &&Value| match case["stages"].as_array() {
+        // No recording watched for a short gap between an eviction and its replacement.
+        _ if finding["code"] == "all-replicas-evicted" => false,
+        Some(stages) => stages.contains(&finding["stage"]),
+        None => finding["stage"] != "drain" && finding["stage"] != "scheduling",
+    };
     let findings: Vec<&Value> = report["findings"].as_array().unwrap().iter().filter(is_judged).collect();
     let name_of = |finding: &Value| {
         let [kind, namespace, name] =
@@ -35,6 +39,9 @@ fn agrees(name: &str) {
         assert!(seen["stage"].is_null() || seen["stage"] == finding["stage"], "{workload}: {seen} but {finding}");
         let says = seen["says"].as_str().unwrap_or_default();
         assert!(finding["message"].as_str().unwrap().contains(says), "{workload}: {seen} but {finding}");
+        if finding["stage"] == "scheduling" {
+            assert_eq!(finding["message"], seen["after"]["message"], "{workload}");
+        }
         assert!(finding["fix"].is_object() && finding["caused_by"][0].is_object(), "{workload} lacks a cause or a fix");
     }
 }
@@ -45,6 +52,7 @@ macro_rules! recorded {
 
 recorded!(
     current_upgrade,
+    drain,
     eks_default_policy,
     eks_missing_policy,
     kubeadm_prepull,

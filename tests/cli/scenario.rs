@@ -128,8 +128,16 @@ impl Run {
         found
     }
 
+    /// Leaves out the passing disruptions that any roll brings.
     #[track_caller]
     pub(crate) fn finds(&self, code: i32, expected: &[&str]) -> &Self {
+        let lasting: Vec<String> = self.found().into_iter().filter(|it| !it.starts_with("disrupts")).collect();
+        assert_eq!((lasting, self.code), (expected.iter().map(ToString::to_string).collect(), code));
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn finds_exactly(&self, code: i32, expected: &[&str]) -> &Self {
         assert_eq!((self.found(), self.code), (expected.iter().map(ToString::to_string).collect(), code));
         self
     }

@@ -17,6 +17,8 @@ use super::version::Version;
 pub struct Finding {
     pub(crate) code: Code,
     pub(crate) outcome: Outcome,
+    /// False for an unknown, and for what hangs on the scheduler's choices.
+    pub(crate) certain: bool,
     pub(crate) stage: Stage,
     pub(crate) object: Key,
     pub(crate) container: Option<String>,
@@ -93,6 +95,7 @@ impl Finding {
         let finding = Self {
             code,
             outcome,
+            certain: outcome != Outcome::Unknown,
             stage,
             object,
             message,

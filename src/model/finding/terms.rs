@@ -75,8 +75,10 @@ named! {
     pub(crate) enum Stage {
         Api = "api",
         Admission = "admission",
+        Scheduling = "scheduling",
         Kubelet = "kubelet",
         Runtime = "runtime",
+        Drain = "drain",
         Node = "node",
         ControlPlane = "control-plane",
     }
@@ -96,6 +98,17 @@ named! {
         VolumeTypeDisabled = "volume-type-disabled",
         ImageGone = "image-gone",
         ImageTagsMoved = "image-tags-moved",
+        BudgetBlocksDrain = "budget-blocks-drain",
+        SeveralBudgets = "several-budgets",
+        EvictionWebhookDown = "eviction-webhook-down",
+        BarePodLost = "bare-pod-lost",
+        LocalVolumeLost = "local-volume-lost",
+        NodeLabelLost = "node-label-lost",
+        PodUnschedulable = "pod-unschedulable",
+        WaitsForNewNode = "waits-for-new-node",
+        PodPreempted = "pod-preempted",
+        JobInterrupted = "job-interrupted",
+        AllReplicasEvicted = "all-replicas-evicted",
         UserChanges = "user-changes",
         HardeningLost = "hardening-lost",
         NodesNotReady = "nodes-not-ready",
@@ -120,5 +133,7 @@ named! {
         After = "after",
         /// Another object whose failure takes this one down.
         Upstream = "upstream",
+        /// Why it is not certain.
+        Doubt = "doubt",
     }
 }

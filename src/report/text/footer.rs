@@ -2,12 +2,10 @@
 
 use std::io;
 
-use super::{Printer, object_count, style, subject};
+use super::{LINE_WIDTH, Printer, object_count, style, subject};
 use crate::model::finding::{Finding, Outcome, Verdict};
 use crate::model::report::{Suppressed, Suppressor};
 use crate::report::terminal::{DIM, GREEN, Plain, RED, YELLOW, counted, labelled};
-
-const GAP_WIDTH: usize = 110;
 
 impl Printer<'_> {
     pub(super) fn suppressed(&mut self) -> io::Result<()> {
@@ -39,6 +37,7 @@ impl Printer<'_> {
         for &outcome in Outcome::ALL.iter().filter(|outcome| count(**outcome) > 0) {
             let words = match (outcome, count(outcome)) {
                 (Outcome::Breaks, 2..) => "break",
+                (Outcome::Disrupts, _) => "disrupted",
                 (Outcome::Changes, 2..) => "change",
                 (Outcome::AlreadyBroken, _) => "already broken",
                 (Outcome::Advice, _) if has_folded => "with advice (--all shows it)",
@@ -58,15 +57,10 @@ impl Printer<'_> {
 
     pub(super) fn footnotes(&mut self) -> io::Result<()> {
         let gaps = self.report.not_checked.iter().map(|gap| {
-            let mut room = GAP_WIDTH.saturating_sub(gap.message.len() + 27);
-            let fitting = gap
-                .items
-                .iter()
-                .take_while(|item| room.checked_sub(item.len() + 2).map(|left| room = left).is_some())
-                .count();
+            let room = LINE_WIDTH.saturating_sub(gap.message.len() + 27);
             match gap.items.len() {
                 0 => gap.message.clone(),
-                _ => format!("{}: {}", gap.message, self.listed(gap.items.iter(), fitting.max(1))),
+                _ => format!("{}: {}", gap.message, self.listed_within(&gap.items, room)),
             }
         });
         for (title, lines) in [("Assumed", self.report.assumptions.clone()), ("Not checked", gaps.collect())] {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::finding::{Finding, Outcome};
+use crate::model::finding::{Finding, Outcome, Stage};
 use crate::model::object::Key;
 
 pub(super) struct Group<'a> {
@@ -29,8 +29,9 @@ impl Group<'_> {
 /// Root causes, the most serious and far-reaching first. Every finding is in exactly one group.
 /// With `fold_providers`, what a provider manages is one group for each outcome.
 pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'_>> {
+    let possible_causes = findings.iter().enumerate().filter(|(_, finding)| finding.stage != Stage::Drain);
     let failures: HashMap<(&Key, Outcome), usize> =
-        findings.iter().enumerate().map(|(index, finding)| ((&finding.object, finding.outcome), index)).collect();
+        possible_causes.map(|(index, finding)| ((&finding.object, finding.outcome), index)).collect();
     let mut parents: Vec<Option<usize>> = findings
         .iter()
         .map(|finding| finding.upstream().find_map(|cause| failures.get(&(cause, finding.outcome)).copied()))
@@ -44,7 +45,7 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'
     }
     let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::new();
     parents.into_iter().enumerate().for_each(|(index, parent)| children.entry(parent).or_default().push(index));
-    let mut roots = grouped(findings, &children, children.get(&None).into_iter().flatten().copied());
+    let mut roots = grouped(findings, &children, children.get(&None).into_iter().flatten().copied(), false);
     if fold_providers {
         roots = folded(roots);
     }
@@ -77,15 +78,17 @@ fn grouped<'a>(
     findings: &'a [Finding],
     children: &HashMap<Option<usize>, Vec<usize>>,
     members: impl Iterator<Item = usize>,
+    is_nested: bool,
 ) -> Vec<Group<'a>> {
     let mut places = HashMap::new();
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for index in members {
         let it = &findings[index];
         let causes: Vec<String> = it.caused_by.iter().map(|cause| cause.summary.clone()).collect();
-        let place = *places
-            .entry((it.outcome, it.step, &it.message, &it.impact, causes, &it.also, &it.fix, it.provider()))
-            .or_insert(groups.len());
+        // Under their cause, stalls make one line, whichever node each is on.
+        let details =
+            (!is_nested || it.stage != Stage::Drain).then_some((it.step, &it.impact, causes, &it.also, &it.fix));
+        let place = *places.entry((it.outcome, &it.message, details, it.provider())).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(index);
     }
@@ -94,7 +97,7 @@ fn grouped<'a>(
             members.iter().filter_map(|&index| children.get(&Some(index))).flatten().copied().collect();
         Group {
             findings: members.into_iter().map(|index| &findings[index]).collect(),
-            casualties: grouped(findings, children, casualties.into_iter()),
+            casualties: grouped(findings, children, casualties.into_iter(), true),
         }
     };
     groups.into_iter().map(group).collect()

@@ -2,6 +2,7 @@
 
 mod footer;
 mod groups;
+mod roll;
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -16,6 +17,7 @@ use crate::model::report::Report;
 
 const MOST_GROUPS: usize = 20;
 const MOST_NAMES: usize = 6;
+const LINE_WIDTH: usize = 110;
 
 /// With `all`, nothing is folded: advice, every object and every gap's items are shown.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
@@ -25,6 +27,7 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     for same_outcome in groups.chunk_by(|a, b| a.first().outcome == b.first().outcome) {
         printer.section(same_outcome)?;
     }
+    printer.roll()?;
     printer.suppressed()?;
     printer.totals()?;
     printer.footnotes()
@@ -39,7 +42,11 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn heading(&mut self) -> io::Result<()> {
         let Report { from, to, change, nodes, workloads, .. } = self.report;
-        let mut parts = vec![if change.upgrade { format!("{from} → {to}") } else { format!("a change on {from}") }];
+        let mut parts = vec![match (change.upgrade, change.drain) {
+            (true, _) => format!("{from} → {to}"),
+            (false, true) => format!("a drain on {from}"),
+            (false, false) => format!("a change on {from}"),
+        }];
         parts.extend((change.applied > 0).then(|| format!("{} applied", counted(change.applied, "object"))));
         parts.extend((change.deleted > 0).then(|| format!("{} deleted", counted(change.deleted, "object"))));
         parts.extend(self.report.scope.iter().map(|scope| Plain(scope).to_string()));
@@ -84,7 +91,11 @@ impl Printer<'_> {
             self.when(finding),
             finding.code
         )?;
-        if group.findings.len() > 1 {
+        if group.findings.len() > 1 && !self.all && finding.outcome == Outcome::Disrupts {
+            let names: Vec<String> = group.findings.iter().map(|finding| finding.object.to_string()).collect();
+            let names = self.listed_within(&names, LINE_WIDTH - 27);
+            labelled(self.out, "", names)?;
+        } else if group.findings.len() > 1 {
             let names: Vec<String> = group
                 .findings
                 .iter()
@@ -128,7 +139,12 @@ impl Printer<'_> {
         labelled(
             self.out,
             "fix",
-            format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them"),
+            match group.findings.iter().all(|finding| matches!(finding.stage, Stage::Drain | Stage::Scheduling)) {
+                true => format!("keep room for them on other nodes, or ask {provider}; it overwrites edits to them"),
+                false => {
+                    format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them")
+                }
+            },
         )?;
         self.casualties(&group.casualties, 1)
     }
@@ -142,9 +158,12 @@ impl Printer<'_> {
 
     fn when(&self, finding: &Finding) -> String {
         let Report { from, to, .. } = self.report;
-        let step = finding.step.filter(|_| to.minor.saturating_sub(from.minor) > 1);
-        let is_latent =
-            finding.outcome == Outcome::Breaks && finding.impact.is_none() && finding.stage <= Stage::Kubelet;
+        let step =
+            finding.step.filter(|_| to.minor.saturating_sub(from.minor) > 1 && finding.outcome != Outcome::Disrupts);
+        let is_latent = finding.outcome == Outcome::Breaks
+            && finding.impact.is_none()
+            && finding.stage <= Stage::Kubelet
+            && finding.stage != Stage::Scheduling;
         match (step, is_latent) {
             (Some(step), _) => format!(", at the step to {step}"),
             (None, true) => ", when a pod is next replaced".into(),
@@ -158,6 +177,10 @@ impl Printer<'_> {
             let objects = self.listed(group.findings.iter().map(|finding| &finding.object), MOST_NAMES);
             let mut line = match finding.code {
                 Code::NodesNotReady | Code::ClusterDnsDown => finding.message.clone(),
+                _ if finding.stage == Stage::Drain => match (&group.findings[..], &finding.impact) {
+                    ([_], Some(impact)) => format!("{impact}: {}", finding.message),
+                    _ => format!("drains stall on {objects}: {}", finding.message),
+                },
                 // The URL and the dial error are in the JSON report.
                 _ => {
                     format!("takes down {objects}: {}", finding.message.split(": ").nth(1).unwrap_or(&finding.message))
@@ -168,6 +191,13 @@ impl Printer<'_> {
             self.casualties(&group.casualties, depth + 1)?;
         }
         Ok(())
+    }
+
+    /// As many as fit, and at least one.
+    fn listed_within(&self, items: &[String], mut room: usize) -> String {
+        let fitting =
+            items.iter().take_while(|item| room.checked_sub(item.len() + 2).map(|left| room = left).is_some());
+        self.listed(items.iter(), fitting.count().max(1))
     }
 
     fn listed(&self, items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {

@@ -15,8 +15,6 @@ use self::webhooks::Webhooks;
 use super::fate::{Need, Path};
 use super::rbac::Account;
 use super::registry;
-use crate::model::json::Fields;
-use crate::model::releases::Behaviour;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
@@ -46,7 +44,7 @@ impl<'a> Admission<'a> {
         let namespaces = world.objects.of_kind("Namespace");
         Self {
             world,
-            namespace_labels: namespaces.map(|it| (&*it.key.name, it.value()["metadata"]["labels"].clone())).collect(),
+            namespace_labels: namespaces.map(|it| (&*it.key.name, world.namespace_labels(&it.key.name))).collect(),
             psp: Psp::new(world),
             pod_security: PodSecurity::new(world),
             webhooks: Webhooks::new(&world.objects),
@@ -74,10 +72,8 @@ impl<'a> Admission<'a> {
 
     fn creation<'b>(&self, workload: &'b Workload) -> Creation<'b> {
         let namespace = workload.namespace();
-        let mut namespace_labels = self.namespace_labels.get(namespace).cloned().unwrap_or_default();
-        if self.world.version.has(Behaviour::NamespaceNameLabel) {
-            *namespace_labels.slot(&["kubernetes.io/metadata.name"]) = namespace.into();
-        }
+        let namespace_labels =
+            self.namespace_labels.get(namespace).cloned().unwrap_or_else(|| self.world.namespace_labels(namespace));
         let creator = workload.controller.map(|name| Account { namespace: "kube-system", name });
         let labels_are_unseen = self.world.lacks("namespaces") && !self.namespace_labels.contains_key(namespace);
         Creation { namespace, namespace_labels, labels_are_unseen, creator }

@@ -29,10 +29,10 @@ pub(crate) struct Webhook {
     old_defaults: bool,
 }
 
-pub(super) struct Webhooks(Vec<Arc<Webhook>>);
+pub(crate) struct Webhooks(Vec<Arc<Webhook>>);
 
 impl Webhooks {
-    pub(super) fn new(objects: &Objects) -> Self {
+    pub(crate) fn new(objects: &Objects) -> Self {
         let mut webhooks = Vec::new();
         for (kind, mutating) in [("MutatingWebhookConfiguration", true), ("ValidatingWebhookConfiguration", false)] {
             for configuration in objects.of_kind(kind) {
@@ -55,13 +55,17 @@ impl Webhooks {
         Self(webhooks)
     }
 
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Arc<Webhook>> {
+        self.0.iter()
+    }
+
     pub(super) fn select(&self, creation: &Creation<'_>, workload: &Workload, pod: &Value, path: &mut Path) {
         // A CronJob makes a Job before there can be a pod.
         let job =
             workload.definition.as_ref().filter(|it| it.key.is("CronJob") && !self.0.is_empty()).map(|it| it.value());
         for webhook in &self.0 {
             let on_job = |cron: &Value| webhook.intercepts("batch", "jobs", &cron["spec"]["jobTemplate"]);
-            if selector::selects(&webhook.json["namespaceSelector"], &creation.namespace_labels)
+            if webhook.covers(&creation.namespace_labels)
                 && (webhook.intercepts("", "pods", pod) || job.as_ref().is_some_and(on_job))
             {
                 path.trail.note(Stage::Admission, || {
@@ -75,11 +79,26 @@ impl Webhooks {
 }
 
 impl Webhook {
+    pub(crate) fn covers(&self, namespace_labels: &Value) -> bool {
+        selector::selects(&self.json["namespaceSelector"], namespace_labels)
+    }
+
+    /// Its object selector is held against the Eviction, which has no labels.
+    pub(crate) fn intercepts_evictions(&self) -> bool {
+        self.intercepts("", "pods/eviction", &Value::Null)
+    }
+
     fn intercepts(&self, group: &str, resource: &str, object: &Value) -> bool {
+        fn parts(resource: &str) -> (&str, &str) {
+            resource.split_once('/').unwrap_or((resource, ""))
+        }
         let matches = |rule: &Value| {
             let covers = |field: &str, wanted: &str| rule[field].lists("*") || rule[field].lists(wanted);
             // `pods/*` takes in the pod itself as well as its subresources.
-            let is_resource = |listed: &str| [resource, "*"].contains(&listed.strip_suffix("/*").unwrap_or(listed));
+            let is_resource = |listed: &str| {
+                let ((main, sub), (our_main, our_sub)) = (parts(listed), parts(resource));
+                [our_main, "*"].contains(&main) && [our_sub, "*"].contains(&sub)
+            };
             covers("operations", "CREATE")
                 && covers("apiGroups", group)
                 && covers("apiVersions", "v1")

@@ -29,6 +29,8 @@ const CONCURRENT_REQUESTS: usize = 4;
 const PAGE_SIZE: usize = 500;
 /// A release holds its whole chart, up to a megabyte.
 const HELM_PAGE_SIZE: usize = 25;
+/// ConfigMaps in kube-system that show kubeadm and cluster-autoscaler.
+const MARKERS: [&str; 2] = ["kubeadm-config", "cluster-autoscaler-status"];
 
 pub(crate) struct Cluster {
     api: Api,
@@ -70,7 +72,7 @@ impl Cluster {
                 inventory.absorb(part)?;
             }
             inventory.unlisted.sort_by(|a, b| a.resource.cmp(&b.resource));
-            self.look_for_kubeadm(&mut inventory, recording).await?;
+            self.look_for_markers(&mut inventory, recording).await?;
             Ok(inventory)
         })
     }
@@ -93,19 +95,19 @@ impl Cluster {
         Ok(part)
     }
 
-    /// Only the ConfigMap's existence matters, and other signs of kubeadm stand in if we may not ask.
-    async fn look_for_kubeadm(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
-        if let Err(fault) = self.api.get("/api/v1/namespaces/kube-system/configmaps/kubeadm-config").await {
-            return fault.survivable().map(drop);
+    /// Only their existence matters, and other signs stand in if we may not ask.
+    async fn look_for_markers(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+        let mut file = recording.map(|recording| recording.start("configmaps")).transpose()?;
+        for name in MARKERS {
+            if let Err(fault) = self.api.get(&format!("/api/v1/namespaces/kube-system/configmaps/{name}")).await {
+                fault.survivable()?;
+                continue;
+            }
+            let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}});
+            file.iter_mut().try_for_each(|file| file.add(&snapshot::line(marker.clone())))?;
+            inventory.add_object(Object::new(marker, None));
         }
-        let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": "kubeadm-config"}});
-        if let Some(recording) = recording {
-            let mut file = recording.start("configmaps")?;
-            file.add(&snapshot::line(marker.clone()))?;
-            file.keep()?;
-        }
-        inventory.add_object(Object::new(marker, None));
-        Ok(())
+        file.map_or(Ok(()), |file| file.keep())
     }
 
     /// The `data` of each pull secret, or `None` for one that cannot be read.

@@ -63,7 +63,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
         assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
     }
     if !inventory.is_listed && inventory.unlisted.is_empty() {
-        assumptions.push("the input holds all of the cluster's policies and webhooks".into());
+        assumptions.push("the input holds all of the cluster's policies, webhooks and budgets".into());
     }
     let names_a_file =
         server.as_ref().is_some_and(|server| server.flag("admission-control-config-file").next().is_some());
@@ -80,6 +80,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
         pods: inventory.pods.into(),
         images: Arc::new(inventory.images),
         releases: inventory.releases.into(),
+        is_listed: inventory.is_listed,
         unlisted: inventory.unlisted.into(),
         has_new_nodes: false,
     };

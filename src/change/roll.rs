@@ -1,0 +1,158 @@
+//! Which nodes a change drains, and how its distribution goes about it, from `data/rolls.toml`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::error::Error;
+use crate::model::distro::Distro;
+use crate::model::node::Node;
+use crate::model::quantity::Amount;
+use crate::model::roll::Method;
+use crate::model::{data, selector};
+
+#[derive(Deserialize)]
+pub(super) struct Table {
+    pub(super) pool_labels: Vec<String>,
+    pub(super) control_plane_labels: Vec<String>,
+    pub(super) virtual_labels: BTreeMap<String, String>,
+    pub(super) automatic_label_domains: Vec<String>,
+    pub(super) autoscalers: AutoscalerSigns,
+    kubectl: Procedure,
+    distros: HashMap<Distro, Procedure>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct AutoscalerSigns {
+    pub(super) karpenter_label: String,
+    pub(super) image_name: String,
+    pub(super) status_config_map: String,
+}
+
+pub(super) static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../data/rolls.toml")));
+
+/// What the user asks of the drains.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Request {
+    /// Names and label selectors.
+    pub(crate) nodes: Vec<String>,
+    pub(crate) max_unavailable: Option<Amount>,
+    pub(crate) max_surge: Option<Amount>,
+}
+
+#[derive(Clone, Deserialize)]
+pub(crate) struct Procedure {
+    pub(crate) method: Method,
+    pub(crate) max_unavailable: Amount,
+    pub(crate) max_surge: Amount,
+    pub(crate) surge_per_zone: Option<usize>,
+    #[serde(default)]
+    pub(crate) cordons_pool: bool,
+    pub(crate) bare_pods: BarePods,
+    pub(crate) stall: String,
+    /// The most nodes in a wave, where surge is not to widen it.
+    #[serde(skip)]
+    is_paced_by_unavailable: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum BarePods {
+    Refused,
+    Evicted,
+    Ignored,
+}
+
+/// How fast one pool goes.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    /// The nodes that are added before any is drained.
+    pub(crate) surge: usize,
+    /// The most nodes in a wave.
+    pub(crate) width: usize,
+}
+
+impl Request {
+    pub(crate) fn sets_a_pace(&self) -> bool {
+        self.max_unavailable.is_some() || self.max_surge.is_some()
+    }
+
+    /// Without an upgrade it is a person who drains, and the nodes stay out unless they are to take turns.
+    pub(crate) fn procedure(&self, distro: Distro, is_upgrade: bool) -> Result<Procedure, Error> {
+        let mut procedure = TABLE.distros.get(&distro).filter(|_| is_upgrade).unwrap_or(&TABLE.kubectl).clone();
+        procedure.is_paced_by_unavailable = procedure.surge_per_zone.is_some();
+        if !is_upgrade && !self.sets_a_pace() {
+            procedure.method = Method::Drain;
+        }
+        if let Some(surge) = self.max_surge {
+            (procedure.max_surge, procedure.surge_per_zone) = (surge, None);
+        }
+        procedure.max_unavailable = self.max_unavailable.unwrap_or(procedure.max_unavailable);
+        if procedure.max_unavailable.is_zero() && procedure.max_surge.is_zero() && procedure.surge_per_zone.is_none() {
+            if self.max_unavailable.is_some() {
+                return Err(Error::new(
+                    "with --max-unavailable 0 no node could be drained unless --max-surge is 1 or more",
+                ));
+            }
+            procedure.max_unavailable = Amount::Count(1);
+        }
+        Ok(procedure)
+    }
+
+    /// For each node, whether it is to be drained. With none named, all are.
+    pub(crate) fn chosen(&self, nodes: &[Node]) -> Result<Vec<bool>, Error> {
+        let mut chosen = vec![self.nodes.is_empty(); nodes.len()];
+        for text in &self.nodes {
+            let name = ["node/", "nodes/", "no/"].iter().find_map(|kind| text.strip_prefix(kind)).unwrap_or(text);
+            let is_name = nodes.iter().any(|node| node.name == name) || !name.contains(['=', '!', '(', '/']);
+            let selector = if is_name { json!(null) } else { selector::parse(text).map_err(Error::new)? };
+            let is_wanted =
+                |node: &Node| if is_name { node.name == name } else { selector::selects(&selector, &node.labels) };
+            if !nodes.iter().any(is_wanted) {
+                return Err(Error::new(format!("--drain {text}: {}", no_match(nodes, is_name))));
+            }
+            chosen.iter_mut().zip(nodes).for_each(|(chosen, node)| *chosen |= is_wanted(node));
+        }
+        Ok(chosen)
+    }
+}
+
+fn no_match(nodes: &[Node], is_name: bool) -> String {
+    let names: Vec<&str> = nodes.iter().take(3).map(|node| node.name.as_str()).collect();
+    match (nodes.len(), is_name) {
+        (0, _) => "the input has no Nodes; add the output of `kubectl get nodes,pods,pdb -A -o json`".into(),
+        (count, true) => {
+            format!("no node has that name; there are {}{}", names.join(", "), if count > 3 { ", …" } else { "" })
+        }
+        (_, false) => "no node has such labels".into(),
+    }
+}
+
+impl Procedure {
+    pub(crate) fn pace(&self, nodes: usize, zones: usize) -> Pace {
+        let unavailable = self.max_unavailable.rounded_down(nodes);
+        let by_zone = |per_zone: usize| (per_zone * zones).max(unavailable);
+        let surge = self.surge_per_zone.map_or(self.max_surge.rounded_up(nodes), by_zone).min(nodes);
+        let width = if self.is_paced_by_unavailable { unavailable } else { unavailable.saturating_add(surge) };
+        Pace { surge, width: width.max(1) }
+    }
+
+    /// The same with another surge, and no wider waves than that surge leaves room for.
+    pub(crate) fn with_surge(&self, surge: u32) -> Self {
+        let max_unavailable =
+            if surge == 0 && self.max_unavailable.is_zero() { Amount::Count(1) } else { self.max_unavailable };
+        Self {
+            max_surge: Amount::Count(surge),
+            max_unavailable,
+            surge_per_zone: None,
+            is_paced_by_unavailable: true,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn has_surge(&self, surge: u32) -> bool {
+        self.surge_per_zone.is_none() && self.max_surge == Amount::Count(surge)
+    }
+}

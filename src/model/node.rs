@@ -1,0 +1,71 @@
+//! What the scheduler sees of a Node.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::json::Fields;
+use super::quantity;
+use super::world::Objects;
+
+/// The key under which a selector asks for a node's name.
+pub(crate) const NAME: &str = "metadata.name";
+pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
+pub(crate) const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+const ZONES: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) name: String,
+    pub(crate) labels: Value,
+    /// Those that keep pods off, but for the cordon's.
+    pub(crate) taints: Vec<Value>,
+    pub(crate) is_cordoned: bool,
+    /// What is left for pods after the kubelet's reservations.
+    pub(crate) allocatable: BTreeMap<String, i64>,
+    /// How many volumes each CSI driver can attach.
+    pub(crate) attach_limits: BTreeMap<String, usize>,
+}
+
+impl Node {
+    /// By name.
+    pub(crate) fn all(objects: &Objects) -> Vec<Self> {
+        let mut nodes: Vec<Self> = objects.of_kind("Node").map(|node| Self::of(&node.value())).collect();
+        for drivers in objects.of_group("storage.k8s.io", "CSINode") {
+            if let Ok(index) = nodes.binary_search_by(|node| node.name.as_str().cmp(&drivers.key.name)) {
+                let limit =
+                    |it: &Value| Some((it["name"].text().into(), it["allocatable"]["count"].as_u64()? as usize));
+                nodes[index].attach_limits =
+                    drivers.value()["spec"]["drivers"].items().iter().filter_map(limit).collect();
+            }
+        }
+        nodes
+    }
+
+    pub(crate) fn of(node: &Value) -> Self {
+        let repels = |taint: &&Value| taint["effect"] != "PreferNoSchedule" && taint["key"] != CORDON_TAINT;
+        let allocatable = node["status"]["allocatable"].present().unwrap_or(&node["status"]["capacity"]);
+        let amount = |(name, amount): (&str, &Value)| Some((name.into(), quantity::of_resource(name, amount)?));
+        Self {
+            name: node["metadata"]["name"].text().into(),
+            labels: node["metadata"]["labels"].clone(),
+            taints: node["spec"]["taints"].items().iter().filter(repels).cloned().collect(),
+            is_cordoned: node["spec"]["unschedulable"].is_true(),
+            allocatable: allocatable.entries().filter_map(amount).collect(),
+            attach_limits: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels[key].as_str()
+    }
+
+    pub(crate) fn zone(&self) -> Option<&str> {
+        ZONES.iter().find_map(|key| self.label(key))
+    }
+
+    /// Whether a label names this very node, as the hostname does and local storage drivers' labels do.
+    pub(crate) fn is_identified_by(&self, key: &str) -> bool {
+        key == NAME || self.label(key).is_some_and(|value| value == self.name || Some(value) == self.label(HOSTNAME))
+    }
+}

@@ -1,0 +1,72 @@
+//! What a report says about the drains as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::Code;
+use super::object::Key;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Method {
+    /// The nodes are drained together, and stay out.
+    Drain,
+    InPlace,
+    Replace,
+    /// A node keeps its name, and nothing else.
+    Reimage,
+}
+
+impl Method {
+    pub(crate) fn wipes_nodes(self) -> bool {
+        matches!(self, Self::Replace | Self::Reimage)
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Roll {
+    pub(crate) method: Method,
+    pub(crate) nodes: usize,
+    /// The most that any pool has.
+    pub(crate) nodes_at_once: usize,
+    pub(crate) surge: usize,
+    /// False where budgets or pods could not be listed, so that a stall may be missed. There is then no plan.
+    pub(crate) complete: bool,
+    /// In the order in which the roll comes to them.
+    pub(crate) stalled_nodes: Vec<String>,
+    pub(crate) stalls: Vec<Stall>,
+    pub(crate) stall_ends: String,
+    pub(crate) evicted_pods: usize,
+    pub(crate) empty_dir_pods: usize,
+    pub(crate) plan: Option<Plan>,
+}
+
+/// The first pod of a workload that holds up a drain.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Stall {
+    /// `None` for a node that the roll itself adds.
+    pub(crate) node: Option<String>,
+    /// `None` for a pod that does not exist yet.
+    pub(crate) pod: Option<String>,
+    pub(crate) object: Key,
+    pub(crate) code: Code,
+    pub(crate) certain: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Plan {
+    /// Extra nodes for each pool.
+    pub(crate) surge: u32,
+    pub(crate) finishes: bool,
+    /// False where the scheduler preempts a pod in spite of its budget.
+    pub(crate) keeps_budgets: bool,
+    pub(crate) waves: Vec<Wave>,
+    /// They are in no wave.
+    pub(crate) stalled_nodes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Wave {
+    pub(crate) pool: Option<String>,
+    pub(crate) control_plane: bool,
+    pub(crate) nodes: Vec<String>,
+}

@@ -1,0 +1,290 @@
+//! The pods that a roll starts with: those in the input, and those that manifests or the change call for.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::model::finding::Stage;
+use crate::model::json::{self, Fields};
+use crate::model::live_pod::{self, LivePod, Phase};
+use crate::model::node::Node;
+use crate::model::object::Key;
+use crate::model::workload::{self, Workload};
+use crate::model::world::{Objects, World};
+use crate::rehearse::state::State;
+use crate::simulate::disruption::Scale;
+
+const SCALED_KINDS: [&str; 4] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
+/// Kubernetes' own limit for a cluster. A manifest may ask for any number.
+const MOST_PODS: usize = 150_000;
+
+#[derive(Default)]
+pub(super) struct Census {
+    pub(super) pods: Vec<Pod>,
+    /// Those of the pods that the input shows, which come first.
+    pub(super) names: Vec<Arc<str>>,
+    pub(super) families: Vec<Family>,
+    /// Each with its namespace.
+    pub(super) shapes: Vec<(Arc<str>, Arc<str>)>,
+    shape_numbers: HashMap<(Arc<str>, *const str), usize>,
+    family_numbers: HashMap<Key, usize>,
+}
+
+/// The pods of one controller, or of one Deployment.
+pub(super) struct Family {
+    pub(super) source: Key,
+    pub(super) owner: Key,
+    pub(super) workload: Option<usize>,
+    pub(super) keeper: Keeper,
+    pub(super) scale: Scale,
+    pub(super) members: Vec<usize>,
+}
+
+/// What a drain does with a pod, and what brings it back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Keeper {
+    /// A DaemonSet's pod, or a mirror pod. It stays.
+    Node,
+    /// It is evicted, and comes back with its node.
+    NodeOperator,
+    /// Its template names the node, so its replacement skips the scheduler and the cordon.
+    NodeName,
+    Controller,
+    Job,
+    Nobody,
+    /// It has an owner that is not its controller. kubectl takes it for a bare pod.
+    LooseOwner,
+}
+
+/// What becomes of a pod's replacement.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Start {
+    Ready,
+    /// Like the pod that it replaces, it runs and is not ready.
+    Unready,
+    /// It gets a node, and the kubelet refuses it.
+    Stuck,
+    /// Admission refuses it.
+    Refused,
+}
+
+/// A pod, and then each of its replacements in turn.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pod {
+    pub(super) shape: usize,
+    pub(super) family: usize,
+    pub(super) start: Start,
+    pub(super) place: Place,
+    pub(super) phase: Phase,
+    pub(super) is_ready: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Place {
+    On(usize),
+    Unscheduled,
+    /// On a node that the input does not show.
+    Elsewhere,
+    Gone,
+}
+
+impl Census {
+    pub(super) fn take(today: &World, state: &State, nodes: &[Node]) -> Self {
+        let mut census = Self::default();
+        let place =
+            |name: Option<&str>| match name.map(|name| nodes.binary_search_by(|node| node.name.as_str().cmp(name))) {
+                Some(Ok(node)) => Place::On(node),
+                Some(Err(_)) => Place::Elsewhere,
+                None => Place::Unscheduled,
+            };
+        let mut kin: HashMap<(*const Key, *const str), Option<Pod>> = HashMap::new();
+        for live in state.world.pods.iter().filter(|live| !live.is_terminating) {
+            let model = kin.entry((Arc::as_ptr(&live.owner), Arc::as_ptr(&live.shape)));
+            let Some(model) = *model.or_insert_with(|| census.like(live, state)) else { continue };
+            let place = match place(live.node.as_deref()) {
+                Place::Unscheduled if live.phase != Phase::Waiting => Place::Elsewhere,
+                place => place,
+            };
+            let is_ailing = !live.is_ready && place != Place::Unscheduled;
+            let is_mended = || census.families[model.family].workload.is_some_and(|it| state.workloads[it].edited);
+            let start =
+                if model.start == Start::Ready && is_ailing && !is_mended() { Start::Unready } else { model.start };
+            let is_ready = live.is_ready || (start == Start::Ready && is_ailing && live.phase != Phase::Finished);
+            let phase = if is_ready { Phase::Running } else { live.phase };
+            census.add(Pod { start, place, phase, is_ready, ..model }, Some(&live.name));
+        }
+        for object in state.world.objects.of_kind("Pod") {
+            let pod = object.value();
+            if live_pod::is_static(&pod) {
+                let place = place(pod["spec"]["nodeName"].as_str());
+                let family = census.family(&object.key, &object.key, None, Keeper::Node);
+                let (phase, is_ready) = (Phase::of(&pod), live_pod::is_ready(&pod));
+                let shape = census.shape(&object.key.namespace, &live_pod::shape(pod).to_string().into());
+                census.add(Pod { shape, family, start: Start::Ready, place, phase, is_ready }, Some(&object.key.name));
+            }
+        }
+        let (minimums, minimums_today) =
+            (autoscaled_minimums(&state.world.objects), autoscaled_minimums(&today.objects));
+        let redefined: Vec<&Key> = state.world.objects.alternates().map(|(object, _)| &object.key).collect();
+        for (number, workload) in state.workloads.iter().enumerate() {
+            let source = &workload.id.source;
+            let Some(definition) = workload.definition.as_ref().filter(|_| SCALED_KINDS.iter().any(|it| source.is(it)))
+            else {
+                continue;
+            };
+            let replicas = wanted(workload.replicas, source, &minimums);
+            let is_rescaled = today.objects.get(source).is_none_or(|before| {
+                let count = || before.value()["spec"]["replicas"].as_u64();
+                (!Arc::ptr_eq(before, definition) || minimums != minimums_today)
+                    && wanted(count(), source, &minimums_today) != replicas
+            });
+            let has_pods = census.family_numbers.contains_key(source);
+            let is_unseen = !has_pods && !today.is_listed && (today.pods.is_empty() || !definition.from_server);
+            // Where a repository defines a workload once for each environment, we cannot tell which has which budget.
+            if (is_rescaled || is_unseen) && redefined.binary_search(&source).is_err() {
+                census.scale_to(replicas, number, state);
+            }
+        }
+        census.count_replicas(state);
+        census
+    }
+
+    /// What all pods of one owner and shape have in common. `None` if the change deletes them.
+    fn like(&mut self, live: &LivePod, state: &State) -> Option<Pod> {
+        let (objects, owner) = (&state.world.objects, &*live.owner);
+        let number = workload::position_of(live, &state.workloads, objects);
+        let workload = number.map(|number| &state.workloads[number]);
+        let keeper = match &*owner.kind {
+            "DaemonSet" => Keeper::Node,
+            _ if workload.is_some_and(Workload::names_its_node) => Keeper::NodeName,
+            "Job" if owner.group.is_empty() => Keeper::Job,
+            "Pod" if owner.group.is_empty() => bare_keeper(objects, owner),
+            _ => Keeper::Controller,
+        };
+        let family = match workload {
+            Some(workload) => self.family(&workload.id.source, &workload.owner, number, keeper),
+            None if live.phase != Phase::Finished => return None,
+            None => self.family(owner, &workload::surviving_top_owner(owner, objects)?, None, keeper),
+        };
+        let shape = match workload.filter(|workload| workload.edited && live.phase != Phase::Finished) {
+            Some(workload) => edited_shape(workload, Some(&live.shape)),
+            None => live.shape.clone(),
+        };
+        Some(self.unscheduled(
+            self.families[family].source.namespace.clone(),
+            &shape,
+            family,
+            number.map(|it| start(state, it)),
+        ))
+    }
+
+    fn unscheduled(&mut self, namespace: Arc<str>, shape: &Arc<str>, family: usize, start: Option<Start>) -> Pod {
+        let (shape, start) = (self.shape(&namespace, shape), start.unwrap_or(Start::Ready));
+        Pod { shape, family, start, place: Place::Unscheduled, phase: Phase::Waiting, is_ready: false }
+    }
+
+    fn scale_to(&mut self, replicas: usize, number: usize, state: &State) {
+        let workload = &state.workloads[number];
+        let family = self.family(&workload.id.source, &workload.owner, Some(number), Keeper::Controller);
+        let mut members = self.families[family].members.clone();
+        members.retain(|&pod| self.pods[pod].phase != Phase::Finished);
+        members.sort_by_key(|&pod| !self.pods[pod].is_ready);
+        members.iter().skip(replicas).for_each(|&pod| self.pods[pod].place = Place::Gone);
+
+        let fresh = self.unscheduled(
+            workload.id.source.namespace.clone(),
+            &edited_shape(workload, None),
+            family,
+            Some(start(state, number)),
+        );
+        let sibling = members.first().filter(|_| !workload.id.source.is("StatefulSet"));
+        let fresh = Pod { shape: sibling.map_or(fresh.shape, |&pod| self.pods[pod].shape), ..fresh };
+        let room = MOST_PODS.saturating_sub(self.pods.len() - self.names.len());
+        (members.len()..replicas).take(room).for_each(|_| self.add(fresh, None));
+    }
+
+    fn count_replicas(&mut self, state: &State) {
+        for (controller, family) in self.families.iter_mut().enumerate() {
+            let is_active =
+                |pod: &&usize| self.pods[**pod].phase != Phase::Finished && self.pods[**pod].place != Place::Gone;
+            let stated = family.workload.and_then(|workload| state.workloads[workload].replicas);
+            let replicas =
+                stated.map_or_else(|| family.members.iter().filter(is_active).count(), |it| it as u32 as usize);
+            let is_custom = !family.source.group.is_empty();
+            family.scale = match family.keeper {
+                Keeper::Nobody | Keeper::LooseOwner => Scale::NoController,
+                _ if is_custom || SCALED_KINDS.iter().any(|kind| family.source.is(kind)) => {
+                    Scale::Replicas { controller, replicas, is_custom }
+                }
+                _ => Scale::Unscalable,
+            };
+        }
+    }
+
+    fn add(&mut self, pod: Pod, name: Option<&Arc<str>>) {
+        self.families[pod.family].members.push(self.pods.len());
+        self.pods.push(pod);
+        self.names.extend(name.cloned());
+    }
+
+    fn shape(&mut self, namespace: &Arc<str>, shape: &Arc<str>) -> usize {
+        *self.shape_numbers.entry((namespace.clone(), Arc::as_ptr(shape))).or_insert_with(|| {
+            self.shapes.push((namespace.clone(), shape.clone()));
+            self.shapes.len() - 1
+        })
+    }
+
+    fn family(&mut self, source: &Key, owner: &Key, workload: Option<usize>, keeper: Keeper) -> usize {
+        *self.family_numbers.entry(source.clone()).or_insert_with(|| {
+            let (source, owner) = (source.clone(), owner.clone());
+            self.families.push(Family {
+                source,
+                owner,
+                workload,
+                keeper,
+                scale: Scale::Unscalable,
+                members: Vec::new(),
+            });
+            self.families.len() - 1
+        })
+    }
+}
+
+fn bare_keeper(objects: &Objects, pod: &Key) -> Keeper {
+    let is_owned = objects.get(pod).is_some_and(|pod| !pod.value()["metadata"]["ownerReferences"].items().is_empty());
+    if is_owned { Keeper::LooseOwner } else { Keeper::Nobody }
+}
+
+fn start(state: &State, workload: usize) -> Start {
+    let fate = &state.fates[workload];
+    match fate.path().refusals.first().filter(|_| fate.is_refused()).map(|refusal| refusal.stage()) {
+        None => Start::Ready,
+        Some(Stage::Kubelet) => Start::Stuck,
+        Some(_) => Start::Refused,
+    }
+}
+
+/// A pod from the template. Each of a StatefulSet's has its own claims, which only a running pod shows.
+fn edited_shape(workload: &Workload, running: Option<&str>) -> Arc<str> {
+    let mut pod = workload.template();
+    if workload.id.source.is("StatefulSet") {
+        let volumes = running.and_then(|running| json::expand(running).remove(&["spec", "volumes"]));
+        *pod.slot(&["spec", "volumes"]) = volumes.unwrap_or_default();
+    }
+    pod.to_string().into()
+}
+
+/// A chart leaves `replicas` out where an autoscaler sets it.
+fn wanted(replicas: Option<u64>, source: &Key, minimums: &HashMap<Key, u64>) -> usize {
+    replicas.max(minimums.get(source).copied()).unwrap_or(1) as u32 as usize
+}
+
+fn autoscaled_minimums(objects: &Objects) -> HashMap<Key, u64> {
+    let minimum = |autoscaler: Value| {
+        let (target, namespace) = (&autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text());
+        let key = Key::new("apps/v1", target["kind"].text(), namespace, target["name"].text());
+        (key, autoscaler["spec"]["minReplicas"].as_u64().unwrap_or(1))
+    };
+    objects.of_group("autoscaling", "HorizontalPodAutoscaler").map(|it| minimum(it.value())).collect()
+}

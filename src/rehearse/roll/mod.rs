@@ -1,0 +1,197 @@
+//! Rehearses the drains of a change, and plans them.
+//!
+//! The order in which pods and nodes are taken is not ours to know. So each roll is played in two opposite
+//! orders, and only what happens in both is said to be certain.
+
+mod cast;
+mod census;
+mod cluster;
+mod eviction;
+mod findings;
+mod play;
+mod queue;
+mod record;
+mod stall;
+#[cfg(test)]
+mod tests;
+mod waves;
+
+use std::collections::HashMap;
+
+use self::cast::Cast;
+use self::census::{Keeper, Place};
+use self::findings::Telling;
+use self::play::Play;
+use self::record::Record;
+use super::state::{Replacing, State};
+use crate::change::Change;
+use crate::change::pools;
+use crate::change::roll::Procedure;
+use crate::error::Error;
+use crate::model::finding::Finding;
+use crate::model::live_pod::Phase;
+use crate::model::node::Node;
+use crate::model::releases::Behaviour;
+use crate::model::report::{Gap, GapCode};
+use crate::model::roll::{Method, Plan, Roll, Wave};
+use crate::model::workload::{self, Workload};
+use crate::model::world::World;
+
+/// Surge beyond this is not tried in search of a plan.
+const MOST_SURGE: u32 = 4;
+const EVICTION_BEHAVIOURS: [Behaviour; 5] = [
+    Behaviour::PendingPodsSkipBudget,
+    Behaviour::UnreadyPodsSpareBudget,
+    Behaviour::BudgetSkipsBarePods,
+    Behaviour::UnhealthyPodEvictionPolicy,
+    Behaviour::EvictionHonoursEmptySelector,
+];
+
+/// The drains of one change, through each of its steps.
+pub(super) struct Drains {
+    nodes: Vec<Node>,
+    chosen: Vec<bool>,
+    procedure: Procedure,
+    /// Every pod is on some node that is drained, whether the input shows that node or not.
+    takes_every_node: bool,
+    /// What the last roll hung on. A step that changes none of it would only repeat that roll.
+    last_terms: Option<Vec<bool>>,
+    pub(super) summary: Option<Roll>,
+    pub(super) gaps: Vec<Gap>,
+}
+
+impl Drains {
+    /// `None` for a change that drains nothing.
+    pub(super) fn of(world: &World, change: &Change) -> Result<Option<Self>, Error> {
+        if !change.drains() {
+            return Ok(None);
+        }
+        let nodes = Node::all(&world.objects);
+        let procedure = change.roll.procedure(world.distro, change.to.is_some())?;
+        let mut chosen = change.roll.chosen(&nodes)?;
+        let mut virtual_nodes = Vec::new();
+        for (chosen, node) in chosen.iter_mut().zip(&nodes).filter(|(chosen, node)| **chosen && pools::is_virtual(node))
+        {
+            *chosen = false;
+            virtual_nodes.push(node.name.clone());
+        }
+        let gaps = [
+            Gap::listing(
+                GapCode::VirtualNodes,
+                "drains of virtual nodes, whose pods each bring their own",
+                virtual_nodes,
+            ),
+            nodes
+                .is_empty()
+                .then(|| Gap::plain(GapCode::NoNodes, "where evicted pods would go: the input has no nodes")),
+        ];
+        Ok(Some(Self {
+            takes_every_node: change.roll.nodes.is_empty(),
+            nodes,
+            chosen,
+            procedure,
+            last_terms: None,
+            summary: None,
+            gaps: gaps.into_iter().flatten().collect(),
+        }))
+    }
+
+    /// The workloads that lose pods to these drains alone.
+    pub(super) fn replacing(&self, world: &World, workloads: &[Workload]) -> Replacing {
+        let is_drained = |name: &str| {
+            self.nodes.binary_search_by(|node| node.name.as_str().cmp(name)).is_ok_and(|it| self.chosen[it])
+        };
+        let mut losses: HashMap<_, (bool, bool)> = HashMap::new();
+        for pod in world.pods.iter().filter(|pod| pod.phase == Phase::Running && &*pod.owner.kind != "DaemonSet") {
+            if let Some(position) = workload::position_of(pod, workloads, &world.objects) {
+                let (any, all) = losses.entry(workloads[position].id.clone()).or_insert((false, true));
+                let is_lost = pod.node.as_deref().is_some_and(is_drained);
+                (*any, *all) = (*any || is_lost, *all && is_lost);
+            }
+        }
+        Replacing::Some(losses.into_iter().filter(|(_, (any, _))| *any).map(|(id, (_, all))| (id, all)).collect())
+    }
+
+    pub(super) fn rehearse(&mut self, today: &World, state: &State) -> Vec<Finding> {
+        let behaviours = EVICTION_BEHAVIOURS.iter().map(|behaviour| state.world.version.has(*behaviour));
+        let terms = Some(state.fates.iter().map(|fate| fate.is_refused()).chain(behaviours).collect());
+        let has_nothing_to_drain = self.nodes.is_empty() && state.world.objects.count("PodDisruptionBudget") == 0;
+        if has_nothing_to_drain || terms == self.last_terms {
+            return Vec::new();
+        }
+        let cast = Cast::new(today, state, &self.nodes);
+        let records = self.play_both_ways(&cast, &self.procedure);
+        let telling = Telling { cast: &cast, procedure: &self.procedure, chosen: &self.chosen, records: &records };
+        let (findings, stalls) = telling.findings();
+        if self.last_terms.is_none() {
+            self.gaps.extend(telling.gaps());
+        }
+        self.last_terms = terms;
+
+        let is_evicted = |pod: &&census::Pod| {
+            matches!(pod.place, Place::On(node) if self.chosen[node])
+                && pod.phase != Phase::Finished
+                && cast.keeper(pod) != Keeper::Node
+        };
+        let evicted = || cast.pods.iter().filter(is_evicted);
+        let shown = records.iter().find(|record| !record.stalled_nodes.is_empty()).unwrap_or(&records[0]);
+        let complete = !state.world.lacks("poddisruptionbudgets") && !state.world.lacks("pods");
+        self.summary = (!self.nodes.is_empty()).then(|| Roll {
+            method: self.procedure.method,
+            nodes: self.chosen.iter().filter(|chosen| **chosen).count(),
+            nodes_at_once: records[0].nodes_at_once,
+            surge: records[0].surge,
+            stalled_nodes: self.names(&shown.stalled_nodes),
+            complete,
+            stalls,
+            stall_ends: self.procedure.stall.clone(),
+            evicted_pods: evicted().count(),
+            empty_dir_pods: evicted().filter(|pod| cast.catalog.traits(pod.shape).has_empty_dir).count(),
+            plan: (complete && self.procedure.method != Method::Drain).then(|| self.plan(&cast, &records)),
+        });
+        findings
+    }
+
+    fn play_both_ways(&self, cast: &Cast<'_>, procedure: &Procedure) -> [Record; 2] {
+        let play = |is_reversed| Play::run(cast, procedure, &self.chosen, self.takes_every_node, is_reversed).record;
+        rayon::join(|| play(false), || play(true)).into()
+    }
+
+    /// Adds surge for as long as it is room that the roll lacks.
+    fn plan(&self, cast: &Cast<'_>, as_asked: &[Record; 2]) -> Plan {
+        let cost = |record: &Record| (record.stalled_nodes.len(), record.breaches);
+        let mut best: Option<((usize, usize), Plan)> = None;
+        for surge in 0..=MOST_SURGE {
+            let other = (!self.procedure.has_surge(surge))
+                .then(|| self.play_both_ways(cast, &self.procedure.with_surge(surge)));
+            let [first, second] = other.as_ref().unwrap_or(as_asked);
+            let record = if cost(second) < cost(first) { second } else { first };
+            if best.as_ref().is_none_or(|(least, _)| cost(record) < *least) {
+                best = Some((cost(record), self.plan_from(cast, record, surge)));
+            }
+            if record.wants_room() == 0 {
+                break;
+            }
+        }
+        best.map_or_else(|| self.plan_from(cast, &as_asked[0], 0), |(_, plan)| plan)
+    }
+
+    fn plan_from(&self, cast: &Cast<'_>, record: &Record, surge: u32) -> Plan {
+        let wave = |(pool, nodes): &(usize, Vec<usize>)| Wave {
+            pool: cast.pools[*pool].name.clone(),
+            control_plane: cast.pools[*pool].is_control_plane,
+            nodes: self.names(nodes),
+        };
+        Plan {
+            surge,
+            finishes: record.stalled_nodes.is_empty(),
+            keeps_budgets: record.breaches == 0,
+            waves: record.waves.iter().map(wave).collect(),
+            stalled_nodes: self.names(&record.stalled_nodes),
+        }
+    }
+
+    fn names(&self, nodes: &[usize]) -> Vec<String> {
+        nodes.iter().filter_map(|&node| self.nodes.get(node)).map(|node| node.name.clone()).collect()
+    }
+}

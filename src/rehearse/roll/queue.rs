@@ -1,0 +1,223 @@
+//! Finds nodes for waiting pods: by scheduling, by preemption, or from an autoscaler.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::census::{Keeper, Place, Pod, Start};
+use super::play::Play;
+use super::record::{End, Preempted, Stranding};
+use crate::model::live_pod::Phase;
+use crate::simulate::scheduler::Tenant;
+
+/// How many of an autoscaled pool's nodes are tried as the model for a new one.
+const MOST_MODELS: usize = 12;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// Not yet tried.
+    pub(super) fresh: Vec<usize>,
+    /// They found no node in this wave.
+    waiting: Vec<usize>,
+    /// They outlasted a wave, so only a node that opens is worth trying.
+    parked: Vec<usize>,
+    /// The same, and tied to certain nodes, so they are tried only at the very end.
+    pinned: Vec<usize>,
+    /// Shapes that no new node would suit.
+    hopeless: HashSet<usize>,
+}
+
+impl Play<'_> {
+    /// Pods that the input does not show are placed first. One that is Pending for a reason that we see waits on.
+    pub(super) fn settle_in(&mut self) {
+        let cast = self.cluster.cast;
+        let has_real_pods = !cast.state.world.pods.is_empty();
+        for (number, pod) in cast.pods.iter().enumerate().filter(|(_, pod)| pod.place == Place::Unscheduled) {
+            let is_real = number < cast.names.len();
+            let is_mended = cast.families[pod.family].workload.is_some_and(|it| cast.state.workloads[it].edited);
+            let place = match self.cluster.placement.find(pod.shape, pod.family) {
+                Some(_) if is_real && !is_mended => continue,
+                Some(choice) => Place::On(choice.node),
+                None if !is_real && (cast.nodes.is_empty() || !has_real_pods) => Place::Elsewhere,
+                None if cast.keeper(pod) == Keeper::Node => continue,
+                None => {
+                    if is_real { &mut self.queue.parked } else { &mut self.queue.fresh }.push(number);
+                    continue;
+                }
+            };
+            self.cluster.start(number, place);
+            self.cluster.histories[number].by_scoring = true;
+            if !has_real_pods && pod.start != Start::Ready {
+                // Its pods are taken to run today: only their replacements fail.
+                self.cluster.set(number, Pod { place, phase: Phase::Running, is_ready: true, ..*pod });
+            }
+        }
+        self.schedule(false);
+        self.park();
+    }
+
+    /// Returns whether any pod got a node. `has_more_room` says that a node has opened or gone.
+    pub(super) fn schedule(&mut self, has_more_room: bool) -> bool {
+        let catalog = &self.cluster.cast.catalog;
+        let mut has_placed = false;
+        loop {
+            let pods = &self.cluster.pods;
+            let is_worth_a_try = |pod: &mut usize| has_more_room || catalog.minds_other_pods(pods[*pod].shape);
+            let mut turn: Vec<usize> = self.queue.waiting.extract_if(.., is_worth_a_try).collect();
+            turn.append(&mut self.queue.fresh);
+            // Large pods first is the kind order, and small pods first the unkind one.
+            turn.sort_by_key(|&pod| (catalog.size(pods[pod].shape), Reverse(pod)));
+            if !self.is_reversed {
+                turn.reverse();
+            }
+            turn.sort_by_key(|&pod| Reverse(catalog.traits(pods[pod].shape).priority));
+
+            let (mut has_progress, mut failed) = (false, HashSet::new());
+            for pod in turn {
+                let shape = self.cluster.pods[pod].shape;
+                if !failed.contains(&shape) && self.place(pod) {
+                    has_progress = true;
+                } else {
+                    failed.insert(shape);
+                    self.queue.waiting.push(pod);
+                }
+            }
+            if !has_progress {
+                return has_placed;
+            }
+            has_placed = true;
+        }
+    }
+
+    fn place(&mut self, number: usize) -> bool {
+        let pod = self.cluster.pods[number];
+        let found = self.cluster.placement.find(pod.shape, pod.family).map(|choice| (choice.node, choice.is_forced));
+        let found = found.or_else(|| self.preempt(number)).or_else(|| self.scale_up(number));
+        found.map(|(node, is_forced)| self.bind(number, node, is_forced)).is_some()
+    }
+
+    fn bind(&mut self, pod: usize, node: usize, is_forced: bool) {
+        self.cluster.start(pod, Place::On(node));
+        let history = &mut self.cluster.histories[pod];
+        (history.placed_in_wave, history.by_scoring) = (Some(self.wave), !is_forced);
+    }
+
+    fn preempt(&mut self, number: usize) -> Option<(usize, bool)> {
+        let (cast, pod, version) = (self.cluster.cast, self.cluster.pods[number], self.cluster.version());
+        let counts = &self.cluster.counts;
+        let is_spent = |&budget: &usize| {
+            cast.budgets[budget].budget.status(&counts[budget], version).is_none_or(|it| it.allowed() == 0)
+        };
+        let is_protected = |tenant: &Tenant| cast.watchers[tenant.shape].budgets.iter().any(is_spent);
+        let preemption = self.cluster.placement.preempt(pod.shape, is_protected)?;
+        let is_certain = preemption.is_forced && !self.is_contested(number);
+        for victim in &preemption.victims {
+            let broken_budget = self.take_by_force(victim.pod);
+            let preempted = Preempted { by: pod.family, node: preemption.node, is_certain, broken_budget };
+            // Pods below the default priority are there to be preempted.
+            if cast.catalog.traits(victim.shape).priority >= 0 || broken_budget.is_some() {
+                let known = self.record.preemptions.entry(victim.family).or_insert(preempted);
+                known.broken_budget = known.broken_budget.or(broken_budget);
+            }
+        }
+        Some((preemption.node, preemption.is_forced))
+    }
+
+    /// Removes a pod with no regard for its budget, and returns the budget that this breaks.
+    pub(super) fn take_by_force(&mut self, pod: usize) -> Option<usize> {
+        let budgets = &self.cluster.cast.watchers[self.cluster.pods[pod].shape].budgets;
+        let is_spent = |budget: &usize| self.cluster.status(*budget).is_none_or(|status| status.allowed() == 0);
+        let broken = budgets.iter().copied().find(is_spent).filter(|_| self.cluster.pods[pod].is_ready);
+        self.record.breaches += usize::from(broken.is_some());
+        if self.cluster.remove(pod) {
+            self.queue.fresh.push(pod);
+        }
+        broken
+    }
+
+    fn scale_up(&mut self, number: usize) -> Option<(usize, bool)> {
+        let (cast, shape) = (self.cluster.cast, self.cluster.pods[number].shape);
+        if cast.catalog.is_pinned(shape) || self.queue.hopeless.contains(&shape) {
+            return None;
+        }
+        for (index, pool) in cast.pools.iter().enumerate().filter(|(_, pool)| pool.autoscaler.is_some()) {
+            let mut seen = HashSet::new();
+            let models = pool.nodes.iter().copied().filter(|&model| {
+                let model = &cast.nodes[model];
+                cast.catalog.reaches(shape, &pool.new_node(model, ""))
+                    && seen.insert((model.zone(), &model.allocatable))
+            });
+            for model in models.take(MOST_MODELS) {
+                let node = self.add_new_node(index, model);
+                let fits = self.cluster.placement.obstacle(shape, node).is_none();
+                self.cluster.remove_node(node);
+                if fits {
+                    self.note_stranding(number, End::NewNode(index));
+                    return Some((self.add_new_node(index, model), false));
+                }
+            }
+        }
+        self.queue.hopeless.insert(shape);
+        None
+    }
+
+    pub(super) fn offer_to_parked(&mut self, node: usize) {
+        for pod in std::mem::take(&mut self.queue.parked) {
+            match self.cluster.placement.obstacle(self.cluster.pods[pod].shape, node) {
+                None => self.bind(pod, node, false),
+                Some(_) => self.queue.parked.push(pod),
+            }
+        }
+    }
+
+    pub(super) fn park(&mut self) {
+        for pod in std::mem::take(&mut self.queue.waiting) {
+            let is_pinned = self.cluster.cast.catalog.is_pinned(self.cluster.pods[pod].shape);
+            if is_pinned { &mut self.queue.pinned } else { &mut self.queue.parked }.push(pod);
+        }
+    }
+
+    /// Gives every pod that still waits one more try, and notes those that are left.
+    pub(super) fn note_the_homeless(&mut self) {
+        let Queue { waiting, parked, pinned, .. } = &mut self.queue;
+        waiting.extend(parked.drain(..).chain(pinned.drain(..)));
+        self.schedule(true);
+        self.note_the_waiting(End::Never);
+    }
+
+    pub(super) fn note_the_waiting(&mut self, end: End) {
+        self.queue.waiting.clone().into_iter().for_each(|pod| self.note_stranding(pod, end));
+    }
+
+    fn note_stranding(&mut self, number: usize, end: End) {
+        let (cast, pod) = (self.cluster.cast, self.cluster.pods[number]);
+        let is_as_today = self.cluster.name(number).is_some();
+        let is_by_design = cast.catalog.traits(pod.shape).priority < 0;
+        if !is_as_today && !is_by_design && self.record.strandings.get(&pod.family).is_none_or(|known| known.end < end)
+        {
+            let stranding = self.stranding(number, end);
+            self.record.strandings.insert(pod.family, stranding);
+        }
+    }
+
+    pub(super) fn stranding(&mut self, number: usize, end: End) -> Stranding {
+        let pod = self.cluster.pods[number];
+        Stranding {
+            left: self.cluster.histories[number].left,
+            shape: pod.shape,
+            refusal: self.cluster.placement.refusal(pod.shape),
+            is_contested: self.is_contested(number),
+            has_no_replica_left: self.cluster.ready[pod.family] == 0,
+            end,
+        }
+    }
+
+    /// Its own replicas are no rivals: whichever of them gets the place, the workload is one short.
+    fn is_contested(&mut self, number: usize) -> bool {
+        let (pod, histories) = (self.cluster.pods[number], &self.cluster.histories);
+        let is_rival = |tenant: &Tenant| {
+            let history = histories[tenant.pod];
+            tenant.family != pod.family && (history.by_scoring || history.placed_in_wave == Some(self.wave))
+        };
+        self.cluster.placement.fits_but_for(pod.shape, is_rival)
+    }
+}

@@ -1,0 +1,69 @@
+//! The lines on the drains as a whole.
+
+use std::io;
+
+use super::{MOST_NAMES, Printer};
+use crate::model::roll::{Method, Plan, Roll};
+use crate::report::terminal::{BOLD, counted, labelled};
+
+impl Printer<'_> {
+    pub(super) fn roll(&mut self) -> io::Result<()> {
+        let Some(roll) = &self.report.roll else { return Ok(()) };
+        let is_certain = roll.stalls.iter().any(|stall| stall.certain);
+        let end = match (roll.stalls.is_empty(), is_certain) {
+            (true, _) if !roll.complete => "budgets or pods are out of sight, so it may stall",
+            (true, _) => "no drain stalls",
+            (false, true) => "it stalls",
+            (false, false) => "it may stall",
+        };
+        let title = if roll.method == Method::Drain { "DRAIN" } else { "ROLL" };
+        writeln!(self.out, "\n{BOLD}{title}{BOLD:#}  {}: {BOLD}{end}{BOLD:#}", manner(roll))?;
+        if !roll.stalls.is_empty() {
+            let nodes = match roll.stalled_nodes.len() {
+                0 => "a surge node".into(),
+                _ => self.listed(roll.stalled_nodes.iter(), MOST_NAMES),
+            };
+            labelled(self.out, "on", format!("{nodes}; {}", roll.stall_ends))?;
+        }
+        if roll.empty_dir_pods > 0 {
+            let evicted = counted(roll.evicted_pods, "evicted pod");
+            labelled(self.out, "emptyDir", format!("emptied in {} of {evicted}", roll.empty_dir_pods))?;
+        }
+        roll.plan.iter().try_for_each(|plan| self.plan(plan))
+    }
+
+    fn plan(&mut self, plan: &Plan) -> io::Result<()> {
+        let surge = match plan.surge {
+            0 => "no surge".into(),
+            surge => format!("--max-surge {surge}"),
+        };
+        let mut line = format!("{} with {surge}", counted(plan.waves.len(), "wave"));
+        if !plan.finishes {
+            let left = self.listed(plan.stalled_nodes.iter(), MOST_NAMES);
+            line += &format!("; no order drains {}", if left.is_empty() { "the surge nodes" } else { &left });
+        }
+        if !plan.keeps_budgets {
+            line += "; preemption breaks a budget";
+        }
+        if !self.all && !plan.waves.is_empty() {
+            line += " (--all lists the waves)";
+        }
+        labelled(self.out, "plan", line)?;
+        let waves = plan.waves.iter().zip(1..).filter(|_| self.all);
+        waves
+            .into_iter()
+            .try_for_each(|(wave, number)| labelled(self.out, format!("wave {number}"), wave.nodes.join(", ")))
+    }
+}
+
+fn manner(roll: &Roll) -> String {
+    let nodes = counted(roll.nodes, "node");
+    let how = match roll.method {
+        Method::Drain => return format!("{nodes}, {}", counted(roll.evicted_pods, "pod")),
+        Method::InPlace => "in place",
+        Method::Replace => "replaced",
+        Method::Reimage => "reimaged",
+    };
+    let surge = if roll.surge > 0 { format!(", with a surge of {}", roll.surge) } else { String::new() };
+    format!("{nodes} {how}, {} at a time{surge}", roll.nodes_at_once.max(1))
+}

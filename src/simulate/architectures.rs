@@ -1,0 +1,32 @@
+//! Which architectures a pod can land on, by its node selector, node affinity and tolerations.
+
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use super::scheduler::Reach;
+use crate::model::json::Fields;
+use crate::model::node::Node;
+use crate::model::pod;
+use crate::model::world::World;
+
+/// Nodes are read on first use: few images differ from one platform to the next.
+#[derive(Default)]
+pub(super) struct Architectures(OnceLock<Vec<(String, Node)>>);
+
+impl Architectures {
+    pub(super) fn can_run_on(&self, world: &World, pod: &Value, architecture: &str) -> bool {
+        let read = |node: Value| (pod::node_architecture(&node).unwrap_or_default().into(), Node::of(&node));
+        let nodes = self.0.get_or_init(|| world.objects.of_kind("Node").map(|node| read(node.value())).collect());
+        if nodes.is_empty() {
+            return pod["spec"]["nodeSelector"]["kubernetes.io/arch"]
+                .as_str()
+                .is_none_or(|wanted| wanted == architecture);
+        }
+        let reach = Reach::of(&pod["spec"]);
+        // Kubernetes' own taints come and go.
+        let is_no_bar =
+            |taint: &Value| taint["key"].text().starts_with("node.kubernetes.io/") || reach.tolerates(taint);
+        nodes.iter().any(|(its, node)| its == architecture && reach.selects(node) && node.taints.iter().all(is_no_bar))
+    }
+}

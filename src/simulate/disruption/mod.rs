@@ -1,0 +1,165 @@
+//! PodDisruptionBudgets, as the disruption controller counts them and the API server enforces them.
+
+pub(crate) mod operators;
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::model::json::Fields;
+use crate::model::object::{Key, Object};
+use crate::model::quantity::Amount;
+use crate::model::releases::Behaviour;
+use crate::model::selector;
+use crate::model::version::Version;
+
+pub(crate) const VIOLATION: &str = "Cannot evict pod as it would violate the pod's disruption budget.";
+pub(crate) const SEVERAL_BUDGETS: &str =
+    "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
+
+pub(crate) struct Budget {
+    pub(crate) key: Key,
+    pub(crate) rule: Rule,
+    lets_unhealthy_go: bool,
+    /// Whether a custom controller has a scale, and which, shows only in the budget's status.
+    reported: Option<Reported>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rule {
+    MinAvailable(Amount),
+    MaxUnavailable(Amount),
+    Neither,
+}
+
+#[derive(Clone, Copy)]
+enum Reported {
+    Expected(usize),
+    SyncFailed,
+}
+
+/// What a pod's controller adds to the number of pods that a budget expects.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scale {
+    /// `controller` only tells one from another.
+    Replicas {
+        controller: usize,
+        replicas: usize,
+        is_custom: bool,
+    },
+    /// A Job, a DaemonSet or a Node, which the disruption controller cannot count.
+    Unscalable,
+    NoController,
+}
+
+/// The pods under one budget.
+#[derive(Clone, Default)]
+pub(crate) struct Count {
+    pub(crate) healthy: usize,
+    pub(crate) pods: usize,
+    replicas: usize,
+    unscalable: usize,
+    custom: usize,
+    bare: usize,
+    pods_by_controller: HashMap<usize, usize>,
+}
+
+impl Count {
+    pub(crate) fn add(&mut self, scale: Scale, is_ready: bool, step: isize) {
+        let shift = |count: &mut usize, by: usize| *count = count.saturating_add_signed(step * by as isize);
+        shift(&mut self.pods, 1);
+        shift(&mut self.healthy, is_ready.into());
+        match scale {
+            Scale::Unscalable => shift(&mut self.unscalable, 1),
+            Scale::NoController => shift(&mut self.bare, 1),
+            Scale::Replicas { controller, replicas, is_custom } => {
+                shift(&mut self.custom, is_custom.into());
+                let pods = self.pods_by_controller.entry(controller).or_default();
+                let had_pods = *pods > 0;
+                shift(pods, 1);
+                if had_pods != (*pods > 0) {
+                    shift(&mut self.replicas, replicas);
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Status {
+    pub(crate) expected: usize,
+    pub(crate) desired: usize,
+    pub(crate) healthy: usize,
+}
+
+impl Status {
+    pub(crate) fn allowed(self) -> usize {
+        if self.expected == 0 { 0 } else { self.healthy.saturating_sub(self.desired) }
+    }
+}
+
+impl Budget {
+    /// With the selector by which evictions are held to it.
+    pub(crate) fn read(object: &Object, value: &Value, version: Version) -> (Self, Value) {
+        let (spec, status) = (&value["spec"], &value["status"]);
+        let is_beta = value["apiVersion"] == "policy/v1beta1";
+        let ignores_empty = is_beta || !version.has(Behaviour::EvictionHonoursEmptySelector);
+        let selector = spec["selector"].present().filter(|it| !(ignores_empty && selector::is_empty(it)));
+        let rule = match (Amount::of(&spec["maxUnavailable"]), Amount::of(&spec["minAvailable"])) {
+            (Some(most), _) => Rule::MaxUnavailable(most),
+            (None, Some(least)) => Rule::MinAvailable(least),
+            (None, None) => Rule::Neither,
+        };
+        let reported = match status["conditions"].items().iter().any(|condition| condition["reason"] == "SyncFailed") {
+            true => Some(Reported::SyncFailed),
+            false => status["expectedPods"].as_u64().map(|expected| Reported::Expected(expected as u32 as usize)),
+        };
+        let budget = Self {
+            key: object.key.clone(),
+            rule,
+            lets_unhealthy_go: spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow"
+                && version.has(Behaviour::UnhealthyPodEvictionPolicy),
+            reported,
+        };
+        (budget, selector.cloned().unwrap_or_default())
+    }
+
+    /// `None` where the controller cannot work it out, and so allows nothing.
+    pub(crate) fn status(&self, count: &Count, version: Version) -> Option<Status> {
+        let scale = || match self.reported.filter(|_| count.custom > 0) {
+            _ if count.unscalable > 0 || (count.bare > 0 && !version.has(Behaviour::BudgetSkipsBarePods)) => None,
+            Some(Reported::SyncFailed) => None,
+            Some(Reported::Expected(expected)) => Some(expected),
+            None => Some(count.replicas),
+        };
+        let (expected, desired) = match self.rule {
+            Rule::MinAvailable(Amount::Count(least)) => (count.pods, least as usize),
+            Rule::MinAvailable(share) => scale().map(|scale| (scale, share.rounded_up(scale)))?,
+            Rule::MaxUnavailable(most) => scale().map(|scale| (scale, scale.saturating_sub(most.rounded_up(scale))))?,
+            Rule::Neither => (0, 0),
+        };
+        Some(Status { expected, desired, healthy: count.healthy })
+    }
+
+    /// For a pod that has started.
+    pub(crate) fn allows(&self, count: &Count, is_ready: bool, version: Version) -> bool {
+        let costs_nothing = |status: Status| {
+            !is_ready
+                && version.has(Behaviour::UnreadyPodsSpareBudget)
+                && (1..=status.healthy).contains(&status.desired)
+        };
+        (!is_ready && self.lets_unhealthy_go)
+            || self.status(count, version).is_some_and(|status| status.allowed() > 0 || costs_nothing(status))
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::MinAvailable(least) => write!(f, "minAvailable: {least}"),
+            Self::MaxUnavailable(most) => write!(f, "maxUnavailable: {most}"),
+            Self::Neither => f.write_str("neither minAvailable nor maxUnavailable"),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Operators that manage their own budgets, from `data/operators.toml`.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::data;
+use crate::model::json::Fields;
+use crate::model::object::Key;
+use crate::model::selector;
+
+#[derive(Deserialize)]
+struct Table {
+    budgets: Vec<Habit>,
+    node_pods: Vec<NodePods>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/operators.toml")));
+
+#[derive(Deserialize)]
+pub(crate) struct Habit {
+    pub(crate) operator: String,
+    selects: BTreeMap<String, String>,
+    owner: Option<Owner>,
+    webhook: Option<String>,
+    pub(crate) gives_way: GivesWay,
+    certain: Option<bool>,
+    #[serde(default)]
+    certain_if_single: Vec<String>,
+    pub(crate) because: String,
+    pub(crate) fix: String,
+    pub(crate) unseen: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    kind: String,
+    #[serde(default)]
+    name_ends: String,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum GivesWay {
+    Never,
+    ToAReplica,
+    ToAReplicaOrAlone,
+    ToAnotherNode,
+    NodeByNode,
+    PodByPod,
+}
+
+#[derive(Deserialize)]
+struct NodePods {
+    labels: Value,
+    #[serde(default)]
+    namespace_starts: String,
+}
+
+/// Who looks after a budget.
+pub(crate) enum Steward {
+    Person,
+    /// With whether a stall is certain, or hangs on the operator's own state.
+    Known(&'static Habit, bool),
+    /// With its name, as well as we can tell.
+    Unknown(String),
+}
+
+impl Steward {
+    /// `members` are the labels of each pod under the budget.
+    pub(crate) fn of<'a>(budget: &Value, webhooks: &[&str], members: impl Iterator<Item = &'a Value> + Clone) -> Self {
+        let metadata = &budget["metadata"];
+        let owner = |it: &Value| {
+            Key::new(it["apiVersion"].text(), it["kind"].text(), metadata["namespace"].text(), it["name"].text())
+        };
+        let owners: Vec<Key> = metadata["ownerReferences"].items().iter().map(owner).collect();
+        if let Some(habit) = TABLE.budgets.iter().find(|habit| habit.fits(budget, &owners, webhooks)) {
+            let is_single = |label: &String| members.clone().filter(|labels| labels[label] == "true").count() == 1;
+            return Self::Known(habit, habit.certain.unwrap_or(true) || habit.certain_if_single.iter().any(is_single));
+        }
+        let manager =
+            Some(metadata["labels"]["app.kubernetes.io/managed-by"].text()).filter(|it| it.contains("operator"));
+        let custom_owner = owners.iter().find(|owner| !owner.group.is_empty());
+        custom_owner
+            .map(|it| format!("{}.{}", it.kind, it.group))
+            .or(manager.map(String::from))
+            .map_or(Self::Person, Self::Unknown)
+    }
+
+    pub(crate) fn habit(&self) -> Option<&'static Habit> {
+        if let Self::Known(habit, _) = self { Some(habit) } else { None }
+    }
+}
+
+impl Habit {
+    fn fits(&self, budget: &Value, owners: &[Key], webhooks: &[&str]) -> bool {
+        let selector = &budget["spec"]["selector"];
+        let asks_for = |(key, wanted): (&String, &String)| {
+            let lists =
+                selector["matchExpressions"].items().iter().filter(|it| it["key"] == **key && it["operator"] == "In");
+            let mut values = lists.flat_map(|it| it["values"].texts()).chain(selector["matchLabels"][key].as_str());
+            values.any(|value| wanted == "*" || wanted == value)
+        };
+        let is_owner = |wanted: &Owner| {
+            budget["metadata"]["name"].text().ends_with(&wanted.name_ends)
+                && owners.iter().any(|owner| wanted.kind.split_once('/') == Some((&owner.group, &owner.kind)))
+        };
+        (self.selects.iter().all(asks_for) || self.owner.as_ref().is_some_and(is_owner))
+            && self.webhook.as_ref().is_none_or(|name| webhooks.contains(&name.as_str()))
+    }
+}
+
+/// Whether an operator runs such a pod on each node.
+pub(crate) fn is_node_pod(namespace: &str, labels: &Value) -> bool {
+    TABLE
+        .node_pods
+        .iter()
+        .any(|row| namespace.starts_with(&row.namespace_starts) && selector::has_all(labels, &row.labels))
+}

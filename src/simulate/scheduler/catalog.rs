@@ -1,0 +1,323 @@
+//! Every pod shape's demands, with each selector resolved once so that placing a pod only reads counters.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hash;
+
+use serde_json::Value;
+
+use super::reach::{Reach, Terms};
+use super::shape::{Shape, Traits};
+use super::volumes::ZONE_LABELS;
+use crate::model::json::Fields;
+use crate::model::node::{HOSTNAME, NAME, Node};
+use crate::model::selector;
+use crate::model::world::World;
+use crate::simulate::label_index::LabelIndex;
+
+/// In the order of the scheduler's messages. A node that does not give one of them has no limit on it.
+pub(super) const USUAL_RESOURCES: [&str; 4] = ["pods", "cpu", "memory", "ephemeral-storage"];
+/// A label with more values than this says little about any other node.
+const MOST_SHARED_VALUES: usize = 64;
+
+pub(crate) struct Catalog {
+    pub(super) demands: Vec<Demand>,
+    pub(super) resources: Vec<String>,
+    pub(super) reaches: Vec<Reach>,
+    pub(super) topology_keys: Vec<String>,
+    pub(super) tallies: Vec<TallyRule>,
+    pub(super) scopes: Vec<Scope>,
+    /// The labels that some demand reads, and that many nodes share.
+    pub(super) shared_keys: BTreeSet<String>,
+    /// Those that tell single nodes apart.
+    pub(super) fine_keys: BTreeSet<String>,
+    pub(super) lowest_priority: i64,
+}
+
+pub(super) struct Demand {
+    pub(super) traits: Traits,
+    pub(super) requests: Vec<(usize, i64)>,
+    pub(super) reach: usize,
+    /// Any node that fits has one of these labels.
+    pub(super) pins: Option<Vec<(String, String)>>,
+    pub(super) reads_fine_keys: bool,
+    /// The tallies that a pod of this shape adds to.
+    pub(super) counted_in: Vec<usize>,
+    /// Tallies of the pods that it must be near, and whether it is one of them itself.
+    pub(super) joins: Vec<usize>,
+    pub(super) joins_itself: bool,
+    pub(super) avoids: Vec<usize>,
+    /// Tallies of the pods that avoid it.
+    pub(super) avoided_by: Vec<usize>,
+    pub(super) spreads: Vec<Spread>,
+}
+
+pub(super) struct Spread {
+    pub(super) tally: usize,
+    pub(super) scope: usize,
+    pub(super) max_skew: u64,
+    pub(super) min_domains: usize,
+    pub(super) counts_itself: bool,
+}
+
+/// A tally counts some pods in each domain of a topology key.
+pub(super) struct TallyRule {
+    pub(super) key: usize,
+    pub(super) scope: Option<usize>,
+}
+
+/// The nodes that a spread constraint counts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Scope {
+    pub(super) key: usize,
+    /// A node must have the key of each of the pod's constraints.
+    pub(super) needed_keys: Vec<usize>,
+    pub(super) selectors: Vec<Terms>,
+    /// The pod's reach, if taints that it does not tolerate leave a node out.
+    pub(super) tolerating: Option<usize>,
+}
+
+impl Catalog {
+    pub(crate) fn new(world: &World, nodes: &[Node], shapes: &[Shape], index: &LabelIndex<'_>) -> Self {
+        let mut builder = Builder::new(world, shapes, index);
+        let mut demands: Vec<Demand> = shapes.iter().enumerate().map(|(at, shape)| builder.demand(at, shape)).collect();
+        for (tally, counted) in builder.counted.iter().enumerate() {
+            counted.iter().for_each(|&shape| demands[shape].counted_in.push(tally));
+        }
+        for (&matched, &holders) in &builder.holders {
+            builder.counted[matched].iter().for_each(|&shape| demands[shape].avoided_by.push(holders));
+        }
+
+        let topology_keys = builder.topology_keys.into_list();
+        let selected = shapes.iter().flat_map(node_selectors).flat_map(Terms::keys);
+        let read = selected.chain(topology_keys.iter().map(String::as_str)).chain(ZONE_LABELS.into_iter().flatten());
+        let read: BTreeSet<&str> = read.collect();
+        let (fine_keys, shared_keys): (BTreeSet<String>, _) =
+            read.into_iter().map(String::from).partition(|key| is_fine(key, nodes));
+        for (demand, shape) in demands.iter_mut().zip(shapes) {
+            demand.pins = node_selectors(shape).find_map(|terms| terms.pins(|key| fine_keys.contains(key)));
+            demand.reads_fine_keys = node_selectors(shape).flat_map(Terms::keys).any(|key| fine_keys.contains(key));
+        }
+        Self {
+            lowest_priority: shapes.iter().map(|shape| shape.traits.priority).min().unwrap_or(0),
+            demands,
+            resources: builder.resources.into_list(),
+            reaches: builder.reaches.into_list(),
+            topology_keys,
+            tallies: builder.tallies,
+            scopes: builder.scopes.into_list(),
+            shared_keys,
+            fine_keys,
+        }
+    }
+
+    pub(crate) fn traits(&self, shape: usize) -> &Traits {
+        &self.demands[shape].traits
+    }
+
+    /// Whether it names the nodes that it can use.
+    pub(crate) fn is_pinned(&self, shape: usize) -> bool {
+        self.demands[shape].pins.is_some()
+    }
+
+    /// Whether a pod's coming or going on one node can change its chances on another.
+    pub(crate) fn minds_other_pods(&self, shape: usize) -> bool {
+        let demand = &self.demands[shape];
+        !demand.spreads.is_empty()
+            || [&demand.joins, &demand.avoids, &demand.avoided_by].iter().any(|it| !it.is_empty())
+    }
+
+    /// Whether a node's labels and taints leave it open to the shape.
+    pub(crate) fn reaches(&self, shape: usize, node: &Node) -> bool {
+        let demand = &self.demands[shape];
+        let reach = &self.reaches[demand.reach];
+        reach.repelled_by(node).is_none()
+            && reach.selects(node)
+            && demand.traits.volumes.iter().all(|volume| volume.can_reach(node) && volume.is_in_zone_of(node))
+    }
+
+    /// The node labels that the pod's own selectors read.
+    pub(crate) fn selected_keys(&self, shape: usize) -> impl Iterator<Item = &str> {
+        self.reaches[self.demands[shape].reach].selectors.iter().flat_map(Terms::keys)
+    }
+
+    /// Its requests, to be compared with another shape's.
+    pub(crate) fn size(&self, shape: usize) -> [i64; 3] {
+        let requests = &self.demands[shape].requests;
+        [1, 2, 3].map(|resource| requests.iter().find(|(it, _)| *it == resource).map_or(0, |(_, amount)| *amount))
+    }
+}
+
+fn node_selectors(shape: &Shape) -> impl Iterator<Item = &Terms> {
+    shape.reach.selectors.iter().chain(shape.traits.volumes.iter().filter_map(|volume| volume.affinity.as_ref()))
+}
+
+fn is_fine(key: &str, nodes: &[Node]) -> bool {
+    [NAME, HOSTNAME].contains(&key)
+        || nodes.iter().any(|node| node.is_identified_by(key))
+        || nodes.iter().map(|node| node.label(key)).collect::<HashSet<_>>().len() > MOST_SHARED_VALUES
+}
+
+/// Numbers distinct values in the order in which they are met.
+pub(super) struct Numbering<T>(HashMap<T, usize>);
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<T: Eq + Hash + Clone> Numbering<T> {
+    pub(super) fn number(&mut self, value: &T) -> usize {
+        let next = self.0.len();
+        self.0.get(value).copied().unwrap_or_else(|| *self.0.entry(value.clone()).or_insert(next))
+    }
+
+    fn into_list(self) -> Vec<T> {
+        let by_number: BTreeMap<usize, T> = self.0.into_iter().map(|(value, number)| (number, value)).collect();
+        by_number.into_values().collect()
+    }
+}
+
+struct Builder<'a> {
+    index: &'a LabelIndex<'a>,
+    namespace_labels: HashMap<&'a str, Value>,
+    resources: Numbering<String>,
+    reaches: Numbering<Reach>,
+    topology_keys: Numbering<String>,
+    scopes: Numbering<Scope>,
+    tallies: Vec<TallyRule>,
+    /// For each tally, the shapes that it counts, in order.
+    counted: Vec<Vec<usize>>,
+    known_tallies: HashMap<(String, usize, Option<usize>), usize>,
+    /// From the tally of the pods that an anti-affinity term matches, to that of the pods that have the term.
+    holders: BTreeMap<usize, usize>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(world: &World, shapes: &[Shape], index: &'a LabelIndex<'a>) -> Self {
+        let selects_namespaces = shapes
+            .iter()
+            .flat_map(|it| it.affinity.iter().chain(&it.anti_affinity))
+            .any(|it| it["namespaceSelector"].is_object());
+        let labelled = |name: &'a str| (name, world.namespace_labels(name));
+        Self {
+            index,
+            namespace_labels: index.namespaces().filter(|_| selects_namespaces).map(labelled).collect(),
+            resources: Numbering(USUAL_RESOURCES.map(String::from).into_iter().zip(0..).collect()),
+            reaches: Numbering::default(),
+            topology_keys: Numbering::default(),
+            scopes: Numbering::default(),
+            tallies: Vec::new(),
+            counted: Vec::new(),
+            known_tallies: HashMap::new(),
+            holders: BTreeMap::new(),
+        }
+    }
+
+    fn demand(&mut self, number: usize, shape: &Shape) -> Demand {
+        let reach = self.reaches.number(&shape.reach);
+        let mut requests: Vec<_> =
+            shape.requests.iter().map(|(name, amount)| (self.resources.number(name), *amount)).collect();
+        requests.sort_unstable();
+        // Only a pod that meets all of the affinity terms counts for any of them.
+        let joins: Vec<usize> =
+            shape.affinity.iter().map(|term| self.tally(shape, &shape.affinity, term, None)).collect();
+        let avoids: Vec<usize> =
+            shape.anti_affinity.iter().map(|term| self.tally(shape, std::slice::from_ref(term), term, None)).collect();
+        avoids.iter().for_each(|&matched| self.hold(matched, number));
+        Demand {
+            traits: shape.traits.clone(),
+            requests,
+            reach,
+            pins: None,
+            reads_fine_keys: false,
+            counted_in: Vec::new(),
+            joins_itself: joins.first().is_some_and(|&tally| self.counted[tally].binary_search(&number).is_ok()),
+            joins,
+            avoids,
+            avoided_by: Vec::new(),
+            spreads: shape.spreads.iter().map(|constraint| self.spread(shape, reach, constraint)).collect(),
+        }
+    }
+
+    fn key(&mut self, term: &Value) -> usize {
+        self.topology_keys.number(&term["topologyKey"].text().into())
+    }
+
+    fn spread(&mut self, shape: &Shape, reach: usize, constraint: &Value) -> Spread {
+        let scope = Scope {
+            key: self.key(constraint),
+            needed_keys: shape.spreads.iter().map(|other| self.key(other)).collect(),
+            selectors: if constraint["nodeAffinityPolicy"] == "Ignore" {
+                Vec::new()
+            } else {
+                shape.reach.selectors.clone()
+            },
+            tolerating: (constraint["nodeTaintsPolicy"] == "Honor").then_some(reach),
+        };
+        let scope = self.scopes.number(&scope);
+        let selector = &constraint["labelSelector"];
+        // Here, unlike anywhere else, an empty selector counts no pod.
+        let counted = if selector::is_empty(selector) { &Value::Null } else { constraint };
+        Spread {
+            tally: self.tally(shape, std::slice::from_ref(counted), constraint, Some(scope)),
+            scope,
+            max_skew: constraint["maxSkew"].as_u64().unwrap_or(1),
+            min_domains: constraint["minDomains"].as_u64().unwrap_or(1) as usize,
+            counts_itself: selector.is_object() && selector::selects(selector, &shape.labels),
+        }
+    }
+
+    /// The tally of the pods that meet all of `terms`, by the topology key of `keyed`.
+    fn tally(&mut self, shape: &Shape, terms: &[Value], keyed: &Value, scope: Option<usize>) -> usize {
+        let key = self.key(keyed);
+        let meaning = |term: &Value| {
+            let own = if names_namespaces(term) { "" } else { &shape.namespace };
+            format!("{own}{}{}{}", term["labelSelector"], term["namespaces"], term["namespaceSelector"])
+        };
+        let identity = (terms.iter().map(meaning).collect(), key, scope);
+        if let Some(&known) = self.known_tallies.get(&identity) {
+            return known;
+        }
+        let both = |mut ours: Vec<usize>, theirs: Vec<usize>| {
+            ours.retain(|shape| theirs.binary_search(shape).is_ok());
+            ours
+        };
+        let counted = terms.iter().map(|term| self.matching(&shape.namespace, term)).reduce(both).unwrap_or_default();
+        self.known_tallies.insert(identity, self.tallies.len());
+        self.add_tally(TallyRule { key, scope }, counted)
+    }
+
+    fn add_tally(&mut self, rule: TallyRule, counted: Vec<usize>) -> usize {
+        self.tallies.push(rule);
+        self.counted.push(counted);
+        self.tallies.len() - 1
+    }
+
+    fn hold(&mut self, matched: usize, shape: usize) {
+        let holders = match self.holders.get(&matched) {
+            Some(&known) => known,
+            None => self.add_tally(TallyRule { key: self.tallies[matched].key, scope: None }, Vec::new()),
+        };
+        self.holders.insert(matched, holders);
+        self.counted[holders].push(shape);
+    }
+
+    fn matching(&self, own_namespace: &str, term: &Value) -> Vec<usize> {
+        let wanted = &term["namespaceSelector"];
+        let selected = self.namespace_labels.iter().filter(|(_, labels)| selector::selects(wanted, labels));
+        let namespaces: BTreeSet<&str> = match (names_namespaces(term), wanted.is_object()) {
+            (false, _) => [own_namespace].into(),
+            (true, false) => term["namespaces"].texts().collect(),
+            (true, true) => term["namespaces"].texts().chain(selected.map(|(name, _)| *name)).collect(),
+        };
+        let mut shapes: Vec<usize> =
+            namespaces.iter().flat_map(|it| self.index.select(it, &term["labelSelector"])).collect();
+        shapes.sort_unstable();
+        shapes
+    }
+}
+
+fn names_namespaces(term: &Value) -> bool {
+    !term["namespaces"].items().is_empty() || term["namespaceSelector"].is_object()
+}

@@ -1,0 +1,122 @@
+//! The filters, in the scheduler's order. The first that fails is the one that it reports.
+
+use std::collections::BTreeSet;
+
+use super::catalog::{Demand, Spread};
+use super::{Host, Placement, Standing};
+use crate::model::releases::Behaviour;
+
+/// Why a pod does not fit a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Obstacle {
+    Cordon,
+    /// With the taint's position on the node.
+    Taint(usize),
+    NodeAffinity,
+    HostPort,
+    Resources,
+    AttachLimit,
+    VolumeAffinity,
+    VolumeZone,
+    /// These come with their topology key.
+    SpreadLabel(usize),
+    Spread(usize),
+    PodAffinity(usize),
+    AntiAffinity(usize),
+    OthersAntiAffinity(usize),
+}
+
+impl Placement<'_> {
+    pub(crate) fn obstacle(&self, shape: usize, node: usize) -> Option<Obstacle> {
+        let (demand, host) = (&self.catalog.demands[shape], &self.hosts[node]);
+        let (reach, volumes) = (&self.catalog.reaches[demand.reach], &demand.traits.volumes);
+        (host.standing != Standing::Open && !reach.tolerates_cordon)
+            .then_some(Obstacle::Cordon)
+            .or_else(|| reach.repelled_by(&host.node).map(Obstacle::Taint))
+            .or_else(|| (!reach.selects(&host.node)).then_some(Obstacle::NodeAffinity))
+            .or_else(|| self.lacks_a_port(demand, host).then_some(Obstacle::HostPort))
+            .or_else(|| shortages(demand, host).next().map(|_| Obstacle::Resources))
+            .or_else(|| self.is_over_attach_limit(demand, host).then_some(Obstacle::AttachLimit))
+            .or_else(|| volumes.iter().any(|it| !it.can_reach(&host.node)).then_some(Obstacle::VolumeAffinity))
+            .or_else(|| volumes.iter().any(|it| !it.is_in_zone_of(&host.node)).then_some(Obstacle::VolumeZone))
+            .or_else(|| demand.spreads.iter().find_map(|spread| self.skew(spread, host)))
+            .or_else(|| self.missing_company(demand, host).map(Obstacle::PodAffinity))
+            .or_else(|| self.unwanted_company(&demand.avoids, host).map(Obstacle::AntiAffinity))
+            .or_else(|| self.unwanted_company(&demand.avoided_by, host).map(Obstacle::OthersAntiAffinity))
+    }
+
+    fn neighbours<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Demand> {
+        host.tenants.iter().map(|tenant| &self.catalog.demands[tenant.shape])
+    }
+
+    fn lacks_a_port(&self, demand: &Demand, host: &Host) -> bool {
+        let taken = || self.neighbours(host).flat_map(|neighbour| &neighbour.traits.ports);
+        demand.traits.ports.iter().any(|port| taken().any(|other| port.clashes_with(other)))
+    }
+
+    fn is_over_attach_limit(&self, demand: &Demand, host: &Host) -> bool {
+        fn handles<'a>(demand: &'a Demand, driver: &'a str) -> impl Iterator<Item = &'a str> {
+            let attachments = demand.traits.volumes.iter().filter_map(|volume| volume.attachment.as_ref());
+            attachments.filter(move |(its, _)| **its == *driver).map(|(_, handle)| &**handle)
+        }
+        let mut limits = host.node.attach_limits.iter().filter(|(driver, _)| handles(demand, driver).next().is_some());
+        limits.any(|(driver, &limit)| {
+            let mut attached: BTreeSet<&str> = self.neighbours(host).flat_map(|it| handles(it, driver)).collect();
+            let before = attached.len();
+            attached.extend(handles(demand, driver));
+            attached.len() > before.max(limit)
+        })
+    }
+
+    fn skew(&self, spread: &Spread, host: &Host) -> Option<Obstacle> {
+        let key = self.catalog.tallies[spread.tally].key;
+        let Some(domain) = host.domains[key] else { return Some(Obstacle::SpreadLabel(key)) };
+        let (tally, domains) = (&self.tallies[spread.tally], self.scopes[spread.scope].domains());
+        let least = tally.least_of(domains.max(spread.min_domains));
+        let with_it = tally.count(domain) + u64::from(spread.counts_itself);
+        (with_it > least.saturating_add(spread.max_skew)).then_some(Obstacle::Spread(key))
+    }
+
+    /// The key of a term that is not met.
+    fn missing_company(&self, demand: &Demand, host: &Host) -> Option<usize> {
+        // The first of a group that must stay together has nobody to join.
+        let is_first = demand.joins_itself && demand.joins.iter().all(|&tally| self.tallies[tally].domains() == 0);
+        let is_met = |tally: usize| self.company(tally, host).is_some_and(|count| count > 0 || is_first);
+        demand.joins.iter().find(|&&tally| !is_met(tally)).map(|&tally| self.catalog.tallies[tally].key)
+    }
+
+    fn unwanted_company(&self, tallies: &[usize], host: &Host) -> Option<usize> {
+        tallies.iter().find(|&&tally| self.company(tally, host) > Some(0)).map(|&tally| self.catalog.tallies[tally].key)
+    }
+
+    /// `None` where the node lacks the topology key.
+    fn company(&self, tally: usize, host: &Host) -> Option<u64> {
+        host.domains[self.catalog.tallies[tally].key].map(|domain| self.tallies[tally].count(domain))
+    }
+
+    /// Whether taking pods off the node might remove the obstacle.
+    pub(super) fn is_resolvable(&self, shape: usize, node: usize, obstacle: Obstacle) -> bool {
+        use Obstacle::*;
+        match obstacle {
+            Resources => {
+                !(self.version.has(Behaviour::OversizedPodsSkipPreemption) && self.exceeds_allocatable(shape, node))
+            }
+            HostPort | AttachLimit | Spread(_) | AntiAffinity(_) | OthersAntiAffinity(_) => true,
+            Cordon | Taint(_) | NodeAffinity | VolumeAffinity | VolumeZone | SpreadLabel(_) | PodAffinity(_) => false,
+        }
+    }
+
+    fn exceeds_allocatable(&self, shape: usize, node: usize) -> bool {
+        let mut requests = self.catalog.demands[shape].requests.iter();
+        requests.any(|&(resource, amount)| resource > 0 && amount > self.hosts[node].allocatable[resource])
+    }
+}
+
+/// The resources that the node has too little of.
+pub(super) fn shortages<'a>(demand: &'a Demand, host: &'a Host) -> impl Iterator<Item = usize> + 'a {
+    let is_short = |&&(resource, amount): &&(usize, i64)| {
+        let allocatable = host.allocatable[resource];
+        allocatable < i64::MAX && host.used[resource] + i128::from(amount) > i128::from(allocatable)
+    };
+    demand.requests.iter().filter(is_short).map(|(resource, _)| *resource)
+}

@@ -1,0 +1,226 @@
+//! The scheduler's hard filters, on one incremental structure that can fit, bind and evict.
+//!
+//! The filters are exact. Which of several fitting nodes a pod gets is only a likely choice.
+
+mod catalog;
+mod filters;
+mod preemption;
+mod reach;
+mod refusal;
+mod requests;
+mod search;
+mod shape;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod volumes;
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub(crate) use self::catalog::Catalog;
+use self::catalog::{Numbering, Scope, USUAL_RESOURCES};
+pub(crate) use self::filters::Obstacle;
+pub(crate) use self::reach::Reach;
+pub(crate) use self::refusal::Refusal;
+pub(crate) use self::shape::Shape;
+use self::tally::Tally;
+use crate::model::node::{NAME, Node};
+use crate::model::version::Version;
+
+/// Nodes are numbered in the order in which they are added.
+pub(crate) struct Placement<'a> {
+    catalog: &'a Catalog,
+    version: Version,
+    /// Among equally loaded nodes, prefer the last rather than the first.
+    is_reversed: bool,
+    hosts: Vec<Host>,
+    /// Nodes that are alike in taints and shared labels, each cell from the least loaded node up.
+    cells: Vec<BTreeSet<Rank>>,
+    cell_numbers: Numbering<(Vec<Option<String>>, Vec<Value>)>,
+    domain_numbers: Numbering<(usize, String)>,
+    by_fine_label: HashMap<(String, String), Vec<usize>>,
+    tallies: Vec<Tally>,
+    /// For each scope, its nodes by domain.
+    scopes: Vec<Tally>,
+}
+
+/// Load, number of pods, tie-break, and the node.
+type Rank = (u64, usize, usize, usize);
+
+/// A pod on a node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tenant {
+    pub(crate) pod: usize,
+    pub(crate) shape: usize,
+    /// The same for the replicas of one workload.
+    pub(crate) family: usize,
+}
+
+struct Host {
+    node: Arc<Node>,
+    standing: Standing,
+    /// The cell of its kind while it is open. The next is for those that are cordoned.
+    cell: usize,
+    allocatable: Vec<i64>,
+    /// Wide enough that no sum of requests overflows.
+    used: Vec<i128>,
+    tenants: Vec<Tenant>,
+    /// Its domain for each topology key.
+    domains: Vec<Option<usize>>,
+    is_in_scope: Vec<bool>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Standing {
+    Open,
+    Cordoned,
+    Gone,
+}
+
+impl<'a> Placement<'a> {
+    pub(crate) fn new(catalog: &'a Catalog, version: Version, is_reversed: bool) -> Self {
+        Self {
+            catalog,
+            version,
+            is_reversed,
+            hosts: Vec::new(),
+            cells: Vec::new(),
+            cell_numbers: Numbering::default(),
+            domain_numbers: Numbering::default(),
+            by_fine_label: HashMap::new(),
+            tallies: vec![Tally::default(); catalog.tallies.len()],
+            scopes: vec![Tally::default(); catalog.scopes.len()],
+        }
+    }
+
+    pub(crate) fn tenants(&self, node: usize) -> &[Tenant] {
+        &self.hosts[node].tenants
+    }
+
+    pub(crate) fn standing(&self, node: usize) -> Standing {
+        self.hosts[node].standing
+    }
+
+    fn present(&self) -> impl Iterator<Item = usize> + use<'_> {
+        (0..self.hosts.len()).filter(|&node| self.hosts[node].standing != Standing::Gone)
+    }
+
+    pub(crate) fn add_node(&mut self, node: Arc<Node>) -> usize {
+        let (catalog, number) = (self.catalog, self.hosts.len());
+        let shared = catalog.shared_keys.iter().map(|key| node.label(key).map(String::from)).collect();
+        let cell = 2 * self.cell_numbers.number(&(shared, node.taints.clone()));
+        self.cells.resize_with(self.cells.len().max(cell + 2), BTreeSet::new);
+        for key in &catalog.fine_keys {
+            if let Some(value) = if key == NAME { Some(node.name.as_str()) } else { node.label(key) } {
+                self.by_fine_label.entry((key.clone(), value.into())).or_default().push(number);
+            }
+        }
+        let allocatable = |name: &String| {
+            let if_missing = if USUAL_RESOURCES.contains(&name.as_str()) { i64::MAX } else { 0 };
+            node.allocatable.get(name).copied().unwrap_or(if_missing)
+        };
+        let domain = |(key, name): (usize, &String)| Some(self.domain_numbers.number(&(key, node.label(name)?.into())));
+        let standing = if node.is_cordoned { Standing::Cordoned } else { Standing::Open };
+        let host = Host {
+            standing: Standing::Gone,
+            cell,
+            allocatable: catalog.resources.iter().map(allocatable).collect(),
+            used: vec![0; catalog.resources.len()],
+            tenants: Vec::new(),
+            domains: catalog.topology_keys.iter().enumerate().map(domain).collect(),
+            is_in_scope: vec![false; catalog.scopes.len()],
+            node,
+        };
+        self.hosts.push(host);
+        self.set_standing(number, standing);
+        number
+    }
+
+    /// Whatever is still on a node that goes stops counting.
+    pub(crate) fn set_standing(&mut self, node: usize, standing: Standing) {
+        self.count_node(node, -1);
+        self.hosts[node].standing = standing;
+        let host = &self.hosts[node];
+        self.hosts[node].is_in_scope = self.catalog.scopes.iter().map(|scope| self.is_in(scope, host)).collect();
+        self.count_node(node, 1);
+    }
+
+    fn is_in(&self, scope: &Scope, host: &Host) -> bool {
+        let tolerates = |reach: &Reach| {
+            reach.repelled_by(&host.node).is_none() && (host.standing == Standing::Open || reach.tolerates_cordon)
+        };
+        scope.needed_keys.iter().all(|&key| host.domains[key].is_some())
+            && scope.selectors.iter().all(|terms| terms.admit(&host.node))
+            && scope.tolerating.is_none_or(|reach| tolerates(&self.catalog.reaches[reach]))
+    }
+
+    fn count_node(&mut self, node: usize, step: i64) {
+        if self.hosts[node].standing == Standing::Gone {
+            return;
+        }
+        self.rank(node, step);
+        let host = &self.hosts[node];
+        for (number, scope) in self.catalog.scopes.iter().enumerate().filter(|(number, _)| host.is_in_scope[*number]) {
+            host.domains[scope.key].into_iter().for_each(|domain| self.scopes[number].add(domain, step));
+        }
+        host.tenants.iter().for_each(|tenant| host.count(self.catalog, &mut self.tallies, tenant.shape, step));
+    }
+
+    /// Enters a node in its cell, or takes it out.
+    fn rank(&mut self, node: usize, step: i64) {
+        let rank = self.rank_of(node);
+        let host = &self.hosts[node];
+        let cell = &mut self.cells[host.cell + usize::from(host.standing == Standing::Cordoned)];
+        if step > 0 {
+            cell.insert(rank);
+        } else {
+            cell.remove(&rank);
+        }
+    }
+
+    fn rank_of(&self, node: usize) -> Rank {
+        let host = &self.hosts[node];
+        let millionths =
+            |resource: usize| (1e6 * host.used[resource] as f64 / host.allocatable[resource] as f64) as u32;
+        let load = u64::from(millionths(1)) + u64::from(millionths(2));
+        (load, host.tenants.len(), if self.is_reversed { !node } else { node }, node)
+    }
+
+    pub(crate) fn bind(&mut self, node: usize, tenant: Tenant) {
+        self.rank(node, -1);
+        self.hosts[node].tenants.push(tenant);
+        self.charge(node, tenant.shape, 1);
+    }
+
+    pub(crate) fn unbind(&mut self, node: usize, pod: usize) {
+        let Some(position) = self.hosts[node].tenants.iter().position(|tenant| tenant.pod == pod) else { return };
+        self.rank(node, -1);
+        let tenant = self.hosts[node].tenants.swap_remove(position);
+        self.charge(node, tenant.shape, -1);
+    }
+
+    fn charge(&mut self, node: usize, shape: usize, step: i64) {
+        let host = &mut self.hosts[node];
+        for &(resource, amount) in &self.catalog.demands[shape].requests {
+            host.used[resource] += i128::from(amount * step);
+        }
+        host.count(self.catalog, &mut self.tallies, shape, step);
+        self.rank(node, 1);
+    }
+}
+
+impl Host {
+    fn count(&self, catalog: &Catalog, tallies: &mut [Tally], shape: usize, step: i64) {
+        for &tally in &catalog.demands[shape].counted_in {
+            let rule = &catalog.tallies[tally];
+            if let Some(domain) =
+                self.domains[rule.key].filter(|_| rule.scope.is_none_or(|scope| self.is_in_scope[scope]))
+            {
+                tallies[tally].add(domain, step);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Which nodes a pod may use, by their labels and taints.
+
+use serde_json::{Value, json};
+
+use crate::model::json::Fields;
+use crate::model::node::{CORDON_TAINT, Node};
+use crate::model::{pod, selector};
+
+/// A node selector: a node must meet one of its terms.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Terms(Vec<Value>);
+
+impl Terms {
+    pub(super) fn of(node_selector: &Value) -> Option<Self> {
+        node_selector.present().map(|selector| Self(selector["nodeSelectorTerms"].items().to_vec()))
+    }
+
+    pub(super) fn admit(&self, node: &Node) -> bool {
+        self.0.iter().any(|term| {
+            let fields = term["matchFields"].items();
+            let is_empty = fields.is_empty() && requirements(term).next().is_none();
+            let is_met = |field: &Value| field["values"].lists(&node.name) == (field["operator"] == "In");
+            !is_empty && selector::selects(term, &node.labels) && fields.iter().all(is_met)
+        })
+    }
+
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().flat_map(requirements).map(|requirement| requirement["key"].text())
+    }
+
+    /// Labels of which any node that it admits has one, taken from the keys that are `wanted`.
+    pub(super) fn pins(&self, wanted: impl Fn(&str) -> bool) -> Option<Vec<(String, String)>> {
+        let pinning = |term| requirements(term).find(|it| it["operator"] == "In" && wanted(it["key"].text()));
+        let pinning: Vec<&Value> = self.0.iter().map(pinning).collect::<Option<_>>()?;
+        Some(
+            pinning
+                .iter()
+                .flat_map(|it| it["values"].texts().map(|value| (it["key"].text().into(), value.into())))
+                .collect(),
+        )
+    }
+}
+
+fn requirements(term: &Value) -> impl Iterator<Item = &Value> {
+    term["matchExpressions"].items().iter().chain(term["matchFields"].items())
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Reach {
+    /// A node must meet each.
+    pub(super) selectors: Vec<Terms>,
+    tolerations: Vec<Value>,
+    pub(super) tolerates_cordon: bool,
+}
+
+impl Reach {
+    pub(crate) fn of(spec: &Value) -> Self {
+        let exact = |(key, value): (&str, &Value)| json!({"key": key, "operator": "In", "values": [value.text()]});
+        let exact: Vec<Value> = spec["nodeSelector"].entries().map(exact).collect();
+        let node_selector = (!exact.is_empty()).then(|| Terms(vec![json!({"matchExpressions": exact})]));
+        let affinity = Terms::of(&spec["affinity"]["nodeAffinity"][pod::REQUIRED]);
+        let tolerations = spec["tolerations"].items().to_vec();
+        let cordon = json!({"key": CORDON_TAINT, "effect": "NoSchedule"});
+        Self {
+            selectors: node_selector.into_iter().chain(affinity).collect(),
+            tolerates_cordon: tolerations.iter().any(|toleration| tolerates(toleration, &cordon)),
+            tolerations,
+        }
+    }
+
+    pub(crate) fn selects(&self, node: &Node) -> bool {
+        self.selectors.iter().all(|terms| terms.admit(node))
+    }
+
+    pub(crate) fn tolerates(&self, taint: &Value) -> bool {
+        self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
+    }
+
+    /// The position of the first taint that keeps the pod off.
+    pub(super) fn repelled_by(&self, node: &Node) -> Option<usize> {
+        node.taints.iter().position(|taint| !self.tolerates(taint))
+    }
+}
+
+fn tolerates(toleration: &Value, taint: &Value) -> bool {
+    let agrees = |field: &str| toleration[field].text().is_empty() || toleration[field] == taint[field];
+    agrees("key")
+        && agrees("effect")
+        && (toleration["operator"] == "Exists" || toleration["value"].text() == taint["value"].text())
+}

@@ -1,0 +1,113 @@
+//! The scheduler's own account of why a pod fits nowhere.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::filters::shortages;
+use super::{Obstacle, Placement};
+use crate::model::data;
+use crate::model::json::Fields;
+use crate::model::version::Version;
+
+#[derive(Deserialize)]
+struct Table {
+    texts: BTreeMap<String, Vec<Wording>>,
+}
+
+#[derive(Deserialize)]
+struct Wording {
+    since: Option<Version>,
+    text: String,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/scheduler.toml")));
+
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub(crate) message: String,
+    /// The obstacle on the node where the pod came furthest, which is the one to remove.
+    pub(crate) nearest: Obstacle,
+}
+
+type Reasons = BTreeMap<String, usize>;
+
+impl Placement<'_> {
+    pub(crate) fn refusal(&mut self, shape: usize) -> Refusal {
+        let (mut reasons, mut without_victims) = (Reasons::new(), Reasons::new());
+        let count = |reasons: &mut Reasons, texts: Vec<String>| {
+            texts.into_iter().for_each(|it| *reasons.entry(it).or_default() += 1)
+        };
+        let mut nearest = Obstacle::Cordon;
+        let nodes: Vec<usize> = self.present().collect();
+        for &node in &nodes {
+            let Some(obstacle) = self.obstacle(shape, node) else { continue };
+            nearest = nearest.max(obstacle);
+            count(&mut reasons, self.reasons(shape, node));
+            count(&mut without_victims, self.reasons_against_preemption(shape, node, obstacle));
+        }
+        let preemption = match self.catalog.traits(shape).may_preempt {
+            true => listed(nodes.len(), without_victims),
+            false => "not eligible due to preemptionPolicy=Never.".into(),
+        };
+        let message = match nodes.len() {
+            0 => "no nodes available to schedule pods".into(),
+            total => listed(total, reasons) + &self.text("ending").replace("OUTCOME", &preemption),
+        };
+        Refusal { message, nearest }
+    }
+
+    fn reasons_against_preemption(&mut self, shape: usize, node: usize, obstacle: Obstacle) -> Vec<String> {
+        if !self.is_resolvable(shape, node, obstacle) {
+            return vec!["Preemption is not helpful for scheduling".into()];
+        }
+        match &self.those_on(node, |tenant| self.priority(tenant.shape) < self.priority(shape))[..] {
+            [] => vec!["No preemption victims found for incoming pod".into()],
+            lower => self.without(node, lower, |placement| placement.reasons(shape, node)),
+        }
+    }
+
+    fn reasons(&self, shape: usize, node: usize) -> Vec<String> {
+        let host = &self.hosts[node];
+        let keys: &[&str] = match self.obstacle(shape, node) {
+            None => &[],
+            Some(Obstacle::Taint(position)) => {
+                let taint = &host.node.taints[position];
+                let named = format!("{}: {}", taint["key"].text(), taint["value"].text());
+                return vec![self.text("taint").replace("KEY: VALUE", &named)];
+            }
+            Some(Obstacle::Resources) => {
+                let text = |resource: usize| match &*self.catalog.resources[resource] {
+                    "pods" => self.text("pod-count").into(),
+                    name => format!("Insufficient {name}"),
+                };
+                return shortages(&self.catalog.demands[shape], host).map(text).collect();
+            }
+            Some(Obstacle::Cordon) => &["cordon"],
+            Some(Obstacle::NodeAffinity) => &["node-affinity"],
+            Some(Obstacle::HostPort) => &["host-port"],
+            Some(Obstacle::AttachLimit) => &["attach-limit"],
+            Some(Obstacle::VolumeAffinity) => &["volume-affinity"],
+            Some(Obstacle::VolumeZone) => &["volume-zone"],
+            Some(Obstacle::SpreadLabel(_)) => &["spread-label"],
+            Some(Obstacle::Spread(_)) => &["spread"],
+            Some(Obstacle::PodAffinity(_)) => &["pod-affinity", "any-affinity"],
+            Some(Obstacle::AntiAffinity(_)) => &["anti-affinity", "any-affinity"],
+            Some(Obstacle::OthersAntiAffinity(_)) => &["others-anti-affinity", "any-affinity"],
+        };
+        keys.iter().map(|key| self.text(key)).filter(|text| !text.is_empty()).map(String::from).collect()
+    }
+
+    fn text(&self, key: &str) -> &'static str {
+        let is_reached = |wording: &&Wording| wording.since.is_none_or(|since| !self.version.is_older_than(since));
+        TABLE.texts.get(key).and_then(|wordings| wordings.iter().rfind(is_reached)).map_or("", |it| &it.text)
+    }
+}
+
+/// Sorted as text, so that 10 comes before 2.
+fn listed(nodes: usize, reasons: Reasons) -> String {
+    let mut entries: Vec<String> = reasons.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+    entries.sort();
+    format!("0/{nodes} nodes are available: {}.", entries.join(", "))
+}

@@ -1,0 +1,96 @@
+//! Finds a node for a pod without trying each one.
+//!
+//! Like the default scoring, it prefers a lightly loaded node that has no other replica.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::{Obstacle, Placement, Standing};
+
+/// How many nodes are tried after the first that fits, in search of a better one.
+const FURTHER_TRIES: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Choice {
+    pub(crate) node: usize,
+    /// No other node fits, so scoring has no say.
+    pub(crate) is_forced: bool,
+}
+
+impl Placement<'_> {
+    pub(crate) fn find(&self, shape: usize, family: usize) -> Option<Choice> {
+        let mut shortlist = Shortlist::default();
+        let flaws = |node: usize| {
+            let host = &self.hosts[node];
+            (host.standing == Standing::Cordoned, host.tenants.iter().filter(|it| it.family == family).count())
+        };
+        if let Some(pins) = &self.catalog.demands[shape].pins {
+            let mut nodes: Vec<usize> =
+                pins.iter().filter_map(|pin| self.by_fine_label.get(pin)).flatten().copied().collect();
+            nodes.retain(|&node| self.hosts[node].standing != Standing::Gone && self.obstacle(shape, node).is_none());
+            nodes.sort_by_key(|&node| self.rank_of(node));
+            nodes.dedup();
+            nodes.into_iter().for_each(|node| shortlist.add(node, flaws(node)));
+            return shortlist.choice(true);
+        }
+
+        // The cells are merged by load, and one is dropped as soon as it fails for a reason that its nodes share.
+        let mut cells: Vec<_> = self.cells.iter().filter(|cell| !cell.is_empty()).map(|cell| cell.iter()).collect();
+        let heads = cells.iter_mut().enumerate().filter_map(|(cell, ranks)| Some(Reverse((ranks.next()?, cell))));
+        let mut heads: BinaryHeap<_> = heads.collect();
+        let mut further_tries = 0;
+        while let Some(Reverse((&(.., node), cell))) = heads.pop() {
+            match self.obstacle(shape, node) {
+                None => shortlist.add(node, flaws(node)),
+                Some(obstacle) if self.holds_for_cell(shape, obstacle) => continue,
+                Some(_) => {}
+            }
+            further_tries += usize::from(shortlist.fitting > 0);
+            if shortlist.is_settled() || further_tries > FURTHER_TRIES {
+                return shortlist.choice(false);
+            }
+            heads.extend(cells[cell].next().map(|rank| Reverse((rank, cell))));
+        }
+        shortlist.choice(true)
+    }
+
+    fn holds_for_cell(&self, shape: usize, obstacle: Obstacle) -> bool {
+        use Obstacle::*;
+        let is_shared = |key: &str| self.catalog.shared_keys.contains(key);
+        match obstacle {
+            Cordon | Taint(_) => true,
+            NodeAffinity | VolumeAffinity => !self.catalog.demands[shape].reads_fine_keys,
+            VolumeZone => super::volumes::ZONE_LABELS.into_iter().flatten().all(is_shared),
+            HostPort | Resources | AttachLimit => false,
+            SpreadLabel(key) | Spread(key) | PodAffinity(key) | AntiAffinity(key) | OthersAntiAffinity(key) => {
+                is_shared(&self.catalog.topology_keys[key])
+            }
+        }
+    }
+}
+
+/// Whether a node is cordoned, and how many replicas it has already.
+type Flaws = (bool, usize);
+
+#[derive(Default)]
+struct Shortlist {
+    best: Option<(Flaws, usize)>,
+    fitting: usize,
+}
+
+impl Shortlist {
+    fn add(&mut self, node: usize, flaws: Flaws) {
+        self.fitting += 1;
+        if self.best.is_none_or(|(least, _)| flaws < least) {
+            self.best = Some((flaws, node));
+        }
+    }
+
+    fn is_settled(&self) -> bool {
+        self.fitting > 1 && self.best.is_some_and(|(flaws, _)| flaws == (false, 0))
+    }
+
+    fn choice(&self, saw_all: bool) -> Option<Choice> {
+        self.best.map(|(_, node)| Choice { node, is_forced: saw_all && self.fitting == 1 })
+    }
+}

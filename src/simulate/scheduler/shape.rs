@@ -1,0 +1,102 @@
+//! A pod shape, read for what the scheduler needs of it.
+
+use serde_json::{Value, json};
+
+use super::reach::Reach;
+use super::requests::{self, HostPort};
+use super::volumes::Volume;
+use crate::model::json::{self, Fields};
+use crate::model::object::Key;
+use crate::model::pod;
+use crate::model::world::Objects;
+
+/// Every cluster has these two priority classes.
+const BUILT_IN_PRIORITIES: [(&str, i64); 2] =
+    [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
+
+pub(crate) struct Shape {
+    pub(crate) namespace: String,
+    pub(crate) labels: Value,
+    pub(super) reach: Reach,
+    pub(super) requests: Vec<(String, i64)>,
+    pub(super) affinity: Vec<Value>,
+    pub(super) anti_affinity: Vec<Value>,
+    pub(super) spreads: Vec<Value>,
+    pub(super) traits: Traits,
+}
+
+/// What needs no other shape to make sense.
+#[derive(Clone, Debug)]
+pub(crate) struct Traits {
+    pub(super) ports: Vec<HostPort>,
+    pub(crate) volumes: Vec<Volume>,
+    pub(crate) unseen_claims: Vec<Key>,
+    pub(crate) priority: i64,
+    pub(super) may_preempt: bool,
+    pub(crate) has_empty_dir: bool,
+    /// Another scheduler places it, or it waits for devices, so the filters here are not the whole story.
+    pub(crate) has_other_rules: bool,
+}
+
+impl Shape {
+    pub(crate) fn read(objects: &Objects, namespace: &str, compact: &str) -> Self {
+        let mut pod = json::expand(compact);
+        let labels = pod.remove(&["metadata", "labels"]).unwrap_or_default();
+        let spec = &pod["spec"];
+        let terms =
+            |list: &str| spec["affinity"][list][pod::REQUIRED].items().iter().map(|it| keyed(it, &labels)).collect();
+        let hard =
+            spec["topologySpreadConstraints"].items().iter().filter(|it| it["whenUnsatisfiable"] != "ScheduleAnyway");
+        let (volumes, unseen_claims) = Volume::all(objects, namespace, &pod);
+        let (priority, may_preempt) = priority(objects, spec);
+        Self {
+            namespace: namespace.into(),
+            reach: Reach::of(spec),
+            requests: requests::of(&pod).into_iter().map(|(name, amount)| (name.into(), amount)).collect(),
+            affinity: terms("podAffinity"),
+            anti_affinity: terms("podAntiAffinity"),
+            spreads: hard.map(|constraint| keyed(constraint, &labels)).collect(),
+            traits: Traits {
+                ports: HostPort::all(&pod),
+                volumes,
+                unseen_claims,
+                priority,
+                may_preempt,
+                has_empty_dir: pod::volumes(&pod).iter().any(|volume| pod::volume_type(volume) == "emptyDir"),
+                has_other_rules: !matches!(spec["schedulerName"].text(), "" | "default-scheduler")
+                    || !spec["resourceClaims"].items().is_empty(),
+            },
+            labels,
+        }
+    }
+}
+
+/// The term, with the pod's own values for the keys that it lists added to its selector.
+fn keyed(term: &Value, labels: &Value) -> Value {
+    let mut keyed = term.clone();
+    for (list, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
+        for key in term[list].texts().filter(|key| labels[key].is_string() && term["labelSelector"].is_object()) {
+            let requirement = json!({"key": key, "operator": operator, "values": [labels[key]]});
+            json::push(keyed.slot(&["labelSelector", "matchExpressions"]), requirement);
+        }
+    }
+    keyed
+}
+
+/// Admission has written these into a stored pod. A template only names its class.
+fn priority(objects: &Objects, spec: &Value) -> (i64, bool) {
+    if let Some(priority) = spec["priority"].as_i64() {
+        return (priority, spec["preemptionPolicy"] != "Never");
+    }
+    let name = spec["priorityClassName"].text();
+    let is_its_own = |class: &Value| {
+        if name.is_empty() { class["globalDefault"].is_true() } else { class["metadata"]["name"] == name }
+    };
+    let class = objects
+        .of_group("scheduling.k8s.io", "PriorityClass")
+        .map(|it| it.value())
+        .find(is_its_own)
+        .unwrap_or_default();
+    let built_in = BUILT_IN_PRIORITIES.iter().find(|(known, _)| *known == name).map(|(_, value)| *value);
+    (class["value"].as_i64().or(built_in).unwrap_or(0), class["preemptionPolicy"] != "Never")
+}

@@ -1,0 +1,85 @@
+//! The persistent volumes behind a pod's claims.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::reach::Terms;
+use crate::model::json::Fields;
+use crate::model::node::Node;
+use crate::model::object::Key;
+use crate::model::pod;
+use crate::model::world::Objects;
+
+/// Each in its old spelling and its present one.
+pub(super) const ZONE_LABELS: [[&str; 2]; 2] = [
+    ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"],
+    ["failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"],
+];
+
+/// Built-in volume types that count against a CSI driver's limit: the field, its id, and the driver.
+const MIGRATED: [(&str, &str, &str); 4] = [
+    ("awsElasticBlockStore", "volumeID", "ebs.csi.aws.com"),
+    ("azureDisk", "diskURI", "disk.csi.azure.com"),
+    ("cinder", "volumeID", "cinder.csi.openstack.org"),
+    ("gcePersistentDisk", "pdName", "pd.csi.storage.gke.io"),
+];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Volume {
+    pub(crate) claim: Key,
+    pub(super) affinity: Option<Terms>,
+    zone_labels: Value,
+    /// The driver, and its name for the volume.
+    pub(super) attachment: Option<(Arc<str>, Arc<str>)>,
+    is_local: bool,
+}
+
+impl Volume {
+    /// With the claims whose volume the input does not show.
+    pub(super) fn all(objects: &Objects, namespace: &str, pod: &Value) -> (Vec<Self>, Vec<Key>) {
+        let (mut volumes, mut unseen) = (Vec::new(), Vec::new());
+        for name in pod::volumes(pod).iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str()) {
+            let claim = Key::built_in("PersistentVolumeClaim", namespace, name);
+            let bound = |claim: Value| objects.find("PersistentVolume", "", claim["spec"]["volumeName"].text());
+            match objects.get(&claim).and_then(|claim| bound(claim.value())) {
+                Some(volume) => volumes.push(Self::of(claim, volume.value())),
+                None => unseen.push(claim),
+            }
+        }
+        (volumes, unseen)
+    }
+
+    fn of(claim: Key, volume: Value) -> Self {
+        let spec = &volume["spec"];
+        let csi = spec["csi"].present().map(|csi| (csi["driver"].text(), csi["volumeHandle"].text()));
+        let migrated = || MIGRATED.iter().find_map(|(field, id, driver)| Some((*driver, spec[field][id].as_str()?)));
+        let labels = volume["metadata"]["labels"].entries().filter(|(key, _)| ZONE_LABELS.as_flattened().contains(key));
+        Self {
+            claim,
+            affinity: Terms::of(&spec["nodeAffinity"]["required"]),
+            zone_labels: labels.map(|(key, value)| (key, value.clone())).collect(),
+            attachment: csi.or_else(migrated).map(|(driver, handle)| (driver.into(), handle.into())),
+            is_local: spec["local"].is_object(),
+        }
+    }
+
+    pub(super) fn can_reach(&self, node: &Node) -> bool {
+        self.affinity.as_ref().is_none_or(|terms| terms.admit(node))
+    }
+
+    /// Older volumes give their zones as labels. A node with no zone at all may use any.
+    pub(super) fn is_in_zone_of(&self, node: &Node) -> bool {
+        let agrees = |(key, zones): (&str, &Value)| {
+            let present = ZONE_LABELS.iter().find(|[old, _]| *old == key).and_then(|[_, new]| node.label(new));
+            node.label(key).or(present).is_some_and(|zone| zones.text().split("__").any(|listed| listed == zone))
+        };
+        self.zone_labels.entries().all(agrees) || ZONE_LABELS.as_flattened().iter().all(|key| node.label(key).is_none())
+    }
+
+    /// Whether its data is on the node's own disks.
+    pub(crate) fn lives_on(&self, node: &Node) -> bool {
+        self.is_local
+            || self.affinity.as_ref().is_some_and(|terms| terms.pins(|key| node.is_identified_by(key)).is_some())
+    }
+}
