@@ -162,8 +162,7 @@ impl Drains {
         let cost = |record: &Record| (record.stalled_nodes.len(), record.breaches);
         let mut best: Option<((usize, usize), Plan)> = None;
         for surge in 0..=MOST_SURGE {
-            let other = (!self.procedure.has_surge(surge))
-                .then(|| self.play_both_ways(cast, &self.procedure.with_surge(surge)));
+            let other = (!self.procedure.has_surge(surge)).then(|| self.play_both_ways(cast, &self.with_surge(surge)));
             let [first, second] = other.as_ref().unwrap_or(as_asked);
             let record = if cost(second) < cost(first) { second } else { first };
             if best.as_ref().is_none_or(|(least, _)| cost(record) < *least) {
@@ -174,6 +173,10 @@ impl Drains {
             }
         }
         best.map_or_else(|| self.plan_from(cast, &as_asked[0], 0), |(_, plan)| plan)
+    }
+
+    fn with_surge(&self, surge: u32) -> Procedure {
+        if self.procedure.has_surge(surge) { self.procedure.clone() } else { self.procedure.with_surge(surge) }
     }
 
     fn plan_from(&self, cast: &Cast<'_>, record: &Record, surge: u32) -> Plan {

@@ -1,0 +1,175 @@
+//! Where replacements go, and how a whole roll is paced and planned.
+
+use serde_json::{Value, json};
+
+use crate::fleet::*;
+use crate::manifests::*;
+use crate::scenario::Run;
+
+const PENDING: &str = "disrupts pod-unschedulable web";
+const BLOCKED: &str = "breaks budget-blocks-drain web";
+
+fn message(run: &Run) -> String {
+    run.on("web")["message"].as_str().unwrap().into()
+}
+
+fn waves(run: &Run) -> Vec<Value> {
+    run.json()["roll"]["plan"]["waves"].as_array().unwrap().iter().map(|wave| wave["nodes"].clone()).collect()
+}
+
+#[test]
+fn scratch_space_is_held_to_what_is_allocatable() {
+    let run =
+        |size| cluster(&[nodes(2), replicas("web", &[1, 2], asking(json!({"ephemeral-storage": size})))]).check(DRAIN);
+    run("5Gi").finds_exactly(0, &[]);
+    let reasons = "0/2 nodes are available: 1 Insufficient ephemeral-storage, 1 node(s) were unschedulable.";
+    assert!(message(run("6Gi").finds_exactly(0, &[PENDING])).starts_with(reasons));
+}
+
+#[test]
+fn a_cordoned_node_is_still_a_domain_unless_taints_are_honoured() {
+    let run = |policy: &str| {
+        let spread = json!({"topologyKey": HOSTNAME, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule",
+            "labelSelector": {"matchLabels": {"app": "web"}}, "nodeTaintsPolicy": policy});
+        cluster(&[nodes(3), replicas("web", &[1, 2, 3], json!({"topologySpreadConstraints": [spread]}))]).check(DRAIN)
+    };
+    assert!(message(run("Ignore").finds_exactly(0, &[PENDING])).contains("2 node(s) didn't match pod topology spread"));
+    run("Honor").finds_exactly(0, &[]);
+}
+
+#[test]
+fn a_node_attaches_only_so_many_volumes() {
+    let run = |limit: u32| {
+        let drivers = json!({"spec": {"drivers": [{"name": "disk.example", "allocatable": {"count": limit}}]}});
+        let disks = [volume("a", "agentpool", "main"), volume("b", "agentpool", "main")].concat();
+        let web = except(replicas("web", &[1, 2], claiming("a")), 1, json!({"spec": claiming("b")}));
+        cluster(&[nodes(2), vec![object("storage.k8s.io/v1", "CSINode", "n2").with(drivers)], disks, web]).check(DRAIN)
+    };
+    assert!(message(run(1).finds_exactly(0, &[PENDING])).contains("1 node(s) exceed max volume count"));
+    run(2).finds_exactly(0, &[]);
+}
+
+#[test]
+fn a_higher_priority_takes_anothers_place() {
+    let run = |priority: Value| {
+        let web = replicas("web", &[1], cpus(3).with(priority));
+        cluster(&[nodes(2), web, replicas("batch", &[2], cpus(3))]).check(DRAIN).found()
+    };
+    assert!(run(json!({"priority": 9})).contains(&"disrupts pod-preempted batch".into()));
+    assert_eq!(run(json!({"priority": 9, "preemptionPolicy": "Never"})), [PENDING]);
+    assert_eq!(run(json!({})), [PENDING]);
+}
+
+#[test]
+fn what_hangs_on_the_order_is_not_called_certain() {
+    let rivals = [replicas("web", &[1], cpus(3)), replicas("api", &[1], cpus(2))].concat();
+    let run = cluster(&[nodes(2), rivals]).check(DRAIN);
+    let report = run.json();
+    let pending = report["findings"].as_array().unwrap().iter().filter(|it| it["code"] == "pod-unschedulable");
+    assert_eq!(Vec::from_iter(pending.map(|it| &it["certain"])), [false, false]);
+    assert_eq!(cluster(&[nodes(2), replicas("web", &[1, 2], cpus(3))]).check(DRAIN).on("web")["certain"], true);
+}
+
+#[test]
+fn the_plan_has_the_least_surge_that_finishes() {
+    let scenario = |cpu| cluster(&[nodes(2), replicas("web", &[1, 1, 2, 2], cpus(cpu)), one_at_a_time("web")]);
+    let run = scenario(2).check(UPGRADE);
+    let plan = &run.finds(1, &[BLOCKED]).json()["roll"]["plan"];
+    assert_eq!((&plan["surge"], &plan["finishes"]), (&json!(1), &json!(true)));
+    scenario(2).check(&format!("{UPGRADE} --max-surge 1 --max-unavailable 0")).finds(0, &[]);
+    assert_eq!(scenario(1).check(UPGRADE).finds(0, &[]).json()["roll"]["plan"]["surge"], 0);
+}
+
+#[test]
+fn nodes_share_a_wave_only_if_every_budget_can_spare_them() {
+    let all = except(nodes(5), 4, labelled(json!({"node-role.kubernetes.io/control-plane": ""})));
+    let scenario =
+        cluster(&[all, replicas("web", &[1, 2], json!({"nodeSelector": {"agentpool": "main"}})), one_at_a_time("web")]);
+    let run = scenario.check(&format!("{UPGRADE} --max-unavailable 50%"));
+    let waves = waves(run.finds_exactly(0, &[]));
+    assert_eq!(waves[..2], [json!(["n5"]), json!(["n1", "n3"])]);
+}
+
+#[test]
+fn each_provider_has_its_own_pace_and_its_own_end_to_a_stall() {
+    let scenario = cluster(&[nodes(3), replicas("web", &[1], json!({})), budget("web", json!({"minAvailable": 1}))]);
+    for (distro, method, surge, end) in [
+        ("kubeadm", "in-place", 0, "never finishes"),
+        ("eks", "replace", 2, "15 minutes"),
+        ("gke", "replace", 1, "an hour"),
+        ("aks", "reimage", 1, "30 minutes"),
+    ] {
+        let roll = &scenario.check(&format!("{UPGRADE} --distro {distro}")).finds(1, &[BLOCKED]).json()["roll"];
+        assert_eq!((&roll["method"], &roll["surge"]), (&json!(method), &json!(surge)));
+        assert!(roll["stall_ends"].as_str().unwrap().contains(end), "{roll}");
+    }
+}
+
+#[test]
+fn a_replaced_node_takes_its_volumes_and_its_own_labels_with_it() {
+    let scenario = cluster(&[
+        except(nodes(3), 1, labelled(json!({"disk": "fast"}))),
+        replicas("db", &[1], claiming("data")),
+        volume("data", HOSTNAME, "n1"),
+        replicas("web", &[2], json!({"nodeSelector": {"disk": "fast"}})),
+    ]);
+    scenario.check(UPGRADE).finds_exactly(0, &["disrupts pod-unschedulable db", PENDING]);
+    for distro in ["eks", "gke", "aks"] {
+        let run = scenario.check(&format!("{UPGRADE} --distro {distro}"));
+        run.finds(1, &["breaks local-volume-lost db", "breaks node-label-lost web"]);
+    }
+}
+
+#[test]
+fn a_zonal_volume_follows_its_node_into_the_same_zone() {
+    let zoned = except(except(nodes(2), 0, labelled(json!({ZONE: "a"}))), 1, labelled(json!({ZONE: "b"})));
+    let scenario = cluster(&[zoned, replicas("web", &[1], claiming("data")), volume("data", ZONE, "a")]);
+    assert!(message(scenario.check(DRAIN).finds_exactly(0, &[PENDING])).contains("PersistentVolume's node affinity"));
+    scenario.check(&format!("{UPGRADE} --distro gke")).finds_exactly(0, &["disrupts all-replicas-evicted web"]);
+}
+
+#[test]
+fn under_an_autoscaler_the_pod_waits_for_a_new_node() {
+    let autoscaler = deployment("cluster-autoscaler", json!({})).with(in_namespace("kube-system")).with(stored());
+    let full = [nodes(2), replicas("web", &[1, 1, 2, 2], cpus(2)), one_at_a_time("web")].concat();
+    cluster(&[full.clone(), vec![autoscaler]]).check(DRAIN).finds_exactly(0, &["disrupts waits-for-new-node web"]);
+    cluster(&[full]).check(DRAIN).finds(1, &[BLOCKED]);
+}
+
+#[test]
+fn fifty_single_replicas_are_one_entry() {
+    let apps: Vec<Value> = (0..50).flat_map(|app| replicas(&format!("app{app}"), &[app % 3 + 1], json!({}))).collect();
+    let scenario = cluster(&[nodes(3), apps]);
+    let run = scenario.run(&format!("check cluster {UPGRADE}"));
+    assert!(
+        run.code == 0 && run.stdout.matches("DISRUPTS").count() == 1 && run.stdout.lines().count() < 24,
+        "{}",
+        run.stdout
+    );
+    assert_eq!(scenario.check(&format!("{UPGRADE} --fail-on disrupts")).code, 1);
+}
+
+#[test]
+fn nodes_are_named_or_selected() {
+    let scenario = cluster(&[nodes(3), replicas("web", &[1, 2], json!({}))]);
+    let drained = |arguments: &str| scenario.check(&format!("--from 1.33 {arguments}")).json()["roll"]["nodes"].clone();
+    assert_eq!(drained("--drain n1 --drain node/n2 --drain n1"), 2);
+    assert_eq!(drained("--drain agentpool=main"), 3);
+    assert_eq!(drained("--to 1.34 --drain kubernetes.io/hostname!=n1"), 2);
+    for (arguments, complaint) in [
+        ("--drain n9", "no node has that name; there are n1, n2, n3"),
+        ("--drain agentpool=other", "no node has such labels"),
+        ("--max-unavailable 0", "unless --max-surge is 1 or more"),
+        ("--max-surge 150%", "is not a count such as 2"),
+    ] {
+        scenario.check(&format!("--from 1.33 {arguments}")).is_refused_with(complaint);
+    }
+    cluster(&[replicas("web", &[1], json!({}))]).check(DRAIN).is_refused_with("the input has no Nodes");
+}
+
+#[test]
+fn nodes_that_are_drained_together_stay_out_unless_they_take_turns() {
+    let scenario = cluster(&[nodes(2), replicas("web", &[1, 2], json!({})), one_at_a_time("web")]);
+    scenario.check("--from 1.33 --drain agentpool=main").finds(1, &[BLOCKED]);
+    scenario.check("--from 1.33 --drain agentpool=main --max-unavailable 1").finds(0, &[]);
+}
