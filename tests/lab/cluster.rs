@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::manifests::name;
+
 pub(crate) const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/lab/lab");
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -19,6 +21,7 @@ static TURN: Mutex<()> = Mutex::new(());
 pub(crate) struct Lab {
     version: String,
     flags: String,
+    controllers: &'static str,
     /// `kubectl proxy`, which spares each request the start of a kubectl.
     proxy: Option<Child>,
     folder: TempDir,
@@ -28,10 +31,22 @@ pub(crate) struct Lab {
 impl Lab {
     /// A fresh cluster. `flags` go to the API server.
     pub(crate) fn up(version: &str, nodes: usize, flags: &[&str]) -> Self {
+        Self::start(version, nodes, flags, "*")
+    }
+
+    /// A control plane for hand-made nodes and pods. Of the controllers that would act on them, only that of
+    /// budgets runs.
+    pub(crate) fn staged(version: &str) -> Self {
+        let flags = ["--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"];
+        Self::start(version, 0, &flags, "serviceaccount,disruption")
+    }
+
+    fn start(version: &str, nodes: usize, flags: &[&str], controllers: &'static str) -> Self {
         let mut lab = Self {
             _turn: TURN.lock().unwrap_or_else(PoisonError::into_inner),
             version: version.into(),
             flags: flags.join(" "),
+            controllers,
             proxy: None,
             folder: TempDir::new().unwrap(),
         };
@@ -116,6 +131,32 @@ impl Lab {
         self.request(&format!("POST {path} HTTP/1.0{header}"), &object.to_string())
     }
 
+    /// Creates an object, with the status that it has, and returns it as stored. Quicker than kubectl for one.
+    #[track_caller]
+    pub(crate) fn store(&self, object: &Value) -> Value {
+        let mut stored = self.post(None, &collection(object), object);
+        if object["kind"] == "Pod" && object["status"].is_object() && stored["kind"] == "Pod" {
+            let head = format!("PUT {}/{}/status HTTP/1.0", collection(object), name(object));
+            stored["status"] = object["status"].clone();
+            stored = self.request(&head, &stored.to_string());
+        }
+        assert_eq!(stored["kind"], object["kind"], "{stored} for {object}");
+        stored
+    }
+
+    /// The object as it is now, or a `Status`.
+    pub(crate) fn reread(&self, object: &Value) -> Value {
+        self.get(&format!("{}/{}", collection(object), name(object)))
+    }
+
+    /// Deletes an object at once, if it is there.
+    pub(crate) fn delete(&self, object: &Value) {
+        self.request(
+            &format!("DELETE {}/{} HTTP/1.0", collection(object), name(object)),
+            r#"{"gracePeriodSeconds": 0}"#,
+        );
+    }
+
     /// In HTTP/1.0 the answer comes in one piece, and ends with the connection.
     fn request(&self, head: &str, body: &str) -> Value {
         let mut stream = UnixStream::connect(self.folder.path().join("api")).unwrap();
@@ -130,7 +171,8 @@ impl Lab {
 
     fn script(&self, arguments: &[&str], stdin: &str) -> Output {
         let mut script = assert_cmd::Command::new(SCRIPT);
-        script.args(arguments).env("LAB_APISERVER", &self.flags).write_stdin(stdin).output().unwrap()
+        script.env("LAB_APISERVER", &self.flags).env("LAB_CONTROLLERS", self.controllers);
+        script.args(arguments).write_stdin(stdin).output().unwrap()
     }
 }
 
@@ -141,6 +183,13 @@ impl Drop for Lab {
             proxy.kill().and_then(|()| proxy.wait()).ok();
         }
     }
+}
+
+fn collection(object: &Value) -> String {
+    let (api, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
+    let root = if api == "v1" { "api" } else { "apis" };
+    let place = object["metadata"]["namespace"].as_str().map(|it| format!("/namespaces/{it}")).unwrap_or_default();
+    format!("/{root}/{api}{place}/{kind}{}", if kind.ends_with('s') { "es" } else { "s" })
 }
 
 /// The releases that a test covers, unless `LAB_VERSIONS` lists others.

@@ -38,6 +38,26 @@ pub(crate) fn namespace(name: &str, labels: Value) -> Value {
     object("v1", "Namespace", "", name, json!({"metadata": {"labels": labels}}))
 }
 
+/// A node with no kubelet behind it.
+pub(crate) fn node(name: &str, allocatable: Value) -> Value {
+    let status = json!({
+        "capacity": allocatable, "allocatable": allocatable, "conditions": [{"type": "Ready", "status": "True"}],
+    });
+    object("v1", "Node", "", name, json!({"metadata": {"labels": {"kubernetes.io/hostname": name}}, "status": status}))
+}
+
+/// The owner references of a pod that `owner` controls.
+pub(crate) fn controlled_by(owner: &Value) -> Value {
+    json!([{
+        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name(owner), "uid": owner["metadata"]["uid"],
+        "controller": true,
+    }])
+}
+
+pub(crate) fn running(is_ready: bool) -> Value {
+    json!({"phase": "Running", "conditions": [{"type": "Ready", "status": if is_ready { "True" } else { "False" }}]})
+}
+
 pub(crate) fn runtime_class(name: &str, minor: u16) -> Value {
     let api = if minor < 20 { "node.k8s.io/v1beta1" } else { "node.k8s.io/v1" };
     object(api, "RuntimeClass", "", name, json!({"handler": "runc"}))
