@@ -63,7 +63,7 @@ fn stall(lab: &Lab) {
     let stalls = items(&run.report["roll"]["stalls"]);
     let predicted: BTreeMap<&str, &Value> = stalls.iter().map(|it| (text(&it["object"]["name"]), it)).collect();
     assert_eq!(Vec::from_iter(predicted.keys().copied()), ["bare", "frozen", "hooked", "stranded", "twice"]);
-    let message = |app: &str| message(&run, app, text(&predicted[app]["code"]));
+    let message = |app: &str| text(&finding(&run, app, text(&predicted[app]["code"]))["message"]);
 
     let refusal = failed_drain(lab, &[]);
     assert!(refusal.contains(&format!("{}: default/bare", message("bare"))), "{refusal}");
@@ -86,7 +86,11 @@ fn stall(lab: &Lab) {
     let pending = lab.get("/api/v1/pods?fieldSelector=status.phase=Pending");
     assert_eq!(items(&pending["items"]).len(), 2, "{pending:#}");
     for pod in items(&pending["items"]) {
-        let predicted = self::message(&run, text(&pod["metadata"]["labels"]["app"]), "pod-unschedulable");
+        let predicted = match text(&pod["metadata"]["labels"]["app"]) {
+            "stranded" => text(&finding(&run, "stranded", "budget-blocks-drain")["caused_by"][1]["summary"]),
+            app => text(&finding(&run, app, "pod-unschedulable")["message"]),
+        };
+        let predicted = predicted.trim_start_matches("its replacement has nowhere to go: ");
         assert_eq!(pod["status"]["conditions"][0]["message"], predicted);
     }
 }
@@ -114,9 +118,9 @@ fn failed_drain(lab: &Lab, flags: &[&str]) -> String {
     String::from_utf8(output.stderr).unwrap()
 }
 
-fn message<'a>(run: &'a Run, app: &str, code: &str) -> &'a str {
+fn finding<'a>(run: &'a Run, app: &str, code: &str) -> &'a Value {
     let finding = run.findings().iter().find(|it| it["object"]["name"] == app && it["code"] == code);
-    text(&finding.unwrap_or_else(|| panic!("no {code} for {app}: {:#}", run.report))["message"])
+    finding.unwrap_or_else(|| panic!("no {code} for {app}: {:#}", run.report))
 }
 
 fn text(value: &Value) -> &str {
