@@ -50,6 +50,9 @@ pub(crate) enum Behaviour {
     BudgetSkipsBarePods,
     UnhealthyPodEvictionPolicy,
     EvictionHonoursEmptySelector,
+    NamedNodesNarrowScheduling,
+    EmptySpreadSelectorCountsNone,
+    SidecarsTakeHostPorts,
     OversizedPodsSkipPreemption,
 }
 

@@ -1,4 +1,4 @@
-//! Generates small clusters, and pods that are hard to place in them.
+//! Generates small clusters, and pods that are hard to place in them, with the fields that the release has.
 
 use serde_json::{Value, json};
 
@@ -7,7 +7,7 @@ use crate::manifests::{self, controlled_by, name, namespace, object, push, runni
 
 /// The cordoned node that each replacement comes from.
 pub(crate) const DRAINED: &str = "drained";
-pub(crate) const DRIVER: &str = "disk.example.com";
+const DRIVER: &str = "disk.example.com";
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const HOST: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -132,6 +132,11 @@ impl Generator {
                 feature(self, &mut pod);
             }
         }
+        // The scheduler frees a finished pod's port, even if a hand-placed neighbour has it too.
+        if pod["status"]["phase"] == "Succeeded" {
+            pod["spec"]["containers"][0]["ports"].take();
+            pod["spec"]["initContainers"].take();
+        }
         pod
     }
 
@@ -189,7 +194,7 @@ impl Generator {
 
     fn requests(&mut self, pod: &mut Value) {
         let spec = &mut pod["spec"];
-        if self.dice.chance(20) {
+        if self.minor >= 34 && self.dice.chance(20) {
             spec["containers"][0]["resources"] = json!({"requests": {"cpu": "100m"}});
             spec["resources"] = self.dice.one_of(json!([
                 {"requests": {"cpu": "2500m"}}, {"requests": {"cpu": "3500m", "memory": "1Gi"}},
@@ -212,7 +217,7 @@ impl Generator {
 
     fn init_container(&mut self, spec: &Value) -> Value {
         let mut init = container(&format!("init{}", manifests::items(&spec["initContainers"]).len()));
-        if self.dice.chance(60) {
+        if self.minor >= 29 && self.dice.chance(60) {
             init["restartPolicy"] = "Always".into();
         }
         init
@@ -241,10 +246,6 @@ impl Generator {
             let claim = json!({"claimName": format!("c{number}")});
             push(&mut pod["spec"]["volumes"], json!({"name": format!("v{number}"), "persistentVolumeClaim": claim}));
         }
-        if self.minor >= 23 && self.dice.chance(15) {
-            let template = json!({"volumeClaimTemplate": {"spec": claim_spec()}});
-            pod["spec"]["volumes"][0] = json!({"name": "scratch", "ephemeral": template});
-        }
     }
 
     fn priority(&mut self, pod: &mut Value) {
@@ -268,7 +269,7 @@ impl Generator {
                     {"key": "gen", "operator": "Gt", "values": ["4"]}, {"key": "gen", "operator": "Lt", "values": ["10"]},
                 ]))]);
             }
-            for _ in 0..self.dice.pick(&[0, 0, 0, 1, 1, 1, 2]) {
+            if self.dice.chance(50) {
                 let operator = self.dice.pick(&["In", "In", "In", "NotIn"]);
                 let field = json!({"key": "metadata.name", "operator": operator, "values": [self.some_node()]});
                 push(&mut term["matchFields"], field);
@@ -291,7 +292,7 @@ impl Generator {
         let any = json!({"matchExpressions": [{"key": "app", "operator": "Exists"}]});
         let selector = self.dice.one_of(json!([app, app, app, app, any, any, {}, null]));
         let mut term = json!({"topologyKey": self.dice.pick(&[HOST, ZONE]), "labelSelector": selector});
-        if selector.is_object() && self.dice.chance(20) {
+        if self.minor >= 31 && selector.is_object() && self.dice.chance(20) {
             term["matchLabelKeys"] = json!(["rev"]);
         }
         term
@@ -302,9 +303,9 @@ impl Generator {
         for term in &mut terms {
             match self.dice.below(8) {
                 0 => term["namespaces"] = json!(["bank"]),
-                1 => term["namespaceSelector"] = json!({}),
-                2 => term["namespaceSelector"] = json!({"matchLabels": {"team": "money"}}),
-                3 if term["labelSelector"].is_object() && term["matchLabelKeys"].is_null() => {
+                1 if self.minor >= 22 => term["namespaceSelector"] = json!({}),
+                2 if self.minor >= 22 => term["namespaceSelector"] = json!({"matchLabels": {"team": "money"}}),
+                3 if self.minor >= 31 && term["labelSelector"].is_object() && term["matchLabelKeys"].is_null() => {
                     term["mismatchLabelKeys"] = json!(["rev"]);
                 }
                 _ => {}
@@ -326,11 +327,11 @@ impl Generator {
         constraint["maxSkew"] = dice.pick(&[1, 1, 1, 2]).into();
         constraint["whenUnsatisfiable"] = if dice.chance(90) { "DoNotSchedule" } else { "ScheduleAnyway" }.into();
         for policy in ["nodeAffinityPolicy", "nodeTaintsPolicy"] {
-            if dice.chance(40) {
+            if self.minor >= 26 && dice.chance(40) {
                 constraint[policy] = dice.pick(&["Honor", "Ignore"]).into();
             }
         }
-        if constraint["whenUnsatisfiable"] == "DoNotSchedule" && dice.chance(25) {
+        if self.minor >= 27 && constraint["whenUnsatisfiable"] == "DoNotSchedule" && dice.chance(25) {
             constraint["minDomains"] = dice.pick(&[2, 4]).into();
         }
         let constraints = &mut pod["spec"]["topologySpreadConstraints"];
@@ -346,15 +347,11 @@ fn container(name: &str) -> Value {
     json!({"name": name, "image": "registry.example/app:1"})
 }
 
-fn claim_spec() -> Value {
-    json!({"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}})
-}
-
 /// A volume and its claim, as the controller leaves them.
-pub(crate) fn bound(mut claim: Value, mut volume: Value) -> [Value; 2] {
+fn bound(mut claim: Value, mut volume: Value) -> [Value; 2] {
     let name = name(&claim).to_owned();
     claim["metadata"]["annotations"] = json!({"pv.kubernetes.io/bind-completed": "yes"});
-    claim["spec"] = claim_spec();
+    claim["spec"] = json!({"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}});
     claim["spec"]["volumeName"] = name.as_str().into();
     volume["spec"]["accessModes"] = claim["spec"]["accessModes"].clone();
     volume["spec"]["capacity"] = json!({"storage": "1Gi"});

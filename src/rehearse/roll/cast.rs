@@ -60,7 +60,7 @@ impl<'a> Cast<'a> {
         let Census { pods, names, mut families, shapes, .. } = Census::take(today, state, nodes);
         let world = &state.world;
         let shapes: Vec<Shape> =
-            shapes.par_iter().map(|(namespace, shape)| Shape::read(&world.objects, namespace, shape)).collect();
+            shapes.par_iter().map(|(namespace, shape)| Shape::read(world, namespace, shape)).collect();
         let index = LabelIndex::new(shapes.iter().map(|shape| (shape.namespace.as_str(), &shape.labels)));
         let mut residents = vec![Vec::new(); nodes.len()];
         for family in &mut families {

@@ -10,7 +10,9 @@ use super::shape::{Shape, Traits};
 use super::volumes::ZONE_LABELS;
 use crate::model::json::Fields;
 use crate::model::node::{HOSTNAME, NAME, Node};
+use crate::model::releases::Behaviour;
 use crate::model::selector;
+use crate::model::version::Version;
 use crate::model::world::World;
 use crate::simulate::label_index::LabelIndex;
 
@@ -179,6 +181,7 @@ impl<T: Eq + Hash + Clone> Numbering<T> {
 }
 
 struct Builder<'a> {
+    version: Version,
     index: &'a LabelIndex<'a>,
     namespace_labels: HashMap<&'a str, Value>,
     resources: Numbering<String>,
@@ -201,6 +204,7 @@ impl<'a> Builder<'a> {
             .any(|it| it["namespaceSelector"].is_object());
         let labelled = |name: &'a str| (name, world.namespace_labels(name));
         Self {
+            version: world.version,
             index,
             namespace_labels: index.namespaces().filter(|_| selects_namespaces).map(labelled).collect(),
             resources: Numbering(USUAL_RESOURCES.map(String::from).into_iter().zip(0..).collect()),
@@ -257,8 +261,8 @@ impl<'a> Builder<'a> {
         };
         let scope = self.scopes.number(&scope);
         let selector = &constraint["labelSelector"];
-        // Here, unlike anywhere else, an empty selector counts no pod.
-        let counted = if selector::is_empty(selector) { &Value::Null } else { constraint };
+        let counts_none = selector::is_empty(selector) && self.version.has(Behaviour::EmptySpreadSelectorCountsNone);
+        let counted = if counts_none { &Value::Null } else { constraint };
         Spread {
             tally: self.tally(shape, std::slice::from_ref(counted), constraint, Some(scope)),
             scope,

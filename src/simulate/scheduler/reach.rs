@@ -15,6 +15,18 @@ impl Terms {
         node_selector.present().map(|selector| Self(selector["nodeSelectorTerms"].items().to_vec()))
     }
 
+    /// A volume's terms are matched against labels alone, so one that has only fields admits every node.
+    pub(super) fn of_volume(node_selector: &Value) -> Option<Self> {
+        let Self(mut terms) = Self::of(node_selector)?;
+        for term in &mut terms {
+            let had_fields = term.remove(&["matchFields"]).is_some_and(|fields| !fields.items().is_empty());
+            if had_fields && requirements(term).next().is_none() {
+                return None;
+            }
+        }
+        Some(Self(terms))
+    }
+
     pub(super) fn admit(&self, node: &Node) -> bool {
         self.0.iter().any(|term| {
             let fields = term["matchFields"].items();

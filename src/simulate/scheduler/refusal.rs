@@ -9,11 +9,28 @@ use super::filters::shortages;
 use super::{Obstacle, Placement};
 use crate::model::data;
 use crate::model::json::Fields;
+use crate::model::node::{HOSTNAME, NAME};
+use crate::model::releases::Behaviour;
 use crate::model::version::Version;
 
 #[derive(Deserialize)]
 struct Table {
+    volumes_narrow: Defect,
     texts: BTreeMap<String, Vec<Wording>>,
+}
+
+#[derive(Deserialize)]
+struct Defect {
+    since: Version,
+    /// One patch for each minor release that got the fix, in order.
+    fixed_in: Vec<Version>,
+}
+
+impl Defect {
+    fn affects(&self, version: Version) -> bool {
+        let fix = self.fixed_in.iter().find(|fix| fix.minor >= version.minor);
+        !version.is_older_than(self.since) && fix.is_some_and(|fix| version.is_older_than(*fix))
+    }
 }
 
 #[derive(Deserialize)]
@@ -31,6 +48,8 @@ pub(crate) struct Refusal {
     pub(crate) nearest: Obstacle,
 }
 
+const NO_HELP: &str = "Preemption is not helpful for scheduling";
+
 type Reasons = BTreeMap<String, usize>;
 
 impl Placement<'_> {
@@ -41,11 +60,17 @@ impl Placement<'_> {
         };
         let mut nearest = Obstacle::Cordon;
         let nodes: Vec<usize> = self.present().collect();
+        let named = self.named_nodes(shape);
         for &node in &nodes {
             let Some(obstacle) = self.obstacle(shape, node) else { continue };
             nearest = nearest.max(obstacle);
-            count(&mut reasons, self.reasons(shape, node));
-            count(&mut without_victims, self.reasons_against_preemption(shape, node, obstacle));
+            if named.iter().all(|names| names.contains(&self.hosts[node].node.name)) {
+                count(&mut reasons, self.reasons(shape, node));
+                count(&mut without_victims, self.reasons_against_preemption(shape, node, obstacle));
+            } else {
+                count(&mut reasons, self.texts(&["unnamed"]));
+                count(&mut without_victims, vec![NO_HELP.into()]);
+            }
         }
         let preemption = match self.catalog.traits(shape).may_preempt {
             true => listed(nodes.len(), without_victims),
@@ -58,9 +83,20 @@ impl Placement<'_> {
         Refusal { message, nearest }
     }
 
+    /// Lists of names. The scheduler filters only the nodes that are on each.
+    fn named_nodes(&self, shape: usize) -> Vec<Vec<String>> {
+        let demand = &self.catalog.demands[shape];
+        let own = self.catalog.reaches[demand.reach].selectors.iter().map(|terms| (terms, NAME));
+        let own = own.filter(|_| self.version.has(Behaviour::NamedNodesNarrowScheduling));
+        let volumes = demand.traits.volumes.iter().filter(|_| TABLE.volumes_narrow.affects(self.version));
+        let pins = own.chain(volumes.filter_map(|volume| Some((volume.affinity.as_ref()?, HOSTNAME))));
+        let pins = pins.filter_map(|(terms, key)| terms.pins(|it| it == key));
+        pins.map(|pins| pins.into_iter().map(|(_, name)| name).collect()).collect()
+    }
+
     fn reasons_against_preemption(&mut self, shape: usize, node: usize, obstacle: Obstacle) -> Vec<String> {
         if !self.is_resolvable(shape, node, obstacle) {
-            return vec!["Preemption is not helpful for scheduling".into()];
+            return vec![NO_HELP.into()];
         }
         match &self.those_on(node, |tenant| self.priority(tenant.shape) < self.priority(shape))[..] {
             [] => vec!["No preemption victims found for incoming pod".into()],
@@ -96,6 +132,10 @@ impl Placement<'_> {
             Some(Obstacle::AntiAffinity(_)) => &["anti-affinity", "any-affinity"],
             Some(Obstacle::OthersAntiAffinity(_)) => &["others-anti-affinity", "any-affinity"],
         };
+        self.texts(keys)
+    }
+
+    fn texts(&self, keys: &[&str]) -> Vec<String> {
         keys.iter().map(|key| self.text(key)).filter(|text| !text.is_empty()).map(String::from).collect()
     }
 
@@ -109,5 +149,8 @@ impl Placement<'_> {
 fn listed(nodes: usize, reasons: Reasons) -> String {
     let mut entries: Vec<String> = reasons.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     entries.sort();
-    format!("0/{nodes} nodes are available: {}.", entries.join(", "))
+    match entries.join(", ") {
+        all if all.is_empty() => format!("0/{nodes} nodes are available:"),
+        all => format!("0/{nodes} nodes are available: {all}."),
+    }
 }

@@ -7,6 +7,8 @@ use serde_json::Value;
 use crate::model::json::Fields;
 use crate::model::pod::{self, Container};
 use crate::model::quantity;
+use crate::model::releases::Behaviour;
+use crate::model::version::Version;
 
 type Amounts<'a> = BTreeMap<&'a str, i64>;
 
@@ -60,8 +62,11 @@ pub(super) struct HostPort {
 }
 
 impl HostPort {
-    pub(super) fn all(pod: &Value) -> Vec<Self> {
-        let ports = pod::containers(pod).filter(|it| lasts(*it)).flat_map(|container| container.json["ports"].items());
+    pub(super) fn all(pod: &Value, version: Version) -> Vec<Self> {
+        let counts = |it: &Container<'_>| {
+            it.list == "containers" || (lasts(*it) && version.has(Behaviour::SidecarsTakeHostPorts))
+        };
+        let ports = pod::containers(pod).filter(counts).flat_map(|container| container.json["ports"].items());
         let host_port = |port: &Value| {
             let implied = port["containerPort"].as_i64().filter(|_| pod["spec"]["hostNetwork"].is_true());
             let given = |field: &str| port[field].as_str().filter(|text| !text.is_empty());

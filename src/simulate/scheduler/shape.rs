@@ -8,7 +8,7 @@ use super::volumes::Volume;
 use crate::model::json::{self, Fields};
 use crate::model::object::Key;
 use crate::model::pod;
-use crate::model::world::Objects;
+use crate::model::world::{Objects, World};
 
 /// Every cluster has these two priority classes.
 const BUILT_IN_PRIORITIES: [(&str, i64); 2] =
@@ -39,7 +39,8 @@ pub(crate) struct Traits {
 }
 
 impl Shape {
-    pub(crate) fn read(objects: &Objects, namespace: &str, compact: &str) -> Self {
+    pub(crate) fn read(world: &World, namespace: &str, compact: &str) -> Self {
+        let objects = &world.objects;
         let mut pod = json::expand(compact);
         let labels = pod.remove(&["metadata", "labels"]).unwrap_or_default();
         let spec = &pod["spec"];
@@ -57,7 +58,7 @@ impl Shape {
             anti_affinity: terms("podAntiAffinity"),
             spreads: hard.map(|constraint| keyed(constraint, &labels)).collect(),
             traits: Traits {
-                ports: HostPort::all(&pod),
+                ports: HostPort::all(&pod, world.version),
                 volumes,
                 unseen_claims,
                 priority,

@@ -242,8 +242,7 @@ fn the_indexed_scheduler_agrees_with_a_naive_one() {
         let mut machines: Vec<Machine> = (0..dice.usize(2..8)).map(|number| Machine::random(dice, number)).collect();
         let world = world_of(&Vec::from_iter(machines.iter().map(Machine::object)), "1.34", "generic");
         let nodes = Node::all(&world.objects);
-        let shapes =
-            Vec::from_iter(templates.iter().map(|it| Shape::read(&world.objects, "app", &it.pod().to_string())));
+        let shapes = Vec::from_iter(templates.iter().map(|it| Shape::read(&world, "app", &it.pod().to_string())));
         let index = LabelIndex::new(shapes.iter().map(|shape| (shape.namespace.as_str(), &shape.labels)));
         let catalog = Catalog::new(&world, &nodes, &shapes, &index);
         let mut placement = Placement::new(&catalog, world.version, dice.bool());

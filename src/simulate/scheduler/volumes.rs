@@ -57,7 +57,7 @@ impl Volume {
         let labels = volume["metadata"]["labels"].entries().filter(|(key, _)| ZONE_LABELS.as_flattened().contains(key));
         Self {
             claim,
-            affinity: Terms::of(&spec["nodeAffinity"]["required"]),
+            affinity: Terms::of_volume(&spec["nodeAffinity"]["required"]),
             zone_labels: labels.map(|(key, value)| (key, value.clone())).collect(),
             attachment: csi.or_else(migrated).map(|(driver, handle)| (driver.into(), handle.into())),
             is_local: spec["local"].is_object(),
