@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::roll::TABLE;
 use crate::model::json::Fields;
-use crate::model::node::Node;
+use crate::model::node::{Health, Node};
 use crate::model::pod;
 use crate::model::workload::Workload;
 use crate::model::world::World;
@@ -104,6 +104,7 @@ impl Pool {
             labels: labels.collect(),
             taints: model.taints.iter().filter(|taint| !passes(taint)).cloned().collect(),
             is_cordoned: false,
+            health: Health::Ready,
             allocatable: model.allocatable.clone(),
             attach_limits: model.attach_limits.clone(),
         }

@@ -55,6 +55,9 @@ pub(crate) struct Procedure {
     /// The most nodes in a wave, where surge is not to widen it.
     #[serde(skip)]
     is_paced_by_unavailable: bool,
+    /// It is our own plan, whose waves spare budgets. An upgrader takes nodes as they come.
+    #[serde(skip)]
+    pub(crate) is_planned: bool,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
@@ -139,8 +142,11 @@ impl Procedure {
         Pace { surge, width: width.max(1) }
     }
 
-    /// The same with another surge, and no wider waves than that surge leaves room for.
-    pub(crate) fn with_surge(&self, surge: u32) -> Self {
+    /// The same as a plan with this surge, and no wider waves than that leaves room for.
+    pub(crate) fn planned(&self, surge: u32) -> Self {
+        if self.has_surge(surge) {
+            return Self { is_planned: true, ..self.clone() };
+        }
         let max_unavailable =
             if surge == 0 && self.max_unavailable.is_zero() { Amount::Count(1) } else { self.max_unavailable };
         Self {
@@ -148,6 +154,8 @@ impl Procedure {
             max_unavailable,
             surge_per_zone: None,
             is_paced_by_unavailable: true,
+            is_planned: true,
+            cordons_pool: false,
             ..self.clone()
         }
     }

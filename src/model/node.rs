@@ -21,10 +21,19 @@ pub(crate) struct Node {
     /// Those that keep pods off, but for the cordon's.
     pub(crate) taints: Vec<Value>,
     pub(crate) is_cordoned: bool,
+    pub(crate) health: Health,
     /// What is left for pods after the kubelet's reservations.
     pub(crate) allocatable: BTreeMap<String, i64>,
     /// How many volumes each CSI driver can attach.
     pub(crate) attach_limits: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Health {
+    Ready,
+    NotReady,
+    /// Its kubelet has stopped reporting.
+    Unreachable,
 }
 
 impl Node {
@@ -46,7 +55,13 @@ impl Node {
         let repels = |taint: &&Value| taint["effect"] != "PreferNoSchedule" && taint["key"] != CORDON_TAINT;
         let allocatable = node["status"]["allocatable"].present().unwrap_or(&node["status"]["capacity"]);
         let amount = |(name, amount): (&str, &Value)| Some((name.into(), quantity::of_resource(name, amount)?));
+        let ready = node["status"]["conditions"].items().iter().find(|condition| condition["type"] == "Ready");
         Self {
+            health: match ready.map(|condition| condition["status"].text()) {
+                Some("Unknown") => Health::Unreachable,
+                Some("False") => Health::NotReady,
+                _ => Health::Ready,
+            },
             name: node["metadata"]["name"].text().into(),
             labels: node["metadata"]["labels"].clone(),
             taints: node["spec"]["taints"].items().iter().filter(repels).cloned().collect(),

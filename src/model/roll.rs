@@ -56,6 +56,10 @@ pub(crate) struct Stall {
 pub(crate) struct Plan {
     /// Extra nodes for each pool.
     pub(crate) surge: u32,
+    /// A count or a share of each pool.
+    pub(crate) max_unavailable: String,
+    /// Those with a replica that is Pending for a time.
+    pub(crate) waiting_workloads: usize,
     pub(crate) finishes: bool,
     /// False where the scheduler preempts a pod in spite of its budget.
     pub(crate) keeps_budgets: bool,

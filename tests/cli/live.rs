@@ -242,3 +242,10 @@ fn answers_that_are_empty_for_the_wrong_reason_are_never_safe() {
         connected(&server).run(CHECK).finds(3, &vec!["unknown list-failed "; lists]);
     }
 }
+
+#[test]
+fn budgets_that_cannot_be_listed_leave_an_upgrade_incomplete() {
+    let server = serving("v1.32.3", vec![deployment("web", json!({}))], refusing("poddisruptionbudgets", 403));
+    let run = connected(&server).run(CHECK);
+    assert_eq!(run.finds(3, &["unknown list-failed "]).on("")["gap"], "list:poddisruptionbudgets");
+}

@@ -173,3 +173,83 @@ fn nodes_that_are_drained_together_stay_out_unless_they_take_turns() {
     scenario.check("--from 1.33 --drain agentpool=main").finds(1, &[BLOCKED]);
     scenario.check("--from 1.33 --drain agentpool=main --max-unavailable 1").finds(0, &[]);
 }
+
+#[test]
+fn an_upgrader_takes_as_many_nodes_at_once_as_it_may() {
+    let run = |width: usize| {
+        cluster(&[nodes(4), replicas("web", &[3, 4], json!({}))]).check(&format!("{UPGRADE} --max-unavailable {width}"))
+    };
+    run(1).finds_exactly(0, &[]);
+    assert_eq!(run(2).finds_exactly(0, &["disrupts all-replicas-evicted web"]).on("web")["certain"], false);
+    assert_eq!(run(4).finds_exactly(0, &[PENDING]).json()["roll"]["nodes_at_once"], 4);
+    assert!(waves(&run(4)).len() > 1);
+}
+
+#[test]
+fn a_silent_node_never_empties_and_its_pods_recover_elsewhere() {
+    let run = |status: &str, arguments: &str| {
+        let sick = except(nodes(3), 0, json!({"status": {"conditions": [{"type": "Ready", "status": status}]}}));
+        let web = except(replicas("web", &[1, 2], json!({})), 0, unready());
+        cluster(&[sick, web, one_at_a_time("web")]).check(arguments)
+    };
+    assert_eq!(
+        run("Unknown", DRAIN).finds(1, &["breaks node-unreachable n1"]).json()["roll"]["stalled_nodes"][0],
+        "n1"
+    );
+    run("False", DRAIN).finds(0, &[]);
+    assert_eq!(run("False", UPGRADE).json()["roll"]["plan"]["finishes"], true);
+    assert_eq!(run("True", UPGRADE).json()["roll"]["plan"]["finishes"], false);
+}
+
+#[test]
+fn a_pending_pod_that_has_room_may_be_about_to_start() {
+    let web = except(
+        replicas("web", &[1, 2], json!({})),
+        1,
+        json!({"spec": {"nodeName": ""}, "status": {"phase": "Pending"}}),
+    );
+    cluster(&[nodes(2), web, one_at_a_time("web")]).check(DRAIN).finds(3, &["unknown budget-blocks-drain web"]);
+}
+
+#[test]
+fn the_zone_of_a_surge_node_is_not_ours_to_know() {
+    for (node, zone) in [(1, "a"), (2, "b"), (3, "c")] {
+        let zoned = nodes(3).into_iter().zip(["a", "b", "c"]).map(|(it, zone)| it.with(labelled(json!({ZONE: zone}))));
+        let web = replicas("web", &[node, node], claiming("data"));
+        let run = cluster(&[zoned.collect(), web, volume("data", ZONE, zone), one_at_a_time("web")])
+            .check(&format!("{UPGRADE} --distro aks"));
+        assert_eq!(run.finds(3, &["unknown budget-blocks-drain web"]).json()["roll"]["plan"]["surge"], 3, "{zone}");
+    }
+}
+
+#[test]
+fn data_in_a_host_path_goes_with_a_replaced_node() {
+    let run = |path: &str, distro: &str| {
+        let web = replicas("web", &[1, 2], mounting(json!({"hostPath": {"path": path}})));
+        cluster(&[nodes(2), web]).check(&format!("{UPGRADE} --distro {distro}"))
+    };
+    run("/data", "gke").finds(0, &["changes local-volume-lost web"]);
+    run("/data", "generic").finds(0, &[]);
+    run("/var/run/docker.sock", "gke").finds(0, &[]);
+}
+
+#[test]
+fn an_evicted_job_pays_as_its_policy_says() {
+    let ignore = json!({"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]});
+    for (spec, ending) in [
+        (json!({}), "backoffLimit"),
+        (json!({"backoffLimit": 0}), "no retry"),
+        (json!({"backoffLimit": 0, "podFailurePolicy": ignore}), "progress is lost"),
+    ] {
+        let job = vec![workload("Job", "web", json!({})).with(json!({"spec": spec}))];
+        let run =
+            cluster(&[nodes(2), job, pods("web", &[1], json!({}), owned_by("batch/v1", "Job", "web"))]).check(DRAIN);
+        assert!(message(&run).ends_with(ending), "{}", message(&run));
+    }
+}
+
+#[test]
+fn replicas_that_fit_no_node_are_named() {
+    let run = cluster(&[nodes(2), vec![deployment("web", cpus(100))]]).check(UPGRADE);
+    assert!(run.stdout.contains("replicas that fit none of the input's nodes"), "{}", run.stdout);
+}

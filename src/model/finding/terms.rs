@@ -101,6 +101,7 @@ named! {
         BudgetBlocksDrain = "budget-blocks-drain",
         SeveralBudgets = "several-budgets",
         EvictionWebhookDown = "eviction-webhook-down",
+        NodeUnreachable = "node-unreachable",
         BarePodLost = "bare-pod-lost",
         LocalVolumeLost = "local-volume-lost",
         NodeLabelLost = "node-label-lost",

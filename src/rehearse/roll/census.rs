@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::model::finding::Stage;
 use crate::model::json::{self, Fields};
 use crate::model::live_pod::{self, LivePod, Phase};
-use crate::model::node::Node;
+use crate::model::node::{Health, Node};
 use crate::model::object::Key;
 use crate::model::workload::{self, Workload};
 use crate::model::world::{Objects, World};
@@ -106,7 +106,8 @@ impl Census {
                 Place::Unscheduled if live.phase != Phase::Waiting => Place::Elsewhere,
                 place => place,
             };
-            let is_ailing = !live.is_ready && place != Place::Unscheduled;
+            let is_on_a_sick_node = matches!(place, Place::On(node) if nodes[node].health != Health::Ready);
+            let is_ailing = !live.is_ready && place != Place::Unscheduled && !is_on_a_sick_node;
             let is_mended = || census.families[model.family].workload.is_some_and(|it| state.workloads[it].edited);
             let start =
                 if model.start == Start::Ready && is_ailing && !is_mended() { Start::Unready } else { model.start };

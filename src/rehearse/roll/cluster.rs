@@ -33,6 +33,8 @@ pub(super) struct History {
     pub(super) placed_in_wave: Option<usize>,
     /// It could have been given another node.
     pub(super) by_scoring: bool,
+    /// It is Pending for no reason that we see, perhaps only because it is new.
+    pub(super) has_room_today: bool,
 }
 
 impl<'a> Cluster<'a> {

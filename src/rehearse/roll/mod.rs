@@ -135,13 +135,15 @@ impl Drains {
         };
         let evicted = || cast.pods.iter().filter(is_evicted);
         let shown = records.iter().find(|record| !record.stalled_nodes.is_empty()).unwrap_or(&records[0]);
+        let silent = telling.silent_nodes().into_iter().filter(|node| !shown.stalled_nodes.contains(node));
+        let stalled_nodes: Vec<usize> = shown.stalled_nodes.iter().copied().chain(silent).collect();
         let complete = !state.world.lacks("poddisruptionbudgets") && !state.world.lacks("pods");
         self.summary = (!self.nodes.is_empty()).then(|| Roll {
             method: self.procedure.method,
             nodes: self.chosen.iter().filter(|chosen| **chosen).count(),
-            nodes_at_once: records[0].nodes_at_once,
+            nodes_at_once: records[0].nodes_at_once.max(records[1].nodes_at_once),
             surge: records[0].surge,
-            stalled_nodes: self.names(&shown.stalled_nodes),
+            stalled_nodes: self.names(&stalled_nodes),
             complete,
             stalls,
             stall_ends: self.procedure.stall.clone(),
@@ -161,10 +163,17 @@ impl Drains {
     fn plan(&self, cast: &Cast<'_>, as_asked: &[Record; 2]) -> Plan {
         let cost = |record: &Record| (record.stalled_nodes.len(), record.breaches);
         let mut best: Option<((usize, usize), Plan)> = None;
+        let mut wants_a_zone = false;
         for surge in 0..=MOST_SURGE {
-            let other = (!self.procedure.has_surge(surge)).then(|| self.play_both_ways(cast, &self.with_surge(surge)));
+            let is_as_asked = self.procedure.has_surge(surge) && as_asked[1].nodes_at_once <= 1;
+            let other = (!is_as_asked).then(|| self.play_both_ways(cast, &self.procedure.planned(surge)));
             let [first, second] = other.as_ref().unwrap_or(as_asked);
             let record = if cost(second) < cost(first) { second } else { first };
+            // A plan cannot count on the spare node's landing in the right zone.
+            if wants_a_zone && record.has_zone_without_surge {
+                continue;
+            }
+            wants_a_zone |= record.wants_a_zone();
             if best.as_ref().is_none_or(|(least, _)| cost(record) < *least) {
                 best = Some((cost(record), self.plan_from(cast, record, surge)));
             }
@@ -175,10 +184,6 @@ impl Drains {
         best.map_or_else(|| self.plan_from(cast, &as_asked[0], 0), |(_, plan)| plan)
     }
 
-    fn with_surge(&self, surge: u32) -> Procedure {
-        if self.procedure.has_surge(surge) { self.procedure.clone() } else { self.procedure.with_surge(surge) }
-    }
-
     fn plan_from(&self, cast: &Cast<'_>, record: &Record, surge: u32) -> Plan {
         let wave = |(pool, nodes): &(usize, Vec<usize>)| Wave {
             pool: cast.pools[*pool].name.clone(),
@@ -187,6 +192,8 @@ impl Drains {
         };
         Plan {
             surge,
+            max_unavailable: self.procedure.planned(surge).max_unavailable.to_string(),
+            waiting_workloads: record.strandings.len(),
             finishes: record.stalled_nodes.is_empty(),
             keeps_budgets: record.breaches == 0,
             waves: record.waves.iter().map(wave).collect(),

@@ -91,8 +91,15 @@ impl<'a> Play<'a> {
         if self.procedure.cordons_pool {
             nodes.iter().for_each(|&node| self.cluster.placement.set_standing(node, Standing::Cordoned));
         }
+        self.record.has_zone_without_surge |= (1..by_zone.len()).contains(&spares.len());
+        // Which nodes an upgrader takes together is luck, unless it takes them all.
+        let is_careful =
+            pace.width > 1 && (self.procedure.is_planned || (!self.is_reversed && pace.width < nodes.len()));
         while !nodes.is_empty() {
-            let wave = waves::next(&self.cluster, &mut nodes, pace.width);
+            let wave = match is_careful {
+                true => waves::careful(&self.cluster, &mut nodes, pace.width),
+                false => nodes.drain(..pace.width.min(nodes.len())).collect(),
+            };
             if self.procedure.method == Method::Replace {
                 for &node in wave.iter().chain(&nodes).take(pace.surge) {
                     if !self.successors.contains_key(&node) {

@@ -35,9 +35,15 @@ impl Play<'_> {
             let is_real = number < cast.names.len();
             let is_mended = cast.families[pod.family].workload.is_some_and(|it| cast.state.workloads[it].edited);
             let place = match self.cluster.placement.find(pod.shape, pod.family) {
-                Some(_) if is_real && !is_mended => continue,
+                Some(_) if is_real && !is_mended => {
+                    self.cluster.histories[number].has_room_today = true;
+                    continue;
+                }
                 Some(choice) => Place::On(choice.node),
-                None if !is_real && (cast.nodes.is_empty() || !has_real_pods) => Place::Elsewhere,
+                None if !is_real && (cast.nodes.is_empty() || !has_real_pods) => {
+                    self.record.unplaced.extend((!cast.nodes.is_empty()).then_some(pod.family));
+                    Place::Elsewhere
+                }
                 None if cast.keeper(pod) == Keeper::Node => continue,
                 None => {
                     if is_real { &mut self.queue.parked } else { &mut self.queue.fresh }.push(number);
@@ -206,6 +212,7 @@ impl Play<'_> {
             shape: pod.shape,
             refusal: self.cluster.placement.refusal(pod.shape),
             is_contested: self.is_contested(number),
+            is_pinned: self.cluster.cast.catalog.is_pinned(pod.shape),
             has_no_replica_left: self.cluster.ready[pod.family] == 0,
             end,
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::eviction::Denial;
 use crate::simulate::disruption::Status;
-use crate::simulate::scheduler::Refusal;
+use crate::simulate::scheduler::{Obstacle, Refusal};
 
 #[derive(Default)]
 pub(super) struct Record {
@@ -21,7 +21,11 @@ pub(super) struct Record {
     pub(super) displaced: BTreeSet<usize>,
     /// How often a pod was taken from a budget that had none to spare.
     pub(super) breaches: usize,
+    /// Families with a replica that the input does not show, and that fits none of its nodes.
+    pub(super) unplaced: BTreeSet<usize>,
     pub(super) surge: usize,
+    /// A pool has fewer spare nodes than zones, and which zones get them is the provider's choice.
+    pub(super) has_zone_without_surge: bool,
     pub(super) nodes_at_once: usize,
 }
 
@@ -32,6 +36,7 @@ pub(super) struct Stall {
     pub(super) nodes: Vec<usize>,
     pub(super) pod: Option<String>,
     pub(super) shape: usize,
+    pub(super) is_ready: bool,
     pub(super) status: Option<Status>,
     pub(super) why: Why,
 }
@@ -44,6 +49,8 @@ pub(super) enum Why {
     Uncountable(usize),
     /// A pod is not ready today, by name if it has one.
     Ailing(usize, Option<String>),
+    /// A pod is Pending today, though a node has room for it.
+    Starting(String),
     /// There are fewer pods than replicas.
     Short,
     CannotStart(usize),
@@ -58,8 +65,16 @@ pub(super) struct Stranding {
     pub(super) refusal: Refusal,
     /// It would have fitted, had other displaced pods come later or gone elsewhere.
     pub(super) is_contested: bool,
+    /// It names the nodes that it can use.
+    pub(super) is_pinned: bool,
     pub(super) has_no_replica_left: bool,
     pub(super) end: End,
+}
+
+impl Stranding {
+    pub(super) fn is_tied_to_a_zone(&self) -> bool {
+        !self.is_pinned && matches!(self.refusal.nearest, Obstacle::VolumeAffinity | Obstacle::VolumeZone)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +95,10 @@ pub(super) struct Preempted {
 impl Record {
     pub(super) fn denials(&self) -> BTreeSet<Denial> {
         self.stalls.keys().map(|(_, denial)| *denial).collect()
+    }
+
+    pub(super) fn wants_a_zone(&self) -> bool {
+        self.stalls.values().any(|stall| matches!(&stall.why, Why::Stranded(_, it) if it.is_tied_to_a_zone()))
     }
 
     /// The stalls that more room would prevent, and the breaches.

@@ -48,7 +48,8 @@ impl Play<'_> {
             }
         };
         let (order, pod_name) = (self.record.stalls.len(), self.cluster.name(number).map(String::from));
-        let stall = Stall { order, nodes: node.into_iter().collect(), pod: pod_name, shape: pod.shape, status, why };
+        let (nodes, shape, is_ready) = (node.into_iter().collect(), pod.shape, pod.is_ready);
+        let stall = Stall { order, nodes, pod: pod_name, shape, is_ready, status, why };
         self.record.stalls.insert((pod.family, denial), stall);
     }
 
@@ -109,6 +110,7 @@ impl Play<'_> {
         let number = pods.iter().copied().filter(is_missed).min_by_key(|pod| !was_ready(pod))?;
         let pod = self.cluster.pods[number];
         Some(match (pod.start, pod.place) {
+            _ if self.cluster.histories[number].has_room_today => Why::Starting(cast.names[number].to_string()),
             _ if !was_ready(&number) => Why::Ailing(pod.family, cast.names.get(number).map(ToString::to_string)),
             (Start::Stuck | Start::Refused, _) => Why::CannotStart(pod.family),
             (_, Place::Unscheduled) => Why::Stranded(pod.family, Box::new(self.stranding(number, End::NodeReturns))),

@@ -100,7 +100,7 @@ fn no_plan_takes_a_budget_below_its_floor() {
 
         // The playing that the plan was taken from.
         let cast = Cast::new(&world, &state, &drains.nodes);
-        let procedure = drains.with_surge(plan.surge);
+        let procedure = drains.procedure.planned(plan.surge);
         let plays = [false, true].map(|is_reversed| Play::run(&cast, &procedure, &drains.chosen, true, is_reversed));
         let is_its_source = |play: &&Play<'_>| json!(drains.plan_from(&cast, &play.record, plan.surge)) == json!(plan);
         let play = plays.iter().find(is_its_source).unwrap();

@@ -9,10 +9,7 @@ const MOST_PASSED_OVER: usize = 32;
 
 /// Nodes share a wave only if every budget can spare all of their pods at once, and no workload loses all of its.
 /// One node alone is always a wave: the API server lets its pods go one by one.
-pub(super) fn next(cluster: &Cluster<'_>, nodes: &mut VecDeque<usize>, width: usize) -> Vec<usize> {
-    if width == 1 {
-        return nodes.pop_front().into_iter().collect();
-    }
+pub(super) fn careful(cluster: &Cluster<'_>, nodes: &mut VecDeque<usize>, width: usize) -> Vec<usize> {
     let mut wave = Vec::new();
     let mut taken = Losses::new();
     let mut passed_over = 0;

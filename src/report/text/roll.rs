@@ -1,9 +1,10 @@
 //! The lines on the drains as a whole.
 
+use std::collections::HashSet;
 use std::io;
 
 use super::{MOST_NAMES, Printer};
-use crate::model::roll::{Method, Plan, Roll};
+use crate::model::roll::{Method, Plan, Roll, Stall};
 use crate::report::terminal::{BOLD, counted, labelled};
 
 impl Printer<'_> {
@@ -24,6 +25,12 @@ impl Printer<'_> {
                 _ => self.listed(roll.stalled_nodes.iter(), MOST_NAMES),
             };
             labelled(self.out, "on", format!("{nodes}; {}", roll.stall_ends))?;
+            let told: HashSet<_> = self.report.findings.iter().map(|finding| &finding.object).collect();
+            let untold: Vec<&Stall> = roll.stalls.iter().filter(|stall| !told.contains(&stall.object)).collect();
+            if !untold.is_empty() {
+                let objects = self.listed(untold.iter().map(|stall| &stall.object), MOST_NAMES);
+                labelled(self.out, "by", format!("{objects}, outside this report's scope or accepted"))?;
+            }
         }
         if roll.empty_dir_pods > 0 {
             let evicted = counted(roll.evicted_pods, "evicted pod");
@@ -33,14 +40,17 @@ impl Printer<'_> {
     }
 
     fn plan(&mut self, plan: &Plan) -> io::Result<()> {
-        let surge = match plan.surge {
-            0 => "no surge".into(),
-            surge => format!("--max-surge {surge}"),
-        };
-        let mut line = format!("{} with {surge}", counted(plan.waves.len(), "wave"));
+        let waves = counted(plan.waves.len(), "wave");
+        let mut line = format!("{waves} with --max-surge {} --max-unavailable {}", plan.surge, plan.max_unavailable);
         if !plan.finishes {
             let left = self.listed(plan.stalled_nodes.iter(), MOST_NAMES);
-            line += &format!("; no order drains {}", if left.is_empty() { "the surge nodes" } else { &left });
+            line = match (plan.waves.is_empty(), left.is_empty()) {
+                (true, _) => "none, until the stalls are mended".into(),
+                (false, true) => format!("{line}; the surge nodes must wait until the stalls are mended"),
+                (false, false) => format!("{line}; it leaves out {left} until the stalls are mended"),
+            };
+        } else if plan.waiting_workloads > 0 {
+            line += &format!("; pods of {} wait for a node", counted(plan.waiting_workloads, "workload"));
         }
         if !plan.keeps_budgets {
             line += "; preemption breaks a budget";

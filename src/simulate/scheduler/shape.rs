@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::reach::Reach;
 use super::requests::{self, HostPort};
-use super::volumes::Volume;
+use super::volumes::{self, Volume};
 use crate::model::json::{self, Fields};
 use crate::model::object::Key;
 use crate::model::pod;
@@ -34,6 +34,8 @@ pub(crate) struct Traits {
     pub(crate) priority: i64,
     pub(super) may_preempt: bool,
     pub(crate) has_empty_dir: bool,
+    /// A folder of the node that it writes to, other than the system's own.
+    pub(crate) host_data: Option<String>,
     /// Another scheduler places it, or it waits for devices, so the filters here are not the whole story.
     pub(crate) has_other_rules: bool,
 }
@@ -64,6 +66,7 @@ impl Shape {
                 priority,
                 may_preempt,
                 has_empty_dir: pod::volumes(&pod).iter().any(|volume| pod::volume_type(volume) == "emptyDir"),
+                host_data: volumes::host_data(&pod).map(String::from),
                 has_other_rules: !matches!(spec["schedulerName"].text(), "" | "default-scheduler")
                     || !spec["resourceClaims"].items().is_empty(),
             },

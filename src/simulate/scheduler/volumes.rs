@@ -1,5 +1,6 @@
 //! The persistent volumes behind a pod's claims.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -24,6 +25,20 @@ const MIGRATED: [(&str, &str, &str); 4] = [
     ("cinder", "volumeID", "cinder.csi.openstack.org"),
     ("gcePersistentDisk", "pdName", "pd.csi.storage.gke.io"),
 ];
+
+/// A pod that mounts one of these is after the node itself, not a place for its data.
+const SYSTEM_FOLDERS: &str =
+    "/dev /etc /lib /proc /run /sys /tmp /usr /var/lib/containerd /var/lib/docker /var/lib/kubelet /var/log /var/run";
+
+pub(super) fn host_data(pod: &Value) -> Option<&str> {
+    let mounts = || pod::containers(pod).flat_map(|container| container.json["volumeMounts"].items());
+    let written = pod::volumes(pod)
+        .iter()
+        .filter(|it| mounts().any(|mount| mount["name"] == it["name"] && !mount["readOnly"].is_true()));
+    let is_own =
+        |path: &&str| *path != "/" && !SYSTEM_FOLDERS.split(' ').any(|system| Path::new(path).starts_with(system));
+    written.filter_map(|volume| volume["hostPath"]["path"].as_str()).find(is_own)
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Volume {

@@ -1,8 +1,11 @@
 //! What a drain costs even when it goes well.
 
+use serde_json::Value;
+
 use super::{Telling, by_chance};
 use crate::change::roll::BarePods;
 use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::json::Fields;
 use crate::model::live_pod::Phase;
 use crate::model::roll::Method;
 use crate::rehearse::roll::census::{Keeper, Place};
@@ -28,6 +31,7 @@ impl Telling<'_> {
                 Keeper::NodeName => {
                     (self.procedure.method == Method::Replace).then(|| self.node_name_lost(number, node))
                 }
+                Keeper::Controller => self.host_data(number, pod.shape),
                 _ => None,
             }));
         }
@@ -52,9 +56,28 @@ impl Telling<'_> {
     }
 
     fn job(&self, family: usize) -> Finding {
-        let message = "a running pod is evicted: its progress is lost, and it counts against the Job's backoffLimit";
-        let fix = Fix::new("let the Job finish before its node is drained")
-            .or("ignore the DisruptionTarget condition in its podFailurePolicy, so that the eviction costs no retry");
+        let source = &self.cast.families[family].source;
+        let object = self.cast.state.world.objects.get(source).map(|it| it.value()).unwrap_or_default();
+        let spec = object["spec"]["jobTemplate"]["spec"].present().unwrap_or(&object["spec"]);
+        let is_about_evictions =
+            |rule: &&Value| rule["onPodConditions"].items().iter().any(|it| it["type"] == "DisruptionTarget");
+        let action =
+            spec["podFailurePolicy"]["rules"].items().iter().find(is_about_evictions).map(|it| it["action"].text());
+        let is_last_try = spec["backoffLimit"]
+            .as_u64()
+            .is_some_and(|limit| limit <= object["status"]["failed"].as_u64().unwrap_or(0));
+        let cost = match action {
+            Some("Ignore") => "",
+            _ if action == Some("FailJob") || is_last_try => ", and the Job fails with no retry",
+            _ => ", and it counts against the Job's backoffLimit",
+        };
+        let message = format!("a running pod is evicted: its progress is lost{cost}");
+        let mut fix = Fix::new("let the Job finish before its node is drained");
+        if !cost.is_empty() {
+            fix = fix.or(
+                "ignore the DisruptionTarget condition in its podFailurePolicy, so that the eviction costs no retry",
+            );
+        }
         Finding { fix: Some(fix), ..self.finding(family, Code::JobInterrupted, DISRUPTS, message) }
     }
 
@@ -76,6 +99,19 @@ impl Telling<'_> {
         })
     }
 
+    /// Whether that folder holds anything worth keeping is not ours to know.
+    fn host_data(&self, family: usize, shape: usize) -> Option<Finding> {
+        let folder =
+            self.cast.catalog.traits(shape).host_data.as_ref().filter(|_| self.procedure.method.wipes_nodes())?;
+        let message = format!("whatever it keeps in the hostPath {folder} is lost with its node");
+        let finding = self.finding(family, Code::LocalVolumeLost, (Outcome::Changes, Stage::Drain), message);
+        Some(
+            finding
+                .identified_by(None, folder)
+                .fixed_by("if that data matters, move it to a volume that outlives its node"),
+        )
+    }
+
     fn node_name_lost(&self, family: usize, node: usize) -> Finding {
         let message =
             format!("its template sets nodeName: {}, and the new node has another name", self.node_name(node));
@@ -87,13 +123,18 @@ impl Telling<'_> {
     pub(super) fn outages(&self) -> Vec<Finding> {
         let is_stranded =
             |family: &usize| self.records[0].strandings.get(family).is_some_and(|it| it.has_no_replica_left);
-        let finding = |(&family, &(_, is_certain)): (&usize, &(usize, bool))| {
+        let [first, second] = self.records.each_ref().map(|record| &record.outages);
+        let has_wide_waves = self.procedure.method != Method::Drain && self.records[1].nodes_at_once > 1;
+        let by_luck = second.keys().filter(|family| has_wide_waves && !first.contains_key(family));
+        let all =
+            first.iter().map(|(family, (_, is_certain))| (family, *is_certain)).chain(by_luck.map(|it| (it, false)));
+        let finding = |(&family, is_certain): (&usize, bool)| {
             let message = "no replica is ready from the eviction until a replacement has started";
             let finding = self.finding(family, Code::AllReplicasEvicted, DISRUPTS, message);
             let finding =
                 finding.fixed_by("where that matters, run two replicas under a budget with maxUnavailable: 1");
             if is_certain { finding } else { by_chance(finding) }
         };
-        self.records[0].outages.iter().filter(|(family, _)| !is_stranded(family)).map(finding).collect()
+        all.filter(|(family, _)| !is_stranded(family)).map(finding).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! Words what the two playings of a roll show.
 
 mod losses;
+mod silent_nodes;
 mod stalls;
 mod strandings;
 
@@ -26,7 +27,11 @@ pub(super) struct Telling<'a> {
 
 impl Telling<'_> {
     pub(super) fn findings(&self) -> (Vec<Finding>, Vec<roll::Stall>) {
-        let (mut findings, stalls) = self.stalls();
+        let (mut findings, mut stalls) = self.stalls();
+        for (finding, stall) in self.silent_nodes().into_iter().map(|node| self.never_empties(node)) {
+            findings.push(finding);
+            stalls.push(stall);
+        }
         findings
             .extend(self.strandings().into_iter().chain(self.losses()).chain(self.preemptions()).chain(self.outages()));
         // One owner may have many workloads or pods that meet the same end.
@@ -52,14 +57,21 @@ impl Telling<'_> {
         }
         let habits = cast.budgets.iter().filter_map(|covering| covering.steward.habit());
         let unseen = habits.filter_map(|habit| Some(format!("{}: {}", habit.operator, habit.unseen.as_ref()?)));
+        let karpenter = cast.pools.iter().any(|pool| pool.autoscaler == Some("Karpenter"));
+        let unseen = unseen.chain(karpenter.then(|| "Karpenter: do-not-disrupt, and its own pace".into()));
         let has_no_pods = cast.state.world.pods.is_empty() && !cast.nodes.is_empty() && !cast.pods.is_empty();
         [
             has_no_pods.then(|| {
                 Gap::plain(
                     GapCode::NoPods,
-                    "where pods really run: the input has none, so they were placed by simulation",
+                    "where pods really run: the input has none, so all but DaemonSets' were placed by simulation",
                 )
             }),
+            Gap::listing(
+                GapCode::NoPods,
+                "replicas that fit none of the input's nodes, and are taken to run elsewhere",
+                self.records[0].unplaced.iter().map(|&family| cast.families[family].owner.to_string()),
+            ),
             Gap::listing(
                 GapCode::Volumes,
                 "which nodes can reach the volumes of",

@@ -34,6 +34,9 @@ impl Telling<'_> {
             let finding = match &stall.why {
                 _ if !finding.certain => finding,
                 _ if !(first.contains(&denial) && second.contains(&denial)) => by_chance(finding),
+                Why::Starting(_) => {
+                    doubted(finding, "pending-pod", "a node has room for that pod, so it may be about to start")
+                }
                 Why::Stranded(_, stranding) => self.with_doubts(finding, stranding, true),
                 _ => finding,
             };
@@ -171,6 +174,7 @@ impl Telling<'_> {
         Some(match why {
             Why::Always => return None,
             Why::Short => Cause::new(Role::Today, "there are fewer pods than replicas"),
+            Why::Starting(name) => Cause::new(Role::Today, format!("pod {name} is Pending")),
             Why::Ailing(family, name) => {
                 let pod = name
                     .as_ref()
@@ -211,11 +215,16 @@ impl Telling<'_> {
             }
             (Why::Always, _) if can_grow => Fix::new(allow_one).or("run more replicas"),
             (Why::Always | Why::Uncountable(_), _) => Fix::new(allow_one),
+            (Why::Starting(_), _) => Fix::new("wait for that pod to start, or see its events"),
+            (Why::Ailing(..), _) if stall.is_ready => Fix::new("mend the pods that are not ready"),
             (Why::Ailing(..), _) => Fix::new("mend the pods that are not ready")
                 .or(format!("set unhealthyPodEvictionPolicy: AlwaysAllow in {key}, which lets those pods go")),
             (Why::Short, _) => Fix::new("find out why pods are missing, in the events of their controller"),
             (Why::CannotStart(_), _) => Fix::new("mend the pod that cannot start"),
-            (Why::Stranded(_, stranding), _) => Fix::new(remedy(stranding.refusal.nearest)),
+            (Why::Stranded(family, stranding), _) => {
+                let lost = self.lost_with_its_node(*family, stranding).and_then(|finding| finding.fix);
+                lost.unwrap_or_else(|| Fix::new(remedy(stranding.refusal.nearest)))
+            }
         }
     }
 }

@@ -58,7 +58,7 @@ impl Telling<'_> {
         self.with_doubts(finding, stranding, is_in_both)
     }
 
-    fn lost_with_its_node(&self, family: usize, stranding: &Stranding) -> Option<Finding> {
+    pub(super) fn lost_with_its_node(&self, family: usize, stranding: &Stranding) -> Option<Finding> {
         let left = stranding.left.filter(|_| self.procedure.method.wipes_nodes())?;
         let node = self.cast.nodes.get(left);
         if let Some(finding) = node.and_then(|_| self.local_volume(family, stranding.shape, left)) {
@@ -102,6 +102,8 @@ impl Telling<'_> {
         if let Some((_, key)) = self.lost_label(stranding).filter(|(pool, _)| pool.name.is_none()) {
             let why = format!("no label names the node's pool, so {key} may be part of a pool of its own after all");
             doubted(finding, "node-pool", &why)
+        } else if self.records[0].has_zone_without_surge && stranding.is_tied_to_a_zone() {
+            doubted(finding, "surge-zone", "a surge node would help if it came in the volume's zone")
         } else if !is_in_both || stranding.is_contested {
             by_chance(finding)
         } else if self.cast.catalog.traits(stranding.shape).has_other_rules {
@@ -155,9 +157,8 @@ fn obstacle(nearest: Obstacle) -> &'static str {
 
 pub(super) fn remedy(nearest: Obstacle) -> &'static str {
     match nearest {
-        Obstacle::Cordon | Obstacle::Resources | Obstacle::AttachLimit => {
-            "add a node before the drain, or lower the pods' requests"
-        }
+        Obstacle::Cordon => "uncordon or add a node before the drain",
+        Obstacle::Resources | Obstacle::AttachLimit => "add a node before the drain, or lower the pods' requests",
         Obstacle::Taint(_) => "add a node that it can use, or let it tolerate another node's taint",
         Obstacle::NodeAffinity => "give a second node the labels that it selects, or widen its selector",
         Obstacle::HostPort => "keep one node more than it has replicas, or drop the hostPort",
