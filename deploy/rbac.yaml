@@ -50,3 +50,12 @@ rules:
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [list]
+  - apiGroups: [apps.openshift.io]
+    resources: [deploymentconfigs]
+    verbs: [list]
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions, featuregates]
+    verbs: [list]
+  - apiGroups: [security.openshift.io]
+    resources: [securitycontextconstraints]
+    verbs: [list]

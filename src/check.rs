@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::change::{Change, eks, roll};
+use crate::change::{Change, eks, openshift, roll};
 use crate::error::Error;
+use crate::model::distro::Distro;
 use crate::model::finding::Outcome;
 use crate::model::image::{ImageFacts, Platform};
 use crate::model::releases::Behaviour;
@@ -44,11 +45,12 @@ impl Access {
 #[must_use]
 pub struct Check {
     cluster: Vec<Input>,
-    apply: Vec<Input>,
+    pub(crate) apply: Vec<Input>,
     delete: Vec<Input>,
     from: Option<String>,
     to: Option<String>,
     distro: Option<String>,
+    merge: Option<String>,
     pub(crate) roll: roll::Request,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
@@ -100,6 +102,11 @@ impl Check {
         self
     }
 
+    /// Says how manifests are applied: `kubectl`, which is the default, `server-side`, `replace` or `cvo`.
+    pub fn merge(self, name: impl Into<String>) -> Self {
+        Self { merge: Some(name.into()), ..self }
+    }
+
     /// Rehearses `kubectl delete` of the objects in a file or folder.
     pub fn delete(mut self, path: impl Into<PathBuf>) -> Self {
         self.delete.push(Input::Path(path.into()));
@@ -123,8 +130,10 @@ impl Check {
 
     /// With a `target`, also records that workload's way through the stages.
     pub(crate) fn follow(&self, target: Option<&Target>) -> Result<(Report, Journeys), Error> {
-        let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp };
-        let mut change = Change { to: parse(&self.to)?, roll: self.roll.clone(), ..Change::default() };
+        let merge = parse(&self.merge)?.unwrap_or_default();
+        let mut change = Change { to: parse(&self.to)?, merge, roll: self.roll.clone(), ..Change::default() };
+        let names_openshift = change.to.is_some_and(Version::is_openshift);
+        let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp, names_openshift };
         let inputs = self.cluster.iter().chain(&self.apply).chain(&self.delete);
         if inputs.filter(|input| input.is_standard_input()).count() > 1 {
             return Err(Error::new("standard input (-) can be read only once"));
@@ -155,9 +164,13 @@ impl Check {
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
         if !change.drains() && !change.has_manifests() {
-            change.to = Some(Version::minor(detected.world.version.minor.saturating_add(1)));
+            change.to = Some(detected.world.version.next());
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
         }
+        if detected.world.distro == Distro::Openshift {
+            change.to = change.to.map(|to| to.on_openshift(detected.world.version));
+        }
+        detected.assumptions.extend(openshift::assume_defaults(&mut detected.world));
         if psp_plugin::is_shown_by_ready_pods(&detected.world) {
             detected.world.plugins.psp = true;
             detected.psp_basis = "workloads have ready pods that could not start without it".into();
@@ -178,7 +191,7 @@ impl Check {
 
     fn report(&self, detected: Detected, change: &Change, rehearsal: Rehearsal) -> Result<Report, Error> {
         let Detected { world, psp_basis, mut assumptions, gaps } = detected;
-        if world.version.has(Behaviour::Psp) {
+        if world.version.has(Behaviour::Psp) && world.distro != Distro::Openshift {
             let state = if world.plugins.psp { "on" } else { "off" };
             assumptions.push(format!("PodSecurityPolicy admission is {state} today ({psp_basis})"));
         }

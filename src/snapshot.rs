@@ -38,7 +38,7 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
         images: images.values().filter(|facts| facts.problem.is_none()).count(),
         releases: world.releases.len(),
         missing: lists.chain(unread).collect(),
-        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.enforces_psp(), true)),
+        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.consults_rbac(), true)),
     };
     let contents = Contents {
         server_version,

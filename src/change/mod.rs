@@ -2,12 +2,14 @@
 
 pub(crate) mod eks;
 pub(crate) mod kubeadm;
-mod merge;
+pub(crate) mod merge;
+pub(crate) mod openshift;
 pub(crate) mod pools;
 pub(crate) mod roll;
 
 use std::sync::Arc;
 
+use self::merge::Merge;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::object::{Key, Object};
@@ -20,6 +22,7 @@ use crate::model::world::World;
 pub(crate) struct Change {
     pub(crate) to: Option<Version>,
     pub(crate) apply: Vec<Arc<Object>>,
+    pub(crate) merge: Merge,
     pub(crate) delete: Vec<Key>,
     pub(crate) roll: roll::Request,
 }
@@ -39,7 +42,8 @@ impl Change {
         if to.is_older_than(from) {
             return Err(Error::new(format!("{from} → {to} is a downgrade, which Kubernetes does not support")));
         }
-        let between = (from.minor.saturating_add(1)..to.minor.min(RELEASES.newest + 1)).map(Version::minor);
+        let between =
+            (from.minor.saturating_add(1)..to.minor.min(RELEASES.newest + 1)).filter_map(|minor| from.sibling(minor));
         let steps: Vec<_> = between.chain((to.minor <= RELEASES.newest).then_some(to)).map(Some).collect();
         Ok(if steps.is_empty() { vec![None] } else { steps })
     }
@@ -50,10 +54,14 @@ impl Change {
         if !self.has_manifests() {
             return Ok(world);
         }
+        let release = self.steps(world.version)?.first().copied().flatten().unwrap_or(world.version);
         let objects = Arc::make_mut(&mut world.objects);
         self.delete.iter().for_each(|key| objects.delete(key));
         for manifest in &self.apply {
-            let merged = merge::kubectl_apply(objects.get(&manifest.key).map(Arc::as_ref), manifest);
+            let Some(merged) = self.merge.apply(objects.get(&manifest.key).map(Arc::as_ref), manifest, release) else {
+                objects.delete(&manifest.key);
+                continue;
+            };
             if Kind::of(&manifest.key).is_some_and(|kind| !kind.is_whole(&merged)) {
                 let place = manifest.origin.as_ref().map(ToString::to_string).unwrap_or_default();
                 let cause = format!(
@@ -75,6 +83,9 @@ pub(crate) fn upgraded(world: &World, release: Version) -> World {
         World { version: release, kubelet: release, has_new_nodes: world.distro.replaces_nodes(), ..world.clone() };
     if world.distro == Distro::Eks && eks::turns_psp_on(world.version, release) {
         eks::turn_psp_on(&mut next);
+    }
+    if world.distro == Distro::Openshift {
+        openshift::upgrade(&mut next);
     }
     next
 }

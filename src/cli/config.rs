@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 use super::access;
 use super::check::Format;
 use super::scenario::Switch;
+use crate::change::merge::Merge;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::finding::{Code, Outcome};
@@ -36,6 +37,8 @@ pub(super) struct Config {
     pub(super) from: Option<String>,
     #[serde(deserialize_with = "distro")]
     pub(super) distro: Option<String>,
+    #[serde(deserialize_with = "merge")]
+    pub(super) merge: Option<String>,
     pub(super) max_unavailable: Option<Amount>,
     pub(super) max_surge: Option<Amount>,
     pub(super) psp: Option<Switch>,
@@ -127,6 +130,10 @@ fn checked<'de, D: Deserializer<'de>, T>(
 
 fn version<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     checked(from, str::parse::<Version>).map(|(text, _)| Some(text))
+}
+
+fn merge<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    checked(from, str::parse::<Merge>).map(|(text, _)| Some(text))
 }
 
 fn distro<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {

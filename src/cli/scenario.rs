@@ -7,6 +7,7 @@ use clap::builder::PossibleValuesParser;
 
 use super::access::AccessArgs;
 use super::config::Config;
+use crate::change::merge::MERGES;
 use crate::check::Check;
 use crate::error::Error;
 use crate::model::distro::DISTROS;
@@ -19,7 +20,7 @@ pub(super) struct Scenario {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Upgrade to this version, such as 1.35 [default with no other change: the next minor]
+    /// Upgrade to this version, such as 1.35, or 4.20 on OpenShift [default with no other change: the next minor]
     #[arg(long, value_name = "VERSION")]
     to: Option<String>,
 
@@ -43,9 +44,9 @@ pub(super) struct Scenario {
     #[arg(long, value_name = "AMOUNT")]
     max_surge: Option<Amount>,
 
-    /// How --apply merges a manifest into the live object
-    #[arg(long, value_enum, default_value = "kubectl")]
-    merge: Merge,
+    /// How --apply merges a manifest into the live object; cvo is OpenShift's cluster-version operator [default: kubectl]
+    #[arg(long, value_parser = PossibleValuesParser::new(MERGES.map(|row| row.1)))]
+    merge: Option<String>,
 
     /// The cluster's version, where the input does not give it
     #[arg(long, value_name = "VERSION")]
@@ -75,11 +76,6 @@ pub(super) struct Scenario {
     pub(super) access: AccessArgs,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Merge {
-    Kubectl,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Switch {
@@ -106,6 +102,7 @@ impl Scenario {
         check = config.from.iter().chain(&self.from).fold(check, Check::from);
         check = config.to.iter().chain(&self.to).fold(check, Check::to);
         check = config.distro.iter().chain(&self.distro).fold(check, Check::distro);
+        check = config.merge.iter().chain(&self.merge).fold(check, Check::merge);
         check.psp = self.psp.or(config.psp).map(|switch| switch == Switch::On);
         check.is_live = self.paths.is_empty();
         check.access = self.access.access(config, offline)?;

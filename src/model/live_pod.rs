@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::image::{ImageUser, Sighting};
 use super::json::Fields;
 use super::object::{self, Key};
+use super::openshift::{ADMITTED_BY, REQUIRED_SCC};
 use super::pod::{self, TOKEN_PATH};
 
 #[derive(Debug)]
@@ -70,7 +71,10 @@ pub(crate) fn shape(mut pod: Value) -> Value {
     let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
     if let Some(annotations) = annotations.as_object_mut() {
         // Network plugins and operators write a different value on every pod.
-        annotations.retain(|key, _| key.contains("kubernetes.io/") && key != object::LAST_APPLIED);
+        annotations.retain(|key, _| {
+            (key.contains("kubernetes.io/") && key != object::LAST_APPLIED)
+                || [ADMITTED_BY, REQUIRED_SCC].contains(&key.as_str())
+        });
     }
     let labels = pod.remove(&["metadata", "labels"]);
     let spec = pod.remove(&["spec"]);

@@ -9,6 +9,7 @@ pub(crate) mod json;
 pub(crate) mod live_pod;
 pub(crate) mod node;
 pub(crate) mod object;
+pub(crate) mod openshift;
 pub(crate) mod pod;
 pub(crate) mod quantity;
 pub(crate) mod redact;

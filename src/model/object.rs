@@ -17,11 +17,13 @@ const BUILT_IN_GROUPS: &[&str] = &[
     "apiserver.config.k8s.io",
     "apiserver.k8s.io",
     "apps",
+    "apps.openshift.io",
     "batch",
     "extensions",
     "pod-security.admission.config.k8s.io",
     "policy",
     "rbac.authorization.k8s.io",
+    "security.openshift.io",
 ];
 
 const CLUSTER_SCOPED: &[&str] = &[
@@ -36,6 +38,7 @@ const CLUSTER_SCOPED: &[&str] = &[
     "PersistentVolume",
     "PodSecurityConfiguration",
     "PodSecurityPolicy",
+    "SecurityContextConstraints",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
     "ValidatingWebhookConfiguration",
@@ -122,12 +125,13 @@ pub(crate) struct Object {
     pub(crate) from_server: bool,
     pub(crate) origin: Option<Origin>,
     compact: Box<str>,
+    managers: Option<Box<str>>,
 }
 
 impl Object {
     pub(crate) fn new(mut value: Value, origin: Option<Origin>) -> Self {
         let key = Key::of(&value);
-        value.remove(&["metadata", "managedFields"]);
+        let managers = take_managers(&mut value);
         if key.is("Secret") {
             for content in [&["data"][..], &["stringData"], &["metadata", "annotations"]] {
                 value.remove(content);
@@ -140,11 +144,17 @@ impl Object {
             key,
             origin,
             compact: value.to_string().into(),
+            managers: managers.map(|list| list.to_string().into()),
         }
     }
 
     pub(crate) fn value(&self) -> Value {
         json::expand(&self.compact)
+    }
+
+    /// Its `managedFields`, if someone has applied it on the server side.
+    pub(crate) fn managers(&self) -> Option<Value> {
+        self.managers.as_deref().map(json::expand)
     }
 
     /// Whether it is a custom resource that describes pods of its own.
@@ -155,6 +165,12 @@ impl Object {
     pub(crate) fn same_content(&self, other: &Self) -> bool {
         self.compact == other.compact
     }
+}
+
+/// They are large, and say no more than the last applied manifest until someone applies on the server side.
+pub(super) fn take_managers(object: &mut Value) -> Option<Value> {
+    let managers = object.remove(&["metadata", "managedFields"])?;
+    managers.items().iter().any(|it| it["operation"] == "Apply" && it["subresource"].is_null()).then_some(managers)
 }
 
 /// The object that manages this one.

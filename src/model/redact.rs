@@ -3,16 +3,17 @@
 use serde_json::Value;
 
 use super::json::Fields;
-use super::object::{Key, LAST_APPLIED};
-use super::pod;
+use super::object::{Key, LAST_APPLIED, take_managers};
+use super::{openshift, pod};
 
 /// Stands for a value that was there, which is not the same as none.
-const REDACTED: &str = "<redacted>";
+pub(crate) const REDACTED: &str = "<redacted>";
 
 /// Every string under a field of one of these names goes.
-const FREE_FORM: [&str; 12] = [
+const FREE_FORM: [&str; 14] = [
     "args",
     "binaryData",
+    "clusterID",
     "command",
     "data",
     "message",
@@ -20,6 +21,7 @@ const FREE_FORM: [&str; 12] = [
     "repository",
     "runAsUserName",
     "stringData",
+    "upstream",
     "url",
     "volumeAttributes",
     "gmsaCredentialSpec",
@@ -30,7 +32,7 @@ const NAMED_VALUES: [&str; 2] = ["env", "httpHeaders"];
 const LABELS: [&str; 4] = ["labels", "matchLabels", "nodeSelector", "selector"];
 
 /// Other annotations may hold a copy of the whole object, as several deployment tools' do.
-const KEPT_ANNOTATIONS: [&str; 13] = [
+const KEPT_ANNOTATIONS: [&str; 18] = [
     "apparmor.security.beta.kubernetes.io/",
     "argocd.argoproj.io/instance",
     "argocd.argoproj.io/tracking-id",
@@ -41,6 +43,11 @@ const KEPT_ANNOTATIONS: [&str; 13] = [
     "meta.helm.sh/",
     "pod-security.kubernetes.io/",
     "seccomp.security.alpha.kubernetes.io/",
+    "security.openshift.io/MinimallySufficientPodSecurityStandard",
+    "release.openshift.io/",
+    openshift::ADMITTED_BY,
+    openshift::ALLOCATION,
+    openshift::REQUIRED_SCC,
     pod::CONTAINER_APPARMOR,
     pod::CONTAINER_SECCOMP,
     pod::PSP_ANNOTATION,
@@ -61,7 +68,10 @@ pub(crate) fn redact(object: &mut Value) {
     let copy = copy.filter(|copy| {
         copy.is_object() && Key::of(copy).kind == Key::of(object).kind && Key::of(copy).group == Key::of(object).group
     });
+    // They hold the names of fields, and no values.
+    let managers = take_managers(object);
     redact_fields(object);
+    managers.into_iter().for_each(|managers| *object.slot(&["metadata", "managedFields"]) = managers);
     if let Some(mut copy) = copy {
         redact_fields(&mut copy);
         *object.slot(&["metadata", "annotations", LAST_APPLIED]) = copy.to_string().into();

@@ -71,6 +71,9 @@ const SECURITY_CONTEXT: Shape = Fields(&[
 const CONTAINERS: Shape = List(&Fields(&[
     ("name", Text),
     ("image", Text),
+    ("command", TEXTS),
+    ("args", TEXTS),
+    ("workingDir", Text),
     ("resources", RESOURCES),
     ("securityContext", SECURITY_CONTEXT),
     ("ports", List(&Fields(&[("containerPort", Number), ("hostPort", Number)]))),
@@ -131,6 +134,40 @@ const POLICY: Shape = Fields(&[
     ("allowedHostPaths", List(&Fields(&[("pathPrefix", Text), ("readOnly", Flag)]))),
 ]);
 
+const CHOICE: Shape = Fields(&[
+    ("type", Text),
+    ("uid", Number),
+    ("uidRangeMin", Number),
+    ("uidRangeMax", Number),
+    ("ranges", RANGES),
+    ("seLinuxOptions", Map(&Text)),
+]);
+const CONSTRAINT: Shape = Fields(&[
+    ("priority", Number),
+    ("allowPrivilegedContainer", Flag),
+    ("allowHostDirVolumePlugin", Flag),
+    ("allowHostNetwork", Flag),
+    ("allowHostPorts", Flag),
+    ("allowHostPID", Flag),
+    ("allowHostIPC", Flag),
+    ("readOnlyRootFilesystem", Flag),
+    ("allowPrivilegeEscalation", Flag),
+    ("defaultAllowPrivilegeEscalation", Flag),
+    ("runAsUser", CHOICE),
+    ("seLinuxContext", CHOICE),
+    ("fsGroup", CHOICE),
+    ("supplementalGroups", CHOICE),
+    ("users", TEXTS),
+    ("groups", TEXTS),
+    ("volumes", TEXTS),
+    ("seccompProfiles", TEXTS),
+    ("allowedCapabilities", TEXTS),
+    ("defaultAddCapabilities", TEXTS),
+    ("requiredDropCapabilities", TEXTS),
+    ("allowedUnsafeSysctls", TEXTS),
+    ("forbiddenSysctls", TEXTS),
+]);
+
 const RULES: Shape = List(&Fields(&[
     ("apiGroups", TEXTS),
     ("apiVersions", TEXTS),
@@ -152,6 +189,7 @@ const WEBHOOKS: Shape = List(&Fields(&[
 fn parts(kind: &str) -> &'static [(&'static str, Shape)] {
     match kind {
         "PodSecurityPolicy" => &[("/spec", POLICY)],
+        "SecurityContextConstraints" => &[("", CONSTRAINT)],
         "Role" | "ClusterRole" => &[("/rules", RULES), ("/aggregationRule/clusterRoleSelectors", List(&SELECTOR))],
         "RoleBinding" | "ClusterRoleBinding" => &[("/roleRef", REFERENCE), ("/subjects", List(&REFERENCE))],
         "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &[("/webhooks", WEBHOOKS)],

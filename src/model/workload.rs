@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::json::{self, Fields};
 use super::live_pod::{self, LivePod, Phase};
 use super::object::{Key, LAST_APPLIED, Object};
+use super::openshift::ADMITTED_BY;
 use super::pod;
 use super::redact::redact;
 use super::world::{Objects, World};
@@ -26,16 +27,21 @@ pub(crate) struct Kind {
 
 const POD: Kind = Kind { name: "Pod", template: "", controller: None };
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 9] = [
     Kind { name: "CronJob", template: "/spec/jobTemplate/spec/template", controller: Some("job-controller") },
     Kind { name: "DaemonSet", template: "/spec/template", controller: Some("daemon-set-controller") },
     Kind { name: "Deployment", template: "/spec/template", controller: Some("replicaset-controller") },
+    Kind { name: "DeploymentConfig", template: "/spec/template", controller: Some("replication-controller") },
     Kind { name: "Job", template: "/spec/template", controller: Some("job-controller") },
     Kind { name: "ReplicaSet", template: "/spec/template", controller: Some("replicaset-controller") },
     Kind { name: "ReplicationController", template: "/spec/template", controller: Some("replication-controller") },
     Kind { name: "StatefulSet", template: "/spec/template", controller: Some("statefulset-controller") },
     POD,
 ];
+
+/// The kinds that are only copies of their owner's template.
+const STAMPED_OUT: [(&str, &str); 3] =
+    [("ReplicaSet", "Deployment"), ("ReplicationController", "DeploymentConfig"), ("Job", "CronJob")];
 
 impl Kind {
     pub(crate) fn of(key: &Key) -> Option<&'static Self> {
@@ -51,8 +57,8 @@ impl Kind {
     /// False for a patch, which names a workload but is no whole one.
     pub(crate) fn is_whole(&self, object: &Value) -> bool {
         let template = object.pointer(self.template).unwrap_or(&Value::Null);
-        // OpenShift's image triggers fill in the image later, so a stored object may lack one.
-        let stored = object["metadata"]["uid"].is_string();
+        // OpenShift's image triggers fill in the image later, so a stored object may lack one too.
+        let stored = object["metadata"]["uid"].is_string() || !object["spec"]["triggers"].items().is_empty();
         !template["spec"]["containers"].items().is_empty()
             && (stored || pod::containers(template).all(|container| !container.image().is_empty()))
     }
@@ -120,10 +126,13 @@ impl Workload {
         self.running.is_some() || self.reports_ready_pods
     }
 
-    /// The PodSecurityPolicy that admitted its running pod.
+    /// The PodSecurityPolicy or SCC that admitted its running pod.
     pub(crate) fn admitted_by(&self) -> Option<String> {
         let running = json::expand(self.running.as_ref()?);
-        pod::annotations(&running)[pod::PSP_ANNOTATION].as_str().map(String::from)
+        [pod::PSP_ANNOTATION, ADMITTED_BY]
+            .iter()
+            .find_map(|key| pod::annotations(&running)[key].as_str())
+            .map(String::from)
     }
 
     pub(crate) fn template_pointer(&self) -> &'static str {
@@ -259,8 +268,7 @@ fn template_holder(key: &Key, objects: &Objects) -> Option<Key> {
     let mut chain = owner_chain(key, objects);
     let own = chain.next().filter(|own| Kind::of(own).is_some() && objects.get(own).is_some())?;
     let stamps_it_out = |parent: &Key| {
-        ((own.is("ReplicaSet") && parent.is("Deployment")) || (own.is("Job") && parent.is("CronJob")))
-            && objects.get(parent).is_some()
+        STAMPED_OUT.iter().any(|(child, by)| own.is(child) && parent.is(by)) && objects.get(parent).is_some()
     };
     chain.next().filter(stamps_it_out).or(Some(own.clone()))
 }

@@ -64,6 +64,11 @@ impl World {
         self.plugins.psp && self.version.has(Behaviour::Psp)
     }
 
+    /// Whether admission asks RBAC who may use a policy.
+    pub(crate) fn consults_rbac(&self) -> bool {
+        self.enforces_psp() || self.distro == Distro::Openshift
+    }
+
     pub(crate) fn enforces_pod_security(&self) -> bool {
         match self.plugins.pod_security {
             Some(true) if self.version.has(Behaviour::PodSecurityBehindGate) => true,

@@ -51,7 +51,9 @@ impl Comparison<'_> {
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
             // With the policies unseen, so is whatever they were adding.
             needs.extend(before.needs.iter().find(|need| **need == Need::Policies).cloned());
-            findings.extend(differences(&case, before, &mut needs));
+            let differences = differences(&case, before, &mut needs);
+            findings.extend(case.other_constraint(self.replacing.any_of(workload)).filter(|_| differences.is_empty()));
+            findings.extend(differences);
         }
         needs.sort();
         needs.dedup();

@@ -3,6 +3,7 @@
 //! A pod that reaches a stage unchanged, under unchanged rules, is no worse off than today. A gate
 //! that called it unknown would never pass.
 
+use crate::model::distro::Distro;
 use crate::model::finding::{Cause, Code, Finding, Role, Stage};
 use crate::model::object::Key;
 use crate::model::world::World;
@@ -54,6 +55,18 @@ pub(super) fn finding(need: &Need, object: &Key, world: &World) -> Finding {
             "several PodSecurityPolicies accept it with different results, and before 1.9 their order is arbitrary",
         )
         .fixed_by("leave its service account one policy that accepts it"),
+        Need::Creator if world.distro == Distro::Openshift => unknown(
+            Code::SccUndecided,
+            "creator",
+            "it depends on which SCCs its creator may use, and the input does not say who that is",
+        )
+        .fixed_by("grant its service account an SCC that accepts it, and name that in openshift.io/required-scc"),
+        Need::Constraint { name, .. } => unknown(
+            Code::SccUndecided,
+            &format!("scc:{name}"),
+            &format!("its pods run under SCC {name:?}, which the input lacks"),
+        )
+        .fixed_by("add the output of `oc get scc,clusterroles,clusterrolebindings,roles,rolebindings -A -o json` to the input"),
         Need::Creator => unknown(
             Code::PspUndecided,
             "creator",

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::state::State;
 use super::unsimulated;
 use crate::change::Change;
+use crate::model::distro::Distro;
 use crate::model::finding::{Finding, Outcome};
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
@@ -20,11 +21,15 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
         Need::Image(image) => Some(image.clone()),
         _ => None,
     });
-    let undecided =
-        quiet().filter(|(_, fate)| fate.undecided().is_some()).map(|(workload, _)| workload.owner.to_string());
+    let lacks_its_constraint =
+        |fate: &Fate| fate.path().needs.iter().any(|need| matches!(need, Need::Constraint { .. }));
+    let undecided = quiet()
+        .filter(|(_, fate)| fate.undecided().is_some() || lacks_its_constraint(fate))
+        .map(|(workload, _)| workload.owner.to_string());
     let mended = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
-    let has_labels_that_count =
-        last.world.enforces_pod_security() || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
+    let has_labels_that_count = last.world.enforces_pod_security()
+        || last.world.distro == Distro::Openshift
+        || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
     let namespaces: BTreeSet<&str> = last.workloads.iter().map(|workload| workload.namespace()).collect();
     let unseen =
         namespaces.into_iter().filter(|name| has_labels_that_count && objects.find("Namespace", "", name).is_none());

@@ -6,8 +6,9 @@ use crate::model::object::Key;
 use crate::model::workload::Workload;
 use crate::simulate::fate::Path;
 
-const SHORT_NAMES: [(&str, &str); 7] = [
+const SHORT_NAMES: [(&str, &str); 8] = [
     ("cj", "CronJob"),
+    ("dc", "DeploymentConfig"),
     ("deploy", "Deployment"),
     ("ds", "DaemonSet"),
     ("po", "Pod"),

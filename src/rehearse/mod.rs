@@ -103,7 +103,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         previous = Some(state);
     }
     let (failed_lists, mut gaps) =
-        unlisted::judge(world, world.enforces_psp() || current.plugins.psp != world.plugins.psp, change.drains());
+        unlisted::judge(world, world.consults_rbac() || current.plugins.psp != world.plugins.psp, change.drains());
     ledger.record(None, failed_lists);
     ledger.record(None, unsimulated::findings(world, &current, &workloads, change));
     let last = previous.as_ref().unwrap_or(&today);

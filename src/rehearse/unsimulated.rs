@@ -8,10 +8,10 @@ use serde_json::Value;
 
 use crate::change::Change;
 use crate::model::data;
-use crate::model::distro::Distro;
 use crate::model::finding::{Code, Finding, Stage};
 use crate::model::json::Fields;
 use crate::model::object::Key;
+use crate::model::openshift::OPENSHIFT;
 use crate::model::releases::RELEASES;
 use crate::model::workload::Workload;
 use crate::model::world::World;
@@ -34,9 +34,11 @@ pub(super) fn is_policy(key: &Key) -> bool {
 pub(super) fn findings(today: &World, after: &World, workloads: &[Workload], change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     let latest = change.to.unwrap_or(today.version);
-    if latest.minor > RELEASES.newest {
-        let message =
-            format!("1.{} is newer than 1.{}, the last release that this build knows", latest.minor, RELEASES.newest);
+    let newest = if latest.is_openshift() { OPENSHIFT.newest_kubernetes } else { RELEASES.newest };
+    if let Some([latest, newest]) = latest.sibling(latest.minor).zip(latest.sibling(newest)).map(<[_; 2]>::from)
+        && latest.minor > newest.minor
+    {
+        let message = format!("{latest} is newer than {newest}, the last release that this build knows");
         let finding =
             Finding::unknown(Code::ReleaseUnknown, Stage::ControlPlane, &Key::cluster(), "release".into(), message);
         findings.push(finding.fixed_by("update kube-rehearse"));
@@ -45,9 +47,6 @@ pub(super) fn findings(today: &World, after: &World, workloads: &[Workload], cha
         let gap = format!("not-simulated:{}", object.kind);
         findings.push(Finding::unknown(Code::NotSimulated, Stage::Admission, object, gap, message.into()));
     };
-    if today.distro == Distro::Openshift {
-        report(&Key::cluster(), "OpenShift's SecurityContextConstraints are not simulated");
-    }
 
     let owners: HashSet<&Key> = workloads.iter().filter(|it| !it.owner.group.is_empty()).map(|it| &it.owner).collect();
     for manifest in &change.apply {

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::admission::filled::Filled;
 use super::admission::pod_security::{Standard, Violation};
-use super::admission::psp::Filled;
+use super::admission::scc::Exemption;
 use super::admission::webhooks::Webhook;
 use super::launch::Launch;
 use crate::model::finding::{Code, Stage};
@@ -26,9 +27,10 @@ pub(crate) struct Fate {
 /// One way through the stages.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Path {
-    /// The PodSecurityPolicy that admits the pod, and what it fills in.
-    pub(crate) policy: Option<Arc<str>>,
+    /// The PodSecurityPolicy or SCC that admits the pod, and what it fills in.
+    pub(crate) policy: Option<Key>,
     pub(crate) filled: Vec<Filled>,
+    pub(crate) exemption: Option<Exemption>,
     /// The Pod Security level that is enforced on it.
     pub(crate) standard: Option<Standard>,
     pub(crate) webhooks: Vec<Arc<Webhook>>,
@@ -53,6 +55,8 @@ pub(crate) struct Refusal {
 pub(crate) enum Reason {
     /// With the policies that it may use.
     Psp(Vec<Arc<str>>),
+    /// With the constraints that it may use.
+    Scc(Vec<Arc<str>>),
     Invalid {
         container: String,
     },
@@ -87,6 +91,11 @@ pub(crate) enum Need {
     Creator,
     /// The policies and grants that the cluster evidently has.
     Policies,
+    /// The SCC that its pods run under. An edit raises the question anew.
+    Constraint {
+        name: String,
+        is_edited: bool,
+    },
     /// The template that a pod was made from.
     Template,
     /// Its namespace's labels. The pod fails `restricted`, and perhaps `baseline` too.
@@ -101,6 +110,7 @@ impl Refusal {
     pub(crate) fn code(&self) -> Code {
         match &self.reason {
             Reason::Psp(_) => Code::PspRefuses,
+            Reason::Scc(_) => Code::SccRefuses,
             Reason::Invalid { .. } => Code::PodInvalid,
             Reason::PodSecurity(..) => Code::PodSecurityRefuses,
             Reason::WebhookDown(..) => Code::WebhookDown,
@@ -134,7 +144,7 @@ impl Refusal {
     /// Its place in the API server's chain: mutation, then validation, then the node.
     fn order(&self) -> u8 {
         match &self.reason {
-            Reason::Psp(_) => 0,
+            Reason::Psp(_) | Reason::Scc(_) => 0,
             Reason::WebhookDown(webhook, _) if webhook.mutating => 1,
             Reason::Invalid { .. } => 2,
             Reason::PodSecurity(..) => 3,
@@ -177,7 +187,8 @@ impl Path {
 impl Fate {
     /// The path that a running pod took, if we can tell, or else the first.
     pub(crate) fn path_under(&self, policy: Option<&str>) -> &Path {
-        let taken = self.paths.iter().find(|path| policy.is_some() && path.policy.as_deref() == policy);
+        let taken =
+            self.paths.iter().find(|path| policy.is_some() && path.policy.as_ref().map(|key| &*key.name) == policy);
         taken.unwrap_or(&self.paths[0])
     }
 

@@ -17,7 +17,6 @@ use serde_json::Value;
 use self::admission::Admission;
 use self::architectures::Architectures;
 use self::fate::{Fate, Need, Path, Trail};
-use crate::model::distro::Distro;
 use crate::model::finding::Stage;
 use crate::model::json::{self, Fields};
 use crate::model::pod;
@@ -37,7 +36,11 @@ impl<'a> Simulator<'a> {
 
     /// The fate of the next pod while every webhook answers. `trail` says whether to keep notes.
     pub(crate) fn fate(&self, workload: &Workload, trail: &Trail) -> Fate {
-        let mut fate = self.fate_of(workload, workload.template(), trail);
+        let mut template = workload.template();
+        if workload.rebuilt_from_pod {
+            template = self.before_constraints(workload, template);
+        }
+        let mut fate = self.fate_of(workload, template, trail);
         if workload.rebuilt_from_pod
             && let Some(original) = self.admission.psp.before_defaults(&workload.template())
         {
@@ -72,13 +75,17 @@ impl<'a> Simulator<'a> {
 
     /// We cannot run a mutating webhook, but a running pod shows what it does. That fate counts where it differs.
     fn as_mutated(&self, workload: &Workload, fate: &Fate, trail: &Trail) -> Option<Fate> {
-        let mutated = self.world.distro == Distro::Openshift || fate.webhooks().any(|webhook| webhook.mutating);
+        let mutated = fate.webhooks().any(|webhook| webhook.mutating);
         let running = json::expand(workload.running.as_ref().filter(|_| mutated && !workload.edited)?);
         // A policy's defaults would be in that pod too, and those may be just what the change takes away.
         if pod::annotations(&running)[pod::PSP_ANNOTATION].is_string() || !comes_from(&running, &workload.template()) {
             return None;
         }
-        Some(self.fate_of(workload, running, trail))
+        Some(self.fate_of(workload, self.before_constraints(workload, running), trail))
+    }
+
+    fn before_constraints(&self, workload: &Workload, pod: Value) -> Value {
+        self.admission.scc.as_ref().and_then(|scc| scc.before_defaults(workload.namespace(), &pod)).unwrap_or(pod)
     }
 }
 

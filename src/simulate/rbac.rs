@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::json::Fields;
 use crate::model::object::{Key, Object};
+use crate::model::openshift::SCC_ROLE;
 use crate::model::selector;
 use crate::model::world::Objects;
 
@@ -20,6 +21,13 @@ pub(super) struct Account<'a> {
 impl Account<'_> {
     pub(super) fn username(self) -> String {
         format!("system:serviceaccount:{}:{}", self.namespace, self.name)
+    }
+
+    pub(super) fn is_in(self, group: &str) -> bool {
+        match group.strip_prefix("system:serviceaccounts:") {
+            Some(namespace) => namespace == self.namespace,
+            None => matches!(group, "system:authenticated" | "system:serviceaccounts"),
+        }
     }
 }
 
@@ -76,14 +84,10 @@ impl Rbac {
     /// The binding that allows the request.
     pub(super) fn grant(&self, account: Account<'_>, request: &Request<'_>) -> Option<&Key> {
         let username = account.username();
-        let is_member = |group: &String| match group.strip_prefix("system:serviceaccounts:") {
-            Some(namespace) => namespace == account.namespace,
-            None => matches!(group.as_str(), "system:authenticated" | "system:serviceaccounts"),
-        };
         let mut bindings =
             ["", request.namespace].into_iter().filter_map(|namespace| self.bindings.get(namespace)).flatten();
         let granting = bindings.find(|binding| {
-            (binding.users.contains(&username) || binding.groups.iter().any(is_member))
+            (binding.users.contains(&username) || binding.groups.iter().any(|group| account.is_in(group)))
                 && binding.rules.iter().any(|rule| allows(rule, request))
         });
         granting.map(|binding| &binding.key)
@@ -124,6 +128,18 @@ fn allows(rule: &Value, request: &Request<'_>) -> bool {
         && (names.items().is_empty() || names.lists(request.name))
 }
 
+/// Clusters come with these roles, and no folder of manifests has them.
+fn built_in_rule(role: &Key) -> Option<Value> {
+    match role.name.strip_prefix(SCC_ROLE) {
+        _ if !role.is("ClusterRole") => None,
+        Some(name) => Some(json!({"verbs": ["use"], "apiGroups": ["security.openshift.io"],
+            "resources": ["securitycontextconstraints"], "resourceNames": [name]})),
+        None => {
+            (&*role.name == "cluster-admin").then(|| json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}))
+        }
+    }
+}
+
 struct Roles<'a> {
     objects: &'a Objects,
     cluster_labels: Vec<(&'a Key, Value)>,
@@ -140,12 +156,7 @@ impl<'a> Roles<'a> {
             return Vec::new();
         }
         let Some(role) = self.objects.get(key).map(|role| role.value()) else {
-            // Every cluster has this role, and no folder of manifests does.
-            let is_admin = key.is("ClusterRole") && &*key.name == "cluster-admin" && !self.objects.was_deleted(key);
-            return is_admin
-                .then(|| json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}))
-                .into_iter()
-                .collect();
+            return built_in_rule(key).filter(|_| !self.objects.was_deleted(key)).into_iter().collect();
         };
         let selectors = role["aggregationRule"]["clusterRoleSelectors"].items();
         if selectors.is_empty() {

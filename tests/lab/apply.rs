@@ -1,4 +1,4 @@
-//! `--apply` against `kubectl apply`. Pod Security's message lists what the merged objects hold, in order.
+//! `--apply` against `kubectl apply` and `replace`. Pod Security's message lists what the merged objects hold, in order.
 
 use serde_json::{Value, json};
 
@@ -14,30 +14,42 @@ const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 #[test]
 #[ignore = "needs root and the lab"]
 fn merges_as_kubectl_does() {
-    let lab = Lab::up("1.34.3", 0, &[]);
+    let server_side = ["apply", "--server-side", "--force-conflicts"];
+    for (merge, command) in [("kubectl", &["apply"][..]), ("server-side", &server_side), ("replace", &["replace"])] {
+        merge_generated_manifests(&Lab::up("1.34.3", 0, &[]), merge, command);
+    }
+}
+
+fn merge_generated_manifests(lab: &Lab, merge: &str, command: &[&str]) {
     let dice = &mut Dice::for_release(lab.minor());
     let (mut created, mut applied, mut edited, mut wanted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut managed = Vec::new();
     for index in 0..CASES {
         let place = format!("case-{index}");
         // What `kubectl create` makes has no record of a last applied manifest.
-        let first = if dice.chance(30) { &mut created } else { &mut applied };
+        let first = match dice.below(10) {
+            0..3 => &mut created,
+            3..7 => &mut applied,
+            _ => &mut managed,
+        };
         first.extend(manifests(dice, &place, false));
         if dice.chance(50) {
             edited.extend(manifests(dice, &place, false));
         }
-        wanted.extend(manifests(dice, &place, true));
+        wanted.extend(manifests(dice, &place, merge == "kubectl"));
     }
     let list = |objects: &[Value]| json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
     lab.create(&created);
     lab.kubectl(&["apply", "-f", "-"], &list(&applied));
+    lab.kubectl(&["apply", "--server-side", "-f", "-"], &list(&managed));
     // Someone else's edits, which leave that record alone.
     lab.kubectl(&["apply", "--server-side", "--field-manager=other", "--force-conflicts", "-f", "-"], &list(&edited));
 
-    let input = Input::new(lab.version(), &stored(&lab, "namespaces,deployments"));
+    let input = Input::new(lab.version(), &stored(lab, "namespaces,deployments"));
     input.write_list("change.json", &wanted);
-    let predicted = input.refusals(&["--apply", "change.json"]);
-    lab.kubectl(&["apply", "--validate=false", "-f", "-"], &list(&wanted));
-    let answers = admission::exactly(&lab, &stored(&lab, "deployments"), &predicted);
+    let predicted = input.refusals(&["--apply", "change.json", "--merge", merge]);
+    lab.kubectl(&[command, &["--validate=false", "-f", "-"]].concat(), &list(&wanted));
+    let answers = admission::exactly(lab, &stored(lab, "deployments"), &predicted);
     assert!(answers.iter().any(|answer| matches!(answer, Answer::Admitted(_))));
     admission::assert_said(&answers, &["baseline:", "restricted:", "hostPID", "hostPort", "hostPath", "capabilities"]);
 }
@@ -77,7 +89,9 @@ fn reads_yaml_as_kubectl_does() {
 }
 
 fn stored(lab: &Lab, resources: &str) -> Vec<Value> {
-    let list: Value = serde_json::from_str(&lab.kubectl(&["get", resources, "-A", "-o", "json"], "")).unwrap();
+    let list: Value =
+        serde_json::from_str(&lab.kubectl(&["get", resources, "-A", "--show-managed-fields", "-o", "json"], ""))
+            .unwrap();
     items(&list["items"]).to_vec()
 }
 

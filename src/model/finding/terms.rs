@@ -88,6 +88,7 @@ named! {
     /// Each code has a section in `docs/findings.md`, and is never renamed.
     pub(crate) enum Code {
         PspRefuses = "psp-refuses",
+        SccRefuses = "scc-refuses",
         PodInvalid = "pod-invalid",
         PodSecurityRefuses = "pod-security-refuses",
         PodSecurityWarns = "pod-security-warns",
@@ -111,12 +112,14 @@ named! {
         JobInterrupted = "job-interrupted",
         AllReplicasEvicted = "all-replicas-evicted",
         UserChanges = "user-changes",
+        SccChanges = "scc-changes",
         HardeningLost = "hardening-lost",
         NodesNotReady = "nodes-not-ready",
         ClusterDnsDown = "cluster-dns-down",
         EksDefaultPolicy = "eks-default-policy",
         ImageUnknown = "image-unknown",
         PspUndecided = "psp-undecided",
+        SccUndecided = "scc-undecided",
         TemplateUnknown = "template-unknown",
         WebhookUndecided = "webhook-undecided",
         ListFailed = "list-failed",

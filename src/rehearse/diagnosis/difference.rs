@@ -1,6 +1,6 @@
 //! Why a pod that starts would run differently.
 
-use super::{Case, policy_key};
+use super::{Case, named};
 use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
 use crate::model::releases::Behaviour;
 use crate::model::world::World;
@@ -15,8 +15,7 @@ impl Case<'_> {
         let left_to_image =
             || Cause::new(Role::After, self.and_policy_change(format!("the user is left to image {}", after.image)));
         let caused_by = [
-            self.before
-                .and_then(|path| self.filled_by_policy(path, Role::Today, Some((&before.container, "runAsUser")))),
+            self.source_of_user(&before.container),
             assigned.clone().or_else(|| self.edit()).or_else(|| Some(left_to_image())),
         ];
         let fix = match (&before.user, assigned) {
@@ -36,10 +35,10 @@ impl Case<'_> {
         let message = format!("would run without {}", lost.join(", "));
         let finding =
             Finding::new(Code::HardeningLost, Outcome::Changes, Stage::Admission, self.workload.owner.clone(), message);
-        let policy = self.before.filter(|before| !before.filled.is_empty()).and_then(|before| before.policy.as_deref());
-        let today = policy.map(|name| {
-            Cause::new(Role::Today, format!("PodSecurityPolicy {name:?} fills in what the template leaves out"))
-                .by(policy_key(name))
+        let policy = self.before.filter(|before| !before.filled.is_empty()).and_then(|before| before.policy.as_ref());
+        let today = policy.map(|policy| {
+            Cause::new(Role::Today, format!("{} fills in what the template leaves out", named(policy)))
+                .by(Some(policy.clone()))
         });
         let ignores_annotations = || {
             let honours = |world: &World| world.kubelet.has(Behaviour::SeccompAnnotationHonoured);

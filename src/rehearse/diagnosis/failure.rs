@@ -1,6 +1,6 @@
 //! Why a pod is refused, and what would let it start.
 
-use super::{Case, policy_key};
+use super::{Case, named};
 use crate::change::eks;
 use crate::model::distro::Distro;
 use crate::model::finding::{Cause, Code, Finding, Fix, Further, Outcome, Role};
@@ -11,7 +11,7 @@ use crate::simulate::admission::webhooks::Webhook;
 use crate::simulate::fate::{Reason, Refusal};
 use crate::simulate::launch::User;
 
-type Diagnosis = (Vec<Option<Cause>>, Fix);
+pub(super) type Diagnosis = (Vec<Option<Cause>>, Fix);
 
 impl Case<'_> {
     pub(in crate::rehearse) fn failure(&self, outcome: Outcome) -> Option<Finding> {
@@ -55,6 +55,7 @@ impl Case<'_> {
     fn diagnose(&self, reason: &Reason) -> Diagnosis {
         match reason {
             Reason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
+            Reason::Scc(usable) => self.refused_by_constraints(usable),
             Reason::Invalid { container } => (
                 vec![
                     self.filled_by_policy(self.after, Role::After, Some((container, "allowPrivilegeEscalation")))
@@ -95,7 +96,7 @@ impl Case<'_> {
 
     fn refused_by_psp(&self, usable: Vec<String>) -> Diagnosis {
         let today = self.before.map(|before| match &before.policy {
-            Some(name) => Cause::new(Role::Today, format!("PodSecurityPolicy {name:?} admits it")).by(policy_key(name)),
+            Some(policy) => Cause::new(Role::Today, format!("{} admits it", named(policy))).by(Some(policy.clone())),
             None => Cause::new(Role::Today, "PodSecurityPolicy admission is off"),
         });
         let mut after = match &usable[..] {
@@ -167,9 +168,9 @@ impl Case<'_> {
 
     fn refused_for_image(&self, container: &str, image: &str, user: &ImageUser) -> Diagnosis {
         let earlier = self.before.and_then(|before| before.launch(container));
-        let assigned =
-            self.before.and_then(|before| self.filled_by_policy(before, Role::Today, Some((container, "runAsUser"))));
-        let today = assigned.or_else(|| Some(Cause::new(Role::Today, format!("it runs as {}", earlier?.user))));
+        let today = self
+            .source_of_user(container)
+            .or_else(|| Some(Cause::new(Role::Today, format!("it runs as {}", earlier?.user))));
         let fact = match user {
             ImageUser::Name(name, _) => format!("{image} gives its user as the name {name:?}"),
             ImageUser::Id(_) => format!("{image} runs as user 0"),
@@ -177,7 +178,10 @@ impl Case<'_> {
         };
         let after = match self.filled_by_policy(self.after, Role::After, Some((container, "runAsNonRoot"))) {
             Some(policy) => Cause { summary: format!("{}, and {fact}", policy.summary), ..policy },
-            None => Cause::new(Role::After, self.and_policy_change(fact)),
+            None => match self.exemption(self.after, Role::After) {
+                Some(exempt) => Cause { summary: format!("{}, and {fact}", exempt.summary), ..exempt },
+                None => Cause::new(Role::After, self.and_policy_change(fact)),
+            },
         };
         let id = match (earlier.map(|launch| &launch.user), user) {
             (Some(User::Id(id @ 1..)), _) | (_, ImageUser::Name(_, Some(id @ 1..))) => format!(": {id}"),
@@ -209,6 +213,7 @@ impl Case<'_> {
 fn lasting_cause(refusal: &Refusal) -> &str {
     match &refusal.reason {
         Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
+        Reason::Scc(_) => "",
         Reason::PodSecurity(..) => &refusal.message,
         Reason::WebhookDown(webhook, _) => &webhook.name,
         Reason::Volume { name, .. } => name,

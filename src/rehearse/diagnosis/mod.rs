@@ -1,13 +1,15 @@
 //! Words a finding on one workload: what keeps it working today, what is different after, and the remedy.
 
+mod constraints;
 mod difference;
 mod failure;
 
 use crate::model::finding::{Cause, Evidence, Finding, Role};
 use crate::model::object::Key;
+use crate::model::openshift::SCC;
 use crate::model::workload::Workload;
 use crate::model::world::World;
-use crate::simulate::admission::psp::{Filled, Scope};
+use crate::simulate::admission::filled::{Filled, Scope};
 use crate::simulate::fate::Path;
 
 pub(super) struct Case<'a> {
@@ -38,7 +40,8 @@ impl Case<'_> {
             let pointer = match &*key.kind {
                 "Namespace" => "/metadata/labels",
                 "PodSecurityPolicy" => "/spec",
-                _ => "/webhooks",
+                "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => "/webhooks",
+                _ => "",
             };
             Evidence { object: key.clone(), pointer: pointer.into(), origin: origin(key) }
         });
@@ -53,19 +56,33 @@ impl Case<'_> {
                 filled.field == field && matches!(&filled.scope, Scope::Container(name) if name == container)
             })
         };
-        let (name, fields) = (path.policy.as_deref()?, Filled::describe(path.filled.iter().filter(is_wanted))?);
-        Some(Cause::new(role, format!("PodSecurityPolicy {name:?} sets {fields}")).by(policy_key(name)))
+        let (policy, fields) = (path.policy.as_ref()?, Filled::describe(path.filled.iter().filter(is_wanted))?);
+        Some(Cause::new(role, format!("{} sets {fields}", named(policy))).by(Some(policy.clone())))
     }
 
     fn policy_change(&self) -> Option<String> {
         let before = self.before?;
         match (before.policy.as_ref()?, &self.after.policy) {
-            (_, None) => Some("1.25 has no PodSecurityPolicy".into()),
-            (old, Some(new)) if old != new => Some(format!("PodSecurityPolicy {new:?} admits it instead")),
+            (_, None) => Some(
+                self.exemption(self.after, Role::After).map_or("1.25 has no PodSecurityPolicy".into(), |it| it.summary),
+            ),
+            (old, Some(new)) if old != new => Some(format!("{} admits it instead", named(new))),
             (_, Some(same)) => {
-                (before.filled != self.after.filled).then(|| format!("PodSecurityPolicy {same:?} sets other defaults"))
+                (before.filled != self.after.filled).then(|| format!("{} sets other defaults", named(same)))
             }
         }
+    }
+
+    fn exemption(&self, path: &Path, role: Role) -> Option<Cause> {
+        let namespace = Key::built_in("Namespace", "", self.workload.namespace());
+        Some(Cause::new(role, format!("no SCC applies, since {}", path.exemption.as_ref()?)).by(Some(namespace)))
+    }
+
+    /// Why a container has today's user, where admission has a say in that.
+    fn source_of_user(&self, container: &str) -> Option<Cause> {
+        let before = self.before?;
+        let exempt = || self.exemption(before, Role::Today).filter(|_| self.after.exemption.is_none());
+        self.filled_by_policy(before, Role::Today, Some((container, "runAsUser"))).or_else(exempt)
     }
 
     fn and_policy_change(&self, fact: String) -> String {
@@ -89,11 +106,13 @@ impl Case<'_> {
     /// The cause, and for one of several workloads under one owner, a name that outlives a rollout.
     fn identity(&self, cause: &str) -> String {
         let source = &self.workload.id.source;
-        let is_lasting = ["Deployment", "StatefulSet", "DaemonSet", "CronJob"].iter().any(|kind| source.is(kind));
+        let is_lasting = ["Deployment", "DeploymentConfig", "StatefulSet", "DaemonSet", "CronJob"]
+            .iter()
+            .any(|kind| source.is(kind));
         if is_lasting && *source != self.workload.owner { format!("{source}: {cause}") } else { cause.into() }
     }
 }
 
-fn policy_key(name: &str) -> Option<Key> {
-    Some(Key::built_in("PodSecurityPolicy", "", name))
+fn named(policy: &Key) -> String {
+    format!("{} {:?}", if policy.is(SCC) { "SCC" } else { &policy.kind }, policy.name)
 }

@@ -15,7 +15,8 @@ use crate::model::world::{Objects, World};
 use crate::rehearse::state::State;
 use crate::simulate::disruption::Scale;
 
-const SCALED_KINDS: [&str; 4] = ["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
+const SCALED_KINDS: [&str; 5] =
+    ["Deployment", "DeploymentConfig", "ReplicaSet", "ReplicationController", "StatefulSet"];
 /// Kubernetes' own limit for a cluster. A manifest may ask for any number.
 const MOST_PODS: usize = 150_000;
 

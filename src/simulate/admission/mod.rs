@@ -1,7 +1,10 @@
 //! The admission chain, in the API server's order.
 
+pub(crate) mod filled;
+mod objection;
 pub(crate) mod pod_security;
 pub(crate) mod psp;
+pub(crate) mod scc;
 mod service_account;
 pub(crate) mod webhooks;
 
@@ -11,6 +14,7 @@ use serde_json::Value;
 
 use self::pod_security::PodSecurity;
 use self::psp::Psp;
+use self::scc::Scc;
 use self::webhooks::Webhooks;
 use super::fate::{Need, Path};
 use super::rbac::Account;
@@ -22,6 +26,7 @@ pub(crate) struct Admission<'a> {
     world: &'a World,
     namespace_labels: HashMap<&'a str, Value>,
     pub(super) psp: Psp<'a>,
+    pub(super) scc: Option<Scc<'a>>,
     pod_security: PodSecurity,
     webhooks: Webhooks,
 }
@@ -46,6 +51,7 @@ impl<'a> Admission<'a> {
             world,
             namespace_labels: namespaces.map(|it| (&*it.key.name, world.namespace_labels(&it.key.name))).collect(),
             psp: Psp::new(world),
+            scc: Scc::new(world),
             pod_security: PodSecurity::new(world),
             webhooks: Webhooks::new(&world.objects),
         }
@@ -59,7 +65,10 @@ impl<'a> Admission<'a> {
             registry::drop_unknown_fields(&mut pod, version, &mut path);
         }
         service_account::mount_token(self.world, creation.namespace, &mut pod);
-        let (mut admitted, fork) = self.psp.admit(&creation, pod, path);
+        let (mut admitted, fork) = match &self.scc {
+            Some(scc) => scc.admit(&creation, workload, pod, path),
+            None => self.psp.admit(&creation, pod, path),
+        };
         for (path, pod) in &mut admitted {
             let Some(pod) = pod else { continue };
             registry::mirror_profiles(pod, version);
@@ -72,8 +81,9 @@ impl<'a> Admission<'a> {
 
     fn creation<'b>(&self, workload: &'b Workload) -> Creation<'b> {
         let namespace = workload.namespace();
-        let namespace_labels =
+        let mut namespace_labels =
             self.namespace_labels.get(namespace).cloned().unwrap_or_else(|| self.world.namespace_labels(namespace));
+        self.scc.iter().for_each(|scc| scc.sync_labels(namespace, &mut namespace_labels));
         let creator = workload.controller.map(|name| Account { namespace: "kube-system", name });
         let labels_are_unseen = self.world.lacks("namespaces") && !self.namespace_labels.contains_key(namespace);
         Creation { namespace, namespace_labels, labels_are_unseen, creator }

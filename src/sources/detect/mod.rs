@@ -2,6 +2,7 @@
 
 mod api_server;
 mod distro;
+mod openshift;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use super::inventory::Inventory;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::json::Fields;
+use crate::model::openshift::ADMITTED_BY;
 use crate::model::pod;
 use crate::model::releases::RELEASES;
 use crate::model::report::{Gap, GapCode};
@@ -25,6 +27,8 @@ pub(crate) struct Stated {
     pub(crate) from: Option<Version>,
     pub(crate) distro: Option<Distro>,
     pub(crate) psp: Option<bool>,
+    /// The target is one of OpenShift's versions.
+    pub(crate) names_openshift: bool,
 }
 
 pub(crate) struct Detected {
@@ -45,19 +49,38 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
 
     let guess = server.as_ref().and_then(|server| server.version).map(|version| (version, "the kube-apiserver pod"));
     let guess = guess.or(kubelets().max().map(|version| (version, "the newest kubelet")));
-    let version = version(&inventory, stated.from, guess, &mut assumptions)?;
-    let distro = stated.distro.unwrap_or_else(|| {
-        let versions =
-            inventory.version.iter().map(|server| &server.text).chain(nodes.iter().map(|node| &node.kubelet));
-        let keys =
-            nodes.iter().flat_map(|node| &node.keys).chain(server.iter().flat_map(|server| &server.annotation_keys));
-        let found = distro::recognise(&Vec::from_iter(versions), &Vec::from_iter(keys), &objects);
-        let (distro, basis) = found.map_or((Distro::Generic, "nothing shows another".into()), |(distro, sign)| {
-            (distro, format!("from {sign}"))
+    let release = openshift::release(&objects);
+    let guess = release.map(|version| (version, "its ClusterVersion")).or(guess);
+    let mut version = version(&inventory, stated.from, guess, &mut assumptions)?;
+    let distro =
+        stated.distro.or(stated.from.filter(|it| it.is_openshift()).map(|_| Distro::Openshift)).unwrap_or_else(|| {
+            let versions =
+                inventory.version.iter().map(|server| &server.text).chain(nodes.iter().map(|node| &node.kubelet));
+            let keys = nodes
+                .iter()
+                .flat_map(|node| &node.keys)
+                .chain(server.iter().flat_map(|server| &server.annotation_keys));
+            let found = release.map(|_| (Distro::Openshift, "its ClusterVersion".into()));
+            let found = found.or_else(|| distro::recognise(&Vec::from_iter(versions), &Vec::from_iter(keys), &objects));
+            let annotation = format!("\"{ADMITTED_BY}\":");
+            let has_constraints = || inventory.shapes.iter().any(|shape| shape.contains(&annotation));
+            let found =
+                found.or_else(|| has_constraints().then(|| (Distro::Openshift, format!("pods' {ADMITTED_BY}"))));
+            let found =
+                found.or(stated.names_openshift.then(|| (Distro::Openshift, "the version to upgrade to".into())));
+            let (distro, basis) = found.map_or((Distro::Generic, "nothing shows another".into()), |(distro, sign)| {
+                (distro, format!("from {sign}"))
+            });
+            assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
+            distro
         });
-        assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
-        distro
-    });
+    if distro == Distro::Openshift {
+        version = version.on_openshift(release.or(stated.from).unwrap_or(version));
+        assumptions
+            .extend(version.is_openshift().then(|| format!("OpenShift {version} is Kubernetes 1.{}", version.minor)));
+    } else if stated.names_openshift || version.is_openshift() {
+        return Err(Error::new(format!("versions 4 and 5 are OpenShift's, and the distribution is {distro}")));
+    }
     let (plugins, psp_basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
     if inventory.uses_default_namespace {
         assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
@@ -118,8 +141,12 @@ fn plugins(
                     && !(has_policies && has(&["Role", "ClusterRole"]) && has(&["RoleBinding", "ClusterRoleBinding"]))
             }
         },
-        // On EKS nobody could turn it on, and elsewhere pods without the annotation show that nobody has.
-        psp_may_be_on: !psp && known.is_none() && has_policies && inventory.pods.is_empty() && distro != Distro::Eks,
+        // On EKS and OpenShift nobody could turn it on, and elsewhere pods without the annotation show that nobody has.
+        psp_may_be_on: !psp
+            && known.is_none()
+            && has_policies
+            && inventory.pods.is_empty()
+            && !matches!(distro, Distro::Eks | Distro::Openshift),
         pod_security: server.and_then(ApiServer::runs_pod_security),
     };
     (plugins, known.map_or_else(|| format!("the default of {distro}; --psp overrides"), |(_, basis)| basis.into()))

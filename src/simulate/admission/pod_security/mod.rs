@@ -9,7 +9,7 @@ use std::fmt;
 use serde_json::Value;
 
 use self::subject::Subject;
-use super::Creation;
+use super::{Creation, scc};
 use crate::model::finding::Stage;
 use crate::model::json::Fields;
 use crate::model::releases::Behaviour;
@@ -17,9 +17,9 @@ use crate::model::version::Version;
 use crate::model::world::{Objects, World};
 use crate::simulate::fate::{Need, Path, Reason};
 
-const LABEL: &str = "pod-security.kubernetes.io/";
+pub(super) const LABEL: &str = "pod-security.kubernetes.io/";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Level {
     Privileged,
     Baseline,
@@ -35,13 +35,19 @@ pub(crate) struct Standard {
     pub(crate) is_default: bool,
 }
 
+impl Level {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Privileged => "privileged",
+            Self::Baseline => "baseline",
+            Self::Restricted => "restricted",
+        }
+    }
+}
+
 impl fmt::Display for Standard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self.level {
-            Level::Privileged => "privileged",
-            Level::Baseline => "baseline",
-            Level::Restricted => "restricted",
-        })?;
+        f.write_str(self.level.name())?;
         match self.pinned {
             Some(minor) => write!(f, ":v1.{minor}"),
             None => f.write_str(":latest"),
@@ -85,7 +91,9 @@ impl PodSecurity {
     pub(super) fn new(world: &World) -> Self {
         Self {
             server: world.enforces_pod_security().then_some(world.version),
-            configuration: configuration(&world.objects).unwrap_or_default(),
+            configuration: configuration(&world.objects)
+                .or_else(|| scc::pod_security_defaults(world))
+                .unwrap_or_default(),
         }
     }
 

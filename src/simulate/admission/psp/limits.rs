@@ -1,15 +1,13 @@
 //! What a PodSecurityPolicy forbids, judged after its defaults are filled in.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
-use super::objection::Objections;
 use super::{profiles, volumes};
 use crate::model::json::Fields;
 use crate::model::pod::{self, Container};
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
+use crate::simulate::admission::objection::Objections;
 
 const POD_CONTEXT: &str = "spec.securityContext";
 
@@ -31,7 +29,7 @@ pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<S
             );
         }
     }
-    sysctls(spec, &context["sysctls"], version, &mut found);
+    found.sysctls(spec, &context["sysctls"], |name| is_safe_sysctl(name, version));
     volumes::check(spec, pod, version, &mut found);
     let classes = &spec["runtimeClass"]["allowedRuntimeClassNames"];
     if let Some(class) = pod["spec"]["runtimeClassName"].present().filter(|_| spec["runtimeClass"].is_object())
@@ -60,20 +58,9 @@ fn check_container(policy: &Value, container: Container<'_>, version: Version, f
     if !(mounts.lists(mount) || (mounts.items().is_empty() && mount == "Default")) {
         found.invalid(format!("{context}.procMount"), format!("{mount:?}"), "ProcMountType is not allowed");
     }
-    for name in container.own("capabilities")["add"].texts() {
-        let allowed = &spec["allowedCapabilities"];
-        if !allowed.lists("*") && !allowed.lists(name) && !spec["defaultAddCapabilities"].lists(name) {
-            found.invalid(format!("{context}.capabilities.add"), format!("{name:?}"), "capability may not be added");
-        }
-    }
+    found.capabilities(&context, spec, container);
     host_ports(&spec["hostPorts"], &place, container, found);
-    if spec["readOnlyRootFilesystem"].is_true() && container.own("readOnlyRootFilesystem") == false {
-        found.invalid(format!("{context}.readOnlyRootFilesystem"), false, "ReadOnlyRootFilesystem must be set to true");
-    }
-    if spec["allowPrivilegeEscalation"] == false && container.own("allowPrivilegeEscalation").is_true() {
-        let detail = "Allowing privilege escalation for containers is not allowed";
-        found.invalid(format!("{context}.allowPrivilegeEscalation"), true, detail);
-    }
+    found.hardening(&context, spec, container);
 }
 
 struct Ranges(Vec<(i64, i64)>);
@@ -126,27 +113,6 @@ fn groups(strategy: &Value, field: &str, value: &Value, found: &mut Objections) 
     }
 }
 
-fn selinux(strategy: &Value, context: &str, options: &Value, found: &mut Objections) {
-    /// A level is `sensitivity:categories`, and the categories may come in any order.
-    fn level(text: &str) -> (&str, BTreeSet<&str>) {
-        text.split_once(':')
-            .map_or((text, BTreeSet::new()), |(sensitivity, rest)| (sensitivity, rest.split(',').collect()))
-    }
-    if strategy["rule"] != "MustRunAs" {
-        return;
-    }
-    for part in ["level", "role", "type", "user"] {
-        let (wanted, given) = (strategy["seLinuxOptions"][part].text(), options[part].text());
-        if wanted != given && (part != "level" || level(wanted) != level(given)) {
-            found.invalid(
-                format!("{context}.seLinuxOptions.{part}"),
-                format!("{given:?}"),
-                format!("must be {wanted}"),
-            );
-        }
-    }
-}
-
 fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mut Objections) {
     let ranges = Ranges::of(allowed);
     let ports = container.json["ports"].items().iter().filter_map(|port| port["hostPort"].as_i64());
@@ -157,25 +123,17 @@ fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mu
     }
 }
 
-fn sysctls(spec: &Value, sysctls: &Value, version: Version, found: &mut Objections) {
-    for (index, sysctl) in sysctls.items().iter().enumerate() {
-        let name = sysctl["name"].text();
-        let is_in = |list: &str| {
-            spec[list]
-                .texts()
-                .any(|pattern| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start)))
-        };
-        let is_safe = match name {
-            "kernel.shm_rmid_forced" | "net.ipv4.ip_local_port_range" | "net.ipv4.tcp_syncookies" => true,
-            "net.ipv4.ping_group_range" => version.has(Behaviour::PspAllowsPingGroupRange),
-            "net.ipv4.ip_unprivileged_port_start" => version.has(Behaviour::PspAllowsUnprivilegedPortStart),
-            _ => false,
-        };
-        let field = format!("pod.spec.securityContext.sysctls[{index}]");
-        if is_in("forbiddenSysctls") {
-            found.forbidden(field, format!("sysctl {name:?} is not allowed"));
-        } else if !is_safe && !is_in("allowedUnsafeSysctls") {
-            found.forbidden(field, format!("unsafe sysctl {name:?} is not allowed"));
-        }
+fn selinux(strategy: &Value, context: &str, options: &Value, found: &mut Objections) {
+    if strategy["rule"] == "MustRunAs" {
+        found.selinux(context, &strategy["seLinuxOptions"], options);
+    }
+}
+
+fn is_safe_sysctl(name: &str, version: Version) -> bool {
+    match name {
+        "kernel.shm_rmid_forced" | "net.ipv4.ip_local_port_range" | "net.ipv4.tcp_syncookies" => true,
+        "net.ipv4.ping_group_range" => version.has(Behaviour::PspAllowsPingGroupRange),
+        "net.ipv4.ip_unprivileged_port_start" => version.has(Behaviour::PspAllowsUnprivilegedPortStart),
+        _ => false,
     }
 }

@@ -5,15 +5,14 @@
 
 mod defaults;
 mod limits;
-mod objection;
 mod profiles;
-mod volumes;
+pub(super) mod volumes;
 
 use std::sync::Arc;
 
 use serde_json::Value;
 
-pub(crate) use self::defaults::{Filled, Scope};
+use super::filled::Filled;
 use super::{Admitted, Creation};
 use crate::model::finding::Stage;
 use crate::model::json::Fields;
@@ -58,7 +57,7 @@ impl<'a> Psp<'a> {
     pub(in crate::simulate) fn before_defaults(&self, pod: &Value) -> Option<Value> {
         let name = pod::annotations(pod)[pod::PSP_ANNOTATION].as_str()?;
         let policy = self.world.objects.before_deletion(&Key::built_in("PodSecurityPolicy", "", name))?;
-        defaults::undo(&policy.value(), pod)
+        Filled::undo(pod, |blank| defaults::fill(&policy.value(), blank))
     }
 
     pub(super) fn admit(&self, creation: &Creation<'_>, pod: Value, mut path: Path) -> (Vec<Admitted>, Option<Need>) {
@@ -129,7 +128,7 @@ impl<'a> Psp<'a> {
 
     fn accept(&self, winner: &Attempt, attempts: &[&Attempt], mut path: Path) -> Path {
         self.note(Some(winner), attempts, &mut path);
-        path.policy = Some(winner.policy.clone());
+        path.policy = Some(Key::built_in("PodSecurityPolicy", "", &winner.policy));
         path.filled.clone_from(&winner.filled);
         path
     }

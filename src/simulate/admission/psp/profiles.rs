@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::objection::Objections;
 use crate::model::json::Fields;
 use crate::model::pod::{self, CONTAINER_APPARMOR, CONTAINER_SECCOMP, Container, POD_SECCOMP};
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
+use crate::simulate::admission::objection::Objections;
 
 const ALLOWED_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/allowedProfileNames";
 const ALLOWED_APPARMOR: &str = "apparmor.security.beta.kubernetes.io/allowedProfileNames";

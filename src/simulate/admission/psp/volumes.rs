@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::objection::Objections;
 use crate::model::json::Fields;
 use crate::model::pod;
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
+use crate::simulate::admission::objection::Objections;
 
 pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Objections) {
     let allowed = &spec["volumes"];
@@ -36,12 +36,12 @@ pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Obj
 }
 
 /// Policies spell one type differently from pods.
-fn policy_name(kind: &str) -> &str {
+pub(in crate::simulate::admission) fn policy_name(kind: &str) -> &str {
     if kind == "cephfs" { "cephFS" } else { kind }
 }
 
 /// A policy that allows secrets goes on allowing the token, now that it comes as a projected volume.
-fn is_token(projected: &Value) -> bool {
+pub(in crate::simulate::admission) fn is_token(projected: &Value) -> bool {
     let is_part_of_token = |source: &Value| {
         let token = &source["serviceAccountToken"];
         let is_namespace =

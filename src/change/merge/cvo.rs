@@ -1,0 +1,168 @@
+//! OpenShift's cluster-version operator. It reconciles a fixed list of fields, and leaves every other as it is.
+
+use serde_json::Value;
+
+use crate::model::json::{self, Fields};
+use crate::model::openshift::Habit;
+use crate::model::pod;
+use crate::model::version::Version;
+
+/// What becomes of a field. Each rule is listed with the fields that it is for, between spaces.
+type Rules = &'static [(&'static str, Rule)];
+
+enum Rule {
+    /// As in the manifest, even if that omits it.
+    Exact,
+    IfGiven,
+    /// The manifest's keys or elements are added, and none is removed.
+    Joined,
+    /// A mapping that stays when it is omitted.
+    Within(Rules),
+    /// A list whose elements are matched by a key. Those that the manifest omits go.
+    Each(&'static str, Rules),
+    /// An omitted field goes from the release with this habit, and otherwise the inner rule holds.
+    Cleared(Habit, &'static Rule),
+    From(Habit, &'static Rule),
+}
+
+use Rule::{Cleared, Each, Exact, From, IfGiven, Joined, Within};
+
+const fn context(rule: &'static Rule) -> Rule {
+    Cleared(Habit::CvoClearsOmittedContext, rule)
+}
+
+const METADATA: (&str, Rule) = ("metadata", Within(&[("labels annotations ownerReferences", Joined)]));
+const CONTAINER: Rules = &[
+    ("image workingDir", IfGiven),
+    ("command args env envFrom resources ports livenessProbe readinessProbe", Exact),
+    ("volumeMounts", Joined),
+    ("volumeMounts", From(Habit::CvoDropsUnlistedVolumes, &Exact)),
+    (
+        "securityContext",
+        context(&Within(&[
+            ("privileged runAsUser runAsNonRoot readOnlyRootFilesystem allowPrivilegeEscalation", context(&IfGiven)),
+            ("seccompProfile", From(Habit::CvoClearsOmittedContext, &Exact)),
+            ("capabilities", context(&Within(&[("add drop", Joined)]))),
+            ("seLinuxOptions", context(&Joined)),
+        ])),
+    ),
+];
+const POD_SPEC: Rules = &[
+    ("initContainers containers", Each("name", CONTAINER)),
+    ("volumes", Joined),
+    ("volumes", From(Habit::CvoDropsUnlistedVolumes, &Exact)),
+    ("restartPolicy serviceAccountName priorityClassName affinity", IfGiven),
+    ("hostNetwork dnsPolicy terminationGracePeriodSeconds", Exact),
+    ("priority shareProcessNamespace", context(&IfGiven)),
+    ("automountServiceAccountToken hostUsers", From(Habit::CvoSetsTokenAndUserNamespace, &Exact)),
+    ("nodeSelector tolerations", Joined),
+    (
+        "securityContext",
+        context(&Within(&[
+            ("runAsUser runAsGroup runAsNonRoot fsGroup", context(&IfGiven)),
+            ("seccompProfile", From(Habit::CvoClearsOmittedContext, &Exact)),
+            ("supplementalGroups sysctls", Joined),
+            ("seLinuxOptions", context(&Joined)),
+        ])),
+    ),
+];
+const TEMPLATE: (&str, Rule) = ("template", Within(&[METADATA, ("spec", Within(POD_SPEC))]));
+const JOB: Rules =
+    &[METADATA, ("spec", Within(&[TEMPLATE, ("replicas selector strategy backoffLimit suspend", Exact)]))];
+
+pub(super) fn is_tombstone(manifest: &Value) -> bool {
+    pod::annotations(manifest)["release.openshift.io/delete"] == "true"
+}
+
+pub(super) fn reconcile(live: &mut Value, wanted: &Value, kind: Option<&str>, release: Version) {
+    if pod::annotations(wanted)["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true") {
+        return;
+    }
+    let rules: Rules = match kind.unwrap_or_default() {
+        "Namespace" => &[METADATA],
+        "ConfigMap" => &[METADATA, ("data binaryData", Joined)],
+        "ServiceAccount" => &[METADATA, ("automountServiceAccountToken", Exact)],
+        "Service" => &[METADATA, ("spec", Within(&[("selector ports type", Exact)]))],
+        "Deployment" | "DaemonSet" | "Job" => JOB,
+        "CronJob" => &[METADATA, ("spec", Within(&[("schedule suspend", Exact), ("jobTemplate", Within(JOB))]))],
+        "Role"
+        | "ClusterRole"
+        | "RoleBinding"
+        | "ClusterRoleBinding"
+        | "SecurityContextConstraints"
+        | "ValidatingWebhookConfiguration" => {
+            live.as_object_mut().into_iter().for_each(|fields| fields.retain(|field, _| !is_content(field)));
+            copy_content(live, wanted);
+            &[METADATA]
+        }
+        // Any other kind is rewritten, labels and all, but only if its content differs.
+        _ if content(live).eq(content(wanted)) => &[],
+        _ => {
+            copy_content(live, wanted);
+            &[("metadata", Within(&[("labels annotations ownerReferences", Exact)]))]
+        }
+    };
+    follow(rules, live, wanted, release);
+}
+
+fn is_content(field: &str) -> bool {
+    !matches!(field, "apiVersion" | "kind" | "metadata" | "status")
+}
+
+fn content(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    object.entries().filter(|(field, _)| is_content(field))
+}
+
+fn copy_content(live: &mut Value, wanted: &Value) {
+    content(wanted).for_each(|(field, value)| *live.slot(&[field]) = value.clone());
+}
+
+fn follow(rules: Rules, live: &mut Value, wanted: &Value, release: Version) {
+    for (fields, rule) in rules {
+        for field in fields.split(' ') {
+            let mut value = live.remove(&[field]).unwrap_or_default();
+            rule.apply(&mut value, &wanted[field], release);
+            if !value.is_null() {
+                *live.slot(&[field]) = value;
+            }
+        }
+    }
+}
+
+impl Rule {
+    fn apply(&self, live: &mut Value, wanted: &Value, release: Version) {
+        match self {
+            From(habit, _) if !release.openshift_has(*habit) => {}
+            Cleared(habit, _) if wanted.is_null() && release.openshift_has(*habit) => *live = Value::Null,
+            From(_, rule) | Cleared(_, rule) => rule.apply(live, wanted, release),
+            Exact => live.clone_from(wanted),
+            Each(key, rules) => {
+                let mut items = live.items().to_vec();
+                items.retain(|item| wanted.items().iter().any(|other| other[key] == item[key]));
+                for item in wanted.items() {
+                    match items.iter_mut().find(|other| other[key] == item[key]) {
+                        Some(known) => follow(rules, known, item, release),
+                        None => items.push(item.clone()),
+                    }
+                }
+                *live = if items.is_empty() { Value::Null } else { items.into() };
+            }
+            _ if wanted.is_null() => {}
+            IfGiven => live.clone_from(wanted),
+            _ if live.is_null() => live.clone_from(wanted),
+            Within(rules) => follow(rules, live, wanted, release),
+            Joined => {
+                wanted.entries().for_each(|(key, value)| *live.slot(&[key]) = value.clone());
+                for item in wanted.items() {
+                    let is_same = |other: &&mut Value| {
+                        *other == item || (item["name"].is_string() && other["name"] == item["name"])
+                    };
+                    match live.items_mut().iter_mut().find(is_same) {
+                        Some(known) => known.clone_from(item),
+                        None => json::push(live, item.clone()),
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The ways in which a manifest is merged into a live object.
+
+mod cvo;
+mod overlay;
+mod server_side;
+
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use self::overlay::Overlay;
+use crate::model::json::Fields;
+use crate::model::object::{LAST_APPLIED, Object};
+use crate::model::version::Version;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Merge {
+    #[default]
+    Kubectl,
+    ServerSide,
+    Replace,
+    Cvo,
+}
+
+pub(crate) const MERGES: [(Merge, &str); 4] =
+    [(Merge::Kubectl, "kubectl"), (Merge::ServerSide, "server-side"), (Merge::Replace, "replace"), (Merge::Cvo, "cvo")];
+
+impl FromStr for Merge {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let known = MERGES.iter().find(|(_, name)| *name == text);
+        known.map(|row| row.0).ok_or_else(|| format!("{text:?} is not one of {}", MERGES.map(|row| row.1).join(", ")))
+    }
+}
+
+impl Merge {
+    /// `None` where the manifest asks for the object to be deleted. `release` is the one whose operator applies it.
+    pub(crate) fn apply(self, live: Option<&Object>, manifest: &Object, release: Version) -> Option<Value> {
+        let mut wanted = manifest.value();
+        wanted.remove(&["metadata", "annotations", LAST_APPLIED]);
+        let kind = manifest.key.group.is_empty().then_some(&*manifest.key.kind);
+        let mut merged = live.map(Object::value).unwrap_or_default();
+        match (self, live) {
+            (Self::Cvo, _) if cvo::is_tombstone(&wanted) => return None,
+            (Self::Cvo, Some(_)) => cvo::reconcile(&mut merged, &wanted, kind, release),
+            (Self::ServerSide, Some(live)) => {
+                server_side::apply(&mut merged, &last_applied(live), &wanted, kind, live.managers())
+            }
+            (Self::Replace, Some(_)) => merged = replaced(&merged, wanted),
+            _ => {
+                let record = wanted.to_string();
+                *wanted.slot(&["metadata", "annotations", LAST_APPLIED]) = record.into();
+                Overlay::of_kubectl(kind).mapping(&mut merged, &live.map(last_applied).unwrap_or_default(), &wanted);
+            }
+        }
+        Some(merged)
+    }
+}
+
+fn last_applied(live: &Object) -> Value {
+    let value = live.value();
+    match serde_json::from_str(value["metadata"]["annotations"][LAST_APPLIED].text()) {
+        Ok(last) => last,
+        // A manifest that stands for a live object is taken to be what was applied.
+        Err(_) if !live.from_server => value,
+        Err(_) => Value::Null,
+    }
+}
+
+/// Only what the server itself keeps is left of the live object.
+fn replaced(live: &Value, mut wanted: Value) -> Value {
+    for path in [&["status"][..], &["metadata", "uid"], &["metadata", "resourceVersion"]] {
+        if let Some(kept) = path.iter().fold(live, |parent, field| &parent[field]).present() {
+            *wanted.slot(path) = kept.clone();
+        }
+    }
+    wanted
+}

@@ -1,0 +1,64 @@
+//! Findings that come from OpenShift's choice of an SCC.
+
+use std::sync::Arc;
+
+use super::failure::Diagnosis;
+use super::{Case, named};
+use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::object::Key;
+use crate::model::openshift::{Habit, REQUIRED_SCC, SCC};
+use crate::simulate::admission::filled::Filled;
+
+impl Case<'_> {
+    pub(super) fn refused_by_constraints(&self, usable: &[Arc<str>]) -> Diagnosis {
+        let after = match usable {
+            [] => "neither its service account nor its controller may use any SCC that is considered".to_owned(),
+            usable => format!("no SCC that it may use accepts it: {}", usable.join(", ")),
+        };
+        let fix = Fix::new("remove from the pod template what the SCC objects to")
+            .or("grant its service account an SCC that accepts it, with `oc adm policy add-scc-to-user`");
+        (vec![self.admitted_today(), self.edit(), Some(Cause::new(Role::After, after))], fix)
+    }
+
+    fn admitted_today(&self) -> Option<Cause> {
+        let before = self.before?;
+        let admits =
+            |policy: &Key| Cause::new(Role::Today, format!("{} admits it", named(policy))).by(Some(policy.clone()));
+        before.policy.as_ref().map(admits).or_else(|| self.exemption(before, Role::Today))
+    }
+
+    /// `replaces_pods` brings out a choice that has been different since its pods were made.
+    pub(in crate::rehearse) fn other_constraint(&self, replaces_pods: bool) -> Option<Finding> {
+        let (before, chosen) = (self.before?, self.after.policy.as_ref().filter(|policy| policy.is(SCC))?);
+        let (old, today) = match &before.policy {
+            Some(same) if same == chosen => {
+                let running = self.workload.admitted_by().filter(|name| replaces_pods && **name != *chosen.name)?;
+                let cause = Cause::new(Role::Today, format!("its pods were admitted under SCC {running:?}"));
+                (Some(running), Some(cause))
+            }
+            other => (other.as_ref().map(|policy| policy.name.to_string()), self.admitted_today()),
+        };
+        let message = format!(
+            "would be admitted under {}, not {}",
+            named(chosen),
+            old.as_ref().map_or("without one".into(), |name| format!("{name:?}"))
+        );
+        // Users and levels differ from one namespace to the next, and would split the report's entry.
+        let is_news = |it: &&Filled| {
+            !before.filled.contains(it) && !["runAsUser", "fsGroup", "seLinuxOptions"].contains(&&*it.field)
+        };
+        let sets = Filled::describe(self.after.filled.iter().filter(is_news)).map(|it| format!(", and sets {it}"));
+        let after = Cause::new(Role::After, format!("{} comes first{}", named(chosen), sets.unwrap_or_default()));
+        let mut fix = Fix::new("check that it works under the new SCC");
+        if let Some(old) = old.filter(|_| self.world.version.openshift_has(Habit::RequiredConstraint)) {
+            fix = fix.or(format!("annotate the pod template with {REQUIRED_SCC}: {old}"));
+        }
+        let finding =
+            Finding::new(Code::SccChanges, Outcome::Changes, Stage::Admission, self.workload.owner.clone(), message);
+        Some(self.with_evidence(Finding {
+            caused_by: [today, self.edit(), Some(after.by(Some(chosen.clone())))].into_iter().flatten().collect(),
+            fix: Some(fix),
+            ..finding.identified_by(None, &self.identity(&chosen.name))
+        }))
+    }
+}

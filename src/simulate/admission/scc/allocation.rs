@@ -1,0 +1,63 @@
+//! The users, groups and SELinux level that a namespace is given.
+
+use serde_json::Value;
+
+use crate::model::json::Fields;
+use crate::model::openshift::ALLOCATION;
+use crate::model::pod;
+use crate::model::world::World;
+
+/// OpenShift hands out blocks of this size, from this user up.
+const BLOCK: i64 = 10_000;
+const FIRST_USER: i64 = 1_000_000_000;
+const SOME_LEVEL: &str = "s0:c1,c0";
+
+/// The first and last id.
+pub(super) type Block = (i64, i64);
+
+pub(super) struct Allocation {
+    users: Option<Block>,
+    groups: Vec<Block>,
+    level: Option<String>,
+}
+
+impl Allocation {
+    pub(super) fn of(world: &World, namespace: &str) -> Self {
+        let object = world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
+        let annotation = |key: &str| pod::annotations(&object)[format!("{ALLOCATION}{key}")].text();
+        Self {
+            users: block(annotation("uid-range")),
+            groups: annotation("supplemental-groups").split(',').filter_map(block).collect(),
+            level: Some(annotation("mcs")).filter(|level| !level.is_empty()).map(String::from),
+        }
+    }
+
+    /// Where the input lacks the annotations, a pod's own values are taken to be the namespace's.
+    pub(super) fn or_shown_by(self, pod: &Value) -> Self {
+        let users = pod::containers(pod).map(|container| container.effective("runAsUser"));
+        let id = users.chain([&pod::context(pod)["fsGroup"]]).filter_map(Value::as_i64).find(|id| *id >= FIRST_USER);
+        let level = || pod::context(pod)["seLinuxOptions"]["level"].as_str().map(String::from);
+        let around = |id: i64| (id - id % BLOCK, (id - id % BLOCK).saturating_add(BLOCK - 1));
+        Self { users: self.users.or(id.map(around)), level: self.level.or_else(level), ..self }
+    }
+
+    pub(super) fn users(&self) -> Block {
+        self.users.unwrap_or((FIRST_USER, FIRST_USER + BLOCK - 1))
+    }
+
+    /// Never empty.
+    pub(super) fn groups(&self) -> Vec<Block> {
+        if self.groups.is_empty() { vec![self.users()] } else { self.groups.clone() }
+    }
+
+    pub(super) fn level(&self) -> &str {
+        self.level.as_deref().unwrap_or(SOME_LEVEL)
+    }
+}
+
+/// `start/size` or `start-end`.
+fn block(text: &str) -> Option<Block> {
+    let (start, rest) = text.trim().split_once(['/', '-'])?;
+    let (start, rest) = (i64::from(start.parse::<u32>().ok()?), i64::from(rest.parse::<u32>().ok()?));
+    Some((start, if text.contains('/') { start + rest - 1 } else { rest }))
+}

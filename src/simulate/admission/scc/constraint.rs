@@ -1,0 +1,96 @@
+//! One constraint: its place in the order, and its form within a namespace.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::allocation::{Allocation, Block};
+use crate::model::json::Fields;
+use crate::model::object::Object;
+
+const PLAIN_VOLUMES: [&str; 6] = ["configMap", "downwardAPI", "emptyDir", "none", "projected", "secret"];
+/// From the strictest.
+const STRATEGIES: [&str; 4] = ["MustRunAs", "MustRunAsRange", "MustRunAsNonRoot", "RunAsAny"];
+
+pub(super) struct Constraint {
+    pub(super) name: Arc<str>,
+    pub(super) json: Value,
+}
+
+impl Constraint {
+    pub(super) fn read(object: &Object) -> Self {
+        let mut json = object.value();
+        json.remove(&["metadata"]);
+        Self { name: object.key.name.clone(), json }
+    }
+
+    /// The highest priority first, and then the most restrictive: each thing that it allows outweighs all that follow.
+    pub(super) fn rank(&self) -> impl Ord + use<> {
+        let it = &self.json;
+        let allows = ["allowPrivilegedContainer", "allowHostPorts", "allowHostNetwork"].map(|flag| it[flag].is_true());
+        let volumes = (
+            allows_volume(it, "hostPath"),
+            !allows_volume(it, "hostPath") && allows_volume_outside(it, &PLAIN_VOLUMES),
+        );
+        let freedom =
+            |field: &str| STRATEGIES.iter().position(|known| it[field]["type"] == *known).map_or(0, |at| at + 1);
+        let identities = freedom("runAsUser") + freedom("seLinuxContext");
+        (
+            Reverse(it["priority"].as_i64().unwrap_or(0)),
+            allows,
+            volumes,
+            identities,
+            self.capability_score(),
+            self.name.clone(),
+        )
+    }
+
+    fn capability_score(&self) -> i64 {
+        let weigh = |list: &str, wildcards: &[&str], all: i64, each: i64| {
+            let has_all = self.json[list].texts().any(|name| wildcards.iter().any(|it| name.eq_ignore_ascii_case(it)));
+            if has_all { all } else { each * self.json[list].items().len() as i64 }
+        };
+        let gained =
+            weigh("defaultAddCapabilities", &[], 0, 300) + weigh("allowedCapabilities", &["*", "ALL"], 4000, 10);
+        (gained - weigh("requiredDropCapabilities", &["ALL"], 3000, 50)).clamp(-5000, 4999)
+    }
+
+    /// With the namespace's values wherever it gives none of its own.
+    pub(super) fn settled(&self, allocation: &Allocation) -> Value {
+        let mut it = self.json.clone();
+        let user = &it["runAsUser"];
+        if user["type"] == "MustRunAsRange" && user["uidRangeMin"].is_null() && user["uidRangeMax"].is_null() {
+            let (least, most) = allocation.users();
+            it["runAsUser"] = json!({"type": "MustRunAsRange", "uidRangeMin": least, "uidRangeMax": most});
+        }
+        if it["seLinuxContext"]["type"] == "MustRunAs"
+            && it["seLinuxContext"]["seLinuxOptions"]["level"].text().is_empty()
+        {
+            *it.slot(&["seLinuxContext", "seLinuxOptions", "level"]) = allocation.level().into();
+        }
+        let groups = allocation.groups();
+        let first_alone = Vec::from_iter(groups.first().map(|&(first, _)| (first, first)));
+        for (field, blocks) in [("fsGroup", first_alone), ("supplementalGroups", groups)] {
+            if it[field]["type"] == "MustRunAs" && it[field]["ranges"].items().is_empty() {
+                it[field]["ranges"] = blocks.iter().map(|(min, max): &Block| json!({"min": min, "max": max})).collect();
+            }
+        }
+        it
+    }
+}
+
+/// For `hostPath` the flag decides, whatever the list says. No list at all allows every other type.
+pub(super) fn allows_volume(constraint: &Value, kind: &str) -> bool {
+    let list = &constraint["volumes"];
+    if kind == "hostPath" {
+        constraint["allowHostDirVolumePlugin"].is_true()
+    } else {
+        list.is_null() || list.lists("*") || list.lists(kind)
+    }
+}
+
+pub(super) fn allows_volume_outside(constraint: &Value, kinds: &[&str]) -> bool {
+    constraint["volumes"].is_null()
+        || constraint["volumes"].texts().any(|kind| kind != "hostPath" && !kinds.contains(&kind))
+}

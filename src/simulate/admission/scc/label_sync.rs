@@ -1,0 +1,112 @@
+//! Pod Security on OpenShift: its defaults, and the labels that a controller keeps in step with the SCCs.
+
+use serde_json::{Value, json};
+
+use super::Scc;
+use super::allocation::Allocation;
+use super::constraint::{allows_volume, allows_volume_outside};
+use crate::model::distro::Distro;
+use crate::model::json::Fields;
+use crate::model::openshift::Habit;
+use crate::model::pod;
+use crate::model::world::World;
+use crate::simulate::admission::pod_security::{LABEL, Level};
+use crate::simulate::rbac::Account;
+
+const GATE: &str = "OpenShiftPodSecurityAdmission";
+const OPT_IN: &str = "security.openshift.io/scc.podSecurityLabelSync";
+/// Where the controller notes the level that it last worked out.
+const LAST_LEVEL: &str = "security.openshift.io/MinimallySufficientPodSecurityStandard";
+const ALWAYS_PRIVILEGED: [&str; 3] = ["default", "kube-public", "kube-system"];
+const NEVER_SYNCED: [&str; 2] = ["kube-node-lease", "openshift"];
+
+const RESTRICTED_VOLUMES: &str =
+    "configMap csi downwardAPI emptyDir ephemeral image none persistentVolumeClaim projected secret";
+const BASELINE_CAPABILITIES: &str =
+    "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
+
+/// Whether the feature gate for cluster-wide enforcement is on.
+pub(super) fn is_enforced(world: &World) -> bool {
+    let gates =
+        world.objects.of_group("config.openshift.io", "FeatureGate").next().map(|it| it.value()).unwrap_or_default();
+    let (spec, reported) = (&gates["spec"], gates["status"]["featureGates"][0]["enabled"].items());
+    let is_on = spec["featureSet"].text().ends_with("PreviewNoUpgrade")
+        || spec["customNoUpgrade"]["enabled"].lists(GATE)
+        || reported.iter().any(|gate| gate["name"] == GATE);
+    is_on && !spec["customNoUpgrade"]["disabled"].lists(GATE)
+}
+
+pub(in crate::simulate::admission) fn pod_security_defaults(world: &World) -> Option<Value> {
+    (world.distro == Distro::Openshift && world.version.openshift_has(Habit::SyncsPodSecurityLabels)).then(|| {
+        let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
+        json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"}})
+    })
+}
+
+impl Scc<'_> {
+    pub(in crate::simulate::admission) fn sync_labels(&self, namespace: &str, labels: &mut Value) {
+        let is_forced = labels[OPT_IN] == "true";
+        let is_left_alone = NEVER_SYNCED.contains(&namespace)
+            || labels[OPT_IN] == "false"
+            || (namespace.starts_with("openshift-") && !is_forced);
+        if is_left_alone || !self.world.version.openshift_has(Habit::SyncsPodSecurityLabels) {
+            return;
+        }
+        let level =
+            if ALWAYS_PRIVILEGED.contains(&namespace) { Level::Privileged } else { self.sufficient_level(namespace) };
+        let object = self.world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
+        let last_level = pod::annotations(&object)[LAST_LEVEL].as_str();
+        for mode in ["warn", "audit"].into_iter().chain(self.enforces_pod_security.then_some("enforce")) {
+            let (key, version_key) = (format!("{LABEL}{mode}"), format!("{LABEL}{mode}-version"));
+            // It leaves a person's label alone. Its own comes with a version, and agrees with its note.
+            let is_its_own = |given: &str| {
+                labels[&version_key].is_string() && last_level.map_or(mode != "enforce", |last| last == given)
+            };
+            if is_forced || labels[&key].as_str().is_none_or(is_its_own) {
+                *labels.slot(&[&key]) = level.name().into();
+            }
+        }
+    }
+
+    /// The strictest level that allows all that the namespace's service accounts may do.
+    fn sufficient_level(&self, namespace: &str) -> Level {
+        let names = || self.accounts.get(namespace).into_iter().flatten().copied().chain(["default"]);
+        let usable = self
+            .constraints
+            .iter()
+            .filter(|it| names().any(|name| self.grant(it, Account { namespace, name }, namespace).is_some()));
+        let allocation = Allocation::of(self.world, namespace);
+        usable.map(|constraint| self.level_of(&constraint.settled(&allocation))).min().unwrap_or(Level::Restricted)
+    }
+
+    fn level_of(&self, it: &Value) -> Level {
+        let has_other =
+            |list: &str, known: &str| it[list].texts().any(|name| !known.split(' ').any(|known| known == name));
+        let (selinux, user) = (&it["seLinuxContext"]["seLinuxOptions"], &it["runAsUser"]);
+        let is_confining = |profile: &str| profile.ends_with("/default") || profile.starts_with("localhost/");
+        let exceeds_baseline =
+            ["allowPrivilegedContainer", "allowHostNetwork", "allowHostPorts", "allowHostPID", "allowHostIPC"]
+                .iter()
+                .any(|flag| it[flag].is_true())
+                || allows_volume(it, "hostPath")
+                || has_other("allowedCapabilities", BASELINE_CAPABILITIES)
+                || !it["allowedUnsafeSysctls"].texts().all(|name| self.world.version.openshift_trusts_sysctl(name))
+                || !it["seccompProfiles"].texts().all(is_confining)
+                || it["seLinuxContext"]["type"] != "MustRunAs"
+                || !matches!(selinux["type"].text(), "" | "container_t" | "container_init_t" | "container_kvm_t")
+                || ["user", "role"].iter().any(|part| !selinux[part].text().is_empty());
+        let is_non_root =
+            user["type"] == "MustRunAsNonRoot" || ["uid", "uidRangeMin"].iter().any(|id| user[id].as_i64() > Some(0));
+        let meets_restricted = is_non_root
+            && it["allowPrivilegeEscalation"] == false
+            && it["requiredDropCapabilities"].lists("ALL")
+            && !has_other("allowedCapabilities", "NET_BIND_SERVICE")
+            && !it["seccompProfiles"].items().is_empty()
+            && !allows_volume_outside(it, &Vec::from_iter(RESTRICTED_VOLUMES.split(' ')));
+        match (exceeds_baseline, meets_restricted) {
+            (true, _) => Level::Privileged,
+            (false, false) => Level::Baseline,
+            (false, true) => Level::Restricted,
+        }
+    }
+}
