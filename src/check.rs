@@ -2,22 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::change::{Change, eks, openshift, roll};
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::finding::Outcome;
-use crate::model::image::{ImageFacts, Platform};
+use crate::model::image::Images;
+use crate::model::object::Key;
 use crate::model::releases::Behaviour;
 use crate::model::report::{self, ChangeSummary, Gap, Report};
 use crate::model::version::Version;
+use crate::model::world::World;
 use crate::rehearse::journey::{Journeys, Target};
 use crate::rehearse::{self, Rehearsal, psp_plugin};
 use crate::sources::cluster::{Cluster, Connection};
 use crate::sources::detect::{self, Detected, Stated};
 use crate::sources::entry::Purpose;
 use crate::sources::files::{self, Input, Reading};
-use crate::sources::image_facts::Registries;
+use crate::sources::image_facts::{self, Registries};
 use crate::sources::inventory::Inventory;
 use crate::sources::network::Progress;
 use crate::sources::registry;
@@ -60,7 +63,8 @@ pub struct Check {
     pub(crate) scope: Scope,
     pub(crate) accepted: Accepted,
     pub(crate) notes: Vec<String>,
-    pub(crate) image_users: Vec<(&'static str, &'static str)>,
+    /// What is known of images besides the input.
+    pub(crate) images: Images,
 }
 
 impl Check {
@@ -157,10 +161,7 @@ impl Check {
         };
         inventory.images.extend(applied.images);
         inventory.uses_default_namespace |= applied.uses_default_namespace;
-        for &(image, user) in &self.image_users {
-            let platform = Platform { architecture: String::new(), user: user.into(), uid: None };
-            inventory.images.record(image, ImageFacts { platforms: vec![platform], ..ImageFacts::default() });
-        }
+        inventory.images.extend(self.images.clone());
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
         if !change.drains() && !change.has_manifests() {
@@ -180,13 +181,35 @@ impl Check {
         }
 
         let mut rehearsal = rehearse::run(&detected.world, &change, target)?;
-        if let Some(registries) = self.access.registries(cluster.as_ref()) {
-            while registries.complete(&mut detected.world, &rehearsal.workloads, &rehearsal.wanted_images)? {
-                rehearsal = rehearse::run(&detected.world, &change, target)?;
-            }
+        let mut asked = BTreeSet::new();
+        while self.fetch(&mut detected.world, &rehearsal, cluster.as_ref(), &mut asked)? {
+            rehearsal = rehearse::run(&detected.world, &change, target)?;
         }
         let journeys = std::mem::take(&mut rehearsal.journeys);
         Ok((self.report(detected, &change, rehearsal)?, journeys))
+    }
+
+    /// Adds the facts that a rehearsal had a use for, and returns whether there were any. `asked` are ConfigMaps.
+    fn fetch(
+        &self,
+        world: &mut World,
+        rehearsal: &Rehearsal,
+        cluster: Option<&Cluster>,
+        asked: &mut BTreeSet<Key>,
+    ) -> Result<bool, Error> {
+        let (workloads, wanted) = (&rehearsal.workloads, &rehearsal.wanted_images);
+        let mut has_news = image_facts::read_stored_contents(world, wanted)?;
+        if let Some(registries) = self.access.registries(cluster) {
+            // A user may show that the files do not matter, so those wait.
+            has_news |=
+                registries.complete(world, workloads, wanted)? || registries.read_contents(world, workloads, wanted)?;
+        }
+        let unasked: Vec<&Key> =
+            rehearsal.wanted_config_maps.iter().filter(|key| asked.insert((*key).clone())).collect();
+        for config_map in cluster.map(|cluster| cluster.config_maps(&unasked)).transpose()?.into_iter().flatten() {
+            has_news |= Arc::make_mut(&mut world.objects).insert(Arc::new(config_map)).is_none();
+        }
+        Ok(has_news)
     }
 
     fn report(&self, detected: Detected, change: &Change, rehearsal: Rehearsal) -> Result<Report, Error> {

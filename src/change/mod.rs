@@ -2,6 +2,7 @@
 
 pub(crate) mod eks;
 pub(crate) mod kubeadm;
+pub(crate) mod leftovers;
 pub(crate) mod merge;
 pub(crate) mod openshift;
 pub(crate) mod pools;

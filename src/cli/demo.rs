@@ -7,6 +7,8 @@ use clap::ValueEnum;
 use super::check::{Format, Output};
 use crate::check::Check;
 use crate::error::Error;
+use crate::model::image::{Contents, File, ImageFacts, Images, Inode, InodeKind, Platform};
+use crate::sources::files::Input;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -28,9 +30,15 @@ enum Name {
     Eks,
     /// Budgets and placement rules meet a rolling upgrade
     Drain,
+    /// Two operators' namespaces give up their run-level
+    Openshift,
 }
 
-const IMAGE_USERS: [(&str, &str); 5] = [
+const OPERATOR_IMAGE: &str = "registry.example/operator:4";
+const OPERATOR_FILES: [(&str, u32); 2] =
+    [("/bin/bash", 0o755), ("/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", 0o444)];
+const IMAGE_USERS: [(&str, &str); 6] = [
+    (OPERATOR_IMAGE, ""),
     ("registry.example/storefront:4", ""),
     ("registry.example/thumbnails:2", ""),
     ("registry.example/policy-webhook:1", ""),
@@ -43,6 +51,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         Name::Shop => ("shop.yaml", include_str!("../../demos/shop.yaml")),
         Name::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
         Name::Drain => ("drain.yaml", include_str!("../../demos/drain.yaml")),
+        Name::Openshift => ("openshift.yaml", include_str!("../../demos/openshift.yaml")),
         Name::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
     };
     let to = match args.name {
@@ -50,9 +59,15 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         Name::Kubeadm => "1.12.2",
         Name::Eks => "1.13",
         Name::Drain => "1.34",
+        Name::Openshift => "4.11",
     };
     let mut check = Check::new().text(file, text).to(to);
-    check.image_users = IMAGE_USERS.to_vec();
+    if matches!(args.name, Name::Openshift) {
+        let text = include_str!("../../demos/openshift-release.yaml").into();
+        check = check.merge("cvo");
+        check.apply.push(Input::Text { name: "openshift-release.yaml".into(), text });
+    }
+    check.images = images();
     let report = check.run()?;
     let is_text = args.output.format != Some(Format::Json);
     if is_text {
@@ -62,8 +77,25 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     args.output.print(&report, None)?;
     if is_text {
         super::print(|out| {
-            writeln!(out, "\nThe demos are shop, drain, kubeadm and eks. For your own cluster: kube-rehearse check")
+            writeln!(
+                out,
+                "\nThe demos are shop, drain, openshift, kubeadm and eks. For your own cluster: kube-rehearse check"
+            )
         })?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn images() -> Images {
+    let mut images = Images::default();
+    for (image, user) in IMAGE_USERS {
+        let platform = Platform { architecture: String::new(), user: user.into(), uid: None };
+        images.record(image, ImageFacts { platforms: vec![platform], ..ImageFacts::default() });
+    }
+    let mut contents = Contents::default();
+    for (path, mode) in OPERATOR_FILES {
+        contents.insert(path, Inode::of_root(InodeKind::File(File::default()), mode));
+    }
+    images.record_contents(OPERATOR_IMAGE, Ok(contents));
+    images
 }

@@ -1,5 +1,6 @@
 //! What we know about a cluster and what we say about it. Nothing here does I/O.
 
+pub(crate) mod capabilities;
 pub(crate) mod data;
 pub(crate) mod distro;
 pub(crate) mod finding;

@@ -83,6 +83,7 @@ pub(crate) enum GapCode {
     Images,
     Registries,
     ImagePulls,
+    ImageFiles,
     CustomWorkloads,
     Undecided,
     Mutated,

@@ -170,6 +170,12 @@ impl Workload {
         })
     }
 
+    /// The same workload, were this its object.
+    pub(crate) fn redefined(&self, object: Object, objects: &Objects) -> Option<Self> {
+        let other = Self::defined_by(&Arc::new(object), objects, self.id.variant)?;
+        Some(Self { running: self.running.clone(), edited: self.edited, ..other })
+    }
+
     fn rebuilt(source: &Key, variant: usize, pod: &LivePod, objects: &Objects) -> Self {
         let top = owner_chain(source, objects).last().unwrap_or_else(|| source.clone());
         Self {

@@ -46,6 +46,9 @@ impl Comparison<'_> {
 
         let mut needs = doubts::about_starting(before, fate, self.replacing.any_of(workload));
         let mut findings: Vec<Finding> = warning(&case).into_iter().collect();
+        findings.extend(
+            case.after.startup.doubts.iter().map(|(container, doubts)| case.doubtful_startup(container, doubts)),
+        );
         let is_comparable =
             fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
@@ -57,6 +60,9 @@ impl Comparison<'_> {
         }
         needs.sort();
         needs.dedup();
+        // Both come with the image.
+        let lacks_user = needs.iter().any(|need| matches!(need, Need::Image(_)));
+        needs.retain(|need| !(lacks_user && matches!(need, Need::Files(_))));
         findings
             .extend(needs.iter().map(|need| case.with_evidence(doubts::finding(need, &workload.owner, case.world))));
         findings

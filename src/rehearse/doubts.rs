@@ -5,6 +5,7 @@
 
 use crate::model::distro::Distro;
 use crate::model::finding::{Cause, Code, Finding, Role, Stage};
+use crate::model::image::Unread;
 use crate::model::object::Key;
 use crate::model::world::World;
 use crate::simulate::fate::{Fate, Need};
@@ -48,6 +49,18 @@ pub(super) fn finding(need: &Need, object: &Key, world: &World) -> Finding {
                 ..Finding::unknown(Code::ImageUnknown, Stage::Kubelet, object, format!("image:{image}"), message)
             }
             .fixed_by("give access to the image's registry or an OCI layout of it, or set runAsUser in the template")
+        }
+        Need::Files(image) => {
+            let message = format!("whether it can start with its new powers depends on the files of image {image}");
+            let cause = match world.images.contents(image) {
+                Some(Err(Unread::Failed(cause))) => Some(Cause::new(Role::Today, cause)),
+                _ => None,
+            };
+            Finding {
+                caused_by: cause.into_iter().collect(),
+                ..Finding::unknown(Code::ImageUnknown, Stage::Runtime, object, format!("image:{image}"), message)
+            }
+            .fixed_by("give access to the image's registry, or an OCI layout of it")
         }
         Need::PolicyOrder => unknown(
             Code::PspUndecided,

@@ -43,8 +43,8 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
     let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
     let always = match change.to {
         Some(_) => "removed APIs, and whether nodes and the control plane come back",
-        None if change.drains() => "how long pods take to stop and start, and what containers do as they start",
-        None => "whether the server accepts the manifests, scheduling, and what containers do as they start",
+        None if change.drains() => "how long pods take to stop and start",
+        None => "whether the server accepts the manifests, scheduling, and what compiled programs do as they start",
     };
     [
         last.workloads

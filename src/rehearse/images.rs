@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::state::State;
 use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
-use crate::model::image::{Problem, WantedImages};
+use crate::model::image::{Problem, Unread, WantedImages};
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
 use crate::model::world::World;
@@ -26,6 +26,7 @@ pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
             .iter()
             .filter(|launch| launch.has_image_user && (launch.requires_non_root() || is_assigned_elsewhere(launch)));
         wanted.users.extend(deciding.map(|launch| launch.image.clone()));
+        wanted.contents.extend(fate.paths.iter().flat_map(|path| path.startup.unread_images.clone()));
         wanted.presence.extend(pulls(fate).cloned());
     }
 }
@@ -56,7 +57,7 @@ pub(super) fn moved_tags(state: &State) -> Option<Finding> {
     })
 }
 
-pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 2] {
+pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 3] {
     let mut failures: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for image in wanted.users.union(&wanted.presence) {
         if let Some(Problem::Unreadable(cause)) = world.images.problem(image) {
@@ -70,7 +71,17 @@ pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 2] {
     let is_unconfirmed = |image: &&String| {
         world.images.facts(image).is_none_or(|facts| matches!(facts.problem, Some(Problem::Unreadable(_))))
     };
+    let unread = wanted.contents.iter().filter_map(|image| match world.images.contents(image) {
+        None => Some(image.clone()),
+        Some(Err(Unread::Skipped(why))) => Some(format!("{image} ({why})")),
+        Some(_) => None,
+    });
     [
+        Gap::listing(
+            GapCode::ImageFiles,
+            "start-up under a new user or fewer rights, for want of the layers of",
+            unread,
+        ),
         Gap::listing(GapCode::Registries, "registries that gave no answer", failures),
         Gap::listing(
             GapCode::ImagePulls,

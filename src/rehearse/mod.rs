@@ -9,14 +9,16 @@ mod gaps;
 mod images;
 pub(crate) mod journey;
 mod ledger;
+mod leftovers;
 mod procedures;
 pub(crate) mod psp_plugin;
 mod roll;
+mod startups;
 mod state;
 mod unlisted;
 mod unsimulated;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rayon::prelude::*;
 
@@ -29,6 +31,7 @@ use crate::change::{self, Change};
 use crate::error::Error;
 use crate::model::finding::Finding;
 use crate::model::image::WantedImages;
+use crate::model::object::Key;
 use crate::model::report::Gap;
 use crate::model::roll::Roll;
 use crate::model::workload::Workload;
@@ -41,6 +44,7 @@ pub(crate) struct Rehearsal {
     /// Those that are there after the change, and those that an upgrade creates.
     pub(crate) workloads: Vec<Workload>,
     pub(crate) wanted_images: WantedImages,
+    pub(crate) wanted_config_maps: BTreeSet<Key>,
     pub(crate) journeys: Journeys,
 }
 
@@ -74,6 +78,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let mut ledger = Ledger::default();
     let mut all_workloads = workloads.to_vec();
     let mut wanted_images = WantedImages::default();
+    let mut wanted_config_maps = BTreeSet::new();
     let mut previous: Option<State> = None;
     for step in steps {
         if let Some(release) = step {
@@ -88,6 +93,9 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         }
         let state = State::after(&today, &current, workloads.clone(), &replacing, target);
         images::want(&today, &state, &mut wanted_images);
+        wanted_config_maps.extend(
+            state.fates.iter().flat_map(|fate| &fate.paths).flat_map(|it| it.startup.missed_config_maps.clone()),
+        );
         let comparison = Comparison { today: &today, after: &state, replacing: &replacing };
         let mut findings: Vec<Finding> =
             (0..workloads.len()).into_par_iter().flat_map_iter(|index| comparison.findings(index)).collect();
@@ -109,10 +117,11 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let last = previous.as_ref().unwrap_or(&today);
     ledger.record(None, images::moved_tags(last).into_iter().collect());
 
-    let findings = ledger.into_findings();
+    let mut findings = ledger.into_findings();
+    leftovers::explain(&today, last, change, &mut findings, &mut wanted_images);
     gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
     let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
     gaps.extend(gaps_of_drains);
     gaps.extend(gaps::of(last, &findings, change, world));
-    Ok(Rehearsal { findings, roll, gaps, workloads: all_workloads, wanted_images, journeys })
+    Ok(Rehearsal { findings, roll, gaps, workloads: all_workloads, wanted_images, wanted_config_maps, journeys })
 }

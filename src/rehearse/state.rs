@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::cascade::{self, Outage, Start};
 use super::journey::Target;
+use super::startups;
 use crate::model::workload::{self, Workload, WorkloadId};
 use crate::model::world::World;
 use crate::simulate::Simulator;
@@ -70,6 +71,7 @@ impl State {
         target: Option<&Target>,
     ) -> Self {
         let mut state = Self::simulate(world, workloads, target);
+        startups::judge(today, &mut state);
         cascade::settle(&mut state, Start::After { today, replacing });
         state
     }

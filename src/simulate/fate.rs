@@ -7,6 +7,7 @@ use super::admission::pod_security::{Standard, Violation};
 use super::admission::scc::Exemption;
 use super::admission::webhooks::Webhook;
 use super::launch::Launch;
+use super::runtime::Obstacle;
 use crate::model::finding::{Code, Stage};
 use crate::model::image::ImageUser;
 use crate::model::object::Key;
@@ -41,7 +42,17 @@ pub(crate) struct Path {
     /// The images that run today and that a new node has to pull.
     pub(crate) pulls: Vec<String>,
     pub(crate) launches: Vec<Launch>,
+    pub(crate) startup: Startup,
     pub(crate) trail: Trail,
+}
+
+/// What is left open about the containers whose powers change.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Startup {
+    /// By container.
+    pub(crate) doubts: Vec<(String, Vec<String>)>,
+    pub(crate) unread_images: Vec<String>,
+    pub(crate) missed_config_maps: Vec<Key>,
 }
 
 #[derive(Clone, Debug)]
@@ -79,12 +90,18 @@ pub(crate) enum Reason {
     RootUser {
         container: String,
     },
+    Crash {
+        container: String,
+        obstacle: Obstacle,
+    },
 }
 
 /// A fact that the input lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
     Image(String),
+    /// The files of an image, whose registry failed to give them.
+    Files(String),
     /// Which of several policies an old API server tries first.
     PolicyOrder,
     /// Who creates the pod, and so which policies they may use.
@@ -119,6 +136,10 @@ impl Refusal {
             Reason::ImageUser { .. } => Code::ImageRunsAsRoot,
             Reason::ImageGone { .. } => Code::ImageGone,
             Reason::RootUser { .. } => Code::RunAsUserIsRoot,
+            Reason::Crash { obstacle: Obstacle::File(_), .. } => Code::StartupDenied,
+            Reason::Crash { obstacle: Obstacle::Program(_), .. } => Code::ProgramNotExecutable,
+            Reason::Crash { obstacle: Obstacle::FileCapabilities(..), .. } => Code::FileCapabilityDropped,
+            Reason::Crash { .. } => Code::StartupNeedsOtherUser,
         }
     }
 
@@ -127,6 +148,7 @@ impl Refusal {
             Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => {
                 Stage::Kubelet
             }
+            Reason::Crash { .. } => Stage::Runtime,
             _ => Stage::Admission,
         }
     }
@@ -136,6 +158,7 @@ impl Refusal {
             Reason::Invalid { container }
             | Reason::ImageUser { container, .. }
             | Reason::ImageGone { container, .. }
+            | Reason::Crash { container, .. }
             | Reason::RootUser { container } => Some(container),
             _ => None,
         }
@@ -150,6 +173,7 @@ impl Refusal {
             Reason::PodSecurity(..) => 3,
             Reason::WebhookDown(..) => 4,
             Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => 5,
+            Reason::Crash { .. } => 6,
         }
     }
 }

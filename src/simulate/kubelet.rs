@@ -36,7 +36,7 @@ pub(super) fn start(world: &World, architectures: &Architectures, workload: &Wor
             }
         }
         let user = world.images.user(image, |architecture| architectures.can_run_on(world, pod, architecture));
-        let launch = Launch::of(container, user.as_ref(), world.kubelet);
+        let launch = Launch::of(container, user.as_ref(), world);
         path.trail.note(Stage::Kubelet, || {
             let checked = if launch.requires_non_root() { ", under runAsNonRoot" } else { "" };
             format!("container {:?} ({}) would run as {}{checked}", launch.container, launch.image, launch.user)

@@ -5,11 +5,13 @@ use std::fmt;
 
 use serde_json::Value;
 
+use super::runtime::Powers;
 use crate::model::image::ImageUser;
 use crate::model::json::Fields;
 use crate::model::pod::{self, CONTAINER_APPARMOR, Container};
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
+use crate::model::world::World;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Launch {
@@ -18,6 +20,7 @@ pub(crate) struct Launch {
     pub(crate) user: User,
     /// The pod names no user, so it is the image's.
     pub(crate) has_image_user: bool,
+    pub(crate) powers: Powers,
     /// Each setting that confines the container or gives it a group, by its security context field.
     settings: BTreeMap<&'static str, String>,
     dropped: Vec<String>,
@@ -55,7 +58,7 @@ impl fmt::Display for User {
 }
 
 impl Launch {
-    pub(super) fn of(container: Container<'_>, image_user: Option<&ImageUser>, kubelet: Version) -> Self {
+    pub(super) fn of(container: Container<'_>, image_user: Option<&ImageUser>, world: &World) -> Self {
         let user = match (container.effective("runAsUser").as_i64(), image_user) {
             (Some(id), _) | (None, Some(&(ImageUser::Id(id) | ImageUser::Name(_, Some(id))))) => User::Id(id),
             (None, Some(ImageUser::Unset)) => User::Id(0),
@@ -68,7 +71,8 @@ impl Launch {
             image: container.image().into(),
             user,
             has_image_user: container.effective("runAsUser").is_null() && !pod::runs_on_windows(container.pod),
-            settings: settings(container, kubelet),
+            powers: Powers::of(container, world.distro),
+            settings: settings(container, world.kubelet),
             dropped: capabilities("drop"),
             added: capabilities("add"),
         }

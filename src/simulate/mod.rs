@@ -10,6 +10,7 @@ pub(crate) mod label_index;
 pub(crate) mod launch;
 mod rbac;
 mod registry;
+pub(crate) mod runtime;
 pub(crate) mod scheduler;
 
 use serde_json::Value;

@@ -1,15 +1,17 @@
-//! Fills in the image facts that a World lacks, from registries.
+//! Fills in the image facts that a World lacks, from registries and image layouts.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::cluster::Cluster;
 use super::network::Progress;
+use super::oci_layout;
 use super::registry::{self, PullSecret, Question, Settings};
 use crate::error::Error;
-use crate::model::image::WantedImages;
+use crate::model::image::{Unread, WantedImages};
 use crate::model::json::{self, Fields};
 use crate::model::object::Key;
 use crate::model::pod;
@@ -37,26 +39,65 @@ impl Registries<'_> {
         };
         let unasked = wanted.presence.iter().filter(|image| images.facts(image).is_none());
         let open: BTreeSet<&String> = wanted.users.iter().filter(lacks_user).chain(unasked).collect();
-        let secrets_of = if open.is_empty() { BTreeMap::new() } else { pull_secrets_by_image(world, workloads) };
-        let secrets =
-            self.read_secrets(open.iter().filter_map(|image| secrets_of.get(*image)).flatten().cloned().collect())?;
-        let question = |image: &&String| {
-            let named = || secrets_of.get(*image).into_iter().flatten();
-            Question {
-                image: (*image).clone(),
-                wants_user: wanted.users.contains(*image),
-                running_as: images.running_as(image).into_iter().flatten().cloned().collect(),
-                pull_secrets: named().filter_map(|key| secrets.get(key)).cloned().collect(),
-                is_private: named().any(|key| !secrets.contains_key(key)),
-            }
-        };
-        let architectures = if open.is_empty() { Vec::new() } else { architectures(world) };
-        let answers = registry::ask(self.settings, open.iter().map(question).collect(), &architectures, self.progress)?;
+        let questions = self.questions(world, workloads, open, |image| (wanted.users.contains(image), false))?;
+        let architectures = if questions.is_empty() { Vec::new() } else { architectures(world) };
+        let answers = registry::ask(self.settings, questions, &architectures, self.progress)?;
         let has_news = !answers.is_empty();
         for (image, facts) in answers {
             Arc::make_mut(&mut world.images).record(&image, facts);
         }
         Ok(has_news)
+    }
+
+    /// The same, for images' files.
+    pub(crate) fn read_contents(
+        &self,
+        world: &mut World,
+        workloads: &[Workload],
+        wanted: &WantedImages,
+    ) -> Result<bool, Error> {
+        let open: BTreeSet<&String> =
+            wanted.contents.iter().filter(|image| world.images.contents(image).is_none()).collect();
+        if open.is_empty() {
+            return Ok(false);
+        }
+        let (hopeless, open): (BTreeSet<_>, _) =
+            open.into_iter().partition(|image| world.images.problem(image).is_some());
+        let questions = self.questions(world, workloads, open, |_| (false, true))?;
+        let mut answers = registry::read_contents(self.settings, questions, &architectures(world), self.progress)?;
+        let problems =
+            hopeless.into_iter().filter_map(|image| Some((image.clone(), world.images.problem(image)?.to_string())));
+        answers.extend(problems.map(|(image, cause)| (image, Err(Unread::Failed(cause)))));
+        answers
+            .into_iter()
+            .for_each(|(image, contents)| Arc::make_mut(&mut world.images).record_contents(&image, contents));
+        Ok(true)
+    }
+
+    /// `wants` says whether an image's user is wanted, and whether its files are.
+    fn questions(
+        &self,
+        world: &World,
+        workloads: &[Workload],
+        images: BTreeSet<&String>,
+        wants: impl Fn(&String) -> (bool, bool),
+    ) -> Result<Vec<Question>, Error> {
+        let secrets_of = if images.is_empty() { BTreeMap::new() } else { pull_secrets_by_image(world, workloads) };
+        let secrets =
+            self.read_secrets(images.iter().filter_map(|image| secrets_of.get(*image)).flatten().cloned().collect())?;
+        let question = |image: &String| {
+            let named = || secrets_of.get(image).into_iter().flatten();
+            let (wants_user, wants_contents) = wants(image);
+            Question {
+                image: image.clone(),
+                wants_user,
+                wants_contents,
+                running_as: world.images.running_as(image).into_iter().flatten().cloned().collect(),
+                pull_secrets: named().filter_map(|key| secrets.get(key)).cloned().collect(),
+                is_private: named().any(|key| !secrets.contains_key(key)),
+            }
+        };
+        Ok(images.into_iter().map(question).collect())
     }
 
     fn read_secrets(&self, keys: BTreeSet<Key>) -> Result<HashMap<Key, PullSecret>, Error> {
@@ -65,6 +106,21 @@ impl Registries<'_> {
         let data = cluster.pull_secrets(&keys)?;
         Ok(keys.into_iter().zip(data).filter_map(|(key, data)| Some((key, PullSecret::from_data(&data?)?))).collect())
     }
+}
+
+/// Reads the files of the wanted images that a layout holds. Returns whether there were any.
+pub(crate) fn read_stored_contents(world: &mut World, wanted: &WantedImages) -> Result<bool, Error> {
+    let images = &world.images;
+    let open = wanted.contents.iter().filter(|image| images.contents(image).is_none());
+    let stored: Vec<_> = open.filter_map(|image| Some((image, images.place(image)?))).collect();
+    let architectures = if stored.is_empty() { Vec::new() } else { architectures(world) };
+    let read = stored.into_par_iter().map(|(image, (layout, descriptor))| {
+        Ok(oci_layout::contents(layout, descriptor, &architectures)?.map(|contents| (image, contents)))
+    });
+    let found: Vec<_> = read.filter_map(Result::transpose).collect::<Result<_, Error>>()?;
+    let has_news = !found.is_empty();
+    found.into_iter().for_each(|(image, contents)| Arc::make_mut(&mut world.images).record_contents(image, contents));
+    Ok(has_news)
 }
 
 /// Every image of every workload, for a snapshot from which any change may be rehearsed.

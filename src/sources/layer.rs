@@ -1,28 +1,52 @@
-//! Reads `/etc/passwd` from an image layer, without unpacking it.
+//! Reads image layers as streams, without unpacking them.
 
 use std::io::{self, BufRead, BufReader, Read};
 
 use flate2::bufread::MultiGzDecoder;
+use tar::{Archive, Entry, EntryType};
+
+use crate::model::capabilities::Capabilities;
+use crate::model::image::{Contents, File, Inode, InodeKind, Unread};
 
 const LARGEST_PASSWD: u64 = 16 << 20;
 /// A small compressed layer can stand for terabytes.
 const LARGEST_UNPACKED: u64 = 8 << 30;
+const MOST_ENTRIES: usize = 1_000_000;
+const LONGEST_PATH: usize = 4096;
+const LARGEST_SCRIPT: u64 = 256 << 10;
+/// Of all the scripts in one layer.
+const MOST_TEXT: usize = 16 << 20;
 
-/// `None` if this layer leaves the file to those below it.
-pub(super) fn passwd(layer: impl Read) -> io::Result<Option<String>> {
+fn open<'a>(layer: impl Read + 'a) -> io::Result<Archive<io::Take<Box<dyn Read + 'a>>>> {
     let mut layer = BufReader::new(layer);
-    let stream: Box<dyn Read + '_> = match layer.fill_buf()? {
+    let stream: Box<dyn Read + 'a> = match layer.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(MultiGzDecoder::new(layer)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(layer)?),
         _ => Box::new(layer),
     };
+    Ok(Archive::new(stream.take(LARGEST_UNPACKED)))
+}
+
+/// Absolute, and never above the root.
+fn cleaned(name: &[u8]) -> String {
+    let mut path = String::new();
+    for part in String::from_utf8_lossy(name).split('/').filter(|part| !matches!(*part, "" | ".")) {
+        match part {
+            ".." => path.truncate(path.rfind('/').unwrap_or(0)),
+            part => path.extend(["/", part]),
+        }
+    }
+    path
+}
+
+/// `None` if this layer leaves the file to those below it.
+pub(super) fn passwd(layer: impl Read) -> io::Result<Option<String>> {
     let mut is_hidden = false;
-    for entry in tar::Archive::new(stream.take(LARGEST_UNPACKED)).entries()? {
+    for entry in open(layer)?.entries()? {
         let entry = entry?;
-        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        match path.trim_start_matches("./").trim_start_matches('/') {
-            "etc/passwd" => return io::read_to_string(entry.take(LARGEST_PASSWD)).map(Some),
-            ".wh.etc" | "etc/.wh.passwd" | "etc/.wh..wh..opq" => is_hidden = true,
+        match cleaned(&entry.path_bytes()).as_str() {
+            "/etc/passwd" => return io::read_to_string(entry.take(LARGEST_PASSWD)).map(Some),
+            "/.wh.etc" | "/etc/.wh.passwd" | "/etc/.wh..wh..opq" => is_hidden = true,
             _ => {}
         }
     }
@@ -31,4 +55,110 @@ pub(super) fn passwd(layer: impl Read) -> io::Result<Option<String>> {
 
 pub(super) fn id_of(name: &str, passwd: &str) -> Option<i64> {
     passwd.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split(':').nth(1)?.parse().ok())
+}
+
+enum Addition {
+    Inode(Inode),
+    HardLink(String),
+}
+
+/// Lays one more layer over `contents`.
+pub(super) fn stack(layer: impl Read, contents: &mut Contents) -> Result<(), Unread> {
+    let damaged = |cause: io::Error| Unread::Failed(format!("a layer cannot be read: {}", cause.kind()));
+    let mut archive = open(layer).map_err(damaged)?;
+    let additions = read_additions(&mut archive, contents);
+    if archive.into_inner().limit() == 0 {
+        return Err(Unread::Skipped(format!("a layer is over the limit of {} GiB", LARGEST_UNPACKED >> 30)));
+    }
+    let additions = additions.map_err(damaged)?;
+    if contents.files.len() + additions.len() > MOST_ENTRIES {
+        return Err(Unread::Skipped(format!("it is over the limit of {MOST_ENTRIES} files")));
+    }
+    for (path, addition) in additions {
+        let inode = match addition {
+            Addition::Inode(inode) => inode,
+            Addition::HardLink(target) => match contents.files.get(&*target) {
+                Some(inode) => inode.clone(),
+                None => return Err(Unread::Failed("a layer has a hard link to nothing".into())),
+            },
+        };
+        if !inode.is_folder() {
+            empty(contents, &path);
+        }
+        contents.insert(&path, inode);
+    }
+    Ok(())
+}
+
+/// Whiteouts take effect at once, since they hide only what the layers below have.
+fn read_additions(archive: &mut Archive<impl Read>, contents: &mut Contents) -> io::Result<Vec<(String, Addition)>> {
+    let (mut additions, mut room) = (Vec::new(), MOST_TEXT);
+    for entry in archive.entries()? {
+        let mut entry = entry?;
+        let path = cleaned(&entry.path_bytes());
+        if path.len() > LONGEST_PATH {
+            return Err(io::ErrorKind::InvalidFilename.into());
+        }
+        let (folder, name) = path.rsplit_once('/').unwrap_or_default();
+        match name.strip_prefix(".wh.") {
+            Some(".wh..opq") => empty(contents, folder),
+            Some(hidden) => {
+                let hidden = format!("{folder}/{hidden}");
+                empty(contents, &hidden);
+                contents.files.remove(&*hidden);
+            }
+            None => additions.extend(addition(&mut entry, &path, &mut room)?.map(|addition| (path, addition))),
+        }
+        if additions.len() > MOST_ENTRIES {
+            break;
+        }
+    }
+    Ok(additions)
+}
+
+fn empty(contents: &mut Contents, folder: &str) {
+    let inside: Vec<String> = contents.beneath(folder).map(String::from).collect();
+    inside.iter().for_each(|path| drop(contents.files.remove(&**path)));
+}
+
+fn addition(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> io::Result<Option<Addition>> {
+    let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+    let kind = match entry.header().entry_type() {
+        EntryType::XGlobalHeader => return Ok(None),
+        EntryType::Link => return Ok(Some(Addition::HardLink(cleaned(&target)))),
+        EntryType::Directory => InodeKind::Folder,
+        EntryType::Symlink => InodeKind::Link(String::from_utf8_lossy(&target).into()),
+        EntryType::Char | EntryType::Block | EntryType::Fifo => InodeKind::Device,
+        _ => InodeKind::File(file(entry, path, room)?),
+    };
+    let header = entry.header();
+    let (uid, gid) = (header.uid().unwrap_or(0) as i64, header.gid().unwrap_or(0) as i64);
+    Ok(Some(Addition::Inode(Inode { kind, uid, gid, mode: header.mode()? & 0o7777 })))
+}
+
+fn file(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> io::Result<File> {
+    let mut attributes = entry.pax_extensions()?.into_iter().flatten().flatten();
+    let attribute = attributes.find(|it| it.key_bytes() == b"SCHILY.xattr.security.capability");
+    let capabilities = attribute.map(|it| Capabilities::demanded_by(it.value_bytes())).unwrap_or_default();
+    let mut bytes = Vec::new();
+    entry.by_ref().take(128).read_to_end(&mut bytes)?;
+    let first_line = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
+    let is_script = bytes.starts_with(b"#!");
+    let is_wanted = match is_script {
+        true => memchr::memmem::find(&bytes[..first_line], b"sh").is_some(),
+        false => {
+            [".sh", ".envsh", ".env"].iter().any(|end| path.ends_with(end))
+                || matches!(path, "/etc/passwd" | "/etc/group")
+        }
+    };
+    let is_whole = is_wanted && entry.size() <= LARGEST_SCRIPT.min(*room as u64);
+    if is_whole {
+        *room -= entry.size() as usize;
+        entry.read_to_end(&mut bytes)?;
+    } else {
+        bytes.truncate(first_line);
+    }
+    // The first line alone of a shell script would pass for one that does nothing.
+    let text = (is_whole || (is_script && !is_wanted)).then(|| String::from_utf8_lossy(&bytes).into());
+    Ok(File { is_empty: Some(entry.size() == 0), text, capabilities })
 }

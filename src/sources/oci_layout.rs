@@ -1,4 +1,4 @@
-//! Reads the user of each image in an OCI image layout.
+//! Reads an OCI image layout: the user of each image, and the files of those that are wanted.
 
 use std::fs::File;
 use std::io::Read;
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::layer;
 use crate::error::Error;
-use crate::model::image::{ImageFacts, ImageUser, Images, Platform, is_digest};
+use crate::model::image::{Contents, ImageFacts, ImageUser, Images, Platform, Unread, is_digest};
 use crate::model::json::Fields;
 
 const LARGEST_DOCUMENT: u64 = 16 << 20;
@@ -30,10 +30,44 @@ pub(super) fn read(layout: &Path, images: &mut Images) -> Result<(), Error> {
         let name = NAME_KEYS.iter().find_map(|key| entry["annotations"][key].as_str());
         let facts = facts?;
         if !facts.platforms.is_empty() {
-            images.record(name.unwrap_or(entry["digest"].text()), facts);
+            let name = name.unwrap_or(entry["digest"].text());
+            images.record(name, facts);
+            images.record_place(name, layout.into(), entry.clone());
         }
     }
     Ok(())
+}
+
+/// Of the first of `architectures` that it has. `None` if the layout leaves its layers out.
+pub(super) fn contents(
+    layout: &Path,
+    descriptor: &Value,
+    architectures: &[String],
+) -> Result<Option<Result<Contents, Unread>>, Error> {
+    let mut manifest = read_json(&blob_path(layout, descriptor)?)?.unwrap_or_default();
+    for _ in 0..DEEPEST_INDEX {
+        let is_linux = |entry: &&Value| entry["platform"]["os"].as_str().is_none_or(|os| os == "linux");
+        let rank = |entry: &&Value| {
+            architectures.iter().position(|it| entry["platform"]["architecture"] == **it).unwrap_or(usize::MAX)
+        };
+        let Some(entry) = manifest["manifests"].items().iter().filter(is_linux).min_by_key(rank) else { break };
+        manifest = read_json(&blob_path(layout, entry)?)?.unwrap_or_default();
+    }
+    let layers: Vec<PathBuf> =
+        manifest["layers"].items().iter().map(|it| blob_path(layout, it)).collect::<Result<_, _>>()?;
+    if layers.is_empty() || !layers.iter().all(|path| path.exists()) {
+        return Ok(None);
+    }
+    let config = read_json(&blob_path(layout, &manifest["config"])?)?.and_then(|mut it| it.remove(&["config"]));
+    let mut contents = Contents { config: config.unwrap_or_default(), ..Contents::default() };
+    for path in layers {
+        match layer::stack(File::open(&path).map_err(|cause| Error::in_file(path.display(), cause))?, &mut contents) {
+            Err(Unread::Failed(cause)) => return Err(Error::in_file(path.display(), cause)),
+            Err(skipped) => return Ok(Some(Err(skipped))),
+            Ok(()) => {}
+        }
+    }
+    Ok(Some(Ok(contents)))
 }
 
 fn facts(layout: &Path, descriptor: &Value, depth: usize) -> Result<ImageFacts, Error> {

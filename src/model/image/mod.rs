@@ -1,13 +1,17 @@
 //! What is known about container images.
 
+mod contents;
 mod reference;
 mod well_known;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::contents::{Contents, File, Inode, InodeKind, Unread};
 pub(crate) use self::reference::{Reference, is_digest};
 use super::json::Fields;
 
@@ -93,6 +97,8 @@ pub(crate) struct WantedImages {
     pub(crate) users: BTreeSet<String>,
     /// New nodes will have to pull them.
     pub(crate) presence: BTreeSet<String>,
+    /// Their files decide whether a container starts.
+    pub(crate) contents: BTreeSet<String>,
 }
 
 /// What one container of a live pod shows about its image.
@@ -105,17 +111,40 @@ pub(crate) struct Sighting {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Images {
-    /// All three are by [`Reference::identity`].
+    /// All are by [`Reference::identity`].
     facts: BTreeMap<String, ImageFacts>,
     /// `None` where pods disagree, as they do when a tag has moved.
     observed: HashMap<String, Option<ImageUser>>,
     /// With the digests that pods report.
     running: HashMap<String, BTreeSet<String>>,
+    /// The layout that holds it, and its descriptor there.
+    stored: HashMap<String, Arc<(PathBuf, Value)>>,
+    contents: HashMap<String, Result<Arc<Contents>, Unread>>,
 }
 
 impl Images {
     pub(crate) fn record(&mut self, reference: &str, facts: ImageFacts) {
         self.facts.insert(Reference::parse(reference).identity(), facts);
+    }
+
+    pub(crate) fn record_place(&mut self, reference: &str, layout: PathBuf, descriptor: Value) {
+        self.stored.insert(Reference::parse(reference).identity(), Arc::new((layout, descriptor)));
+    }
+
+    pub(crate) fn place(&self, reference: &str) -> Option<&(PathBuf, Value)> {
+        let reference = Reference::parse(reference);
+        let by_digest =
+            || self.stored.values().find(|place| reference.digest.is_some_and(|digest| place.1["digest"] == digest));
+        self.stored.get(&reference.identity()).or_else(by_digest).map(|place| &**place)
+    }
+
+    pub(crate) fn record_contents(&mut self, reference: &str, contents: Result<Contents, Unread>) {
+        self.contents.insert(Reference::parse(reference).identity(), contents.map(Arc::new));
+    }
+
+    /// `None` if nobody has looked.
+    pub(crate) fn contents(&self, reference: &str) -> Option<Result<&Contents, &Unread>> {
+        self.contents.get(&Reference::parse(reference).identity()).map(Result::as_deref)
     }
 
     pub(crate) fn record_sighting(&mut self, sighting: Sighting) {
@@ -137,6 +166,8 @@ impl Images {
 
     pub(crate) fn extend(&mut self, other: Self) {
         self.facts.extend(other.facts);
+        self.stored.extend(other.stored);
+        self.contents.extend(other.contents);
         other.observed.into_iter().for_each(|(identity, user)| self.observe(identity, user));
         other
             .running

@@ -84,6 +84,7 @@ impl Case<'_> {
                 Fix::new("push the image again, from a node's cache if need be")
                     .or("move to an image that the registry has"),
             ),
+            Reason::Crash { container, obstacle } => self.crashes(container, obstacle),
             Reason::RootUser { container } => (
                 vec![
                     self.filled_by_policy(self.after, Role::After, Some((container, "runAsUser")))
@@ -213,7 +214,7 @@ impl Case<'_> {
 fn lasting_cause(refusal: &Refusal) -> &str {
     match &refusal.reason {
         Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
-        Reason::Scc(_) => "",
+        Reason::Scc(_) | Reason::Crash { .. } => "",
         Reason::PodSecurity(..) => &refusal.message,
         Reason::WebhookDown(webhook, _) => &webhook.name,
         Reason::Volume { name, .. } => name,

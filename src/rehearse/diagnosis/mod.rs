@@ -3,6 +3,7 @@
 mod constraints;
 mod difference;
 mod failure;
+mod startup;
 
 use crate::model::finding::{Cause, Evidence, Finding, Role};
 use crate::model::object::Key;

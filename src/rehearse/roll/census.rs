@@ -64,7 +64,7 @@ pub(super) enum Start {
     Ready,
     /// Like the pod that it replaces, it runs and is not ready.
     Unready,
-    /// It gets a node, and the kubelet refuses it.
+    /// It gets a node, and never starts there.
     Stuck,
     /// Admission refuses it.
     Refused,
@@ -262,7 +262,7 @@ fn start(state: &State, workload: usize) -> Start {
     let fate = &state.fates[workload];
     match fate.path().refusals.first().filter(|_| fate.is_refused()).map(|refusal| refusal.stage()) {
         None => Start::Ready,
-        Some(Stage::Kubelet) => Start::Stuck,
+        Some(Stage::Kubelet | Stage::Runtime) => Start::Stuck,
         Some(_) => Start::Refused,
     }
 }

@@ -162,7 +162,7 @@ impl Printer<'_> {
             finding.step.filter(|_| to.minor.saturating_sub(from.minor) > 1 && finding.outcome != Outcome::Disrupts);
         let is_latent = finding.outcome == Outcome::Breaks
             && finding.impact.is_none()
-            && finding.stage <= Stage::Kubelet
+            && finding.stage <= Stage::Runtime
             && finding.stage != Stage::Scheduling;
         match (step, is_latent) {
             (Some(step), _) => format!(", at the step to {step}"),

@@ -110,6 +110,27 @@ impl Cluster {
         file.map_or(Ok(()), |file| file.keep())
     }
 
+    /// Those that can be read. The shipped role allows none, and a guard that hangs on one is then undecided.
+    pub(crate) fn config_maps(&self, keys: &[&Key]) -> Result<Vec<Object>, Error> {
+        let fetch = async |key: &&Key| {
+            let path = format!(
+                "{}/{}",
+                Endpoint::core("ConfigMap", "configmaps").path(Some(&key.namespace)),
+                escaped(&key.name)
+            );
+            match self.api.json(&path).await {
+                Ok(mut object) => {
+                    *object.slot(&["kind"]) = "ConfigMap".into();
+                    Ok(Some(Object::new(object, None)))
+                }
+                Err(fault) => fault.survivable().map(|_| None),
+            }
+        };
+        let found: Vec<_> =
+            network::block_on(stream::iter(keys).map(fetch).buffered(CONCURRENT_REQUESTS).try_collect())?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
     /// The `data` of each pull secret, or `None` for one that cannot be read.
     pub(crate) fn pull_secrets(&self, secrets: &[Key]) -> Result<Vec<Option<Value>>, Error> {
         let fetch = async |key: &Key| {

@@ -15,9 +15,9 @@ use crate::model::image::{ImageFacts, ImageUser, Platform, is_digest};
 use crate::model::json::Fields;
 use crate::sources::layer;
 
-type Result<T> = std::result::Result<T, OciDistributionError>;
+pub(super) type Result<T> = std::result::Result<T, OciDistributionError>;
 
-const LARGEST_CONFIG: u64 = 16 << 20;
+pub(super) const LARGEST_CONFIG: u64 = 16 << 20;
 /// How much of an image is downloaded in search of `/etc/passwd`.
 const MOST_LAYER_BYTES: u64 = 256 << 20;
 const LAYERS_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
@@ -47,12 +47,7 @@ pub(super) struct Image<'a> {
 
 impl Image<'_> {
     pub(super) async fn facts(&self, question: &Question, architectures: &[String]) -> Result<ImageFacts> {
-        let reference = match &self.route.digest {
-            Some(digest) => self.at(digest)?,
-            None => Reference::with_tag(self.route.host.clone(), self.route.path.clone(), self.route.tag.clone()),
-        };
-        // A HEAD request does not count against Docker Hub's pull limit.
-        let top = self.client.fetch_manifest_digest(&reference, self.auth).await?;
+        let top = self.top_digest().await?;
         let mut facts = ImageFacts { digests: vec![top.clone()], ..ImageFacts::default() };
         // Runtimes differ in which of an image's digests they report, so a mismatch needs a closer look.
         if !question.wants_user && (question.running_as.is_empty() || question.running_as.contains(&top)) {
@@ -84,7 +79,21 @@ impl Image<'_> {
         Ok(facts)
     }
 
-    fn at(&self, digest: &str) -> Result<Reference> {
+    /// A HEAD request does not count against Docker Hub's pull limit.
+    pub(super) async fn top_digest(&self) -> Result<String> {
+        let reference = match &self.route.digest {
+            Some(digest) => self.at(digest)?,
+            None => Reference::with_tag(self.route.host.clone(), self.route.path.clone(), self.route.tag.clone()),
+        };
+        self.client.fetch_manifest_digest(&reference, self.auth).await
+    }
+
+    pub(super) async fn raw_manifest(&self, digest: &str) -> Result<Value> {
+        let (body, _) = self.client.pull_manifest_raw(&self.at(digest)?, self.auth, &MEDIA_TYPES).await?;
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    pub(super) fn at(&self, digest: &str) -> Result<Reference> {
         match is_digest(digest) {
             true => Ok(Reference::with_digest(self.route.host.clone(), self.route.path.clone(), digest.into())),
             false => Err(fault("the registry gave a malformed digest, or a schema 1 manifest")),
@@ -95,8 +104,7 @@ impl Image<'_> {
         if let Some(known) = cache::read(digest) {
             return Ok(known);
         }
-        let (body, _) = self.client.pull_manifest_raw(&self.at(digest)?, self.auth, &MEDIA_TYPES).await?;
-        let json: Value = serde_json::from_slice(&body)?;
+        let json = self.raw_manifest(digest).await?;
         let (manifest, is_final) = match json["manifests"].as_array() {
             Some(entries) => {
                 let linux = entries.iter().filter(|entry| entry["platform"]["os"] == "linux");
@@ -154,7 +162,7 @@ impl Image<'_> {
         Ok(String::new())
     }
 
-    async fn blob(&self, digest: &str, mut room: u64, out: &mut impl Write) -> Result<()> {
+    pub(super) async fn blob(&self, digest: &str, mut room: u64, out: &mut impl Write) -> Result<()> {
         let mut stream = self.client.pull_blob_stream(&self.at(digest)?, digest).await?;
         while let Some(chunk) = stream.try_next().await? {
             room = room.checked_sub(chunk.len() as u64).ok_or_else(|| fault("a blob is over the size limit"))?;
@@ -173,6 +181,6 @@ pub(super) fn is_missing(error: &OciDistributionError) -> bool {
     url.contains("/manifests/") && envelope.errors.iter().any(|error| says_so(&error.code))
 }
 
-fn fault(message: impl Into<String>) -> OciDistributionError {
+pub(super) fn fault(message: impl Into<String>) -> OciDistributionError {
     OciDistributionError::GenericError(Some(message.into()))
 }

@@ -3,13 +3,14 @@
 mod cache;
 mod credentials;
 mod image;
+mod layers;
 mod proxy;
 mod route;
 mod session;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use futures::{StreamExt, stream};
 use oci_client::client::{Certificate, CertificateEncoding};
@@ -17,13 +18,14 @@ use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
 pub(crate) use self::credentials::PullSecret;
+use self::image::Image;
 pub(crate) use self::route::Mirror;
 use self::route::Route;
-use self::session::Session;
+use self::session::{Session, Work};
 use super::files;
 use super::network::{self, Note, Progress};
 use crate::error::Error;
-use crate::model::image::ImageFacts;
+use crate::model::image::{Contents, ImageFacts, Problem, Unread};
 
 const REGISTRIES_AT_ONCE: usize = 16;
 const IMAGES_AT_ONCE: usize = 4;
@@ -40,6 +42,7 @@ pub(crate) struct Question {
     pub(crate) image: String,
     /// Without this, only whether the image is still there, and under which digest.
     pub(crate) wants_user: bool,
+    pub(crate) wants_contents: bool,
     /// The digests that pods run it under.
     pub(crate) running_as: Vec<String>,
     pub(crate) pull_secrets: Vec<PullSecret>,
@@ -54,6 +57,38 @@ pub(crate) fn ask(
     architectures: &[String],
     progress: &Progress,
 ) -> Result<Vec<(String, ImageFacts)>, Error> {
+    let work = async |image: &Image<'_>, question: &Question| image.facts(question, architectures).await;
+    let facts = |answer: Result<_, _>| {
+        answer.unwrap_or_else(|problem| ImageFacts { problem: Some(problem), ..ImageFacts::default() })
+    };
+    let answers = for_each(settings, questions, "Asking about", progress, &work)?;
+    Ok(answers.into_iter().map(|(image, answer)| (image, facts(answer))).collect())
+}
+
+type Answers<T, E> = Vec<(String, Result<T, E>)>;
+
+pub(crate) fn read_contents(
+    settings: &Settings,
+    questions: Vec<Question>,
+    architectures: &[String],
+    progress: &Progress,
+) -> Result<Answers<Contents, Unread>, Error> {
+    let downloaded = AtomicU64::new(0);
+    let work = async |image: &Image<'_>, _: &Question| image.contents(architectures, &downloaded).await;
+    let answers = for_each(settings, questions, "Reading the layers of", progress, &work)?;
+    Ok(answers
+        .into_iter()
+        .map(|(image, it)| (image, it.unwrap_or_else(|problem| Err(Unread::Failed(problem.to_string())))))
+        .collect())
+}
+
+fn for_each<T>(
+    settings: &Settings,
+    questions: Vec<Question>,
+    doing: &str,
+    progress: &Progress,
+    work: &impl Work<T>,
+) -> Result<Answers<T, Problem>, Error> {
     let authorities = settings
         .certificate_authorities
         .iter()
@@ -70,14 +105,14 @@ pub(crate) fn ask(
         by_host.entry(route.host.clone()).or_default().push((route, question));
     }
     progress.tell(Note::Event(&format!(
-        "Asking about {total} image(s) at {}",
+        "{doing} {total} image(s) at {}",
         Vec::from_iter(by_host.keys().cloned()).join(", ")
     )));
 
     let ask_one_registry = async |(host, questions): (String, Vec<(Route, Question)>)| {
         let session = Session::open(host, &authorities, progress).await;
         let answers = stream::iter(questions).map(async |(route, question)| {
-            let facts = session.ask(&route, &question, architectures).await;
+            let facts = session.answer(&route, &question, work).await;
             progress.tell(Note::Count(&format!("{} of {total} images", done.fetch_add(1, Ordering::Relaxed) + 1)));
             (question.image, facts)
         });

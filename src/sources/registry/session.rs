@@ -13,13 +13,18 @@ use super::credentials::{self, Login};
 use super::image::{self, Image};
 use super::route::Route;
 use super::{Question, proxy};
-use crate::model::image::{ImageFacts, Problem};
+use crate::model::image::Problem;
 use crate::sources::network::{Note, Progress, root_cause};
 
 /// The client tries twice for each request, once to learn how to log in, so a silent host costs twice this.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const IMAGE_TIMEOUT: Duration = Duration::from_secs(90);
+const LAYERS_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub(super) trait Work<T>: AsyncFn(&Image<'_>, &Question) -> image::Result<T> {}
+
+impl<T, F: AsyncFn(&Image<'_>, &Question) -> image::Result<T>> Work<T> for F {}
 
 pub(super) struct Session<'a> {
     host: String,
@@ -46,18 +51,13 @@ impl<'a> Session<'a> {
         Self { host, authorities, progress, own_login, clients: Mutex::default(), given_up: OnceLock::new() }
     }
 
-    pub(super) async fn ask(&self, route: &Route, question: &Question, architectures: &[String]) -> ImageFacts {
-        self.answer(route, question, architectures)
-            .await
-            .unwrap_or_else(|problem| ImageFacts { problem: Some(problem), ..ImageFacts::default() })
-    }
-
-    async fn answer(
+    /// Tries `work` with each login that may fit.
+    pub(super) async fn answer<T>(
         &self,
         route: &Route,
         question: &Question,
-        architectures: &[String],
-    ) -> Result<ImageFacts, Problem> {
+        work: &impl Work<T>,
+    ) -> Result<T, Problem> {
         if !route.is_valid() {
             return Err(Problem::Unreadable("this is not a valid image name".into()));
         }
@@ -72,7 +72,7 @@ impl<'a> Session<'a> {
                 return Err(Problem::Unreadable(cause.clone()));
             }
             let is_trusted = login.is_some() || !(question.is_private || has_login || self.own_login.is_err());
-            match self.attempt(login, route, question, architectures).await {
+            match self.attempt(login, route, question, work).await {
                 Ok(facts) => return Ok(facts),
                 Err(Fault::NotFound) => is_missing |= is_trusted,
                 Err(Fault::Denied) => is_denied = true,
@@ -102,13 +102,13 @@ impl<'a> Session<'a> {
         given_up.clone()
     }
 
-    async fn attempt(
+    async fn attempt<T>(
         &self,
         login: Option<Login>,
         route: &Route,
         question: &Question,
-        architectures: &[String],
-    ) -> Result<ImageFacts, Fault> {
+        work: &impl Work<T>,
+    ) -> Result<T, Fault> {
         let auth =
             login.clone().map_or(RegistryAuth::Anonymous, |login| RegistryAuth::Basic(login.user, login.password));
         let client = self
@@ -116,17 +116,18 @@ impl<'a> Session<'a> {
             .map_err(|error| Fault::Registry(format!("cannot be asked: {}", root_cause(&error))))?;
         let image = Image { client: &client, auth: &auth, route };
         let with_one_retry = async {
-            match image.facts(question, architectures).await {
+            match work(&image, question).await {
                 Err(OciDistributionError::ServerError { code: 500.., .. }) => {
                     tokio::time::sleep(RETRY_PAUSE).await;
-                    image.facts(question, architectures).await
+                    work(&image, question).await
                 }
                 result => result,
             }
         };
-        match tokio::time::timeout(IMAGE_TIMEOUT, with_one_retry).await {
+        let patience = if question.wants_contents { LAYERS_TIMEOUT } else { IMAGE_TIMEOUT };
+        match tokio::time::timeout(patience, with_one_retry).await {
             Ok(result) => result.map_err(classify),
-            Err(_) => Err(Fault::Registry(format!("took over {IMAGE_TIMEOUT:?} for one image"))),
+            Err(_) => Err(Fault::Registry(format!("took over {patience:?} for one image"))),
         }
     }
 

@@ -1,0 +1,18 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: credentials
+  labels: {openshift.io/run-level: ""}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: machines}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: machine-operator, namespace: machines}
+spec:
+  template:
+    spec:
+      securityContext: {runAsNonRoot: true}
+      containers: [{name: operator, image: registry.example/operator:4, command: [operator]}]

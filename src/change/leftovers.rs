@@ -1,0 +1,97 @@
+//! What a changed cluster keeps that a fresh install of the same manifests would not have.
+
+use serde_json::Value;
+
+use super::Change;
+use crate::model::distro::Distro;
+use crate::model::json::Fields;
+use crate::model::object::{Key, LAST_APPLIED};
+use crate::model::openshift::{ALLOCATION, EVERYONE, Habit, SCC};
+use crate::model::world::World;
+
+/// One object, as the change leaves it and as it would be if it were new.
+pub(crate) struct Remnant {
+    pub(crate) key: Key,
+    pub(crate) kept: Value,
+    pub(crate) fresh: Value,
+    pub(crate) leftovers: Vec<Leftover>,
+}
+
+/// The way to a field or an element that only the kept object has.
+#[derive(Clone)]
+pub(crate) struct Leftover(pub(crate) Vec<String>);
+
+pub(crate) fn of(change: &Change, today: &World, after: &World) -> Vec<Remnant> {
+    let merged = change.apply.iter().filter(|manifest| today.objects.get(&manifest.key).is_some());
+    let remnant = |(key, mut fresh): (&Key, Value)| {
+        let kept = after.objects.get(key)?.value();
+        // A new namespace is given ranges too.
+        for (name, value) in kept["metadata"]["annotations"].entries().filter(|(name, _)| name.starts_with(ALLOCATION))
+        {
+            *fresh.slot(&["metadata", "annotations", name]) = value.clone();
+        }
+        *fresh.slot(&["metadata", "uid"]) = kept["metadata"]["uid"].clone();
+        let mut leftovers = Vec::new();
+        collect(&kept, &fresh, &mut Vec::new(), &mut leftovers);
+        (!leftovers.is_empty()).then(|| Remnant { key: key.clone(), kept, fresh, leftovers })
+    };
+    let restricted = Key::built_in(SCC, "", "restricted");
+    let is_withheld = after.distro == Distro::Openshift
+        && after.version.openshift_has(Habit::WithholdsRestricted)
+        && change.apply.iter().all(|manifest| manifest.key != restricted);
+    let ungranted = after.objects.get(&restricted).filter(|_| is_withheld).map(|object| {
+        let mut fresh = object.value();
+        fresh["groups"] = fresh["groups"].texts().filter(|group| *group != EVERYONE).collect();
+        (&restricted, fresh)
+    });
+    merged.map(|manifest| (&manifest.key, manifest.value())).chain(ungranted).filter_map(remnant).collect()
+}
+
+fn collect(kept: &Value, fresh: &Value, path: &mut Vec<String>, found: &mut Vec<Leftover>) {
+    let mut descend = |step: String, kept: &Value, fresh: Option<&Value>| {
+        path.push(step);
+        match fresh {
+            _ if is_the_servers(path) => {}
+            Some(fresh) => collect(kept, fresh, path, found),
+            None => found.push(Leftover(path.clone())),
+        }
+        path.pop();
+    };
+    for (field, value) in kept.entries().filter(|(_, value)| !value.is_null()) {
+        let has_parts = value.is_object() || value.is_array();
+        descend(field.into(), value, fresh[field].present().or(has_parts.then_some(&Value::Null)));
+    }
+    for (index, item) in kept.items().iter().enumerate() {
+        let is_same = |other: &&Value| {
+            *other == item
+                || ["name", "containerPort"].iter().any(|key| !item[key].is_null() && other[key] == item[key])
+        };
+        descend(index.to_string(), item, fresh.items().iter().find(is_same));
+    }
+}
+
+fn is_the_servers(path: &[String]) -> bool {
+    match &Vec::from_iter(path.iter().map(String::as_str))[..] {
+        ["status"] | ["spec", "finalizers"] | ["metadata", _, LAST_APPLIED | "kubernetes.io/metadata.name"] => true,
+        ["metadata", field] => !matches!(*field, "labels" | "annotations"),
+        _ => false,
+    }
+}
+
+impl Leftover {
+    pub(crate) fn pointer(&self) -> String {
+        self.0.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+    }
+
+    pub(crate) fn removed_from(&self, object: &Value) -> Value {
+        let mut object = object.clone();
+        if let Some((last, parents)) = self.0.split_last() {
+            match (object.pointer_mut(&Self(parents.into()).pointer()), last.parse::<usize>()) {
+                (Some(Value::Array(items)), Ok(index)) if index < items.len() => drop(items.remove(index)),
+                (Some(holder), _) => drop(holder.remove(&[last])),
+                _ => {}
+            }
+        }
+        object
+    }
+}

@@ -1,0 +1,136 @@
+//! Why a container cannot start with its new powers, and what would let it.
+
+use super::Case;
+use super::failure::Diagnosis;
+use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::simulate::launch::{Launch, User};
+use crate::simulate::runtime::{Blocker, Errno, Obstacle, Powers};
+
+const MOST_DOUBTS: usize = 3;
+
+impl Case<'_> {
+    pub(super) fn crashes(&self, container: &str, obstacle: &Obstacle) -> Diagnosis {
+        let (old, new) = (self.before.and_then(|before| before.launch(container)), self.after.launch(container));
+        let other_user = old.map(|old| &old.user).filter(|user| new.is_some_and(|new| new.user != **user));
+        let today = other_user.and_then(|user| {
+            self.source_of_user(container).or(Some(Cause::new(Role::Today, format!("it runs as {user}"))))
+        });
+        let fields = ["runAsUser", "capabilities", "readOnlyRootFilesystem"];
+        let is_relevant = |field: &&str| match (*field, obstacle) {
+            ("runAsUser", Obstacle::FileCapabilities(..)) => false,
+            ("runAsUser", _) => other_user.is_some() || old.is_none(),
+            ("capabilities", Obstacle::File(blocker)) => blocker.errno != Errno::ReadOnly,
+            _ => true,
+        };
+        let imposed = fields
+            .into_iter()
+            .filter(is_relevant)
+            .find_map(|field| self.filled_by_policy(self.after, Role::After, Some((container, field))));
+        let change = imposed.or_else(|| self.edit()).or_else(|| Some(Cause::new(Role::After, self.policy_change()?)));
+        let fact = new.map(|new| Cause::new(Role::After, fact(obstacle, new)));
+        let mut fix = remedy(obstacle, new.map(|new| &new.powers));
+        if let (Some(User::Id(id)), false) = (other_user, matches!(obstacle, Obstacle::FileCapabilities(..))) {
+            fix = fix.or(format!(
+                "keep its user: set {}: {id}, under a policy that allows it",
+                self.field("securityContext.runAsUser")
+            ));
+        }
+        (vec![today, change, fact], fix)
+    }
+
+    pub(in crate::rehearse) fn doubtful_startup(&self, container: &str, doubts: &[String]) -> Finding {
+        let more = (doubts.len() > MOST_DOUBTS).then(|| format!("; and {} more", doubts.len() - MOST_DOUBTS));
+        let message = doubts[..doubts.len().min(MOST_DOUBTS)].join("; ") + &more.unwrap_or_default();
+        let finding =
+            Finding::new(Code::StartupUndecided, Outcome::Advice, Stage::Runtime, self.workload.owner.clone(), message);
+        self.with_evidence(Finding {
+            impact: Some("this may not end the container, or may not come about".into()),
+            fix: Some(Fix::new("start one pod with the new settings, and read its log")),
+            ..finding.identified_by(Some(container), &self.identity(""))
+        })
+    }
+}
+
+fn fact(obstacle: &Obstacle, launch: &Launch) -> String {
+    let who = match (&launch.user, launch.powers.capabilities.has("DAC_OVERRIDE")) {
+        (User::Id(0), false) => "root without DAC_OVERRIDE".into(),
+        (user, _) => user.to_string(),
+    };
+    match obstacle {
+        Obstacle::File(Blocker { errno: Errno::ReadOnly, path, .. }) => format!("{path} is on a read-only file system"),
+        Obstacle::File(blocker) | Obstacle::Program(blocker) => match &blocker.inode {
+            Some(inode) => format!(
+                "it runs as {who}, and {} is {}:{} with mode {:04o}",
+                blocker.path, inode.uid, inode.gid, inode.mode
+            ),
+            None => format!("it runs as {who}, and is refused at {}", blocker.path),
+        },
+        Obstacle::FileCapabilities(path, lacking) => {
+            format!(
+                "{path} has the file capability {}, which the container lacks",
+                Vec::from_iter(lacking.names()).join(", ")
+            )
+        }
+        Obstacle::Switch(program) => {
+            format!("{program} changes to another user, which takes root with SETGID and SETUID")
+        }
+        Obstacle::Guard => format!("the script tests its user or its files, and gives up as {who}"),
+    }
+}
+
+fn remedy(obstacle: &Obstacle, powers: Option<&Powers>) -> Fix {
+    let blocker = match obstacle {
+        Obstacle::File(blocker) | Obstacle::Program(blocker) => blocker,
+        Obstacle::FileCapabilities(path, lacking) => {
+            return Fix::new(format!(
+                "add {} to the container's capabilities.add",
+                Vec::from_iter(lacking.names()).join(", ")
+            ))
+            .or(format!("in the Dockerfile: RUN setcap -r {}", quoted(path)));
+        }
+        Obstacle::Switch(_) => {
+            return Fix::new("set runAsUser to the user that it changes to, if its script then skips that step")
+                .or("run it as root, with SETGID and SETUID in capabilities.add");
+        }
+        Obstacle::Guard => {
+            return Fix::new("give it the user, or the writable folder, that its start-up script asks for");
+        }
+    };
+    let (path, is_folder) = (quoted(&blocker.path), blocker.inode.as_ref().is_none_or(|inode| inode.is_folder()));
+    let folder = if is_folder { &blocker.path } else { blocker.path.rsplit_once('/').map_or("", |(folder, _)| folder) };
+    let mount =
+        (folder.len() > 1).then(|| format!("mount an emptyDir at {folder}, if nothing there is needed from the image"));
+    // Without a group of its own, a user that the image does not know is in group 0.
+    let group = powers.and_then(|powers| powers.group).unwrap_or(0);
+    let regroup = if blocker.shares_group { String::new() } else { format!("chgrp -R {group} {path} && ") };
+    let first = match blocker.errno {
+        Errno::ReadOnly => {
+            return mount.into_iter().fold(Fix::new("write to a volume, or set readOnlyRootFilesystem: false"), prefer);
+        }
+        Errno::NotPermitted => {
+            "leave that step out of start-up: set owners and modes in the Dockerfile, or with fsGroup".into()
+        }
+        _ if blocker.is_in_a_volume => {
+            "set fsGroup in the pod's security context, or give the volume a wider defaultMode".into()
+        }
+        _ if !blocker.is_for_writing => format!("in the Dockerfile: RUN chmod a+rX {path}"),
+        _ if blocker.path == "/" => "write to a folder of its own, and not to /".into(),
+        _ => format!("in the Dockerfile: RUN {regroup}chmod -R g+w {path}"),
+    };
+    mount
+        .into_iter()
+        .filter(|_| blocker.is_for_writing && blocker.errno == Errno::Access)
+        .fold(Fix::new(first), Fix::or)
+}
+
+fn prefer(fix: Fix, better: String) -> Fix {
+    Fix::new(better).or(fix.summary)
+}
+
+/// As one word of a shell command.
+fn quoted(path: &str) -> String {
+    match path.chars().all(|it| it.is_ascii_alphanumeric() || "/._-+".contains(it)) {
+        true => path.into(),
+        false => format!("'{}'", path.replace('\'', r"'\''")),
+    }
+}

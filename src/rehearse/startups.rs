@@ -1,0 +1,91 @@
+//! The runtime stage. It judges only the containers whose powers the change may narrow.
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::state::State;
+use crate::model::finding::Stage;
+use crate::model::image::Unread;
+use crate::model::json;
+use crate::model::pod;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+use crate::simulate::fate::{Fate, Need, Path, Reason};
+use crate::simulate::launch::{Launch, User};
+use crate::simulate::runtime::{Powers, Setting};
+
+pub(super) fn judge(today: &State, state: &mut State) {
+    let State { world, workloads, fates, .. } = state;
+    workloads.par_iter().zip(fates).for_each(|(workload, fate)| judge_one(today, world, workload, fate));
+}
+
+pub(super) fn judge_one(today: &State, world: &World, workload: &Workload, fate: &mut Fate) {
+    let before = today.find(&workload.id).map(|(_, before)| before);
+    // With no launch of today's to compare with, there is no telling what the change has altered.
+    if before.is_some_and(|before| before.is_as_mutated != fate.is_as_mutated) || pod_is_for_windows(workload) {
+        return;
+    }
+    let running = workload.running.as_deref().filter(|_| fate.is_as_mutated);
+    let pod = || running.map_or_else(|| workload.template(), json::expand);
+    for (number, path) in fate.paths.iter_mut().enumerate().filter(|(_, path)| path.refusals.is_empty()) {
+        let earlier = before.map(|before| before.paths.get(number).unwrap_or(before.path()));
+        for launch in path.launches.clone() {
+            let old = earlier.and_then(|earlier| earlier.launch(&launch.container));
+            let usual = Powers::usual(world.distro);
+            let is_new = old.is_none() && (before.is_none() || workload.edited);
+            if old.map_or(is_new && launch.powers != usual, |old| may_narrow(old, &launch)) {
+                start(world, workload, &pod(), (old.map_or(&usual, |old| &old.powers), &launch), path);
+            }
+        }
+    }
+}
+
+fn pod_is_for_windows(workload: &Workload) -> bool {
+    workload.mentions("windows") && pod::runs_on_windows(&workload.template())
+}
+
+fn may_narrow(old: &Launch, new: &Launch) -> bool {
+    let (before, after) = (&old.powers, &new.powers);
+    let keeps_capabilities = before.capabilities.without(after.capabilities).is_empty();
+    let is_all_powerful = new.user == User::Id(0) && after.capabilities.has("DAC_OVERRIDE");
+    let keeps_identity = (old.user == new.user && before.group == after.group)
+        && (before.fs_group.is_none() || before.fs_group == after.fs_group)
+        && before.more_groups.iter().all(|group| after.more_groups.contains(group))
+        && before.ignores_image_groups >= after.ignores_image_groups;
+    (after.has_read_only_root && !before.has_read_only_root)
+        || !keeps_capabilities
+        || !(is_all_powerful || keeps_identity)
+}
+
+fn start(world: &World, workload: &Workload, pod: &Value, (old, launch): (&Powers, &Launch), path: &mut Path) {
+    let (name, image) = (&launch.container, &launch.image);
+    let Some(container) = pod::containers(pod).find(|container| container.name() == name) else { return };
+    let contents = match world.images.contents(image) {
+        Some(Ok(contents)) => contents,
+        unread => {
+            path.trail.note(Stage::Runtime, || {
+                format!("container {name:?} is not followed: the files of {image} are not known")
+            });
+            path.startup.unread_images.push(image.clone());
+            if let Some(Err(Unread::Failed(_))) = unread {
+                path.need(Need::Files(image.clone()));
+            }
+            return;
+        }
+    };
+    let setting = Setting::new(world, workload.namespace(), container, contents);
+    let verdict = setting.compare(old, &launch.powers).unwrap_or_default();
+    path.startup.missed_config_maps.extend(setting.missed.take());
+    match verdict.crash {
+        Some(mishap) => {
+            path.refuse(Reason::Crash { container: name.clone(), obstacle: mishap.obstacle }, mishap.message)
+        }
+        None => path.trail.note(Stage::Runtime, || match &verdict.doubts[..] {
+            [] => format!(
+                "container {name:?} has other powers than before, and nothing that it is seen to do needs the old ones"
+            ),
+            doubts => format!("container {name:?} may fail: {}", doubts.join("; ")),
+        }),
+    }
+    path.startup.doubts.extend((!verdict.doubts.is_empty()).then(|| (name.clone(), verdict.doubts)));
+}

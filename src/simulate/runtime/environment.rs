@@ -1,0 +1,123 @@
+//! A container's variables and command line, from its image and its pod.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+use super::Setting;
+use crate::model::json::Fields;
+use crate::model::redact::REDACTED;
+
+/// `None` where it is not known.
+pub(super) type Text = Option<String>;
+
+/// The kubelet, the runtime or the shell sets variables with these in their names.
+const SET_BY_OTHERS: [&str; 12] =
+    ["_PORT", "_SERVICE_", "BASH", "HOME", "HOSTNAME", "IFS", "LINENO", "OPT", "OSTYPE", "PID", "RANDOM", "SECONDS"];
+/// A script can double a value in each turn of a loop.
+const LONGEST_VALUE: usize = 1 << 16;
+
+#[derive(Clone, Default)]
+pub(super) struct Variables {
+    /// Each with whether it is exported.
+    values: HashMap<String, (Text, bool)>,
+    /// Any other may be set as well.
+    pub(super) is_open: bool,
+}
+
+impl Variables {
+    pub(super) fn of(setting: &Setting<'_>) -> Self {
+        let mut variables = Self::default();
+        for (name, value) in setting.image.config["Env"].texts().filter_map(|pair| pair.split_once('=')) {
+            variables.export(name, Some(value.into()));
+        }
+        for source in setting.container.json["envFrom"].items() {
+            match source["configMapRef"]["name"].as_str().and_then(|name| setting.config_map(name)) {
+                Some(object) => object["data"].entries().for_each(|(key, value)| {
+                    variables.export(&format!("{}{key}", source["prefix"].text()), known(value))
+                }),
+                None => variables.is_open = true,
+            }
+        }
+        for variable in setting.container.json["env"].items() {
+            let reference = &variable["valueFrom"]["configMapKeyRef"];
+            let value = match (variable["valueFrom"].is_object(), &variable["value"]) {
+                (true, _) => reference["name"]
+                    .as_str()
+                    .and_then(|name| known(&setting.config_map(name)?["data"][reference["key"].text()])),
+                (false, Value::Null) => Some(String::new()),
+                (false, value) => variables.substitute(value),
+            };
+            variables.export(variable["name"].text(), value);
+        }
+        variables
+    }
+
+    /// `None` for one that is certainly unset.
+    pub(super) fn get(&self, name: &str) -> Option<Text> {
+        let may_be_set = || self.is_open || SET_BY_OTHERS.iter().any(|part| name.contains(part));
+        self.values.get(name).map(|(value, _)| value.clone()).or_else(|| may_be_set().then_some(None))
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: Text) {
+        self.values.entry(name.into()).or_default().0 = value.filter(|value| value.len() <= LONGEST_VALUE);
+    }
+
+    pub(super) fn export(&mut self, name: &str, value: Text) {
+        self.values.insert(name.into(), (None, true));
+        self.set(name, value);
+    }
+
+    pub(super) fn unset(&mut self, name: &str) {
+        self.values.remove(name);
+    }
+
+    /// Puts one variable back as `earlier` had it.
+    pub(super) fn restore(&mut self, name: &str, earlier: &Self) {
+        self.unset(name);
+        self.values.extend(earlier.values.get_key_value(name).map(|(name, value)| (name.clone(), value.clone())));
+    }
+
+    /// Those that a child process gets.
+    pub(super) fn inherited(&self) -> Self {
+        let mut inherited = self.clone();
+        inherited.values.retain(|_, (_, is_exported)| *is_exported);
+        inherited
+    }
+
+    /// The kubelet's own expansion, of `$(NAME)` and `$$`.
+    fn substitute(&self, value: &Value) -> Text {
+        let (text, mut result) = (known(value)?, String::new());
+        let mut rest = text.as_str();
+        while let Some((before, after)) = rest.split_once('$').filter(|_| result.len() <= LONGEST_VALUE * 4) {
+            result += before;
+            let reference = after.strip_prefix('(').and_then(|it| it.split_once(')'));
+            let (value, remainder) =
+                match reference.and_then(|(name, rest)| Some((self.values.get(name)?.0.as_deref(), rest))) {
+                    // A shell makes the same unknown of the reference itself.
+                    Some((Some(value), remainder)) => (value, remainder),
+                    Some((None, _)) if !text.contains(' ') => return None,
+                    _ => ("$", after.strip_prefix('$').unwrap_or(after)),
+                };
+            result += value;
+            rest = remainder;
+        }
+        Some(result + rest)
+    }
+
+    /// A pod's `command` sets aside both the image's entrypoint and its arguments.
+    pub(super) fn command_line(&self, setting: &Setting<'_>) -> Vec<Text> {
+        let (own, image) = (setting.container.json, &setting.image.config);
+        let given = |field: &str| Vec::from_iter(own[field].items().iter().map(|word| self.substitute(word)));
+        let built = |field: &str| Vec::from_iter(image[field].items().iter().map(known));
+        match (given("command"), given("args")) {
+            (command, arguments) if !command.is_empty() => [command, arguments].concat(),
+            (_, arguments) if !arguments.is_empty() => [built("Entrypoint"), arguments].concat(),
+            _ => [built("Entrypoint"), built("Cmd")].concat(),
+        }
+    }
+}
+
+fn known(value: &Value) -> Text {
+    value.as_str().filter(|text| *text != REDACTED).map(String::from)
+}

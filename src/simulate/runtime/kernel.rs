@@ -1,0 +1,248 @@
+//! The kernel's answer to each thing that a process does with a file.
+
+use std::fmt;
+
+use super::process::{ENTER, Process, READ, WRITE};
+use super::tree::{Seen, Tree, parent};
+use crate::model::image::{File, Inode, InodeKind};
+
+const MOST_LINKS: usize = 40;
+const LONGEST_PATH: usize = 4096;
+const STICKY: u32 = 0o1000;
+const SET_GROUP: u32 = 0o2000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Errno {
+    Access,
+    NotPermitted,
+    ReadOnly,
+    Missing,
+    Exists,
+    WrongKind,
+    Loop,
+}
+
+impl fmt::Display for Errno {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Access => "Permission denied",
+            Self::NotPermitted => "Operation not permitted",
+            Self::ReadOnly => "Read-only file system",
+            Self::Missing => "No such file or directory",
+            Self::Exists => "File exists",
+            Self::WrongKind => "Not a directory",
+            Self::Loop => "Too many levels of symbolic links",
+        })
+    }
+}
+
+/// What is in the way.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Blocker {
+    pub(crate) errno: Errno,
+    pub(crate) path: String,
+    pub(crate) inode: Option<Inode>,
+    /// It is to be written, and not only read or entered.
+    pub(crate) is_for_writing: bool,
+    pub(crate) is_in_a_volume: bool,
+    /// The process is in its group.
+    pub(crate) shares_group: bool,
+}
+
+#[derive(Debug)]
+pub(super) enum Fault {
+    Refused(Blocker),
+    /// The owners and modes there are not known.
+    Unknown,
+}
+
+pub(super) type Answer<T = ()> = Result<T, Fault>;
+
+pub(super) struct Located {
+    pub(super) path: String,
+    pub(super) seen: Seen,
+}
+
+pub(super) struct Kernel<'a> {
+    pub(super) tree: Tree<'a>,
+    pub(super) process: Process,
+    /// `None` if it is not known.
+    pub(super) working_folder: Option<String>,
+    /// What is done now may not really be done, so it leaves the path unknown.
+    pub(super) is_tentative: bool,
+}
+
+const OPEN: Seen = Seen::Unknown { is_writable: true };
+
+impl Kernel<'_> {
+    pub(super) fn refuse<T>(&self, errno: Errno, path: &str, is_for_writing: bool) -> Answer<T> {
+        let inode = match self.tree.get(path) {
+            Seen::Is(inode) | Seen::Perhaps(inode) => Some(inode),
+            _ => None,
+        };
+        Err(Fault::Refused(Blocker {
+            errno,
+            path: if path.is_empty() { "/" } else { path }.into(),
+            shares_group: inode.as_ref().is_some_and(|inode| self.process.groups.contains(&inode.gid)),
+            inode,
+            is_for_writing,
+            is_in_a_volume: !self.tree.mount_of(path).is_empty(),
+        }))
+    }
+
+    /// Only the last name may be absent.
+    pub(super) fn locate(&self, given: &str, follows_last: bool) -> Answer<Located> {
+        if given.is_empty() || given.len() > LONGEST_PATH {
+            return self.refuse(Errno::Missing, "", false);
+        }
+        let mut path =
+            if given.starts_with('/') { String::new() } else { self.working_folder.clone().ok_or(Fault::Unknown)? };
+        let names = |text: &str| Vec::from_iter(text.rsplit('/').filter(|name| !name.is_empty()).map(String::from));
+        let (mut pending, mut links) = (names(given), 0);
+        while let Some(name) = pending.pop() {
+            match self.tree.get(&path) {
+                Seen::Is(folder) if !folder.is_folder() => return self.refuse(Errno::WrongKind, &path, false),
+                Seen::Is(folder) if !self.process.may(ENTER, &folder) => {
+                    return self.refuse(Errno::Access, &path, false);
+                }
+                Seen::Absent => return self.refuse(Errno::Missing, &path, false),
+                _ => {}
+            }
+            match name.as_str() {
+                "." => {}
+                ".." => path.truncate(parent(&path).len()),
+                name => path.extend(["/", name]),
+            }
+            if let Seen::Is(Inode { kind: InodeKind::Link(target), .. }) = self.tree.get(&path)
+                && (follows_last || !pending.is_empty() || given.ends_with('/'))
+            {
+                links += 1;
+                if links > MOST_LINKS {
+                    return self.refuse(Errno::Loop, &path, false);
+                }
+                path.truncate(if target.starts_with('/') { 0 } else { parent(&path).len() });
+                pending.extend(names(&target));
+            }
+        }
+        Ok(Located { seen: self.tree.get(&path), path })
+    }
+
+    pub(super) fn check(&self, access: u32, path: &str) -> Answer {
+        let writes = access & WRITE != 0;
+        match self.tree.get(path) {
+            Seen::Is(Inode { kind: InodeKind::Device, .. }) => Ok(()),
+            _ if writes && self.tree.is_read_only(path) => self.refuse(Errno::ReadOnly, path, true),
+            Seen::Is(inode) | Seen::Perhaps(inode) if !self.process.may(access, &inode) => {
+                self.refuse(Errno::Access, path, writes)
+            }
+            Seen::Absent => self.refuse(Errno::Missing, path, writes),
+            Seen::Unknown { is_writable: false } if writes && !self.process.overrides_modes() => Err(Fault::Unknown),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn read(&self, given: &str) -> Answer<Located> {
+        let found = self.locate(given, true)?;
+        self.check(READ, &found.path).map(|()| found)
+    }
+
+    /// Creates the file if need be.
+    pub(super) fn write(&mut self, given: &str, appends: bool) -> Answer {
+        let Located { path, seen } = self.locate(given, true)?;
+        match seen {
+            Seen::Absent => self.create(&path, InodeKind::File(File::default()), 0o644),
+            Seen::Is(inode) if inode.is_folder() => self.refuse(Errno::WrongKind, &path, true),
+            // With nothing to create or cut short, the mode is looked at before the mount.
+            Seen::Is(inode) if appends && !self.process.may(WRITE, &inode) => self.refuse(Errno::Access, &path, true),
+            Seen::Is(inode) if inode.file().is_some() => {
+                self.check(WRITE, &path)?;
+                self.tree.set(&path, Seen::Is(Inode { kind: InodeKind::File(File::default()), ..inode }));
+                Ok(())
+            }
+            _ => self.check(WRITE, &path),
+        }
+    }
+
+    pub(super) fn touch(&mut self, given: &str) -> Answer {
+        let Located { path, seen } = self.locate(given, true)?;
+        match seen {
+            Seen::Absent => self.write(given, false),
+            Seen::Is(inode) if self.process.acts_as_owner(&inode) && !self.tree.is_read_only(&path) => Ok(()),
+            _ => self.check(WRITE, &path),
+        }
+    }
+
+    pub(super) fn make(&mut self, given: &str, kind: InodeKind) -> Answer {
+        let Located { path, seen } = self.locate(given, false)?;
+        match seen {
+            Seen::Absent => self.create(&path, kind, 0o755),
+            Seen::Is(_) => self.refuse(Errno::Exists, &path, true),
+            _ => self.check(WRITE, &path),
+        }
+    }
+
+    fn create(&mut self, path: &str, kind: InodeKind, mode: u32) -> Answer {
+        self.check(WRITE | ENTER, parent(path))?;
+        let gid = match self.tree.get(parent(path)) {
+            Seen::Is(folder) if folder.mode & SET_GROUP != 0 => folder.gid,
+            _ => self.process.gid,
+        };
+        self.settle(path, Seen::Is(Inode { kind, uid: self.process.uid, gid, mode }));
+        Ok(())
+    }
+
+    fn settle(&mut self, path: &str, seen: Seen) {
+        if self.is_tentative { self.blur(path) } else { self.tree.replace(path, seen, Seen::Absent) }
+    }
+
+    /// The process has been at work there, in ways that are not followed.
+    pub(super) fn blur(&mut self, path: &str) {
+        self.tree.replace(path, OPEN, OPEN);
+    }
+
+    /// Whether the name may be taken out of its folder.
+    pub(super) fn may_unlink(&self, path: &str) -> Answer {
+        let inode = match self.tree.get(path) {
+            Seen::Is(inode) => inode,
+            Seen::Absent => return self.refuse(Errno::Missing, path, true),
+            _ => return self.check(WRITE, path),
+        };
+        self.check(WRITE | ENTER, parent(path))?;
+        match self.tree.get(parent(path)) {
+            Seen::Is(folder)
+                if folder.mode & STICKY != 0
+                    && folder.uid != self.process.uid
+                    && !self.process.acts_as_owner(&inode) =>
+            {
+                self.refuse(Errno::NotPermitted, path, true)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn unlink(&mut self, path: &str) -> Answer {
+        self.may_unlink(path)?;
+        if matches!(self.tree.get(path), Seen::Is(_)) {
+            self.settle(path, Seen::Absent);
+        }
+        Ok(())
+    }
+
+    /// With no new owner or group, it is the mode that changes.
+    pub(super) fn may_alter(&self, path: &str, owners: Option<(Option<i64>, Option<i64>)>) -> Answer {
+        let process = &self.process;
+        let gives_away = owners.is_some_and(|(uid, _)| uid.is_some_and(|uid| uid != process.uid));
+        let is_allowed = match (self.tree.get(path), owners) {
+            (Seen::Absent, _) => return self.refuse(Errno::Missing, path, true),
+            _ if self.tree.is_read_only(path) => return self.refuse(Errno::ReadOnly, path, true),
+            _ if process.effective.has(if owners.is_some() { "CHOWN" } else { "FOWNER" }) => true,
+            _ if gives_away => false,
+            (Seen::Is(inode), None) => inode.uid == process.uid,
+            (Seen::Is(inode), Some((_, gid))) => {
+                inode.uid == process.uid && gid.is_none_or(|gid| gid == inode.gid || process.groups.contains(&gid))
+            }
+            _ => return Err(Fault::Unknown),
+        };
+        if is_allowed { Ok(()) } else { self.refuse(Errno::NotPermitted, path, true) }
+    }
+}

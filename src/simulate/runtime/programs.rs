@@ -1,0 +1,273 @@
+//! What the common programs do to files, and how they complain.
+
+use super::environment::Text;
+use super::kernel::{Answer, Blocker, Errno, Fault, Kernel, Located};
+use super::process::{ENTER, WRITE, id_of};
+use super::tree::{Seen, parent};
+use crate::model::image::InodeKind;
+
+/// busybox's words and GNU's, around the path.
+type Words = [&'static str; 2];
+
+const STAT: Words = ["can't stat '{}'", "cannot stat '{}'"];
+const OPEN: Words = ["can't open '{}'", "cannot open '{}' for reading"];
+const CREATE: Words = ["can't create '{}'", "cannot create regular file '{}'"];
+const REPLACE: Words = ["can't create '{}'", "cannot remove '{}'"];
+const FOLDER: Words = ["can't create directory '{}'", "cannot create directory '{}'"];
+const REMOVE: Words = ["can't remove '{}'", "cannot remove '{}'"];
+const RENAME: Words = ["can't rename '{}'", "cannot move '{}'"];
+const TOUCH: Words = ["{}", "cannot touch '{}'"];
+const OWNER: Words = ["{}", "changing ownership of '{}'"];
+const MODE: Words = ["{}", "changing permissions of '{}'"];
+const LINK: Words = ["{}", "failed to create symbolic link '{}'"];
+const SCRATCH: Words = ["can't create temp file '{}'", "couldn't open temporary file for {}"];
+const PLAIN: Words = ["{}", "{}"];
+
+pub(super) enum Complaint {
+    Refused(Words, String, Box<Blocker>),
+    /// With the path, if that much is known.
+    Undecided(Text),
+}
+
+impl Complaint {
+    pub(super) fn of(words: Words, path: &str) -> impl FnOnce(Fault) -> Self {
+        move |fault| match fault {
+            Fault::Refused(blocker) => Self::Refused(words, path.into(), Box::new(blocker)),
+            Fault::Unknown => Self::Undecided(Some(path.into())),
+        }
+    }
+}
+
+type Done = Result<(), Complaint>;
+
+/// A command line, split as `getopt` would.
+struct Call {
+    letters: String,
+    operands: Vec<Text>,
+}
+
+impl Call {
+    /// `known` are the short options, with a colon after those that take a value. `None` if there is any other.
+    fn read(arguments: &[Text], known: &str) -> Option<Self> {
+        let mut call = Self { letters: String::new(), operands: Vec::new() };
+        let mut words = arguments.iter();
+        while let Some(word) = words.next() {
+            match word.as_deref().and_then(|word| word.strip_prefix('-')).filter(|rest| !rest.is_empty()) {
+                None => call.operands.push(word.clone()),
+                Some("-") => call.operands.extend(words.by_ref().cloned()),
+                Some("-force" | "-remove-destination") => call.letters.push('f'),
+                Some("-parents") => call.letters.push('p'),
+                Some("-recursive") => call.letters.push('R'),
+                Some("-in-place") => call.letters.push('i'),
+                Some("-verbose") => {}
+                Some(letters) => {
+                    for (at, letter) in letters.char_indices() {
+                        let after = &known[known.find(letter)? + 1..];
+                        call.letters.push(letter);
+                        if after.starts_with(':') && at + 1 == letters.len() {
+                            words.next();
+                        }
+                        if after.starts_with([':', '?']) {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+        Some(call)
+    }
+
+    fn has(&self, letters: &str) -> bool {
+        self.letters.contains(|letter| letters.contains(letter))
+    }
+}
+
+/// A refusal counts for more than a doubt.
+fn each(operands: &[Text], mut act: impl FnMut(&str) -> Done) -> Done {
+    let results: Vec<Done> =
+        operands.iter().map(|path| path.as_deref().map_or(Err(Complaint::Undecided(None)), &mut act)).collect();
+    results.into_iter().min_by_key(|it| (it.is_ok(), !matches!(it, Err(Complaint::Refused(..))))).unwrap_or(Ok(()))
+}
+
+/// `None` for a program that is not followed.
+pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[Text]) -> Option<Done> {
+    let known = match name {
+        "cp" => "adfHLpPrRv",
+        "mv" => "fv",
+        "ln" => "fnsv",
+        "mkdir" => "m:pv",
+        "rm" => "dfrRv",
+        "touch" => "am",
+        "tee" => "a",
+        "sed" => "e:f:i?nrEsz",
+        "chown" | "chgrp" => "cfhLRv",
+        // A mode such as -x looks like an option.
+        "chmod" => "cfRvrwx",
+        _ => return None,
+    };
+    let Some(call) = Call::read(arguments, known) else { return Some(Err(Complaint::Undecided(None))) };
+    let operands = &call.operands[..];
+    let after_first = operands.get(1..).unwrap_or_default();
+    Some(match name {
+        "cp" => to_destination(kernel, operands, |kernel, from, to| copy(kernel, &call, from, to)),
+        "mv" => to_destination(kernel, operands, rename),
+        "ln" if call.has("s") && !call.has("n") => {
+            to_destination(kernel, operands, |kernel, from, to| link(kernel, &call, from, to))
+        }
+        "ln" => match operands {
+            [Some(from), Some(to)] if call.has("s") && !is_folder(kernel.locate(to, false)) => {
+                link(kernel, &call, from, to)
+            }
+            _ => Err(Complaint::Undecided(None)),
+        },
+        "mkdir" => each(operands, |path| make_folder(kernel, path, call.has("p"))),
+        "rm" => each(operands, |path| remove(kernel, &call, path)),
+        "touch" => each(operands, |path| kernel.touch(path).map_err(Complaint::of(TOUCH, path))),
+        "tee" => each(operands, |path| kernel.write(path, call.has("a")).map_err(Complaint::of(PLAIN, path))),
+        "sed" if !call.has("i") => Ok(()),
+        "sed" => each(if call.has("ef") { operands } else { after_first }, |path| edit(kernel, path)),
+        "chmod" => each(if call.has("rwx") { operands } else { after_first }, |path| alter(kernel, &call, path, None)),
+        _ => match operands.first().and_then(|spec| owners(kernel, name, spec.as_deref()?)) {
+            Some(owners) => each(after_first, |path| alter(kernel, &call, path, Some(owners))),
+            None if kernel.process.effective.has("CHOWN") => Ok(()),
+            None => Err(Complaint::Undecided(after_first.first().cloned().flatten())),
+        },
+    })
+}
+
+fn is_folder(found: Answer<Located>) -> bool {
+    matches!(found, Ok(Located { seen: Seen::Is(inode), .. }) if inode.is_folder())
+}
+
+/// Where the last operand is a folder, each of the others goes into it.
+fn to_destination(
+    kernel: &mut Kernel<'_>,
+    operands: &[Text],
+    mut act: impl FnMut(&mut Kernel<'_>, &str, &str) -> Done,
+) -> Done {
+    let Some((Some(destination), sources)) = operands.split_last() else { return Err(Complaint::Undecided(None)) };
+    let is_into = is_folder(kernel.locate(destination, true));
+    each(sources, |source| {
+        let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        act(
+            kernel,
+            source,
+            &if is_into { format!("{}/{name}", destination.trim_end_matches('/')) } else { destination.clone() },
+        )
+    })
+}
+
+fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
+    let source = kernel.locate(from, true).map_err(Complaint::of(STAT, from))?;
+    let target = kernel.locate(to, true).map_err(Complaint::of(STAT, to))?;
+    kernel.read(from).map_err(Complaint::of(OPEN, from))?;
+    let is_a_file = matches!(&source.seen, Seen::Is(inode) | Seen::Perhaps(inode) if !inode.is_folder());
+    if call.has("arR") && !is_a_file {
+        match target.seen {
+            Seen::Absent => kernel.make(to, InodeKind::Folder).map_err(Complaint::of(FOLDER, to))?,
+            _ => kernel.check(WRITE | ENTER, &target.path).map_err(|_| Complaint::Undecided(Some(to.into())))?,
+        }
+        kernel.blur(&target.path);
+        return Ok(());
+    }
+    // Alpine's cp replaces a file that it may not write, even unasked.
+    let replaces = call.has("f") || kernel.tree.image.files.contains_key("/etc/alpine-release");
+    match kernel.write(to, false) {
+        Err(Fault::Refused(_)) if replaces && matches!(target.seen, Seen::Is(_)) => {
+            let name = kernel.locate(to, false).map_err(Complaint::of(STAT, to))?.path;
+            kernel.unlink(&name).and_then(|()| kernel.write(to, false)).map_err(Complaint::of(REPLACE, to))?;
+        }
+        written => written.map_err(Complaint::of(CREATE, to))?,
+    }
+    // The copy may be a program, with its source's mode.
+    if target.seen == Seen::Absent {
+        kernel.blur(&target.path);
+    }
+    Ok(())
+}
+
+fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> Done {
+    let target = kernel.locate(to, false).map_err(Complaint::of(STAT, to))?;
+    let source = kernel.locate(from, false).map_err(Complaint::of(RENAME, from))?;
+    kernel.may_unlink(&source.path).map_err(Complaint::of(RENAME, from))?;
+    match target.seen {
+        Seen::Absent => kernel.check(WRITE | ENTER, parent(&target.path)),
+        _ => kernel.may_unlink(&target.path),
+    }
+    .map_err(Complaint::of(RENAME, from))?;
+    kernel.unlink(&source.path).map_err(Complaint::of(RENAME, from))?;
+    kernel.blur(&target.path);
+    Ok(())
+}
+
+fn link(kernel: &mut Kernel<'_>, call: &Call, target: &str, name: &str) -> Done {
+    if let (true, Ok(Located { path, seen: Seen::Is(_) })) = (call.has("f"), kernel.locate(name, false)) {
+        kernel.unlink(&path).map_err(Complaint::of(LINK, name))?;
+    }
+    kernel.make(name, InodeKind::Link(target.into())).map_err(Complaint::of(LINK, name))
+}
+
+fn make_folder(kernel: &mut Kernel<'_>, path: &str, with_parents: bool) -> Done {
+    let parents = path.match_indices('/').filter(|_| with_parents).map(|(end, _)| &path[..=end]);
+    for folder in parents.chain([path]) {
+        let found = kernel.locate(folder, true);
+        let is_a_mount = matches!(&found, Ok(Located { path, .. }) if kernel.tree.mount_of(path) == path);
+        if !(with_parents && (is_a_mount || is_folder(found))) {
+            kernel.make(folder, InodeKind::Folder).map_err(Complaint::of(FOLDER, folder))?;
+        }
+    }
+    Ok(())
+}
+
+fn remove(kernel: &mut Kernel<'_>, call: &Call, given: &str) -> Done {
+    let path = match kernel.locate(given, false) {
+        Ok(Located { seen: Seen::Absent, .. }) | Err(Fault::Refused(Blocker { errno: Errno::Missing, .. }))
+            if call.has("f") =>
+        {
+            return Ok(());
+        }
+        Ok(Located { seen: Seen::Perhaps(_), .. }) if call.has("f") => {
+            return Err(Complaint::Undecided(Some(given.into())));
+        }
+        found => found.map_err(Complaint::of(REMOVE, given))?.path,
+    };
+    for inside in kernel.tree.beneath(&path).iter().rev().filter(|_| call.has("rR")) {
+        kernel.may_unlink(inside).map_err(Complaint::of(REMOVE, inside))?;
+    }
+    kernel.unlink(&path).map_err(Complaint::of(REMOVE, given))
+}
+
+/// `sed -i` writes a new file beside the old one, so it is the folder that must be writable.
+fn edit(kernel: &mut Kernel<'_>, given: &str) -> Done {
+    kernel.read(given).map_err(Complaint::of(PLAIN, given))?;
+    let path = kernel.locate(given, false).map_err(Complaint::of(PLAIN, given))?.path;
+    kernel.may_unlink(&path).map_err(Complaint::of(SCRATCH, given))?;
+    kernel.blur(&path);
+    Ok(())
+}
+
+/// The new owner and group. `None` if the image has no such name.
+fn owners(kernel: &Kernel<'_>, program: &str, spec: &str) -> Option<(Option<i64>, Option<i64>)> {
+    let (user, group) = if program == "chgrp" { ("", spec) } else { spec.split_once(':').unwrap_or((spec, "")) };
+    let id = |file: &str, name: &str| {
+        if name.is_empty() { Some(None) } else { id_of(kernel.tree.image, file, name).map(Some) }
+    };
+    Some((id("/etc/passwd", user)?, id("/etc/group", group)?))
+}
+
+fn alter(kernel: &mut Kernel<'_>, call: &Call, given: &str, owners: Option<(Option<i64>, Option<i64>)>) -> Done {
+    let words = if owners.is_some() { OWNER } else { MODE };
+    let path = kernel.locate(given, !call.has("h")).map_err(Complaint::of(words, given))?.path;
+    kernel.may_alter(&path, owners).map_err(Complaint::of(words, given))?;
+    for inside in kernel.tree.beneath(&path).iter().filter(|_| call.has("R")) {
+        let is_a_link = matches!(kernel.tree.get(inside), Seen::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));
+        if owners.is_some() || !is_a_link {
+            kernel.may_alter(inside, owners).map_err(Complaint::of(words, inside))?;
+        }
+    }
+    // A process that overrides modes is no better or worse off for it, unless it has made a program.
+    if !kernel.process.overrides_modes() || (owners.is_none() && !is_folder(kernel.locate(given, true))) {
+        kernel.blur(&path);
+    }
+    Ok(())
+}

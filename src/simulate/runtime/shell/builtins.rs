@@ -1,0 +1,174 @@
+//! The commands that a shell carries out itself.
+
+use super::{Flow, Jump, Shell, Status};
+use crate::simulate::runtime::environment::Text;
+use crate::simulate::runtime::process::ENTER;
+use crate::simulate::runtime::programs::Complaint;
+use crate::simulate::runtime::tree::Seen;
+
+/// No argument can hold this character.
+pub(super) const UNKNOWN_VALUE: &str = "\0";
+
+impl Shell<'_> {
+    /// `None` if the name is a program's.
+    pub(super) fn builtin(&mut self, name: &str, arguments: &[Text]) -> Option<Flow> {
+        let first = arguments.first().and_then(Option::as_deref);
+        let names = || arguments.iter().flatten().filter(|word| !word.starts_with('-'));
+        let status = match name {
+            ":" | "true" | "echo" | "printf" | "pwd" | "trap" | "umask" | "shopt" | "hash" | "alias" => Status::Success,
+            "false" => Status::Failure(None),
+            "test" => Status::of(self.test(arguments)),
+            "[" => Status::of(self.test(&arguments[..arguments.len().saturating_sub(1)])),
+            "exit" => return Some(Err(Jump::Exit(self.given_status(arguments)))),
+            "return" => return Some(Err(Jump::Return(self.given_status(arguments)))),
+            "break" => return Some(Err(Jump::Break)),
+            "continue" => return Some(Err(Jump::Continue)),
+            "wait" if arguments.is_empty() => return Some(Err(self.hand_over())),
+            "wait" | "type" | "ulimit" | "kill" => Status::Unknown,
+            "exec" | "command" if arguments.is_empty() => Status::Success,
+            "exec" => return Some(self.spawn(arguments).and_then(|status| Err(Jump::Exit(status)))),
+            "command" if first.is_some_and(|it| it.starts_with('-')) => Status::Unknown,
+            "command" => return Some(self.deeper(|shell| shell.command_by_name(arguments))),
+            "." | "source" => return Some(self.source(first)),
+            "eval" => match arguments.iter().cloned().collect::<Option<Vec<_>>>() {
+                Some(words) => return Some(self.script("that eval is given", &words.join(" "))),
+                None => self.unfollowed_script(),
+            },
+            "cd" => self.change_folder(first),
+            "set" => self.set(arguments),
+            "shift" => {
+                let count = if arguments.is_empty() { Some(1) } else { first.and_then(|it| it.parse().ok()) };
+                let rest = self
+                    .scope
+                    .arguments
+                    .as_ref()
+                    .zip(count)
+                    .and_then(|(all, count): (_, usize)| all.get(count.checked_add(1)?..));
+                self.set_arguments(rest.map(<[Text]>::to_vec))
+            }
+            "export" | "local" | "declare" | "readonly" | "typeset" => {
+                names().for_each(|word| self.declare(name, word));
+                Status::Success
+            }
+            "unset" if !self.kernel.is_tentative => {
+                names().for_each(|name| self.scope.variables.unset(name));
+                Status::Success
+            }
+            "unset" | "read" | "getopts" | "let" | "mapfile" | "readarray" => {
+                names().for_each(|word| self.forget_names_in(word));
+                Status::Unknown
+            }
+            _ => return None,
+        };
+        Some(Ok(status))
+    }
+
+    fn given_status(&self, arguments: &[Text]) -> Status {
+        match (arguments.first(), self.last_status) {
+            (None, last) => last,
+            (Some(Some(code)), last @ Status::Failure(_)) if code != "0" => last,
+            (Some(code), _) => Status::of(code.as_ref().map(|code| code == "0")),
+        }
+    }
+
+    pub(super) fn forget_names_in(&mut self, expression: &str) {
+        let names = expression.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|name| !name.is_empty());
+        names.for_each(|name| self.scope.variables.set(name, None));
+    }
+
+    /// It may have set any variable, and made any file.
+    pub(super) fn unfollowed_script(&mut self) -> Status {
+        self.scope.variables.is_open = true;
+        self.trace.programs += 1;
+        Status::Presumed
+    }
+
+    fn source(&mut self, path: Option<&str>) -> Flow {
+        let text = match path.map(|path| (path, self.kernel.read(path))) {
+            Some((path, Err(fault))) => match self.complain(".", Complaint::of(["can't open '{}'", "{}"], path)(fault))
+            {
+                failure @ Status::Failure(_) => return Ok(failure),
+                _ => None,
+            },
+            Some((path, Ok(found))) => match found.seen {
+                Seen::Is(inode) => inode.file().and_then(|file| file.text.clone()).map(|text| (path, text)),
+                _ => None,
+            },
+            None => None,
+        };
+        match text {
+            Some((path, text)) => self.returning(|shell| shell.script(path, &text)),
+            None => Ok(self.unfollowed_script()),
+        }
+    }
+
+    fn change_folder(&mut self, folder: Option<&str>) -> Status {
+        let enter = |path: &str| {
+            self.kernel.locate(path, true).and_then(|it| self.kernel.check(ENTER, &it.path).map(|()| it.path))
+        };
+        let (reached, status) = match folder.filter(|it| !it.starts_with('-')).map(|path| (path, enter(path))) {
+            Some((_, Ok(path))) => (Some(path), Status::Success),
+            Some((path, Err(fault))) => {
+                (None, self.complain("cd", Complaint::of(["can't cd to {}", "{}"], path)(fault)))
+            }
+            None => (None, Status::Presumed),
+        };
+        if !matches!(status, Status::Failure(_)) {
+            self.kernel.working_folder = reached.filter(|_| !self.kernel.is_tentative);
+        }
+        status
+    }
+
+    fn set(&mut self, arguments: &[Text]) -> Status {
+        let rest = self.options(arguments).1;
+        let has_operands = !rest.is_empty() || arguments.last().is_some_and(|last| last.as_deref() == Some("--"));
+        if has_operands { self.set_arguments(Some(rest.to_vec())) } else { Status::Success }
+    }
+
+    /// Takes in the options of `set`, or of a shell's command line. Returns whether `-c` is one, and the operands.
+    pub(super) fn options<'w>(&mut self, mut words: &'w [Text]) -> (bool, &'w [Text]) {
+        let mut has_script = false;
+        while let [Some(word), rest @ ..] = words
+            && word.starts_with(['-', '+'])
+        {
+            words = rest;
+            if word == "--" || word == "-" {
+                break;
+            }
+            let letters = if word.starts_with("--") { "" } else { &word[1..] };
+            let long = if letters.contains('o') { words.split_off_first().and_then(Option::as_deref) } else { None };
+            let long = long.unwrap_or_default();
+            let is_on = word.starts_with('-') && !self.kernel.is_tentative;
+            if letters.contains('e') || long == "errexit" {
+                self.scope.exits_on_error = is_on || (word.starts_with('-') && self.scope.exits_on_error);
+            }
+            if long == "pipefail" {
+                self.scope.has_pipefail = is_on;
+            }
+            // With `set -a`, a child gets variables that we take to be the script's own.
+            self.scope.variables.is_open |= letters.contains('a') || long == "allexport";
+            has_script |= letters.contains('c');
+        }
+        (has_script, words)
+    }
+
+    fn set_arguments(&mut self, arguments: Option<Vec<Text>>) -> Status {
+        let own_name = self.scope.arguments.as_ref().and_then(|it| it.first().cloned()).flatten();
+        self.scope.arguments =
+            arguments.filter(|_| !self.kernel.is_tentative).map(|rest| [vec![own_name], rest].concat());
+        Status::Success
+    }
+
+    fn declare(&mut self, keyword: &str, word: &str) {
+        let (name, given) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        if keyword == "local" {
+            self.scope.locals.push(name.into());
+        }
+        if let Some(value) = given.or((keyword == "local").then_some("")) {
+            self.assign(name, (value != UNKNOWN_VALUE).then(|| value.into()));
+        }
+        if let Some(value) = self.scope.variables.get(name).filter(|_| keyword == "export") {
+            self.scope.variables.export(name, value);
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Starting a program: finding it, the kernel's checks, and whether it is one that can be followed.
+
+use super::{Dialect, Flow, Jump, Scope, Shell, Skipped, Status};
+use crate::model::image::Inode;
+use crate::simulate::runtime::Obstacle;
+use crate::simulate::runtime::environment::Text;
+use crate::simulate::runtime::kernel::{Answer, Errno, Fault, Located};
+use crate::simulate::runtime::process::{ENTER, READ};
+use crate::simulate::runtime::programs::{self, Complaint};
+use crate::simulate::runtime::tree::Seen;
+
+const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const SHELLS: &str = "ash bash dash ksh sh";
+/// They run the rest of their command line.
+const WRAPPERS: &str = "busybox catatonit docker-init dumb-init env nohup tini tini-static";
+/// They write no file and soon end.
+const HARMLESS: &str = "awk base64 basename cat cut date dirname echo envsubst expr head hostname printenv printf seq sleep sort tail tr uname wc";
+/// The same, and they are run for their answer.
+const PROBES: &str =
+    "cmp curl diff egrep getent grep id ls mountpoint nc nslookup pgrep ping readlink stat wget which whoami";
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split(' ').any(|known| known == name)
+}
+
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+pub(super) fn waits_for_ever(line: &[Text]) -> bool {
+    match &Vec::from_iter(line.iter().map(|word| word.as_deref().unwrap_or_default()))[..] {
+        [name, length] if base_name(name) == "sleep" => {
+            length.starts_with("inf") || length.ends_with(['h', 'd']) || length.len() >= 4
+        }
+        [name, "-f" | "-F", ..] => base_name(name) == "tail",
+        _ => false,
+    }
+}
+
+impl Shell<'_> {
+    pub(super) fn hand_over(&mut self) -> Jump {
+        self.trace.programs += 1;
+        Jump::HandOver
+    }
+
+    /// This process becomes the program.
+    pub(super) fn spawn(&mut self, line: &[Text]) -> Flow {
+        let Some((Some(given), arguments)) = line.split_first() else {
+            if self.scope.name.is_none() && !line.is_empty() {
+                self.leave_undecided("its command is not known".into());
+            }
+            return Err(self.hand_over());
+        };
+        let (path, inode) = match self.find(given) {
+            Ok(Located { path, seen: Seen::Is(inode) }) => (path, Some(inode)),
+            Err(Fault::Refused(blocker)) if blocker.errno == Errno::Access => {
+                return Ok(self.fail(self.cannot_run(given, blocker.errno), Obstacle::Program(blocker)));
+            }
+            _ => (given.clone(), None),
+        };
+        let file = inode.as_ref().and_then(Inode::file);
+        let lacking = file.map(|file| file.capabilities.without(self.capabilities)).unwrap_or_default();
+        let text = file.and_then(|file| file.text.clone());
+        match text.as_ref().and_then(|text| text.lines().next()?.strip_prefix("#!")) {
+            Some(interpreter) => {
+                if let Err(Fault::Refused(blocker)) = self.kernel.check(READ, &path) {
+                    return Ok(
+                        self.fail(format!("can't open '{given}': {}", blocker.errno), Obstacle::Program(blocker))
+                    );
+                }
+                let script = if given.contains('/') { given.clone() } else { path };
+                let words = interpreter.split_whitespace().map(String::from).chain([script]).map(Some);
+                self.deeper(|shell| shell.spawn(&Vec::from_iter(words.chain(arguments.iter().cloned()))))
+            }
+            None if !lacking.is_empty() => {
+                let shown = if self.scope.name.is_none() && !given.contains('/') { &path } else { given };
+                Ok(self.fail(
+                    self.cannot_run(shown, Errno::NotPermitted),
+                    Obstacle::FileCapabilities(path.clone(), lacking),
+                ))
+            }
+            None => self.deeper(|shell| shell.program(given, base_name(&path), arguments)),
+        }
+    }
+
+    fn cannot_run(&self, program: &str, errno: Errno) -> String {
+        match &self.scope.name {
+            Some(shell) => format!("{shell}: {program}: {errno}"),
+            None => format!("exec {program}: {}", errno.to_string().to_lowercase()),
+        }
+    }
+
+    /// The first that may be run, or else the first refusal.
+    fn find(&self, given: &str) -> Answer<Located> {
+        let runnable =
+            |path: &str| self.kernel.locate(path, true).and_then(|it| self.kernel.check(ENTER, &it.path).map(|()| it));
+        if given.contains('/') {
+            return runnable(given);
+        }
+        let folders = self.scope.variables.get("PATH").unwrap_or(Some(USUAL_PATH.into())).ok_or(Fault::Unknown)?;
+        let mut refusal = Fault::Unknown;
+        for path in folders.split(':').filter(|folder| !folder.is_empty()).map(|folder| format!("{folder}/{given}")) {
+            match runnable(&path) {
+                Ok(found) if !matches!(&found.seen, Seen::Is(inode) if inode.is_folder()) => return Ok(found),
+                // A folder that it cannot enter matters only if the program is there.
+                Err(fault @ Fault::Refused(_)) if matches!(self.kernel.tree.get(&path), Seen::Is(_)) => refusal = fault,
+                _ => {}
+            }
+        }
+        Err(refusal)
+    }
+
+    /// `real_name` is that of the file, which links such as `sh` lead to.
+    fn program(&mut self, given: &str, real_name: &str, arguments: &[Text]) -> Flow {
+        let name = base_name(given);
+        if real_name == "busybox" && self.scope.name.is_none() {
+            self.scope.dialect = Dialect::Busybox;
+        }
+        if let Some(done) = programs::run(&mut self.kernel, name, arguments) {
+            return Ok(done.map_or_else(|complaint| self.complain(name, complaint), |()| Status::Success));
+        }
+        match name {
+            _ if is_among(SHELLS, name) => self.shell(given, real_name, arguments),
+            _ if is_among(WRAPPERS, name) => self.unwrap(arguments),
+            _ if waits_for_ever(&[&[Some(name.into())], arguments].concat()) => Err(self.hand_over()),
+            _ if is_among(HARMLESS, name) => Ok(Status::Presumed),
+            "curl" | "wget" => {
+                self.trace.programs += 1;
+                Ok(Status::Unknown)
+            }
+            _ if is_among(PROBES, name) => Ok(Status::Unknown),
+            "gosu" | "su-exec" if !self.kernel.process.effective.has("SETGID") => {
+                let message = match (name, arguments.first().and_then(Option::as_deref).unwrap_or_default()) {
+                    ("gosu", user) => format!("error: failed switching to {user:?}: operation not permitted"),
+                    _ => "su-exec: setgroups: Operation not permitted".into(),
+                };
+                Ok(self.fail(message, Obstacle::Switch(name.into())))
+            }
+            // It may have changed any owner or mode.
+            "sudo" | "doas" => {
+                self.skip(Skipped::Script);
+                self.kernel.blur("");
+                Ok(Status::Presumed)
+            }
+            _ => Err(self.hand_over()),
+        }
+    }
+
+    fn unwrap(&mut self, mut words: &[Text]) -> Flow {
+        while let [Some(word), rest @ ..] = words {
+            match word.split_once('=') {
+                _ if matches!(word.as_str(), "--" | "-g" | "-s" | "-S" | "-v" | "--single-child") => {}
+                _ if word.starts_with('-') => return Err(self.hand_over()),
+                Some((name, value)) => {
+                    self.scope.variables.export(name, (value != super::builtins::UNKNOWN_VALUE).then(|| value.into()))
+                }
+                None => break,
+            }
+            words = rest;
+        }
+        if words.is_empty() { Ok(Status::Success) } else { self.spawn(words) }
+    }
+
+    fn shell(&mut self, given: &str, real_name: &str, arguments: &[Text]) -> Flow {
+        let dialect = match (real_name, base_name(given)) {
+            ("busybox", _) | (_, "ash") => Dialect::Busybox,
+            ("dash", _) => Dialect::Dash,
+            (_, "bash") => Dialect::Bash,
+            _ => Dialect::PosixBash,
+        };
+        self.scope = Scope {
+            name: Some(given.into()),
+            dialect,
+            variables: self.scope.variables.inherited(),
+            ..Scope::default()
+        };
+        let was_tentative = std::mem::take(&mut self.kernel.is_tentative);
+        let (has_script, operands) = self.options(arguments);
+        self.kernel.is_tentative = was_tentative;
+        let (name, text) = match operands {
+            [Some(text), rest @ ..] if has_script => {
+                self.scope.arguments = Some(if rest.is_empty() { vec![Some(given.into())] } else { rest.to_vec() });
+                ("in its command", Some(text.as_str().into()))
+            }
+            [Some(path), ..] => {
+                (self.scope.name, self.scope.arguments) = (Some(path.clone()), Some(operands.to_vec()));
+                match self.kernel.read(path) {
+                    Ok(Located { seen: Seen::Is(inode), .. }) => {
+                        (path.as_str(), inode.file().and_then(|file| file.text.clone()))
+                    }
+                    Err(fault @ Fault::Refused(_)) => {
+                        return Ok(self.complain(given, Complaint::of(["can't open '{}'", "{}"], path)(fault)));
+                    }
+                    _ => (path.as_str(), None),
+                }
+            }
+            [None, ..] => ("in its command", None),
+            [] => return Err(self.hand_over()),
+        };
+        match text {
+            Some(text) => self.script(name, &text),
+            None => {
+                self.leave_undecided(format!("the script {name} is not known"));
+                Err(self.hand_over())
+            }
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! Expands words: quotes, variables, a few command substitutions, and globs.
+
+use brush_parser::word::{Parameter, ParameterExpr as Expr, ParameterTestType, SpecialParameter, WordPiece};
+use glob::Pattern;
+
+use super::{Shell, Status, parse};
+use crate::simulate::runtime::environment::Text;
+use crate::simulate::runtime::kernel::Located;
+use crate::simulate::runtime::process::READ;
+use crate::simulate::runtime::tree::{Seen, parent};
+
+/// Trimming by a pattern tries each length.
+const LONGEST_TRIMMED: usize = 1024;
+const MOST_FIELDS: usize = 10_000;
+
+/// A stretch of an expanded word.
+enum Part {
+    Quoted(String),
+    /// Written out in the script, so it is a glob but is not split.
+    Bare(String),
+    Expanded(String),
+    /// Between two of the arguments in `"$@"`.
+    Gap,
+}
+
+impl Shell<'_> {
+    /// One value, as in an assignment.
+    pub(super) fn text(&mut self, word: &str) -> Text {
+        Some(self.parts(word)?.iter().map(Part::text).collect())
+    }
+
+    /// A word that is not known counts as one field.
+    pub(super) fn fields(&mut self, word: &str) -> Vec<Text> {
+        if let Some(arguments) = self.scope.arguments.as_ref().filter(|_| matches!(word, "\"$@\"" | "\"${@}\"")) {
+            return arguments.iter().skip(1).take(MOST_FIELDS).cloned().collect();
+        }
+        let Some(parts) = self.parts(word) else { return vec![None] };
+        // Each as it is, and as a pattern.
+        let mut fields: Vec<Option<(String, String)>> = vec![None];
+        for part in &parts {
+            let splits = matches!(part, Part::Expanded(_) | Part::Gap);
+            for (number, text) in part.text().split(|it: char| splits && it.is_ascii_whitespace()).enumerate() {
+                fields.extend((number > 0).then_some(None));
+                if let Some(field) = fields.last_mut().filter(|_| !(splits && text.is_empty())) {
+                    let (plain, pattern) = field.get_or_insert_default();
+                    *plain += text;
+                    *pattern += &if matches!(part, Part::Quoted(_)) { Pattern::escape(text) } else { text.into() };
+                }
+            }
+        }
+        fields
+            .into_iter()
+            .flatten()
+            .take(MOST_FIELDS)
+            .flat_map(|(plain, pattern)| self.globbed(plain, &pattern))
+            .collect()
+    }
+
+    /// Only a pattern in the last name is followed.
+    fn globbed(&self, plain: String, pattern: &str) -> Vec<Text> {
+        let has_braces = pattern.split_once('{').is_some_and(|(_, rest)| rest.contains(',') || rest.contains(".."));
+        if !has_braces
+            && (Pattern::escape(&plain) == pattern
+                || Pattern::new(pattern).is_err()
+                || !plain.contains(['*', '?', '[']))
+        {
+            return vec![Some(plain)];
+        }
+        let folder = &plain[..plain.rfind('/').map_or(0, |end| end + 1)];
+        let listed = self.kernel.locate(if folder.is_empty() { "." } else { folder }, true).ok();
+        let is_plain = |it: &Located| {
+            let is_whole =
+                self.kernel.tree.get(&format!("{}/\0", it.path)) == Seen::Absent && !self.may_have_appeared(&it.path);
+            is_whole && !has_braces && !folder.contains(['*', '?', '[']) && self.kernel.check(READ, &it.path).is_ok()
+        };
+        let (Some(listed), Ok(pattern)) = (listed.filter(is_plain), Pattern::new(pattern)) else { return vec![None] };
+        let inside = self.kernel.tree.beneath(&listed.path);
+        let names = inside.iter().filter(|path| parent(path) == listed.path).map(|path| &path[listed.path.len() + 1..]);
+        let paths = names.filter(|name| !name.starts_with('.')).map(|name| format!("{folder}{name}"));
+        let matching: Vec<Text> = paths.filter(|path| pattern.matches(path)).map(Some).collect();
+        if matching.is_empty() { vec![Some(plain)] } else { matching }
+    }
+
+    pub(super) fn matches(&mut self, value: Option<&str>, pattern: &str) -> Option<bool> {
+        Some(pattern == "*" || self.pattern(pattern)?.matches(value?))
+    }
+
+    fn pattern(&mut self, word: &str) -> Option<Pattern> {
+        let escaped =
+            |part: &Part| if let Part::Quoted(text) = part { Pattern::escape(text) } else { part.text().into() };
+        let pattern: String = self.parts(word)?.iter().map(escaped).collect();
+        // Character classes and bash's extended patterns would be taken for plain text.
+        (!pattern.contains("[:") && !pattern.contains("[^") && !pattern.contains('('))
+            .then(|| Pattern::new(&pattern).ok())?
+    }
+
+    fn parts(&mut self, word: &str) -> Option<Vec<Part>> {
+        let mut parts = Vec::new();
+        parse::pieces(word)?.iter().try_for_each(|piece| self.expand(piece, false, &mut parts))?;
+        Some(parts)
+    }
+
+    fn expand(&mut self, piece: &WordPiece, is_quoted: bool, parts: &mut Vec<Part>) -> Option<()> {
+        let value = match piece {
+            WordPiece::Text(text) if !is_quoted => return Some(parts.push(Part::Bare(text.clone()))),
+            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => {
+                return Some(parts.push(Part::Quoted(text.clone())));
+            }
+            WordPiece::EscapeSequence(text) => {
+                return Some(parts.push(Part::Quoted(text.get(1..)?.trim_matches('\n').into())));
+            }
+            WordPiece::DoubleQuotedSequence(inner) => {
+                parts.push(Part::Quoted(String::new()));
+                return inner.iter().try_for_each(|it| self.expand(&it.piece, true, parts));
+            }
+            WordPiece::ParameterExpansion(Expr::Parameter {
+                parameter: Parameter::Special(SpecialParameter::AllPositionalParameters { concatenate: false }),
+                ..
+            }) if is_quoted => {
+                for (number, argument) in self.scope.arguments.as_ref()?.iter().skip(1).enumerate() {
+                    parts
+                        .extend((number > 0).then_some(Part::Gap).into_iter().chain([Part::Quoted(argument.clone()?)]));
+                }
+                return Some(());
+            }
+            WordPiece::ParameterExpansion(expression) => self.expression(expression)?,
+            WordPiece::CommandSubstitution(command) | WordPiece::BackquotedCommandSubstitution(command) => {
+                self.output(command)?
+            }
+            _ => return None,
+        };
+        parts.push(if is_quoted { Part::Quoted(value) } else { Part::Expanded(value) });
+        Some(())
+    }
+
+    fn expression(&mut self, expression: &Expr) -> Text {
+        let is_missing = |value: &Option<String>, test: &ParameterTestType| {
+            value.as_ref().is_none_or(|value| value.is_empty() && matches!(test, ParameterTestType::UnsetOrNull))
+        };
+        match expression {
+            Expr::Parameter { parameter, indirect: false }
+            | Expr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
+                Some(self.parameter(parameter)?.unwrap_or_default())
+            }
+            Expr::UseDefaultValues { parameter, indirect: false, test_type, default_value }
+            | Expr::AssignDefaultValues { parameter, indirect: false, test_type, default_value } => {
+                let mut value = self.parameter(parameter)?;
+                if is_missing(&value, test_type) {
+                    value = self.text(default_value.as_deref().unwrap_or_default());
+                    if let (Expr::AssignDefaultValues { .. }, Parameter::Named(name)) = (expression, parameter) {
+                        self.assign(name, value.clone());
+                    }
+                }
+                value
+            }
+            Expr::UseAlternativeValue { parameter, indirect: false, test_type, alternative_value } => {
+                let is_unused = is_missing(&self.parameter(parameter)?, test_type);
+                self.text(alternative_value.as_deref().filter(|_| !is_unused).unwrap_or_default())
+            }
+            Expr::RemoveSmallestPrefixPattern { parameter, indirect: false, pattern } => {
+                self.trimmed(parameter, pattern, true, false)
+            }
+            Expr::RemoveLargestPrefixPattern { parameter, indirect: false, pattern } => {
+                self.trimmed(parameter, pattern, true, true)
+            }
+            Expr::RemoveSmallestSuffixPattern { parameter, indirect: false, pattern } => {
+                self.trimmed(parameter, pattern, false, false)
+            }
+            Expr::RemoveLargestSuffixPattern { parameter, indirect: false, pattern } => {
+                self.trimmed(parameter, pattern, false, true)
+            }
+            Expr::Substring { parameter, indirect: false, offset, length } => {
+                let length = length.as_ref().map_or(Some(usize::MAX), |it| it.value.parse().ok())?;
+                Some(
+                    self.parameter(parameter)?
+                        .unwrap_or_default()
+                        .chars()
+                        .skip(offset.value.parse().ok()?)
+                        .take(length)
+                        .collect(),
+                )
+            }
+            _ => None,
+        }
+    }
+
+    /// The inner `None` is for one that is unset.
+    fn parameter(&self, parameter: &Parameter) -> Option<Option<String>> {
+        let known = |value: Option<Text>| value.map_or(Some(None), |text| text.map(Some));
+        let arguments = self.scope.arguments.as_ref();
+        Some(Some(match parameter {
+            Parameter::Named(name) if name == "PWD" => self.working_folder()?,
+            Parameter::Named(name) if name == "UID" || name == "EUID" => self.kernel.process.uid.to_string(),
+            Parameter::Named(name) => return known(self.scope.variables.get(name)),
+            Parameter::Positional(number) => return known(arguments?.get(*number as usize).cloned()),
+            Parameter::Special(SpecialParameter::ShellName) => arguments?.first()?.clone()?,
+            Parameter::Special(SpecialParameter::PositionalParameterCount) => (arguments?.len() - 1).to_string(),
+            Parameter::Special(SpecialParameter::AllPositionalParameters { .. }) => {
+                arguments?.iter().skip(1).cloned().collect::<Option<Vec<_>>>()?.join(" ")
+            }
+            Parameter::Special(SpecialParameter::LastExitStatus) => match self.last_status {
+                Status::Success => "0".into(),
+                Status::Failure(_) => "1".into(),
+                _ => return None,
+            },
+            _ => return None,
+        }))
+    }
+
+    fn working_folder(&self) -> Text {
+        self.kernel.working_folder.as_ref().map(|folder| if folder.is_empty() { "/".into() } else { folder.clone() })
+    }
+
+    fn trimmed(&mut self, parameter: &Parameter, pattern: &Option<String>, from_start: bool, longest: bool) -> Text {
+        let value =
+            Some(self.parameter(parameter)?.unwrap_or_default()).filter(|value| value.len() <= LONGEST_TRIMMED)?;
+        let pattern = self.pattern(pattern.as_deref()?)?;
+        let mut cuts: Vec<usize> = value.char_indices().map(|(at, _)| at).chain([value.len()]).collect();
+        if from_start == longest {
+            cuts.reverse();
+        }
+        let mut halves =
+            cuts.into_iter().map(|at| value.split_at(at)).map(|(a, b)| if from_start { (a, b) } else { (b, a) });
+        Some(halves.find(|(removed, _)| pattern.matches(removed)).map_or(&*value, |(_, kept)| kept).into())
+    }
+
+    /// What a command prints, for the few that scripts find their user and their paths by.
+    fn output(&mut self, command: &str) -> Text {
+        let (name, argument) = command.trim().split_once(' ').unwrap_or((command.trim(), ""));
+        let process = &self.kernel.process;
+        match (name.rsplit('/').next()?, argument.trim()) {
+            ("id", "-u") => Some(process.uid.to_string()),
+            ("id", "-g") => Some(process.gid.to_string()),
+            ("pwd", "") => self.working_folder(),
+            (program @ ("dirname" | "basename"), argument) => {
+                let [Some(path)] = &self.fields(argument)[..] else { return None };
+                let (folder, name) = path.trim_end_matches('/').rsplit_once('/').unwrap_or((".", path));
+                Some(
+                    if program == "basename" {
+                        name
+                    } else if folder.is_empty() {
+                        "/"
+                    } else {
+                        folder
+                    }
+                    .into(),
+                )
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Part {
+    fn text(&self) -> &str {
+        match self {
+            Self::Quoted(text) | Self::Bare(text) | Self::Expanded(text) => text,
+            Self::Gap => " ",
+        }
+    }
+}
