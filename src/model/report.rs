@@ -84,6 +84,7 @@ pub(crate) enum GapCode {
     Registries,
     ImagePulls,
     ImageFiles,
+    Commands,
     CustomWorkloads,
     Undecided,
     Mutated,

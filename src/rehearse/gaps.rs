@@ -26,6 +26,8 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
     let undecided = quiet()
         .filter(|(_, fate)| fate.undecided().is_some() || lacks_its_constraint(fate))
         .map(|(workload, _)| workload.owner.to_string());
+    let unstarted =
+        last.iter().filter(|(_, fate)| fate.path().startup.lacks_command).map(|(it, _)| it.owner.to_string());
     let mended = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
     let has_labels_that_count = last.world.enforces_pod_security()
         || last.world.distro == Distro::Openshift
@@ -64,6 +66,11 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
         Gap::listing(GapCode::NothingToDelete, "objects to delete that are not in the input", absent),
         Gap::listing(GapCode::Namespaces, "labels of namespaces that are not in the input", unseen.map(String::from)),
         Gap::listing(GapCode::Images, "users of images whose pods the change leaves alone", images),
+        Gap::listing(
+            GapCode::Commands,
+            "start-up under a new user or fewer rights, since a snapshot has no commands",
+            unstarted,
+        ),
         Gap::listing(GapCode::Undecided, "which policy admits pods that the change leaves alone", undecided),
         Gap::listing(GapCode::Mutated, "templates that pass only as a webhook changed their running pods", mended),
         Gap::listing(GapCode::Webhooks, "what webhooks would answer", webhooks.into_iter().cloned()),

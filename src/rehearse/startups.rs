@@ -6,8 +6,9 @@ use serde_json::Value;
 use super::state::State;
 use crate::model::finding::Stage;
 use crate::model::image::Unread;
-use crate::model::json;
+use crate::model::json::{self, Fields};
 use crate::model::pod;
+use crate::model::redact::REDACTED;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 use crate::simulate::fate::{Fate, Need, Path, Reason};
@@ -60,6 +61,10 @@ fn may_narrow(old: &Launch, new: &Launch) -> bool {
 fn start(world: &World, workload: &Workload, pod: &Value, (old, launch): (&Powers, &Launch), path: &mut Path) {
     let (name, image) = (&launch.container, &launch.image);
     let Some(container) = pod::containers(pod).find(|container| container.name() == name) else { return };
+    if ["command", "args"].iter().any(|field| container.json[field].lists(REDACTED)) {
+        path.startup.lacks_command = true;
+        return;
+    }
     let contents = match world.images.contents(image) {
         Some(Ok(contents)) => contents,
         unread => {

@@ -51,6 +51,7 @@ pub(crate) struct Path {
 pub(crate) struct Startup {
     /// By container.
     pub(crate) doubts: Vec<(String, Vec<String>)>,
+    pub(crate) lacks_command: bool,
     pub(crate) unread_images: Vec<String>,
     pub(crate) missed_config_maps: Vec<Key>,
 }

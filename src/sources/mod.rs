@@ -19,6 +19,6 @@ pub(crate) mod snapshot;
 pub(crate) fn world_of(objects: &[serde_json::Value], version: &str, distro: &str) -> crate::model::world::World {
     let text = serde_json::json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
     let inventory = files::load(&[files::Input::Text { name: "test".into(), text }], entry::Purpose::Cluster.into());
-    let stated = detect::Stated { from: version.parse().ok(), distro: distro.parse().ok(), psp: None };
+    let stated = detect::Stated { from: version.parse().ok(), distro: distro.parse().ok(), ..Default::default() };
     detect::world(inventory.unwrap(), stated).unwrap().world
 }

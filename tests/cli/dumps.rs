@@ -57,6 +57,6 @@ fn must_gather_is_read_for_its_objects_alone() {
         )
         .file("cluster/image-1/etcd_info/members.json", "Error: context deadline exceeded: {")
         .check("");
-    run.finds(1, &["breaks volume-type-disabled site", "unknown not-simulated "]);
+    run.finds(1, &["breaks scc-refuses site"]);
     assert_eq!(run.json()["distro"], "openshift");
 }

@@ -28,7 +28,11 @@ fn agrees(name: &str) {
     for (workload, seen) in observed {
         let own = findings.iter().filter(|finding| name_of(finding) == *workload);
         let mut found = own.filter(|finding| finding["code"] != "hardening-lost" || case["changes"] == false);
-        let Some(finding) = found.find(|finding| finding["outcome"] != "advice") else {
+        // Where the change itself names another user, the recording calls a container that still starts ok.
+        let is_as_asked = |finding: &Value| {
+            seen["outcome"] == "ok" && seen["before"]["uid"].is_null() && finding["code"] == "user-changes"
+        };
+        let Some(finding) = found.find(|finding| finding["outcome"] != "advice" && !is_as_asked(finding)) else {
             assert_eq!(seen["outcome"], "ok", "{workload} is missed");
             continue;
         };
@@ -39,7 +43,7 @@ fn agrees(name: &str) {
         assert!(seen["stage"].is_null() || seen["stage"] == finding["stage"], "{workload}: {seen} but {finding}");
         let says = seen["says"].as_str().unwrap_or_default();
         assert!(finding["message"].as_str().unwrap().contains(says), "{workload}: {seen} but {finding}");
-        if finding["stage"] == "scheduling" {
+        if finding["stage"] == "scheduling" || finding["stage"] == "runtime" {
             assert_eq!(finding["message"], seen["after"]["message"], "{workload}");
         }
         assert!(finding["fix"].is_object() && finding["caused_by"][0].is_object(), "{workload} lacks a cause or a fix");
@@ -55,8 +59,11 @@ recorded!(
     drain,
     eks_default_policy,
     eks_missing_policy,
+    file_writes,
     kubeadm_prepull,
     kubeadm_prepull_safe,
+    openshift_run_level,
+    openshift_stale_label,
     pod_security,
     psp_removal,
     psp_tightening,

@@ -53,7 +53,6 @@ fn generated_budgets_refuse_the_predicted_evictions() {
 
         let count = |start: &str| answers.iter().filter(|answer| answer.starts_with(start)).count();
         let counts = [ALLOWED, "Cannot evict pod", "This pod has more than one"].map(count);
-        println!("{version}: allowed, over budget and under two budgets: {counts:?}");
         assert!(counts[0] >= CASES / 5 && counts[1] >= CASES / 5 && counts[2] > 0, "{version}: {counts:?}");
         for (behaviour, answer) in behaviours.into_iter().zip(answers) {
             landmark_answers.entry(behaviour).or_default().insert(answer);

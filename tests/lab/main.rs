@@ -24,5 +24,6 @@ mod scheduling;
 mod secrets;
 mod shop;
 mod snapshots;
+mod startups;
 mod tool;
 mod webhooks;

@@ -77,7 +77,6 @@ fn generated_replacements_are_placed_as_predicted() {
                 }
             }
         }
-        println!("{version}: fit, preempt and stay Pending: {counts:?}");
         if counts[0].min(counts[2]) < CLUSTERS * PODS_EACH / 5 || counts[1] == 0 {
             wrong += &format!("\n{version}: the outcomes are one-sided\n");
         }

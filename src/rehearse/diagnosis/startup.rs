@@ -103,6 +103,8 @@ fn remedy(obstacle: &Obstacle, powers: Option<&Powers>) -> Fix {
     // Without a group of its own, a user that the image does not know is in group 0.
     let group = powers.and_then(|powers| powers.group).unwrap_or(0);
     let regroup = if blocker.shares_group { String::new() } else { format!("chgrp -R {group} {path} && ") };
+    let is_shut = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
+    let bits = if is_shut { "rwX" } else { "w" };
     let first = match blocker.errno {
         Errno::ReadOnly => {
             return mount.into_iter().fold(Fix::new("write to a volume, or set readOnlyRootFilesystem: false"), prefer);
@@ -115,7 +117,7 @@ fn remedy(obstacle: &Obstacle, powers: Option<&Powers>) -> Fix {
         }
         _ if !blocker.is_for_writing => format!("in the Dockerfile: RUN chmod a+rX {path}"),
         _ if blocker.path == "/" => "write to a folder of its own, and not to /".into(),
-        _ => format!("in the Dockerfile: RUN {regroup}chmod -R g+w {path}"),
+        _ => format!("in the Dockerfile: RUN {regroup}chmod -R g+{bits} {path}"),
     };
     mount
         .into_iter()

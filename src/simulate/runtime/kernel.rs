@@ -127,6 +127,14 @@ impl Kernel<'_> {
         Ok(Located { seen: self.tree.get(&path), path })
     }
 
+    /// The same for something that is to be changed, which bears on the remedy.
+    pub(super) fn locate_target(&self, given: &str, follows_last: bool) -> Answer<Located> {
+        self.locate(given, follows_last).map_err(|fault| match fault {
+            Fault::Refused(blocker) => Fault::Refused(Blocker { is_for_writing: true, ..blocker }),
+            Fault::Unknown => fault,
+        })
+    }
+
     pub(super) fn check(&self, access: u32, path: &str) -> Answer {
         let writes = access & WRITE != 0;
         match self.tree.get(path) {
@@ -148,7 +156,7 @@ impl Kernel<'_> {
 
     /// Creates the file if need be.
     pub(super) fn write(&mut self, given: &str, appends: bool) -> Answer {
-        let Located { path, seen } = self.locate(given, true)?;
+        let Located { path, seen } = self.locate_target(given, true)?;
         match seen {
             Seen::Absent => self.create(&path, InodeKind::File(File::default()), 0o644),
             Seen::Is(inode) if inode.is_folder() => self.refuse(Errno::WrongKind, &path, true),
@@ -164,7 +172,7 @@ impl Kernel<'_> {
     }
 
     pub(super) fn touch(&mut self, given: &str) -> Answer {
-        let Located { path, seen } = self.locate(given, true)?;
+        let Located { path, seen } = self.locate_target(given, true)?;
         match seen {
             Seen::Absent => self.write(given, false),
             Seen::Is(inode) if self.process.acts_as_owner(&inode) && !self.tree.is_read_only(&path) => Ok(()),
@@ -173,7 +181,7 @@ impl Kernel<'_> {
     }
 
     pub(super) fn make(&mut self, given: &str, kind: InodeKind) -> Answer {
-        let Located { path, seen } = self.locate(given, false)?;
+        let Located { path, seen } = self.locate_target(given, false)?;
         match seen {
             Seen::Absent => self.create(&path, kind, 0o755),
             Seen::Is(_) => self.refuse(Errno::Exists, &path, true),

@@ -2,17 +2,19 @@
 
 use super::environment::Text;
 use super::kernel::{Answer, Blocker, Errno, Fault, Kernel, Located};
-use super::process::{ENTER, WRITE, id_of};
+use super::process::{ENTER, READ, WRITE, id_of};
 use super::tree::{Seen, parent};
 use crate::model::image::InodeKind;
 
-/// busybox's words and GNU's, around the path.
+/// busybox's words and GNU's, around the path. The kernel's error follows, unless they give one themselves.
 type Words = [&'static str; 2];
 
 const STAT: Words = ["can't stat '{}'", "cannot stat '{}'"];
 const OPEN: Words = ["can't open '{}'", "cannot open '{}' for reading"];
 const CREATE: Words = ["can't create '{}'", "cannot create regular file '{}'"];
 const REPLACE: Words = ["can't create '{}'", "cannot remove '{}'"];
+const REPLACE_OTHERS: Words = ["can't create '{}': Permission denied", "cannot remove '{}'"];
+const RELINK: Words = ["{}: File exists", "failed to create symbolic link '{}'"];
 const FOLDER: Words = ["can't create directory '{}'", "cannot create directory '{}'"];
 const REMOVE: Words = ["can't remove '{}'", "cannot remove '{}'"];
 const RENAME: Words = ["can't rename '{}'", "cannot move '{}'"];
@@ -159,7 +161,7 @@ fn to_destination(
 
 fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
     let source = kernel.locate(from, true).map_err(Complaint::of(STAT, from))?;
-    let target = kernel.locate(to, true).map_err(Complaint::of(STAT, to))?;
+    let target = kernel.locate_target(to, true).map_err(Complaint::of(STAT, to))?;
     kernel.read(from).map_err(Complaint::of(OPEN, from))?;
     let is_a_file = matches!(&source.seen, Seen::Is(inode) | Seen::Perhaps(inode) if !inode.is_folder());
     if call.has("arR") && !is_a_file {
@@ -175,7 +177,9 @@ fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
     match kernel.write(to, false) {
         Err(Fault::Refused(_)) if replaces && matches!(target.seen, Seen::Is(_)) => {
             let name = kernel.locate(to, false).map_err(Complaint::of(STAT, to))?.path;
-            kernel.unlink(&name).and_then(|()| kernel.write(to, false)).map_err(Complaint::of(REPLACE, to))?;
+            let replaced = kernel.unlink(&name).and_then(|()| kernel.write(to, false));
+            let is_sticky = matches!(replaced, Err(Fault::Refused(Blocker { errno: Errno::NotPermitted, .. })));
+            replaced.map_err(Complaint::of(if is_sticky { REPLACE_OTHERS } else { REPLACE }, to))?;
         }
         written => written.map_err(Complaint::of(CREATE, to))?,
     }
@@ -187,8 +191,8 @@ fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
 }
 
 fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> Done {
-    let target = kernel.locate(to, false).map_err(Complaint::of(STAT, to))?;
-    let source = kernel.locate(from, false).map_err(Complaint::of(RENAME, from))?;
+    let target = kernel.locate_target(to, false).map_err(Complaint::of(STAT, to))?;
+    let source = kernel.locate_target(from, false).map_err(Complaint::of(RENAME, from))?;
     kernel.may_unlink(&source.path).map_err(Complaint::of(RENAME, from))?;
     match target.seen {
         Seen::Absent => kernel.check(WRITE | ENTER, parent(&target.path)),
@@ -202,7 +206,7 @@ fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> Done {
 
 fn link(kernel: &mut Kernel<'_>, call: &Call, target: &str, name: &str) -> Done {
     if let (true, Ok(Located { path, seen: Seen::Is(_) })) = (call.has("f"), kernel.locate(name, false)) {
-        kernel.unlink(&path).map_err(Complaint::of(LINK, name))?;
+        kernel.unlink(&path).map_err(Complaint::of(RELINK, name))?;
     }
     kernel.make(name, InodeKind::Link(target.into())).map_err(Complaint::of(LINK, name))
 }
@@ -220,7 +224,7 @@ fn make_folder(kernel: &mut Kernel<'_>, path: &str, with_parents: bool) -> Done 
 }
 
 fn remove(kernel: &mut Kernel<'_>, call: &Call, given: &str) -> Done {
-    let path = match kernel.locate(given, false) {
+    let path = match kernel.locate_target(given, false) {
         Ok(Located { seen: Seen::Absent, .. }) | Err(Fault::Refused(Blocker { errno: Errno::Missing, .. }))
             if call.has("f") =>
         {
@@ -258,6 +262,9 @@ fn owners(kernel: &Kernel<'_>, program: &str, spec: &str) -> Option<(Option<i64>
 fn alter(kernel: &mut Kernel<'_>, call: &Call, given: &str, owners: Option<(Option<i64>, Option<i64>)>) -> Done {
     let words = if owners.is_some() { OWNER } else { MODE };
     let path = kernel.locate(given, !call.has("h")).map_err(Complaint::of(words, given))?.path;
+    if call.has("R") && is_folder(kernel.locate(given, true)) {
+        kernel.check(READ, &path).map_err(Complaint::of(words, given))?;
+    }
     kernel.may_alter(&path, owners).map_err(Complaint::of(words, given))?;
     for inside in kernel.tree.beneath(&path).iter().filter(|_| call.has("R")) {
         let is_a_link = matches!(kernel.tree.get(inside), Seen::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));

@@ -59,6 +59,8 @@ fn answer(request: &Request, version: &str, resources: &[Value], objects: &[Valu
                 "policy",
                 "rbac.authorization.k8s.io",
                 "admissionregistration.k8s.io",
+                "config.openshift.io",
+                "security.openshift.io",
                 "metrics.k8s.io",
             ];
             let groups = names.map(|name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1")}]}));

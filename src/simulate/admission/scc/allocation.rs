@@ -41,6 +41,13 @@ impl Allocation {
         Self { users: self.users.or(id.map(around)), level: self.level.or_else(level), ..self }
     }
 
+    /// As it was when a pod was admitted, since the change may have given the namespace other values.
+    pub(super) fn when_it_admitted(self, pod: &Value) -> Self {
+        let shown = Self { users: None, groups: Vec::new(), level: None }.or_shown_by(pod);
+        let groups = pod::context(pod)["fsGroup"].as_i64().map_or(self.groups, |id| vec![(id, id)]);
+        Self { users: shown.users.or(self.users), groups, level: shown.level.or(self.level) }
+    }
+
     pub(super) fn users(&self) -> Block {
         self.users.unwrap_or((FIRST_USER, FIRST_USER + BLOCK - 1))
     }

@@ -79,7 +79,7 @@ impl<'a> Scc<'a> {
     pub(in crate::simulate) fn before_defaults(&self, namespace: &str, pod: &Value) -> Option<Value> {
         let name = pod::annotations(pod)[ADMITTED_BY].as_str()?;
         let constraint = Constraint::read(self.world.objects.before_deletion(&Key::built_in(SCC, "", name))?);
-        let allocation = Allocation::of(self.world, namespace).or_shown_by(pod);
+        let allocation = Allocation::of(self.world, namespace).when_it_admitted(pod);
         Filled::undo(pod, |blank| defaults::fill(&constraint.settled(&allocation), blank, self.world.version))
     }
 

@@ -2,7 +2,7 @@
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr};
 
-use super::Shell;
+use super::{Shell, Status};
 use crate::model::image::InodeKind;
 use crate::simulate::runtime::environment::Text;
 use crate::simulate::runtime::kernel::{Errno, Fault, Located};
@@ -42,6 +42,11 @@ impl Shell<'_> {
     }
 
     pub(super) fn extended_test(&mut self, test: &ExtendedTestExpr) -> Option<bool> {
+        let answer = self.deeper(|shell| Ok(Status::of(shell.evaluate(test))));
+        answer.ok()?.truth()
+    }
+
+    fn evaluate(&mut self, test: &ExtendedTestExpr) -> Option<bool> {
         match test {
             ExtendedTestExpr::And(left, right) => both(self.extended_test(left), self.extended_test(right)),
             ExtendedTestExpr::Or(left, right) => either(self.extended_test(left), self.extended_test(right)),

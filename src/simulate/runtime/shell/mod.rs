@@ -257,9 +257,10 @@ impl Shell<'_> {
                 Status::Presumed
             }
             Complaint::Refused(words, path, blocker) => {
-                let words = words[usize::from(self.scope.dialect != Dialect::Busybox)].replace("{}", &path);
+                let words = words[usize::from(self.scope.dialect != Dialect::Busybox)];
+                let error = if words.contains(": ") { String::new() } else { format!(": {}", blocker.errno) };
                 let prefix = if program.is_empty() { String::new() } else { format!("{program}: ") };
-                self.fail(format!("{prefix}{words}: {}", blocker.errno), Obstacle::File(*blocker))
+                self.fail(format!("{prefix}{}{error}", words.replace("{}", &path)), Obstacle::File(*blocker))
             }
         }
     }

@@ -1,43 +1,51 @@
-//! The shell parser, kept from input that it would take too long over.
+//! The shell parser, kept from input that it cannot cope with.
+//!
+//! It recurses on whatever nests, and it backtracks, so its time can double with each level.
+
+use std::sync::mpsc;
+use std::time::Duration;
 
 use brush_parser::ast::Program;
 use brush_parser::word::{self, WordPiece};
 use brush_parser::{Parser, ParserOptions};
 
-/// The parser backtracks, so its time doubles with each bracket that nests, and it recurses on each block.
-const DEEPEST_BRACKET: usize = 8;
-const DEEPEST_BLOCK: usize = 24;
 const LONGEST_SCRIPT: usize = 256 << 10;
+const DEEPEST_BRACKET: usize = 10;
+/// Quotes can hide how deep things nest, but not how many there are that could.
+const MOST_OPENERS: usize = 4000;
+const MOST_OPENERS_IN_A_WORD: usize = 10;
+/// Only what is used of it takes memory.
+const STACK: usize = 256 << 20;
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub(super) fn script(text: &str) -> Option<Program> {
-    is_tame(text).then(|| Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok())?
+    if text.len() > LONGEST_SCRIPT || depth(text) > DEEPEST_BRACKET || openers(text) > MOST_OPENERS {
+        return None;
+    }
+    let (text, (sender, parsed)) = (text.to_owned(), mpsc::channel());
+    let parse =
+        move || sender.send(Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok()).is_ok();
+    std::thread::Builder::new().stack_size(STACK).spawn(parse).ok()?;
+    parsed.recv_timeout(PATIENCE).ok()?
 }
 
 pub(super) fn pieces(text: &str) -> Option<Vec<WordPiece>> {
-    Some(word::parse(text, &ParserOptions::default()).ok()?.into_iter().map(|it| it.piece).collect())
+    let is_tame = text.matches(['(', '{']).count() <= MOST_OPENERS_IN_A_WORD;
+    let pieces = is_tame.then(|| word::parse(text, &ParserOptions::default()))?.ok()?;
+    Some(pieces.into_iter().map(|it| it.piece).collect())
 }
 
-fn is_tame(text: &str) -> bool {
-    let code = || text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let brackets = code().flat_map(str::chars).map(|it| (matches!(it, '(' | '{' | '['), matches!(it, ')' | '}' | ']')));
-    // A word is a keyword only at the start of a command.
-    let commands = code().flat_map(|line| line.split([';', '&', '|', '(', ')', '{', '!']));
-    let is_lead_in = |word: &&str| matches!(*word, "then" | "else" | "elif" | "do" | "time" | "if" | "while" | "until");
-    let keywords = commands.flat_map(|command| {
-        let words: Vec<&str> = command.split_whitespace().collect();
-        let count = words.iter().copied().take_while(is_lead_in).count() + 1;
-        words.into_iter().take(count)
-    });
-    let blocks = keywords.map(|word| {
-        (matches!(word, "if" | "case" | "for" | "while" | "until"), matches!(word, "fi" | "esac" | "done"))
-    });
-    text.len() <= LONGEST_SCRIPT && deepest(brackets) <= DEEPEST_BRACKET && deepest(blocks) <= DEEPEST_BLOCK
+fn openers(text: &str) -> usize {
+    let keywords = text
+        .split(|it: char| !it.is_alphanumeric())
+        .filter(|word| ["if", "case", "for", "while", "until", "coproc"].contains(word));
+    keywords.count() + text.matches(['(', '{', '!']).count() + text.matches("&&").count() + text.matches("||").count()
 }
 
-/// Each step says whether it opens a level, and whether it closes one.
-fn deepest(steps: impl Iterator<Item = (bool, bool)>) -> usize {
-    let depths = steps.scan(0, |depth: &mut usize, (opens, closes)| {
-        *depth = (*depth + usize::from(opens)).saturating_sub(closes.into());
+fn depth(text: &str) -> usize {
+    let code = text.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(str::chars);
+    let depths = code.scan(0, |depth: &mut usize, it| {
+        *depth = (*depth + usize::from(matches!(it, '(' | '{'))).saturating_sub(matches!(it, ')' | '}').into());
         Some(*depth)
     });
     depths.max().unwrap_or(0)

@@ -51,7 +51,12 @@ impl Shell<'_> {
             }
             return Err(self.hand_over());
         };
-        let (path, inode) = match self.find(given) {
+        // The runtime still holds the container's capabilities when it starts the first program, whoever the user is.
+        let held = if self.depth == 0 { self.capabilities } else { self.kernel.process.effective };
+        let own = std::mem::replace(&mut self.kernel.process.effective, held);
+        let found = self.find(given);
+        self.kernel.process.effective = own;
+        let (path, inode) = match found {
             Ok(Located { path, seen: Seen::Is(inode) }) => (path, Some(inode)),
             Err(Fault::Refused(blocker)) if blocker.errno == Errno::Access => {
                 return Ok(self.fail(self.cannot_run(given, blocker.errno), Obstacle::Program(blocker)));

@@ -101,14 +101,11 @@ impl Shell<'_> {
     }
 
     fn expand(&mut self, piece: &WordPiece, is_quoted: bool, parts: &mut Vec<Part>) -> Option<()> {
-        let value = match piece {
-            WordPiece::Text(text) if !is_quoted => return Some(parts.push(Part::Bare(text.clone()))),
-            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => {
-                return Some(parts.push(Part::Quoted(text.clone())));
-            }
-            WordPiece::EscapeSequence(text) => {
-                return Some(parts.push(Part::Quoted(text.get(1..)?.trim_matches('\n').into())));
-            }
+        let expanded = if is_quoted { Part::Quoted } else { Part::Expanded };
+        let part = match piece {
+            WordPiece::Text(text) if !is_quoted => Part::Bare(text.clone()),
+            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => Part::Quoted(text.clone()),
+            WordPiece::EscapeSequence(text) => Part::Quoted(text.get(1..)?.trim_matches('\n').into()),
             WordPiece::DoubleQuotedSequence(inner) => {
                 parts.push(Part::Quoted(String::new()));
                 return inner.iter().try_for_each(|it| self.expand(&it.piece, true, parts));
@@ -123,13 +120,13 @@ impl Shell<'_> {
                 }
                 return Some(());
             }
-            WordPiece::ParameterExpansion(expression) => self.expression(expression)?,
+            WordPiece::ParameterExpansion(expression) => expanded(self.expression(expression)?),
             WordPiece::CommandSubstitution(command) | WordPiece::BackquotedCommandSubstitution(command) => {
-                self.output(command)?
+                expanded(self.output(command)?)
             }
             _ => return None,
         };
-        parts.push(if is_quoted { Part::Quoted(value) } else { Part::Expanded(value) });
+        parts.push(part);
         Some(())
     }
 

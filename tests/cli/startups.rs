@@ -1,0 +1,284 @@
+//! Containers that are moved off root. What the kernel and busybox really do is in `tests/lab/startups.rs`.
+
+use serde_json::{Value, json};
+use tar::{Builder, EntryType, Header};
+
+use crate::manifests::*;
+use crate::mock::api::{connected, gzip, serving};
+use crate::mock::registry::{Registry, refusal};
+use crate::scenario::{Run, Scenario};
+
+const APPLY: &str = "--from 1.33 --apply new.json";
+const DENIED: &str = "startup-denied";
+const UNDECIDED: &str = "startup-undecided";
+
+/// Each line is a path, a mode and the content. A path that ends in `/` is a folder; `-> ` and `=> ` make links.
+fn layer(files: &[(&str, u32, &str)]) -> Vec<u8> {
+    let mut archive = Builder::new(Vec::new());
+    for &(path, mode, content) in files {
+        let mut header = Header::new_ustar();
+        header.set_mode(mode);
+        header.set_size(0);
+        if let Some((kind, target)) = content.split_once(' ').filter(|(arrow, _)| matches!(*arrow, "->" | "=>")) {
+            header.set_entry_type(if kind == "->" { EntryType::Symlink } else { EntryType::Link });
+            archive.append_link(&mut header, path, target).unwrap();
+            continue;
+        }
+        if content == "NET_RAW" {
+            let attribute = [1, 0, 0, 2, 0, 0x20, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+            archive.append_pax_extensions([("SCHILY.xattr.security.capability", &attribute[..])]).unwrap();
+        }
+        header.set_entry_type(if path.ends_with('/') { EntryType::Directory } else { EntryType::Regular });
+        header.set_size(content.len() as u64);
+        archive.append_data(&mut header, path, content.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
+fn base() -> Vec<u8> {
+    layer(&[
+        ("bin/bash", 0o755, "program"),
+        ("bin/sh", 0o777, "-> bash"),
+        ("bin/server", 0o755, "program"),
+        ("etc/passwd", 0o644, "root:x:0:0::/:\napp:x:1000:1000::/:\n"),
+        ("etc/app.conf", 0o644, "text"),
+        ("open/", 0o777, ""),
+        ("shut/", 0o755, ""),
+    ])
+}
+
+fn web(container: Value, spec: Value) -> Value {
+    deployment("web", json!({"containers": [json!({"name": "main", "image": "web:1"}).with(container)]}).with(spec))
+}
+
+fn moved_off_root(container: Value, spec: Value, others: &[Value]) -> Scenario {
+    let after =
+        container.clone().with(json!({"securityContext": {"runAsUser": 3000, "capabilities": {"drop": ["ALL"]}}}));
+    Scenario::new([&[web(container, spec.clone())], others].concat()).objects("new.json", [web(after, spec)])
+}
+
+fn with_image(mut scenario: Scenario, config: Value, layers: &[Vec<u8>]) -> Scenario {
+    for (number, layer) in layers.iter().enumerate() {
+        scenario = scenario.file(&format!("cluster/images/blobs/sha256/a{number}"), layer);
+    }
+    let layers = Vec::from_iter((0..layers.len()).map(|number| json!({"digest": format!("sha256:a{number}")})));
+    let manifest = json!({"config": {"digest": "sha256:c0"}, "layers": layers});
+    scenario
+        .images(&[("web:1", "")])
+        .file("cluster/images/blobs/sha256/m0", manifest.to_string())
+        .file("cluster/images/blobs/sha256/c0", json!({"config": config}).to_string())
+}
+
+fn shell(script: &str) -> Value {
+    json!({"command": ["/bin/sh", "-c", script]})
+}
+
+fn run(container: Value, layers: &[Vec<u8>]) -> Run {
+    with_image(moved_off_root(container, json!({}), &[]), json!({}), &[&[base()], layers].concat()).check(APPLY)
+}
+
+/// The code of the finding at the runtime stage, if there is one.
+fn verdict(run: &Run) -> String {
+    let report = run.json();
+    let finding = report["findings"].as_array().unwrap().iter().find(|it| it["stage"] == "runtime");
+    finding.map_or("", |it| it["code"].as_str().unwrap()).into()
+}
+
+#[test]
+fn a_failure_breaks_only_if_it_ends_the_container() {
+    for (script, expected) in [
+        ("set -e; touch /shut/a; exec server", DENIED),
+        ("touch /shut/a && exec server", DENIED),
+        ("touch /shut/a && exec server; echo over", DENIED),
+        ("touch /shut/a || exit 1; server", DENIED),
+        ("set -e; prepare; touch /shut/a; server", DENIED),
+        ("set -e; while true; do touch /shut/a; sleep 5; done", DENIED),
+        ("set -e; if [ -z \"$(secret)\" ]; then exit 1; fi; touch /shut/a; server", DENIED),
+        ("exec server > /shut/log", DENIED),
+        ("touch /shut/a; exec server", UNDECIDED),
+        ("set -e; touch /shut/a || true; exec server", UNDECIDED),
+        ("set -e; if touch /shut/a; then :; fi; exec server", UNDECIDED),
+        ("set -e; touch /shut/a | cat; exec server", UNDECIDED),
+        ("set -e; touch /shut/a & exec server", UNDECIDED),
+        ("set -e; server; touch /shut/a", UNDECIDED),
+        ("set -e; if grep -q a /etc/app.conf; then touch /shut/a; fi; exec server", UNDECIDED),
+        ("set -e; grep -q a /etc/app.conf && exec server; touch /shut/a; server", UNDECIDED),
+        ("set -e; touch \"$(place)/a\"; exec server", UNDECIDED),
+        ("set -e; f() { if probe; then return; fi; touch /shut/a; }; f; exec server", UNDECIDED),
+        ("set -e; f() { if probe; then return; fi; }; f; touch /shut/a; exec server", DENIED),
+        ("set -e; touch /open/a >/dev/null 2>&1; exec server", ""),
+        ("set -e; if [ \"$(id -u)\" = 0 ]; then chown app /shut; exec gosu app server; fi; exec server", ""),
+        ("set -e; [[ -w /shut ]] && touch /shut/a; exec server", ""),
+        ("set -e; mkdir -p /shut; exec server; touch /shut/a", ""),
+        ("set -e; touch /missing/a; exec server", ""),
+        ("exec gosu app server", "startup-needs-other-user"),
+        ("[ -w /shut ] || { echo no; exit 1; }; exec server", "startup-needs-other-user"),
+    ] {
+        assert_eq!(verdict(&run(shell(script), &[])), expected, "{script}");
+    }
+}
+
+#[test]
+fn paths_are_expanded_as_a_shell_would() {
+    for (script, path) in [
+        ("D=/shut; touch \"$D/a b\"", "/shut/a b"),
+        ("touch ${UNSET:-/shut}/$NAME", "/shut/given"),
+        ("F=/shut/a.tmp; touch ${F%.*}", "/shut/a"),
+        ("for f in /etc/a*.conf; do touch $f; done", "/etc/app.conf"),
+        ("set -- /open/a /shut/b; shift; touch \"$@\"", "/shut/b"),
+        ("D=/open; f() { local D=/shut; }; f; touch $D/a $(dirname /shut/x)/c", "/shut/c"),
+        ("cd /shut && touch ../etc/d", "../etc/d"),
+        ("touch /shut/$(NAME)", "/shut/given"),
+    ] {
+        let container = shell(script).with(json!({"env": [{"name": "NAME", "value": "given"}]}));
+        assert_eq!(
+            run(container, &[]).on("web")["message"],
+            format!("touch: cannot touch '{path}': Permission denied"),
+            "{script}"
+        );
+    }
+}
+
+#[test]
+fn the_images_own_entrypoint_is_followed() {
+    let entrypoint = "#!/usr/bin/env bash\nset -Eeuo pipefail\n. /lib.sh\nif [ \"${1:0:1}\" = - ]; then set -- server \"$@\"; fi\n\
+        if [ \"$1\" = server ]; then configure; fi\nexec \"$@\"\n";
+    let scripts =
+        layer(&[("entrypoint", 0o755, entrypoint), ("lib.sh", 0o644, "configure() { sed -i s/a/b/ \"$CONF\"; }")]);
+    let run = |arguments: Value| {
+        let config =
+            json!({"Entrypoint": ["tini", "--", "/entrypoint"], "Cmd": ["server"], "Env": ["CONF=/etc/app.conf"]});
+        with_image(moved_off_root(json!({"args": arguments}), json!({}), &[]), config, &[base(), scripts.clone()])
+            .check(APPLY)
+    };
+    assert_eq!(run(json!([])).on("web")["fix"]["summary"], "in the Dockerfile: RUN chmod -R g+w /etc");
+    assert_eq!([verdict(&run(json!(["--port=1"]))), verdict(&run(json!(["other"])))], [DENIED, ""]);
+}
+
+#[test]
+fn later_layers_hide_and_change_what_earlier_ones_have() {
+    let writable = layer(&[("shut/a", 0o666, "text")]);
+    let zstd = |layer: Vec<u8>| zstd::encode_all(&layer[..], 1).unwrap();
+    for (layers, expected) in [
+        (vec![gzip(&writable)], ""),
+        (vec![writable.clone(), zstd(layer(&[("shut/.wh.a", 0, "")]))], DENIED),
+        (vec![writable.clone(), layer(&[("shut/.wh..wh..opq", 0, "")])], DENIED),
+        (vec![layer(&[("shut/a", 0o666, "text"), ("shut/.wh..wh..opq", 0, "")])], ""),
+        (vec![layer(&[("open/b", 0o666, "text"), ("shut/a", 0o444, "=> open/b")])], ""),
+        (vec![layer(&[("shut/a", 0o777, "-> ../../../open/new")])], ""),
+        (vec![layer(&[("shut/a", 0o777, "-> a")])], ""),
+        (vec![layer(&[("shut/", 0o775, "")])], ""),
+    ] {
+        assert_eq!(verdict(&run(shell("echo > /shut/a"), &layers)), expected);
+    }
+    run(shell("true"), &[gzip(&writable)[..30].to_vec()]).is_refused_with("sha256/a1: a layer cannot be read");
+}
+
+#[test]
+fn programs_that_cannot_start() {
+    let programs = [layer(&[
+        ("bin/ping", 0o755, "NET_RAW"),
+        ("bin/own", 0o700, "program"),
+        ("bin/script", 0o711, "#!/bin/python\n"),
+    ])];
+    let starting = |program: &str| run(json!({"command": [program]}), &programs);
+    let ping = starting("ping").finds(1, &["breaks file-capability-dropped web"]).on("web");
+    assert_eq!(ping["message"], "exec /bin/ping: operation not permitted");
+    assert_eq!(ping["fix"]["summary"], "add NET_RAW to the container's capabilities.add");
+    for program in ["/bin/own", "own", "/bin/script"] {
+        assert_eq!(verdict(&starting(program)), "program-not-executable", "{program}");
+    }
+    assert_eq!(verdict(&starting("server")), "");
+}
+
+fn guarded() -> (Value, Value) {
+    let container = shell("set -e; if [ -s /v/ca ]; then cp /v/ca /shut; fi; exec server");
+    let mounts = json!({"volumeMounts": [{"name": "v", "mountPath": "/v"}]});
+    (container.with(mounts), json!({"volumes": [{"name": "v", "configMap": {"name": "ca"}}]}))
+}
+
+fn config_map(content: &str) -> Value {
+    object("v1", "ConfigMap", "ca").with(json!({"data": {"ca": content}}))
+}
+
+#[test]
+fn a_guard_is_decided_by_the_mounted_config_map() {
+    for (others, expected) in [(vec![config_map("text")], DENIED), (vec![config_map("")], ""), (vec![], UNDECIDED)] {
+        let (container, spec) = guarded();
+        assert_eq!(
+            verdict(&with_image(moved_off_root(container, spec, &others), json!({}), &[base()]).check(APPLY)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_claim_is_writable_for_sure_only_with_a_group() {
+    for (context, expected) in [(json!({}), UNDECIDED), (json!({"fsGroup": 7}), "")] {
+        let container =
+            shell("touch /shut/a && exec server").with(json!({"volumeMounts": [{"name": "v", "mountPath": "/shut"}]}));
+        let spec = json!({"securityContext": context, "volumes": [{"name": "v", "persistentVolumeClaim": {"claimName": "v"}}]});
+        assert_eq!(
+            verdict(&with_image(moved_off_root(container, spec, &[]), json!({}), &[base()]).check(APPLY)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_live_cluster_gives_its_config_maps_and_a_snapshot_says_what_it_lacks() {
+    let mut registry = Registry::default();
+    let image = registry.image("amd64", "", &[gzip(&base())]);
+    let index = registry.index(&[image]);
+    registry.tag("web:1", &index);
+    let (registry, (container, spec)) = (registry.serve(), guarded());
+    let server = serving("v1.33.1", vec![web(container.clone(), spec.clone()), config_map("hunter2")], |_| None);
+    let scenario = connected(&server)
+        .objects("new.json", [web(container.with(json!({"securityContext": {"runAsUser": 7}})), spec)]);
+    let live = scenario.run_with(&registry, "check -o json --apply new.json");
+    assert!(!live.finds(1, &["breaks startup-denied web"]).stdout.contains("hunter2"));
+
+    scenario.run_with(&registry, "snapshot saved");
+    let scenario = scenario.objects("new.json", [web(json!({"securityContext": {"runAsUser": 7}}), json!({}))]);
+    assert_eq!(scenario.run("check saved -o json --apply new.json").gap("commands"), json!(["Deployment app/web"]));
+}
+
+#[test]
+fn files_that_cannot_be_had_are_never_passed_over_in_silence() {
+    let scenario = moved_off_root(shell("true"), json!({}), &[]).images(&[("web:1", "")]);
+    assert_eq!(scenario.check(APPLY).finds(0, &["changes user-changes web"]).gap("image-files"), json!(["web:1"]));
+    let registry = Registry::default().serve_with(|_| Some(refusal(401, "UNAUTHORIZED")));
+    let run = scenario.run_with(&registry, &format!("check cluster -o json {APPLY}"));
+    run.finds(3, &["changes user-changes web", "unknown image-unknown web"]);
+}
+
+#[test]
+fn a_path_stays_text_in_the_remedy() {
+    let run = run(shell("touch \"/it's \\$x/a\""), &[layer(&[("it's $x/", 0o755, "")])]);
+    assert_eq!(run.on("web")["fix"]["summary"], r"in the Dockerfile: RUN chmod -R g+w '/it'\''s $x'");
+}
+
+#[test]
+fn hostile_scripts_are_given_up_on() {
+    for script in [
+        "(".repeat(5000),
+        format!("{}true{}", "( ".repeat(8), " )".repeat(7)),
+        format!("echo {}x{}", "${a:-".repeat(3000), "}".repeat(3000)),
+        "if ".repeat(20_000),
+        "f() { f; f; }; f".into(),
+        "a=x; f() { a=$a$a; f; }; f".into(),
+        "x='eval $x'; eval $x".into(),
+        format!("[[ {} a ]]", "! ".repeat(20_000)),
+        format!("[[ {} a ]]", "a && ".repeat(20_000)),
+        format!("(( {} 1 ))", "- ".repeat(20_000)),
+        format!("[[ {} a ]]", "! ".repeat(3990)),
+        format!("[[ {} a ]]", "a && ".repeat(3990)),
+        format!("{}true{}", "if true; then ".repeat(3990), "; fi".repeat(3990)),
+        format!("echo {}x{}", "$(echo ')' ".repeat(3990), ")".repeat(3990)),
+        format!("{}true{}", "{ echo '}'; ".repeat(3990), "; }".repeat(3990)),
+        format!("{} server", "env ".repeat(20_000)),
+    ] {
+        let run = run(shell(&script), &[]);
+        assert_eq!(run.code, 0, "{}: {}", &script[..12], run.stderr);
+    }
+}
