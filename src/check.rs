@@ -171,6 +171,7 @@ impl Check {
         if detected.world.distro == Distro::Openshift {
             change.to = change.to.map(|to| to.on_openshift(detected.world.version));
         }
+        detected.gaps.extend(change.drop_foreign_variants(&detected.world));
         detected.assumptions.extend(openshift::assume_defaults(&mut detected.world));
         if psp_plugin::is_shown_by_ready_pods(&detected.world) {
             detected.world.plugins.psp = true;

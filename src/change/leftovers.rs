@@ -17,9 +17,12 @@ pub(crate) struct Remnant {
     pub(crate) leftovers: Vec<Leftover>,
 }
 
-/// The way to a field or an element that only the kept object has.
-#[derive(Clone)]
-pub(crate) struct Leftover(pub(crate) Vec<String>);
+/// A field or an element in which the kept object differs.
+pub(crate) struct Leftover {
+    pub(crate) path: Vec<String>,
+    /// The manifest's value, where the merge has passed over it.
+    pub(crate) unapplied: Option<Value>,
+}
 
 pub(crate) fn of(change: &Change, today: &World, after: &World) -> Vec<Remnant> {
     let merged = change.apply.iter().filter(|manifest| today.objects.get(&manifest.key).is_some());
@@ -48,12 +51,17 @@ pub(crate) fn of(change: &Change, today: &World, after: &World) -> Vec<Remnant> 
 }
 
 fn collect(kept: &Value, fresh: &Value, path: &mut Vec<String>, found: &mut Vec<Leftover>) {
+    let is_scalar = !fresh.is_object() && !fresh.is_array() && !fresh.is_null();
+    found.extend((is_scalar && kept != fresh).then(|| Leftover { path: path.clone(), unapplied: Some(fresh.clone()) }));
+    for (field, value) in fresh.entries().filter(|(field, value)| kept[field].is_null() && !value.is_null()) {
+        found.push(Leftover { path: [&path[..], &[field.into()]].concat(), unapplied: Some(value.clone()) });
+    }
     let mut descend = |step: String, kept: &Value, fresh: Option<&Value>| {
         path.push(step);
         match fresh {
             _ if is_the_servers(path) => {}
             Some(fresh) => collect(kept, fresh, path, found),
-            None => found.push(Leftover(path.clone())),
+            None => found.push(Leftover { path: path.clone(), unapplied: None }),
         }
         path.pop();
     };
@@ -78,17 +86,23 @@ fn is_the_servers(path: &[String]) -> bool {
     }
 }
 
+fn pointer(path: &[String]) -> String {
+    path.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+}
+
 impl Leftover {
     pub(crate) fn pointer(&self) -> String {
-        self.0.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+        pointer(&self.path)
     }
 
+    /// The object without this one difference.
     pub(crate) fn removed_from(&self, object: &Value) -> Value {
         let mut object = object.clone();
-        if let Some((last, parents)) = self.0.split_last() {
-            match (object.pointer_mut(&Self(parents.into()).pointer()), last.parse::<usize>()) {
-                (Some(Value::Array(items)), Ok(index)) if index < items.len() => drop(items.remove(index)),
-                (Some(holder), _) => drop(holder.remove(&[last])),
+        if let Some((last, parents)) = self.path.split_last() {
+            match (object.pointer_mut(&pointer(parents)), &self.unapplied, last.parse::<usize>()) {
+                (Some(Value::Array(items)), _, Ok(index)) if index < items.len() => drop(items.remove(index)),
+                (Some(holder), Some(value), _) => *holder.slot(&[last]) = value.clone(),
+                (Some(holder), None, _) => drop(holder.remove(&[last])),
                 _ => {}
             }
         }

@@ -15,6 +15,7 @@ use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::object::{Key, Object};
 use crate::model::releases::RELEASES;
+use crate::model::report::{Gap, GapCode};
 use crate::model::version::Version;
 use crate::model::workload::Kind;
 use crate::model::world::World;
@@ -47,6 +48,14 @@ impl Change {
             (from.minor.saturating_add(1)..to.minor.min(RELEASES.newest + 1)).filter_map(|minor| from.sibling(minor));
         let steps: Vec<_> = between.chain((to.minor <= RELEASES.newest).then_some(to)).map(Some).collect();
         Ok(if steps.is_empty() { vec![None] } else { steps })
+    }
+
+    /// Drops the manifests that the cluster-version operator would pass over, and says so.
+    pub(crate) fn drop_foreign_variants(&mut self, world: &World) -> Option<Gap> {
+        let is_foreign =
+            |it: &mut Arc<Object>| self.merge == Merge::Cvo && !merge::cvo::is_for(&it.value(), &world.objects);
+        let dropped = self.apply.extract_if(.., is_foreign).map(|manifest| manifest.key.to_string());
+        Gap::listing(GapCode::OtherProfiles, "manifests for another profile, feature set or capability", dropped)
     }
 
     /// Deletions go first, so that an object in both lists is replaced.

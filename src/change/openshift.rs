@@ -1,13 +1,14 @@
 //! The constraints and grants that OpenShift itself creates.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use crate::model::distro::Distro;
-use crate::model::json::Fields;
+use crate::model::json::{self, Fields};
 use crate::model::object::{Key, Object};
-use crate::model::openshift::{DefaultConstraint, EVERYONE, SCC, SCC_ROLE};
+use crate::model::openshift::{ADMITTED_BY, DefaultConstraint, EVERYONE, Habit, RUN_LEVEL, SCC, SCC_ROLE};
 use crate::model::version::Version;
 use crate::model::world::{Objects, World};
 use crate::simulate::admission::scc;
@@ -16,12 +17,12 @@ use crate::simulate::admission::scc;
 pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
     let is_whole = world.is_listed
         && world.objects.count(SCC) > 0
-        && !["rolebindings", "clusterrolebindings"].iter().any(|resource| world.lacks(resource));
+        && !["namespaces", "rolebindings", "clusterrolebindings"].iter().any(|resource| world.lacks(resource));
     if world.distro != Distro::Openshift || is_whole {
         return Vec::new();
     }
     let (version, has_cluster_bindings) = (world.version, world.objects.count("ClusterRoleBinding") > 0);
-    let mut assumptions = Vec::new();
+    let mut assumptions = Vec::from_iter(assume_run_levels(world));
     let objects = Arc::make_mut(&mut world.objects);
     let is_missing = |default: &&DefaultConstraint| objects.find(SCC, "", &default.name).is_none();
     if version.default_constraints().any(|default| is_missing(&default)) {
@@ -41,11 +42,35 @@ pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
     assumptions
 }
 
-/// The old constraints are only ever created, so `restricted` keeps its grant to everyone.
+/// Where one of OpenShift's own namespaces is not in the input, and its pods name no constraint.
+fn assume_run_levels(world: &mut World) -> Option<String> {
+    let mut is_exempt: BTreeMap<&str, bool> = BTreeMap::new();
+    for pod in world.pods.iter().filter(|pod| pod.owner.namespace.starts_with("openshift-")) {
+        *is_exempt.entry(&pod.owner.namespace).or_insert(true) &= !pod.shape.contains(&format!("\"{ADMITTED_BY}\":"));
+    }
+    is_exempt.retain(|name, is_exempt| *is_exempt && world.objects.find("Namespace", "", name).is_none());
+    for name in is_exempt.keys() {
+        let labels = json!({RUN_LEVEL: "1", "pod-security.kubernetes.io/enforce": "privileged"});
+        let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
+        add(Arc::make_mut(&mut world.objects), namespace);
+    }
+    (!is_exempt.is_empty()).then(|| "namespaces named openshift-… whose pods name no SCC have a run-level".into())
+}
+
+/// The old constraints gain two volume types and are otherwise left alone, so `restricted` keeps its grant to everyone.
 pub(super) fn upgrade(world: &mut World) {
     let objects = Arc::make_mut(&mut world.objects);
     for default in world.version.default_constraints() {
         install(objects, default, world.version, default.reconciled);
+        let known =
+            objects.find(SCC, "", &default.name).filter(|_| world.version.openshift_has(Habit::WidensOldConstraints));
+        if let Some((mut constraint, origin)) = known.map(|it| (it.value(), it.origin.clone())) {
+            let volumes = &mut constraint["volumes"];
+            let missing: Vec<&str> =
+                ["csi", "ephemeral"].into_iter().filter(|kind| volumes.is_array() && !volumes.lists(kind)).collect();
+            missing.into_iter().for_each(|kind| json::push(volumes, kind.into()));
+            objects.insert(Arc::new(Object::new(constraint, origin)));
+        }
     }
 }
 

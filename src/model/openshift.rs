@@ -55,6 +55,7 @@ pub(crate) enum Habit {
     RequiredConstraint,
     SyncsPodSecurityLabels,
     WithholdsRestricted,
+    WidensOldConstraints,
     CvoDropsUnlistedVolumes,
     CvoClearsOmittedContext,
     CvoSetsTokenAndUserNamespace,

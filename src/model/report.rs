@@ -69,6 +69,7 @@ pub(crate) struct Gap {
 pub(crate) enum GapCode {
     OtherFiles,
     OtherDocuments,
+    OtherProfiles,
     PartialObjects,
     PartialLists,
     Kustomizations,

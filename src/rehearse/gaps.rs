@@ -43,6 +43,7 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
         .all()
         .filter(|it| it.is_custom_workload() && !owners.contains(&it.key) && !unsimulated::is_policy(&it.key));
     let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
+    let ranges = if last.world.distro == Distro::Openshift { " and user ranges" } else { "" };
     let always = match change.to {
         Some(_) => "removed APIs, and whether nodes and the control plane come back",
         None if change.drains() => "how long pods take to stop and start",
@@ -64,7 +65,11 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
             custom.map(|it| it.key.to_string()),
         ),
         Gap::listing(GapCode::NothingToDelete, "objects to delete that are not in the input", absent),
-        Gap::listing(GapCode::Namespaces, "labels of namespaces that are not in the input", unseen.map(String::from)),
+        Gap::listing(
+            GapCode::Namespaces,
+            &format!("labels{ranges} of namespaces that are not in the input"),
+            unseen.map(String::from),
+        ),
         Gap::listing(GapCode::Images, "users of images whose pods the change leaves alone", images),
         Gap::listing(
             GapCode::Commands,

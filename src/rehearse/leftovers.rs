@@ -105,13 +105,13 @@ pub(super) fn explain(
                 finding.evidence.extend(advice.evidence);
                 let others =
                     finding.fix.take().into_iter().flat_map(|fix| [fix.summary].into_iter().chain(fix.alternatives));
-                let mut all = advice
+                let all = advice
                     .fix
                     .map(|fix| fix.summary)
                     .into_iter()
                     .filter(|_| !divergence.fresh.is_refused())
                     .chain(others);
-                finding.fix = all.next().map(|first| all.fold(Fix::new(first), Fix::or));
+                finding.fix = Fix::of_first(all);
             }
             None => findings.push(advice),
         }
@@ -169,11 +169,15 @@ impl Divergence<'_> {
         let mut finding =
             Finding::new(Code::LeftoverField, Outcome::Advice, Stage::Admission, self.workload.owner.clone(), message);
         let Some((remnant, leftover)) = self.culprit else {
-            return finding.fixed_by("compare the live objects with their manifests, and remove what those omit");
+            return finding.fixed_by("compare the live objects with their manifests, and bring them in line");
         };
         let (key, pointer) = (&remnant.key, leftover.pointer());
         let value = remnant.kept.pointer(&pointer).unwrap_or(&Value::Null);
-        let (what, remedy) = match &Vec::from_iter(leftover.0.iter().map(String::as_str))[..] {
+        let (what, remedy) = match &Vec::from_iter(leftover.path.iter().map(String::as_str))[..] {
+            steps if leftover.unapplied.is_some() => (
+                format!("{} as it was, since the merge passes over it", steps.join(".")),
+                format!("edit that field in the live {key}, or delete the object so that it is created anew"),
+            ),
             ["groups", _] if key.is(SCC) => (
                 format!("its grant to {}, from before 4.11", value.text()),
                 format!("make the pod fit restricted-v2, or grant its service account the SCC {} by name", key.name),
@@ -191,11 +195,12 @@ impl Divergence<'_> {
         };
         let origin = world.objects.get(key).and_then(|object| object.origin.clone());
         finding.evidence.push(Evidence { object: key.clone(), pointer, origin });
-        finding.caused_by.push(
-            Cause::new(Role::Today, format!("{key} keeps {what}, which a new one would not have"))
-                .by(Some(key.clone())),
-        );
-        finding.fixed_by(remedy)
+        finding.caused_by.push(Cause::new(Role::Today, format!("{key} keeps {what}")).by(Some(key.clone())));
+        finding.fixed_by(if self.fresh.is_refused() {
+            format!("first mend the workload, which needs it; then {remedy}")
+        } else {
+            remedy
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::admission::filled::Filled;
 use super::admission::pod_security::{Standard, Violation};
-use super::admission::scc::Exemption;
+use super::admission::scc::{Exemption, Refused};
 use super::admission::webhooks::Webhook;
 use super::launch::Launch;
 use super::runtime::Obstacle;
@@ -67,8 +67,7 @@ pub(crate) struct Refusal {
 pub(crate) enum Reason {
     /// With the policies that it may use.
     Psp(Vec<Arc<str>>),
-    /// With the constraints that it may use.
-    Scc(Vec<Arc<str>>),
+    Scc(Box<Refused>),
     Invalid {
         container: String,
     },

@@ -148,6 +148,7 @@ fn file(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> io::R
         true => memchr::memmem::find(&bytes[..first_line], b"sh").is_some(),
         false => {
             [".sh", ".envsh", ".env"].iter().any(|end| path.ends_with(end))
+                || ["/etc/default/", "/etc/sysconfig/"].iter().any(|folder| path.starts_with(folder))
                 || matches!(path, "/etc/passwd" | "/etc/group")
         }
     };

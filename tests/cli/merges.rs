@@ -98,7 +98,14 @@ fn the_operator_updates_only_its_own_list_of_fields() {
     };
     let host_network = json!({"hostNetwork": true});
     run(host_network.clone(), json!({})).finds(1, &[REFUSED]);
-    assert_eq!(run(json!({"hostPID": true}), json!({})).code, 0);
+    let passed_over = run(json!({"hostPID": true}), json!({}));
+    assert!(passed_over.code == 0 && passed_over.stdout.contains("keeps spec.template.spec.hostPID as it was"));
+    for marks in [
+        json!({"release.openshift.io/feature-set": "TechPreviewNoUpgrade"}),
+        json!({"include.release.openshift.io/ibm-cloud-managed": "true"}),
+    ] {
+        assert_eq!(run(host_network.clone(), marks).finds(0, &[]).gap("other-profiles"), json!(["Deployment app/web"]));
+    }
     assert_eq!(run(host_network.clone(), json!({"release.openshift.io/create-only": "true"})).code, 0);
     assert_eq!(run(host_network, json!({"release.openshift.io/delete": "true"})).json()["workloads"], 0);
 }

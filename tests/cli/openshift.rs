@@ -196,8 +196,11 @@ fn running_pods_stand_in_for_grants_that_were_not_saved() {
     Scenario::new(cluster("own")).check("--from 4.18").finds(0, &[]);
     applying(&cluster("own"), &[deployment("web", as_user(7))], "4.18").finds(3, &["unknown scc-undecided web"]);
 
-    let others = [grant("nonroot"), binding("ClusterRoleBinding", "view", group("staff"))];
-    Scenario::new([cluster("anyuid"), others.to_vec()].concat()).check("--from 4.18").finds(1, &[REFUSED]);
+    let others = vec![grant("nonroot"), binding("ClusterRoleBinding", "view", group("staff"))];
+    // A constraint that was not saved may list users of its own.
+    Scenario::new([cluster("anyuid"), others.clone()].concat()).check("--from 4.18").finds(0, &[]);
+    let saved = vec![constraint("anyuid", json!({"groups": []}))];
+    Scenario::new([cluster("anyuid"), others, saved].concat()).check("--from 4.18").finds(1, &[REFUSED]);
 }
 
 #[test]
@@ -275,4 +278,51 @@ fn a_live_cluster_and_its_snapshot_agree() {
     scenario.run("snapshot saved");
     assert_eq!(scenario.run("check saved -o json").json(), live.json());
     assert!(!scenario.contents("saved").contains("hunter2"));
+}
+
+#[test]
+fn a_refusal_says_what_to_change_or_grant() {
+    let context = json!({"securityContext": {"runAsUser": 1001, "fsGroup": 1001}});
+    let fix = &applying(&[], &[deployment("web", context.clone())], "4.18").on("web")["fix"];
+    assert_eq!(fix["summary"], "remove or change in the pod template: fsGroup, runAsUser");
+    assert!(fix["alternatives"][0].as_str().unwrap().contains("the SCC nonroot-v2"));
+    let text = Scenario::new([deployment("web", context)]).run("check cluster --from 4.18").stdout;
+    assert!(text.contains("must be in the ranges") && !text.contains("not usable"), "{text}");
+}
+
+#[test]
+fn a_constraint_or_a_range_that_makes_no_sense_stops_every_pod() {
+    let range =
+        project(json!({})).with(json!({"metadata": {"annotations": {"openshift.io/sa.scc.uid-range": "1000:10000"}}}));
+    for change in [range, constraint("typo", json!({"groups": [], "runAsUser": {"type": "MustRunAs"}}))] {
+        applying(&[deployment("web", json!({}))], &[change], "4.18").finds(1, &[REFUSED]);
+    }
+}
+
+#[test]
+fn builds_are_exempt_from_pod_security() {
+    let privileged =
+        json!({"containers": [{"name": "main", "image": "web:1", "securityContext": {"privileged": true}}]});
+    let build =
+        running("web", privileged).with(under("privileged")).with(owned_by("build.openshift.io/v1", "Build", "web"));
+    applying(&[build], &[project(json!({"pod-security.kubernetes.io/enforce": "baseline"}))], "4.18").finds(0, &[]);
+}
+
+#[test]
+fn old_constraints_allow_csi_volumes_from_4_13() {
+    let web = deployment("web", mounting(json!({"csi": {"driver": "keys.example"}})).with(as_user(0)));
+    let scenario = Scenario::new([grant("anyuid")]).objects("new.json", [web]);
+    scenario.check("--from 4.12 --apply new.json").finds(1, &[REFUSED]);
+    scenario.check("--from 4.12 --to 4.13 --apply new.json").finds(0, &[]);
+}
+
+#[test]
+fn an_unseen_namespace_keeps_the_run_level_that_its_pods_show() {
+    let place = in_namespace("openshift-own");
+    let scenario =
+        Scenario::new([deployment("web", as_user(0)).with(place.clone()), running("web", as_user(0)).with(place)]);
+    let run = scenario
+        .objects("new.json", [namespace("openshift-own", &[])])
+        .check("--from 4.10 --apply new.json --merge cvo");
+    run.finds(0, &["advice leftover-field web"]);
 }

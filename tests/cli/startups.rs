@@ -111,6 +111,13 @@ fn a_failure_breaks_only_if_it_ends_the_container() {
         ("set -e; [[ -w /shut ]] && touch /shut/a; exec server", ""),
         ("set -e; mkdir -p /shut; exec server; touch /shut/a", ""),
         ("set -e; touch /missing/a; exec server", ""),
+        ("set -e; D=/shut; eval \"$(server env)\"; touch $D/a; exec server", UNDECIDED),
+        ("set -e; D=/shut; printf -v D /open; touch $D/a; exec server", UNDECIDED),
+        ("set -e; trap 'exec server' EXIT; touch /shut/a; exec server", UNDECIDED),
+        ("set -e; pushd /open; touch a; exec server", ""),
+        ("set -e; IFS=,; D=/open/a,/open/b; touch $D; exec server", ""),
+        ("set -e; [ \"$(whoami)\" = root ] && chown app /shut; exec server", ""),
+        ("set -e; f() { [ \"${FUNCNAME[1]}\" = source ]; }; f || touch /shut/a; exec server", DENIED),
         ("exec gosu app server", "startup-needs-other-user"),
         ("[ -w /shut ] || { echo no; exit 1; }; exec server", "startup-needs-other-user"),
     ] {
@@ -151,7 +158,7 @@ fn the_images_own_entrypoint_is_followed() {
         with_image(moved_off_root(json!({"args": arguments}), json!({}), &[]), config, &[base(), scripts.clone()])
             .check(APPLY)
     };
-    assert_eq!(run(json!([])).on("web")["fix"]["summary"], "in the Dockerfile: RUN chmod -R g+w /etc");
+    assert_eq!(run(json!([])).on("web")["fix"]["summary"], "in the Dockerfile: RUN chmod g+w /etc");
     assert_eq!([verdict(&run(json!(["--port=1"]))), verdict(&run(json!(["other"])))], [DENIED, ""]);
 }
 
@@ -250,6 +257,27 @@ fn files_that_cannot_be_had_are_never_passed_over_in_silence() {
     let registry = Registry::default().serve_with(|_| Some(refusal(401, "UNAUTHORIZED")));
     let run = scenario.run_with(&registry, &format!("check cluster -o json {APPLY}"));
     run.finds(3, &["changes user-changes web", "unknown image-unknown web"]);
+}
+
+#[test]
+fn a_variable_that_may_be_a_secret_is_neither_trusted_nor_shown() {
+    let password = json!({"env": [{"name": "DB_PASSWORD", "value": "hunter2"}]});
+    let run_with = run(shell("touch /shut/$DB_PASSWORD && exec server").with(password), &[]);
+    assert!(verdict(&run_with) == UNDECIDED && !run_with.stdout.contains("hunter2"));
+
+    for (sources, expected) in [(json!([]), DENIED), (json!([{"secretRef": {"name": "settings"}}]), UNDECIDED)] {
+        let scenario =
+            moved_off_root(shell("touch $D/a && exec server").with(json!({"envFrom": sources})), json!({}), &[]);
+        assert_eq!(verdict(&with_image(scenario, json!({"Env": ["D=/shut"]}), &[base()]).check(APPLY)), expected);
+    }
+}
+
+#[test]
+fn the_remedy_names_the_users_own_group() {
+    let app = shell("touch /shut/a").with(json!({"securityContext": {"runAsUser": 1000}}));
+    let scenario = Scenario::new([web(shell("touch /shut/a"), json!({}))]).objects("new.json", [web(app, json!({}))]);
+    let fix = &with_image(scenario, json!({}), &[base()]).check(APPLY).on("web")["fix"]["summary"];
+    assert_eq!(fix, "in the Dockerfile: RUN chgrp -R 1000 /shut && chmod -R g+w /shut");
 }
 
 #[test]

@@ -6,6 +6,10 @@ use crate::model::json::{self, Fields};
 use crate::model::openshift::Habit;
 use crate::model::pod;
 use crate::model::version::Version;
+use crate::model::world::Objects;
+
+const PROFILE: &str = "include.release.openshift.io/self-managed-high-availability";
+const FEATURE_SET: &str = "release.openshift.io/feature-set";
 
 /// What becomes of a field. Each rule is listed with the fields that it is for, between spaces.
 type Rules = &'static [(&'static str, Rule)];
@@ -69,6 +73,24 @@ const POD_SPEC: Rules = &[
 const TEMPLATE: (&str, Rule) = ("template", Within(&[METADATA, ("spec", Within(POD_SPEC))]));
 const JOB: Rules =
     &[METADATA, ("spec", Within(&[TEMPLATE, ("replicas selector strategy backoffLimit suspend", Exact)]))];
+
+/// A release has variants of some manifests, for other kinds of cluster. One with no such marks is for all.
+pub(crate) fn is_for(manifest: &Value, objects: &Objects) -> bool {
+    let config = |kind| objects.of_group("config.openshift.io", kind).next().map(|it| it.value()).unwrap_or_default();
+    let (gates, version, marks) = (config("FeatureGate"), config("ClusterVersion"), pod::annotations(manifest));
+    let list = |key: &str| marks[key].text().split([',', '+']).map(str::trim).filter(|name| !name.is_empty());
+    let feature_set = gates["spec"]["featureSet"].as_str().filter(|name| !name.is_empty()).unwrap_or("Default");
+    let is_enabled =
+        |name: &str| gates["status"]["featureGates"][0]["enabled"].items().iter().any(|it| it["name"] == name);
+    let capabilities = &version["status"]["capabilities"];
+    let is_off =
+        |name: &str| capabilities["knownCapabilities"].lists(name) && !capabilities["enabledCapabilities"].lists(name);
+    (marks[PROFILE] == "true" || !marks.entries().any(|(key, _)| key.starts_with("include.release.openshift.io/")))
+        && (list(FEATURE_SET).next().is_none() || list(FEATURE_SET).any(|name| name == feature_set))
+        && list("release.openshift.io/feature-gate")
+            .all(|gate| is_enabled(gate.trim_start_matches('-')) != gate.starts_with('-'))
+        && !list("capability.openshift.io/name").any(is_off)
+}
 
 pub(super) fn is_tombstone(manifest: &Value) -> bool {
     pod::annotations(manifest)["release.openshift.io/delete"] == "true"

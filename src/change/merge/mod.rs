@@ -1,6 +1,6 @@
 //! The ways in which a manifest is merged into a live object.
 
-mod cvo;
+pub(super) mod cvo;
 mod overlay;
 mod server_side;
 

@@ -74,6 +74,12 @@ impl Fix {
         Self { summary: summary.into(), alternatives: Vec::new() }
     }
 
+    /// The rest are its alternatives.
+    pub(crate) fn of_first(ways: impl IntoIterator<Item = String>) -> Option<Self> {
+        let mut ways = ways.into_iter();
+        Some(Self { summary: ways.next()?, alternatives: ways.collect() })
+    }
+
     pub(crate) fn or(mut self, alternative: impl Into<String>) -> Self {
         self.alternatives.push(alternative.into());
         self

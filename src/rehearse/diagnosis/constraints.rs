@@ -1,22 +1,36 @@
 //! Findings that come from OpenShift's choice of an SCC.
 
-use std::sync::Arc;
-
 use super::failure::Diagnosis;
 use super::{Case, named};
 use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
 use crate::model::object::Key;
 use crate::model::openshift::{Habit, REQUIRED_SCC, SCC};
 use crate::simulate::admission::filled::Filled;
+use crate::simulate::admission::scc::Refused;
 
 impl Case<'_> {
-    pub(super) fn refused_by_constraints(&self, usable: &[Arc<str>]) -> Diagnosis {
-        let after = match usable {
-            [] => "neither its service account nor its controller may use any SCC that is considered".to_owned(),
-            usable => format!("no SCC that it may use accepts it: {}", usable.join(", ")),
+    pub(super) fn refused_by_constraints(&self, refused: &Refused) -> Diagnosis {
+        let after = match (&refused.required, &refused.usable[..]) {
+            _ if refused.is_faulty => "an SCC that cannot be set up stops every pod, whoever may use it".into(),
+            (Some(name), _) => {
+                format!("its annotation {REQUIRED_SCC}, which counts from 4.14, allows only SCC {name:?}")
+            }
+            (None, []) => "neither its service account nor its controller may use any SCC".into(),
+            (None, usable) => format!("no SCC that it may use accepts it: {}", usable.join(", ")),
         };
-        let fix = Fix::new("remove from the pod template what the SCC objects to")
-            .or("grant its service account an SCC that accepts it, with `oc adm policy add-scc-to-user`");
+        let fields = Vec::from_iter(refused.fields.iter().map(String::as_str)).join(", ");
+        let grant =
+            |name: &str| format!("grant its service account the SCC {name}, with `oc adm policy add-scc-to-user`");
+        let fixes = [
+            refused.is_faulty.then(|| "mend that SCC's runAsUser, or the namespace's uid-range (START/SIZE)".into()),
+            (!fields.is_empty()).then(|| format!("remove or change in the pod template: {fields}")),
+            match &refused.required {
+                Some(_) => Some("name an SCC that it may use and that accepts it, or remove the annotation".into()),
+                None => refused.would_accept.as_deref().map(grant),
+            },
+        ];
+        let fix =
+            Fix::of_first(fixes.into_iter().flatten()).unwrap_or_else(|| Fix::new("grant it an SCC that accepts it"));
         (vec![self.admitted_today(), self.edit(), Some(Cause::new(Role::After, after))], fix)
     }
 

@@ -55,7 +55,7 @@ impl Case<'_> {
     fn diagnose(&self, reason: &Reason) -> Diagnosis {
         match reason {
             Reason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
-            Reason::Scc(usable) => self.refused_by_constraints(usable),
+            Reason::Scc(refused) => self.refused_by_constraints(refused),
             Reason::Invalid { container } => (
                 vec![
                     self.filled_by_policy(self.after, Role::After, Some((container, "allowPrivilegeEscalation")))

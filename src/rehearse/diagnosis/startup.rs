@@ -4,9 +4,11 @@ use super::Case;
 use super::failure::Diagnosis;
 use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
 use crate::simulate::launch::{Launch, User};
-use crate::simulate::runtime::{Blocker, Errno, Obstacle, Powers};
+use crate::simulate::runtime::{Blocker, Errno, Obstacle};
 
 const MOST_DOUBTS: usize = 3;
+/// Neither to be hidden by a mount, nor opened up with all that is in them.
+const SYSTEM_FOLDERS: [&str; 9] = ["", "/", "/bin", "/etc", "/lib", "/sbin", "/usr", "/usr/bin", "/var"];
 
 impl Case<'_> {
     pub(super) fn crashes(&self, container: &str, obstacle: &Obstacle) -> Diagnosis {
@@ -28,7 +30,7 @@ impl Case<'_> {
             .find_map(|field| self.filled_by_policy(self.after, Role::After, Some((container, field))));
         let change = imposed.or_else(|| self.edit()).or_else(|| Some(Cause::new(Role::After, self.policy_change()?)));
         let fact = new.map(|new| Cause::new(Role::After, fact(obstacle, new)));
-        let mut fix = remedy(obstacle, new.map(|new| &new.powers));
+        let mut fix = remedy(obstacle);
         if let (Some(User::Id(id)), false) = (other_user, matches!(obstacle, Obstacle::FileCapabilities(..))) {
             fix = fix.or(format!(
                 "keep its user: set {}: {id}, under a policy that allows it",
@@ -78,7 +80,7 @@ fn fact(obstacle: &Obstacle, launch: &Launch) -> String {
     }
 }
 
-fn remedy(obstacle: &Obstacle, powers: Option<&Powers>) -> Fix {
+fn remedy(obstacle: &Obstacle) -> Fix {
     let blocker = match obstacle {
         Obstacle::File(blocker) | Obstacle::Program(blocker) => blocker,
         Obstacle::FileCapabilities(path, lacking) => {
@@ -98,35 +100,41 @@ fn remedy(obstacle: &Obstacle, powers: Option<&Powers>) -> Fix {
     };
     let (path, is_folder) = (quoted(&blocker.path), blocker.inode.as_ref().is_none_or(|inode| inode.is_folder()));
     let folder = if is_folder { &blocker.path } else { blocker.path.rsplit_once('/').map_or("", |(folder, _)| folder) };
-    let mount =
-        (folder.len() > 1).then(|| format!("mount an emptyDir at {folder}, if nothing there is needed from the image"));
-    // Without a group of its own, a user that the image does not know is in group 0.
-    let group = powers.and_then(|powers| powers.group).unwrap_or(0);
-    let regroup = if blocker.shares_group { String::new() } else { format!("chgrp -R {group} {path} && ") };
-    let is_shut = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
-    let bits = if is_shut { "rwX" } else { "w" };
-    let first = match blocker.errno {
-        Errno::ReadOnly => {
-            return mount.into_iter().fold(Fix::new("write to a volume, or set readOnlyRootFilesystem: false"), prefer);
+    let is_the_systems = SYSTEM_FOLDERS.contains(&folder);
+    let mount = (!is_the_systems && blocker.is_for_writing && !blocker.is_in_a_volume)
+        .then(|| format!("mount an emptyDir at {folder}, if nothing there is needed from the image"));
+    let ways = match blocker.errno {
+        Errno::ReadOnly => [mount, Some("write to a volume, or give it back a writable file system".into())],
+        Errno::NotPermitted => [
+            Some("leave that step out of start-up: set owners and modes in the Dockerfile, or with fsGroup".into()),
+            None,
+        ],
+        _ if blocker.is_in_a_volume && matches!(obstacle, Obstacle::Program(_)) => {
+            [Some("give the volume defaultMode: 0555".into()), None]
         }
-        Errno::NotPermitted => {
-            "leave that step out of start-up: set owners and modes in the Dockerfile, or with fsGroup".into()
+        _ if blocker.is_in_a_volume && blocker.is_for_writing => {
+            [Some("run that step as root, in an init container".into()), None]
         }
         _ if blocker.is_in_a_volume => {
-            "set fsGroup in the pod's security context, or give the volume a wider defaultMode".into()
+            [Some("set fsGroup in the pod's security context, or give the volume a wider defaultMode".into()), None]
         }
-        _ if !blocker.is_for_writing => format!("in the Dockerfile: RUN chmod a+rX {path}"),
-        _ if blocker.path == "/" => "write to a folder of its own, and not to /".into(),
-        _ => format!("in the Dockerfile: RUN {regroup}chmod -R g+{bits} {path}"),
+        _ if !blocker.is_for_writing => [Some(format!("in the Dockerfile: RUN chmod a+rX {path}")), None],
+        _ if blocker.path == "/" => [Some("write to a folder of its own, and not to /".into()), None],
+        _ => [Some(format!("in the Dockerfile: RUN {}", opening(blocker, !is_the_systems))), mount],
     };
-    mount
-        .into_iter()
-        .filter(|_| blocker.is_for_writing && blocker.errno == Errno::Access)
-        .fold(Fix::new(first), Fix::or)
+    Fix::of_first(ways.into_iter().flatten()).unwrap_or_else(|| Fix::new("write to a volume"))
 }
 
-fn prefer(fix: Fix, better: String) -> Fix {
-    Fix::new(better).or(fix.summary)
+/// The command that lets the process write there.
+fn opening(blocker: &Blocker, is_recursive: bool) -> String {
+    let (path, flag) = (quoted(&blocker.path), if is_recursive { " -R" } else { "" });
+    let is_shut = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
+    let chmod =
+        format!("chmod{flag} {}+{} {path}", if blocker.is_own { "u" } else { "g" }, if is_shut { "rwX" } else { "w" });
+    match blocker.other_group.filter(|_| !blocker.is_own) {
+        Some(group) => format!("chgrp{flag} {group} {path} && {chmod}"),
+        None => chmod,
+    }
 }
 
 /// As one word of a shell command.

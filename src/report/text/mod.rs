@@ -17,6 +17,7 @@ use crate::model::report::Report;
 
 const MOST_GROUPS: usize = 20;
 const MOST_NAMES: usize = 6;
+const NOT_USABLE: &str = "not usable by user or serviceaccount";
 const LINE_WIDTH: usize = 110;
 
 /// With `all`, nothing is folded: advice, every object and every gap's items are shown.
@@ -108,7 +109,7 @@ impl Printer<'_> {
             let more = (shown < names.len()).then(|| format!("… and {} more (--all lists them)", names.len() - shown));
             names[..shown].iter().chain(&more).try_for_each(|name| labelled(self.out, "", name))?;
         }
-        labelled(self.out, finding.stage, &finding.message)?;
+        labelled(self.out, finding.stage, if self.all { finding.message.clone() } else { abridged(&finding.message) })?;
         finding.impact.iter().try_for_each(|impact| labelled(self.out, "so", impact))?;
         finding.caused_by.iter().try_for_each(|cause| labelled(self.out, cause.role, &cause.summary))?;
         self.further(finding)?;
@@ -206,6 +207,16 @@ impl Printer<'_> {
         let names = items.take(shown).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
         if hidden == 0 { names } else { format!("{names} and {hidden} more") }
     }
+}
+
+/// OpenShift names every SCC that a pod may not use, which buries the objections of those that it may.
+fn abridged(message: &str) -> String {
+    let mut parts: Vec<&str> = message.split("provider \"").collect();
+    for part in parts.iter_mut().skip(1) {
+        *part = part.split_once(NOT_USABLE).map_or(*part, |(_, rest)| rest.trim_start_matches(", "));
+    }
+    let short = parts.concat().replace(", ]", "]");
+    if short.contains(": Invalid value") { short } else { message.into() }
 }
 
 fn subject(finding: &Finding) -> String {

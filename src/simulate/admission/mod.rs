@@ -85,6 +85,7 @@ impl<'a> Admission<'a> {
             self.namespace_labels.get(namespace).cloned().unwrap_or_else(|| self.world.namespace_labels(namespace));
         self.scc.iter().for_each(|scc| scc.sync_labels(namespace, &mut namespace_labels));
         let creator = workload.controller.map(|name| Account { namespace: "kube-system", name });
+        let creator = creator.or((&*workload.id.source.group == "build.openshift.io").then_some(scc::BUILD_CONTROLLER));
         let labels_are_unseen = self.world.lacks("namespaces") && !self.namespace_labels.contains_key(namespace);
         Creation { namespace, namespace_labels, labels_are_unseen, creator }
     }

@@ -14,6 +14,7 @@ pub(super) type Text = Option<String>;
 /// The kubelet, the runtime or the shell sets variables with these in their names.
 const SET_BY_OTHERS: [&str; 12] =
     ["_PORT", "_SERVICE_", "BASH", "HOME", "HOSTNAME", "IFS", "LINENO", "OPT", "OSTYPE", "PID", "RANDOM", "SECONDS"];
+const CREDENTIALS: [&str; 9] = ["AUTH", "CRED", "DSN", "KEY", "PASS", "PW", "SECRET", "TOKEN", "URL"];
 /// A script can double a value in each turn of a loop.
 const LONGEST_VALUE: usize = 1 << 16;
 
@@ -29,14 +30,14 @@ impl Variables {
     pub(super) fn of(setting: &Setting<'_>) -> Self {
         let mut variables = Self::default();
         for (name, value) in setting.image.config["Env"].texts().filter_map(|pair| pair.split_once('=')) {
-            variables.export(name, Some(value.into()));
+            variables.take_in(name, Some(value.into()));
         }
         for source in setting.container.json["envFrom"].items() {
             match source["configMapRef"]["name"].as_str().and_then(|name| setting.config_map(name)) {
                 Some(object) => object["data"].entries().for_each(|(key, value)| {
-                    variables.export(&format!("{}{key}", source["prefix"].text()), known(value))
+                    variables.take_in(&format!("{}{key}", source["prefix"].text()), known(value))
                 }),
-                None => variables.is_open = true,
+                None => variables.doubt_all(),
             }
         }
         for variable in setting.container.json["env"].items() {
@@ -48,7 +49,7 @@ impl Variables {
                 (false, Value::Null) => Some(String::new()),
                 (false, value) => variables.substitute(value),
             };
-            variables.export(variable["name"].text(), value);
+            variables.take_in(variable["name"].text(), value);
         }
         variables
     }
@@ -66,6 +67,19 @@ impl Variables {
     pub(super) fn export(&mut self, name: &str, value: Text) {
         self.values.insert(name.into(), (None, true));
         self.set(name, value);
+    }
+
+    /// Something that is not followed may have set any of them. Few would set `PATH` to less.
+    pub(super) fn doubt_all(&mut self) {
+        self.is_open = true;
+        self.values.iter_mut().filter(|(name, _)| *name != "PATH").for_each(|(_, (value, _))| *value = None);
+    }
+
+    /// A value that may be a credential is not taken in, so that no part of it can show in a path.
+    fn take_in(&mut self, name: &str, value: Text) {
+        let words = name.to_uppercase();
+        let is_a_place = ["DIR", "FILE", "PATH"].iter().any(|end| words.ends_with(end));
+        self.export(name, value.filter(|_| is_a_place || !CREDENTIALS.iter().any(|part| words.contains(part))));
     }
 
     pub(super) fn unset(&mut self, name: &str) {

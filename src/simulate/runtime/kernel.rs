@@ -45,8 +45,9 @@ pub(crate) struct Blocker {
     /// It is to be written, and not only read or entered.
     pub(crate) is_for_writing: bool,
     pub(crate) is_in_a_volume: bool,
-    /// The process is in its group.
-    pub(crate) shares_group: bool,
+    pub(crate) is_own: bool,
+    /// The process's group, unless it is in the inode's already.
+    pub(crate) other_group: Option<i64>,
 }
 
 #[derive(Debug)]
@@ -83,10 +84,11 @@ impl Kernel<'_> {
         Err(Fault::Refused(Blocker {
             errno,
             path: if path.is_empty() { "/" } else { path }.into(),
-            shares_group: inode.as_ref().is_some_and(|inode| self.process.groups.contains(&inode.gid)),
+            is_own: inode.as_ref().is_some_and(|inode| inode.uid == self.process.uid),
+            other_group: inode.as_ref().filter(|it| !self.process.groups.contains(&it.gid)).map(|_| self.process.gid),
             inode,
             is_for_writing,
-            is_in_a_volume: !self.tree.mount_of(path).is_empty(),
+            is_in_a_volume: self.tree.is_in_a_volume(path),
         }))
     }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Setting;
 use super::process::Powers;
 use super::tree::{Seen, Tree, parent};
+use crate::model::capabilities::Capabilities;
 use crate::model::distro::Distro;
 use crate::model::image::{File, Inode, InodeKind};
 use crate::model::json::Fields;
@@ -14,7 +15,9 @@ use crate::model::pod::{self, TOKEN_PATH};
 use crate::model::redact::REDACTED;
 
 const MOST_LINKS: usize = 40;
-const OF_THE_RUNTIME: [&str; 3] = ["/dev", "/proc", "/sys"];
+const OF_THE_RUNTIME: [&str; 2] = ["/dev", "/proc"];
+/// Root may write there, in a privileged container.
+const KERNEL_SETTINGS: [&str; 2] = ["/proc/sys", "/sys"];
 const OF_THE_KUBELET: [&str; 3] = ["/etc/hostname", "/etc/hosts", "/etc/resolv.conf"];
 const PROJECTED: [&str; 4] = ["configMap", "downwardAPI", "projected", "secret"];
 
@@ -24,6 +27,11 @@ pub(super) fn tree<'a>(setting: &Setting<'a>, powers: &Powers) -> Tree<'a> {
     for path in OF_THE_RUNTIME {
         tree.replace(path, open(), open());
         tree.mark_mount(path, false);
+    }
+    for path in KERNEL_SETTINGS {
+        let setting = Seen::Perhaps(Inode::of_root(InodeKind::File(File::default()), 0o755));
+        tree.replace(path, setting.clone(), setting);
+        tree.mark_mount(path, powers.capabilities != Capabilities::ALL);
     }
     for path in OF_THE_KUBELET {
         tree.set(path, Seen::Is(Inode::of_root(InodeKind::File(File::default()), 0o644)));

@@ -29,6 +29,8 @@ pub(super) enum Complaint {
     Refused(Words, String, Box<Blocker>),
     /// With the path, if that much is known.
     Undecided(Text),
+    /// It is given an option that is not followed.
+    Unfollowed,
 }
 
 impl Complaint {
@@ -62,6 +64,7 @@ impl Call {
                 Some("-recursive") => call.letters.push('R'),
                 Some("-in-place") => call.letters.push('i'),
                 Some("-verbose") => {}
+                Some(option) if option.starts_with("-mode=") => {}
                 Some(letters) => {
                     for (at, letter) in letters.char_indices() {
                         let after = &known[known.find(letter)? + 1..];
@@ -107,7 +110,7 @@ pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[Text]) -> Op
         "chmod" => "cfRvrwx",
         _ => return None,
     };
-    let Some(call) = Call::read(arguments, known) else { return Some(Err(Complaint::Undecided(None))) };
+    let Some(call) = Call::read(arguments, known) else { return Some(Err(Complaint::Unfollowed)) };
     let operands = &call.operands[..];
     let after_first = operands.get(1..).unwrap_or_default();
     Some(match name {
@@ -167,6 +170,10 @@ fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
     if call.has("arR") && !is_a_file {
         match target.seen {
             Seen::Absent => kernel.make(to, InodeKind::Folder).map_err(Complaint::of(FOLDER, to))?,
+            _ if kernel.tree.is_read_only(&target.path) => {
+                kernel.check(WRITE, &target.path).map_err(Complaint::of(CREATE, to))?
+            }
+            // The files in it may be writable, though the folder is not.
             _ => kernel.check(WRITE | ENTER, &target.path).map_err(|_| Complaint::Undecided(Some(to.into())))?,
         }
         kernel.blur(&target.path);

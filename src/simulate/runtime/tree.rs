@@ -86,6 +86,12 @@ impl<'a> Tree<'a> {
         upwards(path).find(|folder| self.mounts.contains_key(*folder)).unwrap_or_default()
     }
 
+    /// Its files are not the image's.
+    pub(super) fn is_in_a_volume(&self, path: &str) -> bool {
+        let mount = self.mount_of(path);
+        !mount.is_empty() && self.unlisted.contains_key(mount)
+    }
+
     pub(super) fn is_read_only(&self, path: &str) -> bool {
         self.mounts.get(self.mount_of(path)) == Some(&true)
     }

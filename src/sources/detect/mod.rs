@@ -83,7 +83,8 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
     }
     let (plugins, psp_basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
     if inventory.uses_default_namespace {
-        assumptions.push("workloads that name no namespace are in default (-n overrides)".into());
+        let exempt = if distro == Distro::Openshift { ", where no SCC is tried" } else { "" };
+        assumptions.push(format!("workloads that name no namespace are in default{exempt} (-n overrides)"));
     }
     if !inventory.is_listed && inventory.unlisted.is_empty() {
         assumptions.push("the input holds all of the cluster's policies, webhooks and budgets".into());

@@ -15,7 +15,9 @@ const SOME_LEVEL: &str = "s0:c1,c0";
 /// The first and last id.
 pub(super) type Block = (i64, i64);
 
+#[derive(Default)]
 pub(super) struct Allocation {
+    pub(super) is_malformed: bool,
     users: Option<Block>,
     groups: Vec<Block>,
     level: Option<String>,
@@ -26,6 +28,7 @@ impl Allocation {
         let object = world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
         let annotation = |key: &str| pod::annotations(&object)[format!("{ALLOCATION}{key}")].text();
         Self {
+            is_malformed: !annotation("uid-range").is_empty() && block(annotation("uid-range")).is_none(),
             users: block(annotation("uid-range")),
             groups: annotation("supplemental-groups").split(',').filter_map(block).collect(),
             level: Some(annotation("mcs")).filter(|level| !level.is_empty()).map(String::from),
@@ -43,9 +46,9 @@ impl Allocation {
 
     /// As it was when a pod was admitted, since the change may have given the namespace other values.
     pub(super) fn when_it_admitted(self, pod: &Value) -> Self {
-        let shown = Self { users: None, groups: Vec::new(), level: None }.or_shown_by(pod);
+        let shown = Self::default().or_shown_by(pod);
         let groups = pod::context(pod)["fsGroup"].as_i64().map_or(self.groups, |id| vec![(id, id)]);
-        Self { users: shown.users.or(self.users), groups, level: shown.level.or(self.level) }
+        Self { users: shown.users.or(self.users), groups, level: shown.level.or(self.level), ..self }
     }
 
     pub(super) fn users(&self) -> Block {

@@ -16,17 +16,24 @@ const STRATEGIES: [&str; 4] = ["MustRunAs", "MustRunAsRange", "MustRunAsNonRoot"
 pub(super) struct Constraint {
     pub(super) name: Arc<str>,
     pub(super) json: Value,
+    /// It is not from the input.
+    pub(super) is_assumed: bool,
 }
 
 impl Constraint {
     pub(super) fn read(object: &Object) -> Self {
         let mut json = object.value();
         json.remove(&["metadata"]);
-        Self { name: object.key.name.clone(), json }
+        Self { name: object.key.name.clone(), json, is_assumed: object.origin.is_none() && !object.from_server }
     }
 
-    /// The highest priority first, and then the most restrictive: each thing that it allows outweighs all that follow.
+    /// The highest priority first, and then the most restrictive.
     pub(super) fn rank(&self) -> impl Ord + use<> {
+        (Reverse(self.json["priority"].as_i64().unwrap_or(0)), self.strictness(), self.name.clone())
+    }
+
+    /// Each thing that it allows outweighs all that follow.
+    pub(super) fn strictness(&self) -> impl Ord + use<> {
         let it = &self.json;
         let allows = ["allowPrivilegedContainer", "allowHostPorts", "allowHostNetwork"].map(|flag| it[flag].is_true());
         let volumes = (
@@ -36,14 +43,7 @@ impl Constraint {
         let freedom =
             |field: &str| STRATEGIES.iter().position(|known| it[field]["type"] == *known).map_or(0, |at| at + 1);
         let identities = freedom("runAsUser") + freedom("seLinuxContext");
-        (
-            Reverse(it["priority"].as_i64().unwrap_or(0)),
-            allows,
-            volumes,
-            identities,
-            self.capability_score(),
-            self.name.clone(),
-        )
+        (allows, volumes, identities, self.capability_score())
     }
 
     fn capability_score(&self) -> i64 {
@@ -54,6 +54,23 @@ impl Constraint {
         let gained =
             weigh("defaultAddCapabilities", &[], 0, 300) + weigh("allowedCapabilities", &["*", "ALL"], 4000, 10);
         (gained - weigh("requiredDropCapabilities", &["ALL"], 3000, 50)).clamp(-5000, 4999)
+    }
+
+    /// Why it cannot be set up for a namespace.
+    pub(super) fn fault(&self, allocation: &Allocation, namespace: &str) -> Option<String> {
+        let (name, user) = (&self.name, &self.json["runAsUser"]);
+        let cause = match (user["type"].text(), user["uidRangeMin"].is_null(), user["uidRangeMax"].is_null()) {
+            ("MustRunAs", ..) if user["uid"].is_null() => "MustRunAs requires a UID",
+            ("MustRunAsRange", true, false) => "MustRunAsRange requires a UIDRangeMin",
+            ("MustRunAsRange", false, true) => "MustRunAsRange requires a UIDRangeMax",
+            ("MustRunAsRange", true, true) if allocation.is_malformed => {
+                return Some(format!(
+                    "unable to find pre-allocated uid annotation for namespace {namespace} while trying to configure SCC {name}"
+                ));
+            }
+            _ => return None,
+        };
+        Some(format!("error creating provider for SCC {name} in namespace {namespace}: {cause}"))
     }
 
     /// With the namespace's values wherever it gives none of its own.

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::Scc;
 use super::allocation::Allocation;
 use super::constraint::{allows_volume, allows_volume_outside};
+use super::{BUILD_CONTROLLER, Scc};
 use crate::model::distro::Distro;
 use crate::model::json::Fields;
 use crate::model::openshift::Habit;
@@ -39,7 +39,8 @@ pub(super) fn is_enforced(world: &World) -> bool {
 pub(in crate::simulate::admission) fn pod_security_defaults(world: &World) -> Option<Value> {
     (world.distro == Distro::Openshift && world.version.openshift_has(Habit::SyncsPodSecurityLabels)).then(|| {
         let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
-        json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"}})
+        json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"},
+            "exemptions": {"usernames": [BUILD_CONTROLLER.username()]}})
     })
 }
 

@@ -4,6 +4,7 @@
 //! if it changes the pod and a later one would not.
 
 mod allocation;
+mod choice;
 mod constraint;
 mod defaults;
 mod label_sync;
@@ -15,6 +16,7 @@ use std::fmt;
 use serde_json::Value;
 
 use self::allocation::Allocation;
+pub(crate) use self::choice::Refused;
 use self::constraint::Constraint;
 pub(super) use self::label_sync::pod_security_defaults;
 use super::filled::Filled;
@@ -23,11 +25,11 @@ use crate::model::distro::Distro;
 use crate::model::finding::Stage;
 use crate::model::json::{self, Fields};
 use crate::model::object::Key;
-use crate::model::openshift::{ADMITTED_BY, Habit, OPENSHIFT, REQUIRED_SCC, RUN_LEVEL, SCC};
+use crate::model::openshift::{ADMITTED_BY, Habit, OPENSHIFT, RUN_LEVEL, SCC};
 use crate::model::pod;
 use crate::model::workload::{Kind, Workload};
 use crate::model::world::World;
-use crate::simulate::fate::{Need, Path, Reason};
+use crate::simulate::fate::{Need, Path};
 use crate::simulate::rbac::{Account, Rbac, Request};
 
 pub(in crate::simulate) struct Scc<'a> {
@@ -46,8 +48,6 @@ pub(crate) enum Exemption {
     RunLevel(String),
     BuiltIn,
     Windows,
-    /// Its namespace is not in the input, and its pods bear no constraint's name.
-    Evident,
 }
 
 impl fmt::Display for Exemption {
@@ -56,10 +56,13 @@ impl fmt::Display for Exemption {
             Self::RunLevel(level) => write!(f, "its namespace has the label {RUN_LEVEL}: {level:?}"),
             Self::BuiltIn => f.write_str("its namespace is exempt by name"),
             Self::Windows => f.write_str("it is a Windows pod"),
-            Self::Evident => f.write_str("its namespace evidently has a run-level"),
         }
     }
 }
+
+/// It creates the pods of Builds, and is exempt from Pod Security.
+pub(super) const BUILD_CONTROLLER: Account<'static> =
+    Account { namespace: "openshift-infra", name: "build-controller" };
 
 impl<'a> Scc<'a> {
     pub(super) fn new(world: &'a World) -> Option<Self> {
@@ -91,7 +94,7 @@ impl<'a> Scc<'a> {
         mut path: Path,
     ) -> (Vec<Admitted>, Option<Need>) {
         let admitted_by = workload.admitted_by();
-        path.exemption = self.exemption(creation, &pod, workload.running.is_some() && admitted_by.is_none());
+        path.exemption = self.exemption(creation, &pod);
         if let Some(exemption) = path.exemption.clone() {
             path.trail.note(Stage::Admission, || format!("no SCC applies, since {exemption}"));
             return (vec![(path, Some(pod))], None);
@@ -119,7 +122,7 @@ impl<'a> Scc<'a> {
         }
     }
 
-    fn exemption(&self, creation: &Creation<'_>, pod: &Value, runs_without_one: bool) -> Option<Exemption> {
+    fn exemption(&self, creation: &Creation<'_>, pod: &Value) -> Option<Exemption> {
         let (namespace, level) = (creation.namespace, creation.namespace_labels[RUN_LEVEL].text());
         if OPENSHIFT.exempt_namespaces.iter().any(|exempt| exempt == namespace) {
             Some(Exemption::BuiltIn)
@@ -128,9 +131,7 @@ impl<'a> Scc<'a> {
         } else if pod["spec"]["os"]["name"] == "windows" && self.world.version.openshift_has(Habit::SkipsWindowsPods) {
             Some(Exemption::Windows)
         } else {
-            let is_unseen =
-                namespace.starts_with("openshift-") && self.world.objects.find("Namespace", "", namespace).is_none();
-            (runs_without_one && is_unseen).then_some(Exemption::Evident)
+            None
         }
     }
 
@@ -151,75 +152,6 @@ impl<'a> Scc<'a> {
             self.rbac.grant(account, &Request { verb: "use", group, resource, name: &constraint.name, namespace })?;
         Some(format!("{binding} grants it to {}", who()))
     }
-
-    fn first_to_accept(
-        &self,
-        creation: &Creation<'_>,
-        workload: &Workload,
-        pod: &Value,
-        mut path: Path,
-        grant: impl Fn(&Constraint) -> Option<String>,
-    ) -> Admitted {
-        let version = self.world.version;
-        let running = workload.running.as_deref().map(json::expand).unwrap_or_default();
-        let allocation = Allocation::of(self.world, creation.namespace).or_shown_by(&running).or_shown_by(pod);
-        let try_out = |constraint: &Constraint| {
-            let (settled, mut pod) = (constraint.settled(&allocation), pod.clone());
-            let filled = defaults::fill(&settled, &mut pod, version);
-            (limits::objections(&constraint.name, &settled, &pod, version), filled, pod)
-        };
-        let required = pod::annotations(pod)[REQUIRED_SCC].as_str();
-        let required = required.filter(|name| !name.is_empty() && version.openshift_has(Habit::RequiredConstraint));
-        let (mut usable, mut errors) = (Vec::new(), Vec::new());
-        for constraint in self.constraints.iter().filter(|it| required.is_none_or(|name| *it.name == *name)) {
-            let name = &constraint.name;
-            let Some(grant) = grant(constraint) else {
-                let unusable = format!("provider {name:?}: Forbidden: not usable by user or serviceaccount");
-                errors.extend(version.openshift_has(Habit::NamesUnusableConstraints).then_some(unusable));
-                continue;
-            };
-            let (objections, filled, pod) = try_out(constraint);
-            if objections.is_empty() {
-                path.trail.note(Stage::Admission, || {
-                    let effect = Filled::describe(&filled).map_or("changes nothing".into(), |it| format!("sets {it}"));
-                    format!("SCC {name:?} is the first to accept it, and {effect} ({grant})")
-                });
-                (path.policy, path.filled) = (Some(Key::built_in(SCC, "", name)), filled);
-                return (path, Some(pod));
-            }
-            path.trail
-                .note(Stage::Admission, || format!("SCC {name:?} is passed over: {} ({grant})", objections.join("; ")));
-            errors.extend(objections);
-            usable.push(name.clone());
-        }
-        let named = |name: &str| self.constraints.iter().find(|it| *it.name == *name);
-        let would_do = |old: &Constraint| grant(old).is_none() && try_out(old).0.is_empty();
-        if required.is_none()
-            && version.openshift_has(Habit::PointsToRestricted)
-            && named("restricted").is_some_and(would_do)
-        {
-            errors.push(
-                "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` security \
-                 context constraint, but would validate successfully against the `restricted` security context constraint"
-                    .into(),
-            );
-        }
-        let message = match required.filter(|name| named(name).is_none()) {
-            Some(name) => format!(
-                "failed to retrieve the required SCC {name:?}: securitycontextconstraints.security.openshift.io {name:?} not found"
-            ),
-            None => format!("unable to validate against any security context constraint: {}", aggregate(errors)),
-        };
-        path.refuse(Reason::Scc(usable), message);
-        (path, None)
-    }
-}
-
-/// Without repeats, and in brackets unless there is just one.
-fn aggregate(mut errors: Vec<String>) -> String {
-    let mut seen = HashSet::new();
-    errors.retain(|error| seen.insert(error.clone()));
-    if errors.len() == 1 { errors.concat() } else { format!("[{}]", errors.join(", ")) }
 }
 
 /// Namespace, service account and constraint, for each grant that running pods show and that the input may leave out.
@@ -234,8 +166,10 @@ pub(crate) fn grants_shown_by_pods(world: &World, has_cluster_bindings: bool) ->
         let pod = json::expand(shape);
         let name = pod["spec"]["serviceAccountName"].as_str().unwrap_or("default");
         let constraint = scc.constraints.iter().find(|it| pod::annotations(&pod)[ADMITTED_BY] == *it.name)?;
-        let is_unexplained = scc.grant(constraint, Account { namespace, name }, namespace).is_none();
+        // A constraint that is itself assumed may have had users and groups of its own.
+        let may_be_left_out = !whole.contains(namespace) || constraint.is_assumed;
+        let is_unexplained = may_be_left_out && scc.grant(constraint, Account { namespace, name }, namespace).is_none();
         is_unexplained.then(|| (namespace.into(), name.into(), constraint.name.to_string()))
     };
-    shapes.into_iter().filter(|(namespace, _)| !whole.contains(namespace)).filter_map(implied).collect()
+    shapes.into_iter().filter_map(implied).collect()
 }

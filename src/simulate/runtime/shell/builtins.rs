@@ -1,6 +1,6 @@
 //! The commands that a shell carries out itself.
 
-use super::{Flow, Jump, Shell, Status};
+use super::{Flow, Jump, Shell, Skipped, Status};
 use crate::simulate::runtime::environment::Text;
 use crate::simulate::runtime::process::ENTER;
 use crate::simulate::runtime::programs::Complaint;
@@ -15,14 +15,33 @@ impl Shell<'_> {
         let first = arguments.first().and_then(Option::as_deref);
         let names = || arguments.iter().flatten().filter(|word| !word.starts_with('-'));
         let status = match name {
-            ":" | "true" | "echo" | "printf" | "pwd" | "trap" | "umask" | "shopt" | "hash" | "alias" => Status::Success,
+            "printf" if first == Some("-v") => {
+                names().take(1).for_each(|name| self.forget_names_in(name));
+                Status::Success
+            }
+            // It may keep the container alive, or hide its failure.
+            "trap"
+                if first.is_some_and(|action| action.contains("exec ") || action.contains("exit 0"))
+                    && names().skip(1).any(|signal| ["0", "EXIT", "ERR"].contains(&signal.as_str())) =>
+            {
+                self.skip(Skipped::Script);
+                Status::Success
+            }
+            "shopt" => {
+                self.scope.has_shell_options = true;
+                Status::Success
+            }
+            "local" | "declare" | "typeset" if first == Some("-n") => self.unfollowed_script(),
+            ":" | "true" | "echo" | "printf" | "pwd" | "trap" | "umask" | "hash" | "alias" => Status::Success,
             "false" => Status::Failure(None),
             "test" => Status::of(self.test(arguments)),
             "[" => Status::of(self.test(&arguments[..arguments.len().saturating_sub(1)])),
             "exit" => return Some(Err(Jump::Exit(self.given_status(arguments)))),
             "return" => return Some(Err(Jump::Return(self.given_status(arguments)))),
-            "break" => return Some(Err(Jump::Break)),
-            "continue" => return Some(Err(Jump::Continue)),
+            "break" | "continue" => {
+                self.skip(if arguments.is_empty() { Skipped::Nothing } else { Skipped::Function });
+                return Some(Err(if name == "break" { Jump::Break } else { Jump::Continue }));
+            }
             "wait" if arguments.is_empty() => return Some(Err(self.hand_over())),
             "wait" | "type" | "ulimit" | "kill" => Status::Unknown,
             "exec" | "command" if arguments.is_empty() => Status::Success,
@@ -34,7 +53,8 @@ impl Shell<'_> {
                 Some(words) => return Some(self.script("that eval is given", &words.join(" "))),
                 None => self.unfollowed_script(),
             },
-            "cd" => self.change_folder(first),
+            "cd" | "pushd" => self.change_folder(first),
+            "popd" => self.change_folder(None),
             "set" => self.set(arguments),
             "shift" => {
                 let count = if arguments.is_empty() { Some(1) } else { first.and_then(|it| it.parse().ok()) };
@@ -78,7 +98,7 @@ impl Shell<'_> {
 
     /// It may have set any variable, and made any file.
     pub(super) fn unfollowed_script(&mut self) -> Status {
-        self.scope.variables.is_open = true;
+        self.scope.variables.doubt_all();
         self.trace.programs += 1;
         Status::Presumed
     }
@@ -97,7 +117,7 @@ impl Shell<'_> {
             None => None,
         };
         match text {
-            Some((path, text)) => self.returning(|shell| shell.script(path, &text)),
+            Some((path, text)) => self.returning("source", |shell| shell.script(path, &text)),
             None => Ok(self.unfollowed_script()),
         }
     }

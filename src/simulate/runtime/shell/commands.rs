@@ -92,7 +92,7 @@ impl Shell<'_> {
 
     fn call(&mut self, line: &[Text]) -> Flow {
         match line[0].as_ref().and_then(|name| self.scope.functions.get(name)).cloned() {
-            Some(function) => self.function(&function, &line[1..]),
+            Some(function) => self.function(line[0].as_deref().unwrap_or_default(), &function, &line[1..]),
             None => self.command_by_name(line),
         }
     }
@@ -108,11 +108,11 @@ impl Shell<'_> {
         }
     }
 
-    fn function(&mut self, function: &FunctionBody, arguments: &[Text]) -> Flow {
+    fn function(&mut self, name: &str, function: &FunctionBody, arguments: &[Text]) -> Flow {
         let own_name = self.scope.arguments.as_ref().and_then(|it| it.first().cloned()).flatten();
         let arguments = self.scope.arguments.replace([&[own_name], arguments].concat());
         let (locals, variables) = (std::mem::take(&mut self.scope.locals), self.scope.variables.clone());
-        let flow = self.returning(|shell| shell.redirected(&function.0, function.1.as_ref()));
+        let flow = self.returning(name, |shell| shell.redirected(&function.0, function.1.as_ref()));
         self.scope.arguments = arguments;
         std::mem::replace(&mut self.scope.locals, locals)
             .iter()
@@ -121,9 +121,11 @@ impl Shell<'_> {
     }
 
     /// Runs something that `return` leaves.
-    pub(super) fn returning(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn returning(&mut self, name: &str, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let before = self.skipped;
+        self.scope.callers.push(name.into());
         let flow = act(self);
+        self.scope.callers.pop();
         if self.skipped > before && self.skipped < Skipped::Script {
             if matches!(flow, Err(Jump::Exit(Status::Success | Status::Presumed | Status::Unknown) | Jump::HandOver)) {
                 self.skip(Skipped::Script);

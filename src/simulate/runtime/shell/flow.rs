@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use brush_parser::ast::{
-    AndOr, AndOrList, CaseClauseCommand, Command, CompoundCommand, CompoundList, ForClauseCommand, Pipeline,
-    RedirectList, SeparatorOperator,
+    AndOr, AndOrList, CaseClauseCommand, CaseItemPostAction, Command, CompoundCommand, CompoundList, ForClauseCommand,
+    Pipeline, RedirectList, SeparatorOperator,
 };
 
 use super::{Flow, Jump, Shell, Skipped, Status, parse};
@@ -94,7 +94,12 @@ impl Shell<'_> {
             Command::Compound(compound, redirects) => shell.redirected(compound, redirects.as_ref()),
             Command::ExtendedTest(test, _) => Ok(Status::of(shell.extended_test(&test.expr))),
             Command::Function(function) => {
-                shell.scope.functions.insert(function.fname.value.clone(), Rc::new(function.body.clone()));
+                let (name, functions) = (&function.fname.value, &mut shell.scope.functions);
+                // Where either of two definitions may hold, it is as unknown as any program.
+                if functions.insert(name.clone(), Rc::new(function.body.clone())).is_some() && shell.kernel.is_tentative
+                {
+                    functions.remove(name);
+                }
                 Ok(Status::Success)
             }
         })
@@ -158,6 +163,9 @@ impl Shell<'_> {
             let matches: Vec<Option<bool>> =
                 item.patterns.iter().map(|it| self.matches(value.as_deref(), &it.value)).collect();
             let body = |shell: &mut Self| item.cmd.as_ref().map_or(Ok(Status::Success), |list| shell.list(list));
+            if !matches!(item.post_action, CaseItemPostAction::ExitCase) {
+                self.skip(Skipped::Script);
+            }
             match (matches.contains(&Some(true)), status) {
                 (true, Status::Success) => return body(self),
                 (true, _) => return Ok(self.perhaps(body)),

@@ -21,7 +21,6 @@ use super::process::{Powers, Process};
 use super::programs::Complaint;
 use super::tree::Seen;
 use super::{Mishap, Obstacle, Setting, mounts};
-use crate::model::capabilities::Capabilities;
 use crate::model::image::{Inode, InodeKind};
 use crate::model::json::Fields;
 
@@ -102,6 +101,9 @@ struct Scope {
     functions: HashMap<String, Rc<FunctionBody>>,
     /// The names that the running function has made its own.
     locals: Vec<String>,
+    /// bash's `FUNCNAME`, from the outermost.
+    callers: Vec<String>,
+    has_shell_options: bool,
     exits_on_error: bool,
     has_pipefail: bool,
     /// It is within a condition, where `set -e` does not act.
@@ -119,8 +121,7 @@ enum Skipped {
 
 struct Shell<'a> {
     kernel: Kernel<'a>,
-    /// All that a program could gain.
-    capabilities: Capabilities,
+    powers: &'a Powers,
     scope: Scope,
     last_status: Status,
     skipped: Skipped,
@@ -140,7 +141,7 @@ pub(super) fn follow(setting: &Setting<'_>, powers: &Powers, process: Process) -
     }
     let mut shell = Shell {
         kernel: Kernel { tree, process, working_folder: Some(folder.clone()), is_tentative: false },
-        capabilities: powers.capabilities,
+        powers,
         scope: Scope { variables, ..Scope::default() },
         last_status: Status::Success,
         skipped: Skipped::Nothing,
@@ -192,10 +193,10 @@ impl Shell<'_> {
 
     /// Runs in a process of its own. The result is an error only if that process hands over.
     fn forked(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let saved = (self.scope.clone(), self.kernel.working_folder.clone(), self.skipped);
+        let saved = (self.scope.clone(), self.kernel.working_folder.clone(), self.skipped, self.kernel.process.clone());
         let flow = act(self);
         let may_have_left = self.skipped > saved.2;
-        (self.scope, self.kernel.working_folder, self.skipped) = saved;
+        (self.scope, self.kernel.working_folder, self.skipped, self.kernel.process) = saved;
         match flow {
             Err(Jump::HandOver) => Err(Jump::HandOver),
             _ if may_have_left => Ok(Status::Unknown),
@@ -242,12 +243,15 @@ impl Shell<'_> {
     fn complain(&mut self, program: &str, complaint: Complaint) -> Status {
         let who = if program.is_empty() { "a redirection" } else { program };
         match complaint {
-            Complaint::Undecided(_) if self.kernel.process.overrides_modes() && !self.kernel.tree.is_read_only("") => {
+            Complaint::Undecided(_) | Complaint::Unfollowed
+                if self.kernel.process.overrides_modes() && !self.kernel.tree.is_read_only("") =>
+            {
                 Status::Presumed
             }
+            Complaint::Unfollowed => self.leave_undecided(format!("{who} is given an option that is not followed")),
             Complaint::Undecided(None) => self.leave_undecided(format!("{who} writes to a path that is not known")),
             Complaint::Undecided(Some(path)) => {
-                self.leave_undecided(format!("{who} writes to {path}, whose owner and mode are not known"))
+                self.leave_undecided(format!("{who} writes to {path}, and whether it may is not known"))
             }
             // Something that we do not follow may have seen to it, unless it comes of an earlier failure.
             Complaint::Refused(_, _, blocker)

@@ -5,7 +5,7 @@ use crate::model::image::Inode;
 use crate::simulate::runtime::Obstacle;
 use crate::simulate::runtime::environment::Text;
 use crate::simulate::runtime::kernel::{Answer, Errno, Fault, Located};
-use crate::simulate::runtime::process::{ENTER, READ};
+use crate::simulate::runtime::process::{ENTER, Powers, Process, READ, id_of};
 use crate::simulate::runtime::programs::{self, Complaint};
 use crate::simulate::runtime::tree::Seen;
 
@@ -52,7 +52,7 @@ impl Shell<'_> {
             return Err(self.hand_over());
         };
         // The runtime still holds the container's capabilities when it starts the first program, whoever the user is.
-        let held = if self.depth == 0 { self.capabilities } else { self.kernel.process.effective };
+        let held = if self.depth == 0 { self.powers.capabilities } else { self.kernel.process.effective };
         let own = std::mem::replace(&mut self.kernel.process.effective, held);
         let found = self.find(given);
         self.kernel.process.effective = own;
@@ -64,7 +64,7 @@ impl Shell<'_> {
             _ => (given.clone(), None),
         };
         let file = inode.as_ref().and_then(Inode::file);
-        let lacking = file.map(|file| file.capabilities.without(self.capabilities)).unwrap_or_default();
+        let lacking = file.map(|file| file.capabilities.without(self.powers.capabilities)).unwrap_or_default();
         let text = file.and_then(|file| file.text.clone());
         match text.as_ref().and_then(|text| text.lines().next()?.strip_prefix("#!")) {
             Some(interpreter) => {
@@ -134,13 +134,14 @@ impl Shell<'_> {
                 Ok(Status::Unknown)
             }
             _ if is_among(PROBES, name) => Ok(Status::Unknown),
-            "gosu" | "su-exec" if !self.kernel.process.effective.has("SETGID") => {
+            "gosu" | "su-exec" if !["SETGID", "SETUID"].iter().all(|it| self.kernel.process.effective.has(it)) => {
                 let message = match (name, arguments.first().and_then(Option::as_deref).unwrap_or_default()) {
                     ("gosu", user) => format!("error: failed switching to {user:?}: operation not permitted"),
                     _ => "su-exec: setgroups: Operation not permitted".into(),
                 };
                 Ok(self.fail(message, Obstacle::Switch(name.into())))
             }
+            "gosu" | "su-exec" => self.switch_user(arguments),
             // It may have changed any owner or mode.
             "sudo" | "doas" => {
                 self.skip(Skipped::Script);
@@ -149,6 +150,20 @@ impl Shell<'_> {
             }
             _ => Err(self.hand_over()),
         }
+    }
+
+    fn switch_user(&mut self, words: &[Text]) -> Flow {
+        let (image, spec) = (self.kernel.tree.image, words.first().and_then(Option::as_deref).unwrap_or_default());
+        let (user, group) = spec.split_once(':').unwrap_or((spec, ""));
+        let (user, group) = (id_of(image, "/etc/passwd", user), id_of(image, "/etc/group", group));
+        let powers = Powers { user, group, fs_group: None, more_groups: Vec::new(), ..self.powers.clone() };
+        // What root has made ready for that user is not followed, so only the mounts can still refuse it.
+        let process = user.and_then(|_| Process::new(&powers, image));
+        let Some(process) = process.map(|it| Process { effective: self.kernel.process.effective, ..it }) else {
+            return Err(self.hand_over());
+        };
+        self.kernel.process = process;
+        self.spawn(&words[1..])
     }
 
     fn unwrap(&mut self, mut words: &[Text]) -> Flow {

@@ -37,9 +37,11 @@ impl Shell<'_> {
         let Some(parts) = self.parts(word) else { return vec![None] };
         // Each as it is, and as a pattern.
         let mut fields: Vec<Option<(String, String)>> = vec![None];
+        let separators = self.scope.variables.get("IFS").flatten().unwrap_or(" \t\n".into());
         for part in &parts {
             let splits = matches!(part, Part::Expanded(_) | Part::Gap);
-            for (number, text) in part.text().split(|it: char| splits && it.is_ascii_whitespace()).enumerate() {
+            let is_a_cut = |it: char| matches!(part, Part::Gap) || (splits && separators.contains(it));
+            for (number, text) in part.text().split(is_a_cut).enumerate() {
                 fields.extend((number > 0).then_some(None));
                 if let Some(field) = fields.last_mut().filter(|_| !(splits && text.is_empty())) {
                     let (plain, pattern) = field.get_or_insert_default();
@@ -78,7 +80,7 @@ impl Shell<'_> {
         let names = inside.iter().filter(|path| parent(path) == listed.path).map(|path| &path[listed.path.len() + 1..]);
         let paths = names.filter(|name| !name.starts_with('.')).map(|name| format!("{folder}{name}"));
         let matching: Vec<Text> = paths.filter(|path| pattern.matches(path)).map(Some).collect();
-        if matching.is_empty() { vec![Some(plain)] } else { matching }
+        if matching.is_empty() { vec![(!self.scope.has_shell_options).then_some(plain)] } else { matching }
     }
 
     pub(super) fn matches(&mut self, value: Option<&str>, pattern: &str) -> Option<bool> {
@@ -166,6 +168,11 @@ impl Shell<'_> {
             Expr::RemoveLargestSuffixPattern { parameter, indirect: false, pattern } => {
                 self.trimmed(parameter, pattern, false, true)
             }
+            Expr::ParameterLength { parameter: Parameter::NamedWithAllIndices { name, .. }, .. }
+                if name == "FUNCNAME" =>
+            {
+                Some((self.scope.callers.len() + 1).to_string())
+            }
             Expr::Substring { parameter, indirect: false, offset, length } => {
                 let length = length.as_ref().map_or(Some(usize::MAX), |it| it.value.parse().ok())?;
                 Some(
@@ -188,6 +195,9 @@ impl Shell<'_> {
         Some(Some(match parameter {
             Parameter::Named(name) if name == "PWD" => self.working_folder()?,
             Parameter::Named(name) if name == "UID" || name == "EUID" => self.kernel.process.uid.to_string(),
+            Parameter::NamedWithIndex { name, index } if name == "FUNCNAME" => {
+                self.scope.callers.iter().rev().map(String::as_str).chain(["main"]).nth(index.parse().ok()?)?.into()
+            }
             Parameter::Named(name) => return known(self.scope.variables.get(name)),
             Parameter::Positional(number) => return known(arguments?.get(*number as usize).cloned()),
             Parameter::Special(SpecialParameter::ShellName) => arguments?.first()?.clone()?,
@@ -228,6 +238,12 @@ impl Shell<'_> {
         match (name.rsplit('/').next()?, argument.trim()) {
             ("id", "-u") => Some(process.uid.to_string()),
             ("id", "-g") => Some(process.gid.to_string()),
+            ("whoami", "") | ("id", "-un" | "-nu") => {
+                let mut accounts = self.kernel.tree.image.records("/etc/passwd");
+                let name =
+                    accounts.find(|fields| fields[2].parse() == Ok(process.uid)).map(|fields| fields[0].to_owned());
+                name.or_else(|| (process.uid != 0).then(String::new))
+            }
             ("pwd", "") => self.working_folder(),
             (program @ ("dirname" | "basename"), argument) => {
                 let [Some(path)] = &self.fields(argument)[..] else { return None };

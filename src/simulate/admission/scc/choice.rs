@@ -1,0 +1,124 @@
+//! Tries the constraints in turn, and words the refusal if none accepts the pod.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::allocation::Allocation;
+use super::constraint::Constraint;
+use super::{Scc, defaults, limits};
+use crate::model::finding::Stage;
+use crate::model::json;
+use crate::model::object::Key;
+use crate::model::openshift::{Habit, REQUIRED_SCC, SCC};
+use crate::model::pod;
+use crate::model::workload::Workload;
+use crate::simulate::admission::filled::Filled;
+use crate::simulate::admission::{Admitted, Creation};
+use crate::simulate::fate::{Path, Reason};
+
+/// What lies behind a refusal.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Refused {
+    /// A constraint, or the namespace's ranges, make no sense.
+    pub(crate) is_faulty: bool,
+    pub(crate) required: Option<String>,
+    pub(crate) usable: Vec<Arc<str>>,
+    /// Those that the first usable constraint objects to.
+    pub(crate) fields: BTreeSet<String>,
+    /// The strictest that would, were it granted.
+    pub(crate) would_accept: Option<Arc<str>>,
+}
+
+impl Scc<'_> {
+    pub(super) fn first_to_accept(
+        &self,
+        creation: &Creation<'_>,
+        workload: &Workload,
+        pod: &Value,
+        mut path: Path,
+        grant: impl Fn(&Constraint) -> Option<String>,
+    ) -> Admitted {
+        let version = self.world.version;
+        let running = workload.running.as_deref().map(json::expand).unwrap_or_default();
+        let allocation = Allocation::of(self.world, creation.namespace).or_shown_by(&running).or_shown_by(pod);
+        let try_out = |constraint: &Constraint| {
+            let (settled, mut pod) = (constraint.settled(&allocation), pod.clone());
+            let filled = defaults::fill(&settled, &mut pod, version);
+            (limits::objections(&constraint.name, &settled, &pod, version), filled, pod)
+        };
+        let required = pod::annotations(pod)[REQUIRED_SCC].as_str();
+        let required = required.filter(|name| !name.is_empty() && version.openshift_has(Habit::RequiredConstraint));
+        let considered = || self.constraints.iter().filter(|it| required.is_none_or(|name| *it.name == *name));
+        // One that cannot be set up stops every pod, whoever may use it.
+        if let Some(fault) = considered().find_map(|it| it.fault(&allocation, creation.namespace)) {
+            path.refuse(Reason::Scc(Box::new(Refused { is_faulty: true, ..Refused::default() })), fault);
+            return (path, None);
+        }
+        let (mut refused, mut errors) =
+            (Refused { required: required.map(String::from), ..Refused::default() }, Vec::new());
+        for constraint in considered() {
+            let name = &constraint.name;
+            let Some(grant) = grant(constraint) else {
+                let unusable = format!("provider {name:?}: Forbidden: not usable by user or serviceaccount");
+                errors.extend(version.openshift_has(Habit::NamesUnusableConstraints).then_some(unusable));
+                continue;
+            };
+            let (objections, filled, pod) = try_out(constraint);
+            if objections.is_empty() {
+                path.trail.note(Stage::Admission, || {
+                    let effect = Filled::describe(&filled).map_or("changes nothing".into(), |it| format!("sets {it}"));
+                    format!("SCC {name:?} is the first to accept it, and {effect} ({grant})")
+                });
+                (path.policy, path.filled) = (Some(Key::built_in(SCC, "", name)), filled);
+                return (path, Some(pod));
+            }
+            path.trail
+                .note(Stage::Admission, || format!("SCC {name:?} is passed over: {} ({grant})", objections.join("; ")));
+            if refused.usable.is_empty() {
+                refused.fields = objections.iter().filter_map(|objection| field_of(objection)).collect();
+            }
+            errors.extend(objections);
+            refused.usable.push(name.clone());
+        }
+        let named = |name: &str| self.constraints.iter().find(|it| *it.name == *name);
+        let would_do = |old: &Constraint| grant(old).is_none() && try_out(old).0.is_empty();
+        if required.is_none()
+            && version.openshift_has(Habit::PointsToRestricted)
+            && named("restricted").is_some_and(would_do)
+        {
+            errors.push(
+                "no access to scc/restricted: Forbidden: the pod fails to validate against the `restricted-v2` security \
+                 context constraint, but would validate successfully against the `restricted` security context constraint"
+                    .into(),
+            );
+        }
+        let message = match required.filter(|name| named(name).is_none()) {
+            Some(name) => format!(
+                "failed to retrieve the required SCC {name:?}: securitycontextconstraints.security.openshift.io {name:?} not found"
+            ),
+            None => format!("unable to validate against any security context constraint: {}", aggregate(errors)),
+        };
+        let accepting = self.constraints.iter().filter(|it| try_out(it).0.is_empty());
+        refused.would_accept = accepting.min_by_key(|it| it.strictness()).map(|it| it.name.clone());
+        path.refuse(Reason::Scc(Box::new(refused)), message);
+        (path, None)
+    }
+}
+
+/// The last name in an objection's path, as `runAsUser` in `provider a: .containers[0].runAsUser: Invalid value…`.
+fn field_of(objection: &str) -> Option<String> {
+    let path = objection.split(": ").find(|part| !part.starts_with("provider "))?;
+    Some(
+        if path.contains("seccomp") { "seccompProfile" } else { path.rsplit('.').next()? }
+            .replace("add", "capabilities.add"),
+    )
+}
+
+/// Without repeats, and in brackets unless there is just one.
+fn aggregate(mut errors: Vec<String>) -> String {
+    let mut seen = HashSet::new();
+    errors.retain(|error| seen.insert(error.clone()));
+    if errors.len() == 1 { errors.concat() } else { format!("[{}]", errors.join(", ")) }
+}
