@@ -94,6 +94,18 @@ pub(crate) fn is_api_server(container: &Value) -> bool {
     matches!(container["name"].text(), "kube-apiserver" | "apiserver")
 }
 
+/// The control-plane program that a container runs, going by its name.
+pub(crate) fn component(container: &Value) -> Option<&'static str> {
+    container["image"].as_str()?;
+    match container["name"].text() {
+        _ if is_api_server(container) => Some("kube-apiserver"),
+        "kube-controller-manager" => Some("kube-controller-manager"),
+        "kube-scheduler" => Some("kube-scheduler"),
+        "etcd" => Some("etcd"),
+        _ => None,
+    }
+}
+
 pub(crate) fn runs_on_windows(pod: &Value) -> bool {
     pod["spec"]["os"]["name"] == "windows" || pod["spec"]["nodeSelector"]["kubernetes.io/os"] == "windows"
 }

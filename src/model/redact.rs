@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::flags::Flags;
 use super::json::Fields;
 use super::object::{Key, LAST_APPLIED, take_managers};
 use super::{openshift, pod};
@@ -53,15 +54,6 @@ const KEPT_ANNOTATIONS: [&str; 18] = [
     pod::PSP_ANNOTATION,
 ];
 
-/// The flags that are read from the API server's pod.
-const KEPT_FLAGS: [&str; 5] = [
-    "--admission-control",
-    "--admission-control-config-file",
-    "--disable-admission-plugins",
-    "--enable-admission-plugins",
-    "--feature-gates",
-];
-
 pub(crate) fn redact(object: &mut Value) {
     // Some operators hand their own resource's copy down to what they make, and we cannot know its fields.
     let copy = serde_json::from_str::<Value>(pod::annotations(object)[LAST_APPLIED].text()).ok();
@@ -80,13 +72,15 @@ pub(crate) fn redact(object: &mut Value) {
 
 fn redact_fields(value: &mut Value) {
     value.items_mut().iter_mut().for_each(redact_fields);
-    let is_api_server = pod::is_api_server(value);
+    let command = pod::component(value).map(|program| {
+        let flags = Flags::of_container(value, program).redacted();
+        [program].into_iter().chain(flags.words()).collect::<Value>()
+    });
     let Some(fields) = value.as_object_mut() else { return };
     fields.remove("managedFields");
-    for (name, field) in fields {
+    for (name, field) in &mut *fields {
         match name.as_str() {
             "annotations" => redact_annotations(field),
-            "command" | "args" if is_api_server => keep_admission_flags(field),
             "message" if is_kubelets_refusal(field.text()) => {}
             "httpGet" => {
                 field.get_mut("path").into_iter().for_each(erase);
@@ -99,6 +93,10 @@ fn redact_fields(value: &mut Value) {
             name if LABELS.contains(&name) => {}
             _ => redact_fields(field),
         }
+    }
+    if let Some(command) = command.filter(|words| words.items().len() > 1) {
+        fields.remove("args");
+        fields.insert("command".into(), command);
     }
 }
 
@@ -121,21 +119,6 @@ fn redact_annotations(annotations: &mut Value) {
     entries
         .filter(|(key, _)| !KEPT_ANNOTATIONS.iter().any(|kept| key.starts_with(kept)))
         .for_each(|(_, value)| erase(value));
-}
-
-/// Other flags keep their dashes, which show that the server is configured by flags.
-fn keep_admission_flags(arguments: &mut Value) {
-    let mut is_kept_value = false;
-    let words = arguments.texts().flat_map(str::split_whitespace).map(|word| {
-        let flag = word.split('=').next().unwrap_or_default();
-        let is_kept = std::mem::replace(&mut is_kept_value, KEPT_FLAGS.contains(&word)) || KEPT_FLAGS.contains(&flag);
-        match word.starts_with("--") {
-            _ if is_kept => word.to_owned(),
-            true => format!("--{REDACTED}"),
-            false => REDACTED.to_owned(),
-        }
-    });
-    *arguments = words.collect();
 }
 
 #[cfg(test)]
@@ -174,11 +157,11 @@ mod tests {
     }
 
     #[test]
-    fn the_api_server_keeps_its_admission_flags() {
-        let mut container = json!({"name": "kube-apiserver",
+    fn a_component_keeps_its_flags_names() {
+        let mut container = json!({"name": "kube-apiserver", "image": "kube-apiserver:v1.30.0",
             "command": ["sh", "-c", "kube-apiserver --token=hunter2 --enable-admission-plugins A,B --feature-gates=C=true"]});
         redact(&mut container);
-        let kept: Vec<&str> = container["command"].texts().filter(|word| *word != REDACTED).collect();
-        assert_eq!(kept, ["--<redacted>", "--enable-admission-plugins", "A,B", "--feature-gates=C=true"]);
+        let kept: Vec<&str> = container["command"].texts().skip(1).collect();
+        assert_eq!(kept, ["--token=<redacted>", "--enable-admission-plugins=A,B", "--feature-gates=C=true"]);
     }
 }

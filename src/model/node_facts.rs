@@ -1,0 +1,176 @@
+//! What a host shows and the API does not. This is a stored format: fields may be added, and never changed.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::flags::Flags;
+
+pub(crate) const GROUP: &str = "kube-rehearse";
+pub(crate) const API_VERSION: &str = "kube-rehearse/v1";
+pub(crate) const KIND: &str = "NodeFacts";
+
+/// `None` means that it was not found or not read. Paths are as the host sees them.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct NodeFacts {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    pub(crate) metadata: Metadata,
+    /// In RFC 3339.
+    pub(crate) collected_at: Option<String>,
+    /// `ID` and `VERSION_ID` of os-release, as `debian 12`.
+    pub(crate) os: Option<String>,
+    pub(crate) kernel: Option<String>,
+    pub(crate) cgroup_version: Option<u8>,
+    pub(crate) swap: Option<Swap>,
+    pub(crate) app_armor: Option<AppArmor>,
+    pub(crate) static_pods: Vec<StaticPod>,
+    pub(crate) etcd: Vec<Etcd>,
+    pub(crate) kubelet: Option<Kubelet>,
+    pub(crate) runtime: Option<Runtime>,
+    pub(crate) packages: Option<Packages>,
+    pub(crate) disks: Vec<Disk>,
+    pub(crate) certificates: Vec<Certificate>,
+    pub(crate) unread: Vec<Unread>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Metadata {
+    pub(crate) name: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Swap {
+    pub(crate) is_on: Option<bool>,
+    /// `/etc/fstab` turns it on at the next boot.
+    pub(crate) at_boot: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AppArmor {
+    pub(crate) enabled: bool,
+    /// Those that the kernel has loaded.
+    pub(crate) profiles: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct StaticPod {
+    pub(crate) path: String,
+    /// Redacted as in a snapshot.
+    pub(crate) pod: Value,
+    /// The `apiVersion` of the file that its `--config` names.
+    pub(crate) config_version: Option<String>,
+}
+
+/// One member.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Etcd {
+    /// The static pod manifest or systemd unit that starts it.
+    pub(crate) path: String,
+    pub(crate) is_static_pod: bool,
+    pub(crate) version: Option<String>,
+    /// Those on its command line.
+    pub(crate) flags: Flags,
+    /// Those that etcd checks as it starts and that exist, in the order of its checks: the data folder first.
+    pub(crate) folders: Vec<Folder>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Folder {
+    /// Within the data folder: empty, `fixtures/peer`, `fixtures/client`, `member` or `member/snap`.
+    pub(crate) part: String,
+    /// As etcd sees it.
+    pub(crate) path: String,
+    pub(crate) host_path: String,
+    /// Four octal digits.
+    pub(crate) mode: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Kubelet {
+    pub(crate) version: Option<String>,
+    /// By the file that gives them, in the order of the command line.
+    pub(crate) flags: Vec<FlagFile>,
+    pub(crate) config_path: Option<String>,
+    /// With its drop-ins, and only the fields that hold no secret.
+    pub(crate) config: Option<Value>,
+    /// Who its client certificate says that it is.
+    pub(crate) identity: Option<Identity>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct FlagFile {
+    pub(crate) path: String,
+    pub(crate) flags: Flags,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Identity {
+    pub(crate) user: String,
+    pub(crate) groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Runtime {
+    /// As a Node names it: `containerd`, `cri-o` or `docker`.
+    pub(crate) name: String,
+    /// The upstream version, with no packager's epoch or revision.
+    pub(crate) version: Option<String>,
+    pub(crate) config_path: Option<String>,
+    pub(crate) config_version: Option<u64>,
+    pub(crate) systemd_cgroup: Option<bool>,
+    /// containerd's configuration turns its CRI plugin off.
+    pub(crate) cri_disabled: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Packages {
+    pub(crate) manager: PackageManager,
+    /// Several where a package is installed more than once, as kernels are.
+    pub(crate) versions: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PackageManager {
+    Dpkg,
+    Rpm,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Disk {
+    /// What is kept on it: `kubelet`, `images` or `etcd`.
+    pub(crate) holds: String,
+    pub(crate) path: String,
+    pub(crate) total_bytes: u64,
+    pub(crate) free_bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Certificate {
+    pub(crate) path: String,
+    pub(crate) subject: String,
+    pub(crate) is_authority: bool,
+    /// In RFC 3339.
+    pub(crate) not_after: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Unread {
+    pub(crate) path: String,
+    pub(crate) cause: String,
+}
