@@ -23,7 +23,7 @@ use crate::sources::files::{self, Input, Reading};
 use crate::sources::image_facts::{self, Registries};
 use crate::sources::inventory::Inventory;
 use crate::sources::network::Progress;
-use crate::sources::registry;
+use crate::sources::{configuration, registry};
 use crate::triage::managers;
 use crate::triage::scope::Scope;
 use crate::triage::suppress::Accepted;
@@ -54,6 +54,8 @@ pub struct Check {
     to: Option<String>,
     distro: Option<String>,
     merge: Option<String>,
+    etcd: Option<String>,
+    pub(crate) node_spec: Option<PathBuf>,
     pub(crate) roll: roll::Request,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
@@ -93,6 +95,11 @@ impl Check {
     /// Rehearses an upgrade to this version.
     pub fn to(self, version: impl Into<String>) -> Self {
         Self { to: Some(version.into()), ..self }
+    }
+
+    /// Rehearses a move of every etcd member to this version.
+    pub fn etcd(self, version: impl Into<String>) -> Self {
+        Self { etcd: Some(version.into()), ..self }
     }
 
     /// Names the distribution, such as `eks`, in place of detecting it.
@@ -136,8 +143,11 @@ impl Check {
     pub(crate) fn follow(&self, target: Option<&Target>) -> Result<(Report, Journeys), Error> {
         let merge = parse(&self.merge)?.unwrap_or_default();
         let mut change = Change { to: parse(&self.to)?, merge, roll: self.roll.clone(), ..Change::default() };
+        (change.etcd, change.now) = (parse(&self.etcd)?, jiff::Timestamp::now());
+        change.node_spec = self.node_spec.as_deref().map(configuration::node_spec).transpose()?;
+        let is_version_moot = change.etcd.is_some() && !change.drains() && self.apply.is_empty() && self.delete.is_empty();
         let names_openshift = change.to.is_some_and(Version::is_openshift);
-        let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp, names_openshift };
+        let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp, names_openshift, is_version_moot };
         let inputs = self.cluster.iter().chain(&self.apply).chain(&self.delete);
         if inputs.filter(|input| input.is_standard_input()).count() > 1 {
             return Err(Error::new("standard input (-) can be read only once"));
@@ -148,23 +158,24 @@ impl Check {
         };
         let (applied, deleted) = (load_change(&self.apply)?, load_change(&self.delete)?);
         let unread: Vec<Gap> = applied.gaps().chain(deleted.gaps()).collect();
-        change.apply = applied.objects;
+        change.set_manifests(applied.objects);
         change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
 
+        let files = (!self.is_live || !self.cluster.is_empty()).then(|| self.load(&self.cluster, Purpose::Cluster)).transpose()?;
         let cluster = self
             .is_live
             .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))
             .transpose()?;
         let mut inventory = match &cluster {
-            Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?,
-            None => self.load(&self.cluster, Purpose::Cluster)?,
+            Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?.with(files)?,
+            None => files.unwrap_or_default(),
         };
         inventory.images.extend(applied.images);
         inventory.uses_default_namespace |= applied.uses_default_namespace;
         inventory.images.extend(self.images.clone());
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
-        if !change.drains() && !change.has_manifests() {
+        if change.is_empty() {
             change.to = Some(detected.world.version.next());
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
         }
@@ -225,7 +236,7 @@ impl Check {
         let affected: BTreeSet<_> =
             findings.iter().filter(|it| it.outcome != Outcome::Advice).map(|it| &it.object).collect();
         let unaffected = owners.difference(&affected).count();
-        let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+        let today = jiff::tz::Offset::UTC.to_datetime(change.now).date();
         let suppressed = self.accepted.set_aside(&mut findings, today);
         assumptions.extend(self.notes.iter().cloned().chain(self.accepted.expiries(today)));
         Ok(Report {
@@ -237,7 +248,8 @@ impl Check {
             change: ChangeSummary {
                 upgrade: change.to.is_some(),
                 drain: !change.roll.nodes.is_empty(),
-                applied: change.apply.len(),
+                applied: change.apply.len() + change.edits.len(),
+                etcd: change.etcd,
                 deleted: change.delete.len(),
             },
             scope: self.scope.describe(),

@@ -1,6 +1,7 @@
 //! Changes that turn one World into another.
 
 pub(crate) mod eks;
+pub(crate) mod hosts;
 pub(crate) mod kubeadm;
 pub(crate) mod leftovers;
 pub(crate) mod merge;
@@ -18,7 +19,9 @@ use crate::model::releases::RELEASES;
 use crate::model::report::{Gap, GapCode};
 use crate::model::version::Version;
 use crate::model::workload::Kind;
-use crate::model::world::World;
+use crate::model::world::{Plugins, World};
+use crate::model::etcd::EtcdVersion;
+use crate::model::node_spec::NodeSpec;
 
 #[derive(Debug, Default)]
 pub(crate) struct Change {
@@ -27,11 +30,24 @@ pub(crate) struct Change {
     pub(crate) merge: Merge,
     pub(crate) delete: Vec<Key>,
     pub(crate) roll: roll::Request,
+    /// Static pod manifests and configuration files, which go to hosts.
+    pub(crate) edits: Vec<Arc<Object>>,
+    pub(crate) etcd: Option<EtcdVersion>,
+    pub(crate) node_spec: Option<NodeSpec>,
+    pub(crate) now: jiff::Timestamp,
 }
 
 impl Change {
     pub(crate) fn drains(&self) -> bool {
         self.to.is_some() || !self.roll.nodes.is_empty()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !self.drains() && !self.has_manifests() && self.edits.is_empty() && self.etcd.is_none()
+    }
+
+    pub(crate) fn set_manifests(&mut self, manifests: Vec<Arc<Object>>) {
+        (self.edits, self.apply) = manifests.into_iter().partition(|manifest| hosts::is_edit(manifest));
     }
 
     pub(crate) fn has_manifests(&self) -> bool {
@@ -61,6 +77,10 @@ impl Change {
     /// Deletions go first, so that an object in both lists is replaced.
     pub(crate) fn with_manifests(&self, world: &World) -> Result<World, Error> {
         let mut world = world.clone();
+        if let Some(flags) = hosts::api_server_flags(&self.edits) {
+            world.plugins.psp = flags.enables_plugin("PodSecurityPolicy");
+            world.plugins.pod_security = Plugins::pod_security_by(&flags);
+        }
         if !self.has_manifests() {
             return Ok(world);
         }

@@ -49,6 +49,7 @@ pub(super) struct Config {
     pub(super) fail_on: Vec<Outcome>,
     pub(super) output: Option<Format>,
     pub(super) baseline: Option<PathBuf>,
+    pub(super) node_spec: Option<PathBuf>,
     pub(super) context: Option<String>,
     #[serde(rename = "as")]
     pub(super) as_user: Option<String>,
@@ -93,7 +94,7 @@ impl Config {
             config.rules.push(ignore.into_inner().rule().map_err(|cause| at(start, &cause))?);
         }
         let folder = path.parent().unwrap_or(path);
-        config.baseline.iter_mut().chain(&mut config.registry_ca).for_each(|file| *file = folder.join(&file));
+        config.baseline.iter_mut().chain(&mut config.node_spec).chain(&mut config.registry_ca).for_each(|file| *file = folder.join(&file));
         Ok(Self { path: Some(path.into()), ..config })
     }
 }

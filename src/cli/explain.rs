@@ -8,11 +8,12 @@ use crate::check::Check;
 use crate::error::Error;
 use crate::model::finding::Code;
 use crate::rehearse::journey::Target;
-use crate::report::{journey, reference};
+use crate::report::{journey, node, reference};
+use crate::model::object::Key;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// A finding code such as image-runs-as-root, or a workload such as deployment/cart [default: list the codes]
+    /// A finding code such as image-runs-as-root, a workload such as deployment/cart, or node/NAME [default: list the codes]
     #[arg(value_name = "CODE|KIND/NAME")]
     subject: Option<String>,
 
@@ -22,7 +23,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
     let Some(subject) = &args.subject else {
-        super::print(|out| Code::ALL.iter().try_for_each(|&code| writeln!(out, "{code:<24}{}", headline(code))))?;
+        super::print(|out| Code::ALL.iter().try_for_each(|&code| writeln!(out, "{code:<26}{}", headline(code))))?;
         return Ok(ExitCode::SUCCESS);
     };
     let (kind, namespace, name) = match subject.split('/').collect::<Vec<_>>()[..] {
@@ -34,7 +35,7 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
     let mut check = args.scenario.check(&args.scenario.access.config()?, offline)?;
     check.scope.selector = None;
     check.scope.namespace = namespace.or(check.scope.namespace);
-    explain_workload(
+    explain_object(
         &check,
         Target { kind: kind.into(), namespace: check.scope.namespace.clone(), name: name.into() },
     )?;
@@ -52,13 +53,18 @@ fn explain_code(name: &str) -> Result<(), Error> {
     super::print(|out| writeln!(out, "{code}\n\n{}", reference::section(*code)))
 }
 
-fn explain_workload(check: &Check, target: Target) -> Result<(), Error> {
+fn explain_object(check: &Check, target: Target) -> Result<(), Error> {
     let (report, journeys) = check.follow(Some(&target))?;
-    let owners: BTreeSet<String> = journeys.0.iter().map(|journey| journey.owner.to_string()).collect();
+    if target.is_node() {
+        let node = Key::built_in("Node", "", &target.name);
+        let reach = journeys.of_node.ok_or_else(|| Error::new(format!("the input has no {node}")))?;
+        return super::print(|out| node::write(&node, &reach, &report, out));
+    }
+    let owners: BTreeSet<String> = journeys.of_workloads.iter().map(|journey| journey.owner.to_string()).collect();
     let place = target.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
     match owners.len() {
         0 => Err(Error::new(format!("the input has no workload {}/{}{place}", target.kind, target.name))),
-        1 => super::print(|out| journey::write(&journeys.0, &report, out)),
+        1 => super::print(|out| journey::write(&journeys.of_workloads, &report, out)),
         _ => Err(Error::new(format!("pass --namespace to choose among {}", Vec::from_iter(owners).join(", ")))),
     }
 }

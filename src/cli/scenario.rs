@@ -20,9 +20,21 @@ pub(super) struct Scenario {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
+    /// Read the live cluster too, and add the files to it, such as node facts
+    #[arg(long)]
+    live: bool,
+
     /// Upgrade to this version, such as 1.35, or 4.20 on OpenShift [default with no other change: the next minor]
     #[arg(long, value_name = "VERSION")]
     to: Option<String>,
+
+    /// Move every etcd member to this version, such as 3.6.11 [default: what kubeadm ships with --to]
+    #[arg(long, value_name = "VERSION")]
+    etcd: Option<String>,
+
+    /// Hold each node's kernel, runtime and packages against this YAML or TOML file [default: the release's]
+    #[arg(long, value_name = "FILE")]
+    node_spec: Option<PathBuf>,
 
     /// Apply the manifests in this file or folder; may be repeated
     #[arg(long, value_name = "PATH")]
@@ -84,10 +96,14 @@ pub(super) enum Switch {
 }
 
 impl Scenario {
+    fn is_live(&self) -> bool {
+        self.live || self.paths.is_empty()
+    }
+
     /// A flag wins over the config file.
     pub(super) fn check(&self, config: &Config, offline: bool) -> Result<Check, Error> {
-        if let Some(flag) = self.access.cluster_flag().filter(|_| !self.paths.is_empty()) {
-            return Err(Error::new(format!("{flag} is for a live cluster, and cannot go with files")));
+        if let Some(flag) = self.access.cluster_flag().filter(|_| !self.is_live()) {
+            return Err(Error::new(format!("{flag} is for a live cluster, and cannot go with files unless --live is given")));
         }
         let mut check = self.paths.iter().fold(Check::new(), Check::path);
         check = self.apply.iter().fold(check, Check::apply);
@@ -104,7 +120,9 @@ impl Scenario {
         check = config.distro.iter().chain(&self.distro).fold(check, Check::distro);
         check = config.merge.iter().chain(&self.merge).fold(check, Check::merge);
         check.psp = self.psp.or(config.psp).map(|switch| switch == Switch::On);
-        check.is_live = self.paths.is_empty();
+        check = self.etcd.iter().fold(check, Check::etcd);
+        check.node_spec = self.node_spec.clone().or(config.node_spec.clone());
+        check.is_live = self.is_live();
         check.access = self.access.access(config, offline)?;
         check.scope.namespace = self.namespace.clone().or(config.namespace.clone()).filter(|_| !self.all_namespaces);
         if let Some(text) = self.selector.clone().or(config.selector.clone()) {

@@ -86,6 +86,21 @@ impl Flags {
         split.filter(|(name, _)| *name != REDACTED)
     }
 
+    /// False where an older snapshot hid some names.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.iter().count() == self.0.len()
+    }
+
+    pub(crate) fn enables_plugin(&self, name: &str) -> bool {
+        self.list("enable-admission-plugins").chain(self.list("admission-control")).any(|plugin| plugin == name)
+    }
+
+    /// A flag wins over the `featureGates` of the configuration.
+    pub(crate) fn gate(&self, name: &str, config: &Value) -> Option<bool> {
+        let given = self.list("feature-gates").filter_map(|gate| boolean(gate.strip_prefix(name)?.strip_prefix('=')?));
+        given.last().or(config["featureGates"][name].as_bool())
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.iter().any(|(given, _)| given == name)
     }

@@ -1,16 +1,20 @@
 //! What we know about a cluster and what we say about it. Nothing here does I/O.
 
 pub(crate) mod capabilities;
+pub(crate) mod configuration;
 pub(crate) mod data;
 pub(crate) mod distro;
+pub(crate) mod etcd;
 pub(crate) mod finding;
 pub(crate) mod flags;
 pub(crate) mod helm;
+pub(crate) mod host;
 pub(crate) mod image;
 pub(crate) mod json;
 pub(crate) mod live_pod;
 pub(crate) mod node;
 pub(crate) mod node_facts;
+pub(crate) mod node_spec;
 pub(crate) mod object;
 pub(crate) mod openshift;
 pub(crate) mod pod;
@@ -22,6 +26,7 @@ pub(crate) mod resources;
 pub(crate) mod roll;
 pub(crate) mod selector;
 pub(crate) mod shape;
+pub(crate) mod skew;
 pub(crate) mod version;
 pub(crate) mod workload;
 pub(crate) mod world;

@@ -6,10 +6,34 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::flags::Flags;
+use super::object::Key;
 
 pub(crate) const GROUP: &str = "kube-rehearse";
 pub(crate) const API_VERSION: &str = "kube-rehearse/v1";
 pub(crate) const KIND: &str = "NodeFacts";
+
+/// Why an object of this kind cannot be used. No value is quoted, in case it is a secret.
+pub(crate) fn fault(key: &Key, value: &Value) -> Option<String> {
+    if (&*key.group, &*key.kind) != (GROUP, KIND) {
+        return None;
+    }
+    if value["apiVersion"] != API_VERSION {
+        return Some(format!("these node facts are not of the version {API_VERSION}; update kube-rehearse"));
+    }
+    let is_sound = |facts: NodeFacts| {
+        let mut folders = facts.etcd.iter().flat_map(|member| &member.folders);
+        !facts.metadata.name.is_empty()
+            && folders.all(|folder| u32::from_str_radix(&folder.mode, 8).is_ok())
+            && facts.certificates.iter().all(|it| it.not_after.parse::<jiff::Timestamp>().is_ok())
+    };
+    let is_unsound = |part: &Value| !NodeFacts::deserialize(part).is_ok_and(is_sound);
+    is_unsound(value).then(|| {
+        let alone = |name: &str, field: &Value| serde_json::json!({"metadata": value["metadata"], name: field});
+        let culprit = value.as_object().into_iter().flatten().find(|(name, field)| is_unsound(&alone(name, field)));
+        let culprit = culprit.filter(|_| !key.name.is_empty()).map_or("metadata", |(name, _)| name);
+        format!("the field {culprit} of these node facts is not as `kube-rehearse node` writes it")
+    })
+}
 
 /// `None` means that it was not found or not read. Paths are as the host sees them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -54,6 +54,19 @@ pub(crate) enum Behaviour {
     EmptySpreadSelectorCountsNone,
     SidecarsTakeHostPorts,
     OversizedPodsSkipPreemption,
+    Dockershim,
+    DockerSharesProcesses,
+    CriV1Only,
+    SwapRefusedByDefault,
+    CgroupV1Switch,
+    CgroupV1RefusedByDefault,
+    StaticPodsStandAlone,
+    StaticPodReferencesGate,
+    KubeletRefusesReservedLabels,
+    NodesMayNotSetRestrictedLabels,
+    NodesMayNotSetReservedLabels,
+    KubeletChecksApparmorProfiles,
+    KubeadmMountsFlexDrivers,
 }
 
 /// A run of minor releases, both ends included.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::distro::Distro;
+use super::etcd::EtcdVersion;
 use super::finding::{Finding, Outcome, Verdict};
 use super::roll::Roll;
 use super::version::Version;
@@ -38,6 +39,7 @@ pub(crate) struct ChangeSummary {
     pub(crate) drain: bool,
     pub(crate) applied: usize,
     pub(crate) deleted: usize,
+    pub(crate) etcd: Option<EtcdVersion>,
 }
 
 /// A finding that the team has accepted.
@@ -97,6 +99,9 @@ pub(crate) enum GapCode {
     Volumes,
     Schedulers,
     Operators,
+    NodeFacts,
+    HostFiles,
+    AppArmor,
     NotSimulated,
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::distro::Distro;
+use super::flags::Flags;
 use super::helm::Release;
 use super::image::Images;
 use super::json::Fields;
@@ -44,6 +45,14 @@ pub(crate) struct Plugins {
     pub(crate) psp_may_be_on: bool,
     /// Set only where a flag overrides the release's default.
     pub(crate) pod_security: Option<bool>,
+}
+
+impl Plugins {
+    /// By the API server's flags.
+    pub(crate) fn pod_security_by(flags: &Flags) -> Option<bool> {
+        let is_disabled = flags.list("disable-admission-plugins").any(|plugin| plugin == "PodSecurity");
+        if is_disabled { Some(false) } else { flags.gate("PodSecurity", &Value::Null) }
+    }
 }
 
 impl World {

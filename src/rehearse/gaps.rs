@@ -45,8 +45,9 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
     let absent = change.delete.iter().filter(|key| today.objects.get(key).is_none()).map(Key::to_string);
     let ranges = if last.world.distro == Distro::Openshift { " and user ranges" } else { "" };
     let always = match change.to {
-        Some(_) => "removed APIs, and whether nodes and the control plane come back",
+        Some(_) => "removed APIs",
         None if change.drains() => "how long pods take to stop and start",
+        None if !change.has_manifests() => "whether the values of flags and settings are valid",
         None => "whether the server accepts the manifests, scheduling, and what compiled programs do as they start",
     };
     [

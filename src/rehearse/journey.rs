@@ -1,6 +1,11 @@
 //! One workload's way through the stages, in each state of a rehearsal.
 
+use std::collections::BTreeSet;
+
 use super::state::State;
+use crate::model::host::Host;
+use crate::model::world::World;
+use crate::simulate::node_access;
 use crate::model::finding::Stage;
 use crate::model::object::Key;
 use crate::model::workload::Workload;
@@ -25,6 +30,10 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub(crate) fn is_node(&self) -> bool {
+        ["no", "node", "nodes"].iter().any(|kind| kind.eq_ignore_ascii_case(&self.kind))
+    }
+
     pub(super) fn names(&self, workload: &Workload) -> bool {
         self.is(&workload.owner) || self.is(&workload.id.source)
     }
@@ -39,7 +48,11 @@ impl Target {
 }
 
 #[derive(Default)]
-pub(crate) struct Journeys(pub(crate) Vec<Journey>);
+pub(crate) struct Journeys {
+    pub(crate) of_workloads: Vec<Journey>,
+    /// Where the target is a node: what it can read, each with a pod that names it.
+    pub(crate) of_node: Option<BTreeSet<(Key, Key)>>,
+}
 
 pub(crate) struct Journey {
     pub(crate) owner: Key,
@@ -64,13 +77,20 @@ pub(crate) enum End {
 }
 
 impl Journeys {
+    pub(super) fn record_node(&mut self, world: &World, target: Option<&Target>) {
+        let Some(name) = target.filter(|target| target.is_node()).map(|target| target.name.as_str()) else { return };
+        let is_known = Host::all(&world.objects).iter().any(|host| host.name == name)
+            || world.pods.iter().any(|pod| pod.node.as_deref() == Some(name));
+        self.of_node = is_known.then(|| node_access::within_reach(world, name));
+    }
+
     pub(super) fn record(&mut self, moment: &str, state: &State, target: Option<&Target>) {
         for (workload, fate) in state.iter().filter(|(workload, _)| target.is_some_and(|target| target.names(workload)))
         {
             let ways: Vec<Way> = fate.paths.iter().map(Way::of).collect();
-            match self.0.iter_mut().rfind(|journey| journey.source == workload.id.source) {
+            match self.of_workloads.iter_mut().rfind(|journey| journey.source == workload.id.source) {
                 Some(last) if last.ways == ways => last.moments.push(moment.into()),
-                _ => self.0.push(Journey {
+                _ => self.of_workloads.push(Journey {
                     owner: workload.owner.clone(),
                     source: workload.id.source.clone(),
                     moments: vec![moment.into()],

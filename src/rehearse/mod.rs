@@ -6,6 +6,7 @@ mod compare;
 mod diagnosis;
 mod doubts;
 mod gaps;
+mod hosts;
 mod images;
 pub(crate) mod journey;
 mod ledger;
@@ -61,6 +62,7 @@ pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Re
 fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
     let steps = change.steps(world.version)?;
     let mut current = change.with_manifests(world)?;
+    let applied = current.clone();
     let today = State::today(world, target);
     let workloads = match change.has_manifests() {
         true => today.workloads_after(&current),
@@ -80,7 +82,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let mut wanted_images = WantedImages::default();
     let mut wanted_config_maps = BTreeSet::new();
     let mut previous: Option<State> = None;
-    for step in steps {
+    for &step in &steps {
         if let Some(release) = step {
             let outages = &previous.as_ref().unwrap_or(&today).outages;
             if let Some(upgrade) = procedures::kubeadm(&current, release, outages, target) {
@@ -119,9 +121,14 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
 
     let mut findings = ledger.into_findings();
     leftovers::explain(&today, last, change, &mut findings, &mut wanted_images);
+    let subject = hosts::Subject { today: world, applied: &applied, change, workloads: &workloads, replacing: &replacing };
+    let (of_hosts, gaps_of_hosts) = hosts::rehearse(&subject, &steps);
+    findings.extend(of_hosts);
+    findings.sort_by_key(|finding| finding.outcome);
+    journeys.record_node(world, target);
     gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
     let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
-    gaps.extend(gaps_of_drains);
+    gaps.extend(gaps_of_drains.into_iter().chain(gaps_of_hosts));
     gaps.extend(gaps::of(last, &findings, change, world));
     Ok(Rehearsal { findings, roll, gaps, workloads: all_workloads, wanted_images, wanted_config_maps, journeys })
 }

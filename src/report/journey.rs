@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::terminal::{BOLD, GREEN, Plain, RED, YELLOW, labelled};
+use crate::model::object::Key;
 use crate::model::report::Report;
 use crate::rehearse::journey::{End, Journey};
 
@@ -32,6 +33,10 @@ pub(crate) fn write(journeys: &[Journey], report: &Report, out: &mut dyn Write) 
             way.notes.iter().try_for_each(|(stage, note)| labelled(out, stage, note))?;
         }
     }
+    write_findings(owner, report, out)
+}
+
+pub(super) fn write_findings(owner: &Key, report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for finding in report.findings.iter().filter(|finding| finding.object == *owner) {
         writeln!(out, "\n{BOLD}{}{BOLD:#} [{}] {}", finding.outcome, finding.code, Plain(&finding.message))?;
         finding.fix.iter().try_for_each(|fix| labelled(out, "fix", &fix.summary))?;

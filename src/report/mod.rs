@@ -2,6 +2,7 @@
 
 pub(crate) mod journey;
 pub(crate) mod json;
+pub(crate) mod node;
 pub(crate) mod reference;
 pub(crate) mod terminal;
 pub(crate) mod text;

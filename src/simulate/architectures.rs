@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use serde_json::Value;
 
 use super::scheduler::Reach;
-use crate::model::json::Fields;
 use crate::model::node::Node;
 use crate::model::pod;
 use crate::model::world::World;
@@ -24,9 +23,6 @@ impl Architectures {
                 .is_none_or(|wanted| wanted == architecture);
         }
         let reach = Reach::of(&pod["spec"]);
-        // Kubernetes' own taints come and go.
-        let is_no_bar =
-            |taint: &Value| taint["key"].text().starts_with("node.kubernetes.io/") || reach.tolerates(taint);
-        nodes.iter().any(|(its, node)| its == architecture && reach.selects(node) && node.taints.iter().all(is_no_bar))
+        nodes.iter().any(|(its, node)| its == architecture && reach.can_land_on(node))
     }
 }

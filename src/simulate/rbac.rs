@@ -11,7 +11,7 @@ use crate::model::openshift::SCC_ROLE;
 use crate::model::selector;
 use crate::model::world::Objects;
 
-/// A service account, which is the only kind of user whose groups we can know.
+/// A service account, whose groups follow from its name.
 #[derive(Clone, Copy)]
 pub(super) struct Account<'a> {
     pub(super) namespace: &'a str,
@@ -92,6 +92,15 @@ impl Rbac {
         });
         granting.map(|binding| &binding.key)
     }
+
+    /// For a user who has logged in with a certificate, and a request that is in no namespace.
+    pub(super) fn allows_user(&self, user: &str, groups: &[String], request: &Request<'_>) -> bool {
+        let is_member = |group: &String| groups.contains(group) || group == "system:authenticated";
+        self.bindings.get("").into_iter().flatten().any(|binding| {
+            (binding.users.iter().any(|named| named == user) || binding.groups.iter().any(is_member))
+                && binding.rules.iter().any(|rule| allows(rule, request))
+        })
+    }
 }
 
 impl Binding {
@@ -134,6 +143,9 @@ fn built_in_rule(role: &Key) -> Option<Value> {
         _ if !role.is("ClusterRole") => None,
         Some(name) => Some(json!({"verbs": ["use"], "apiGroups": ["security.openshift.io"],
             "resources": ["securitycontextconstraints"], "resourceNames": [name]})),
+        None if &*role.name == "system:node" => {
+            Some(json!({"verbs": ["patch"], "apiGroups": [""], "resources": ["nodes/status"]}))
+        }
         None => {
             (&*role.name == "cluster-admin").then(|| json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}))
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::helm;
+use super::{configuration, helm};
 use super::inventory::Inventory;
 use crate::error::Error;
 use crate::model::helm::Release;
@@ -37,17 +37,16 @@ pub(super) enum Entry {
 pub(super) fn of(value: Value, origin: Option<Origin>, purpose: Purpose) -> Vec<Entry> {
     let key = Key::of(&value);
     let origin = origin.filter(|_| purpose != Purpose::Snapshot);
-    if purpose == Purpose::Change {
-        vec![Entry::Object(Object::new(value, origin))]
-    } else if key.is("Pod") {
+    if purpose != Purpose::Change && key.is("Pod") {
         of_pod(&key, value, origin)
-    } else if helm::is_record(&key, &value) {
+    } else if purpose != Purpose::Change && helm::is_record(&key, &value) {
         helm::deployed(&value)
             .map(|release| release.map_or(Entry::UnreadableRelease(key), Entry::Release))
             .into_iter()
             .collect()
     } else {
-        vec![Entry::Object(Object::new(value, origin))]
+        let inner = configuration::inside(&key, &value);
+        inner.into_iter().chain([value]).map(|it| Entry::Object(Object::new(it, origin.clone()))).collect()
     }
 }
 

@@ -71,6 +71,15 @@ impl Inventory {
         part.version.map_or(Ok(()), |version| self.add_version(version.text, version.origin))
     }
 
+    /// A live cluster together with files, whose objects take the place of any of the same name.
+    pub(crate) fn with(mut self, files: Option<Self>) -> Result<Self, Error> {
+        let Some(mut all) = files else { return Ok(self) };
+        let replaced: HashSet<&Key> = all.objects.iter().map(|object| &object.key).collect();
+        self.objects.retain(|object| !replaced.contains(&object.key));
+        all.absorb(self)?;
+        Ok(all)
+    }
+
     pub(crate) fn add_version(&mut self, text: String, origin: String) -> Result<(), Error> {
         let number: Version = text.parse().map_err(|cause| Error::in_file(&origin, cause))?;
         if let Some(known) = self.version.as_ref().filter(|known| known.number.minor != number.minor) {

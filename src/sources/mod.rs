@@ -1,6 +1,7 @@
 //! Turns what the user gives us into a World.
 
 pub(crate) mod cluster;
+pub(crate) mod configuration;
 pub(crate) mod detect;
 mod dumps;
 pub(crate) mod entry;

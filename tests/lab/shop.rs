@@ -128,7 +128,7 @@ fn prediction(run: &Run, workload: &str) -> Fate {
             ("changes", "user-changes") if finding["message"] == "would run as root, not user 1000" => {
                 fate = Fate::RunsAs(0);
             }
-            ("changes", "hardening-lost") | ("advice", _) => {}
+            ("changes", "hardening-lost") | ("advice" | "disrupts", _) => {}
             _ => panic!("an unexpected finding: {finding:#}"),
         }
     }

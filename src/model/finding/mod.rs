@@ -137,6 +137,19 @@ impl Finding {
         Self { fix: Some(Fix::new(fix)), ..self }
     }
 
+    pub(crate) fn so(self, impact: impl Into<String>) -> Self {
+        Self { impact: Some(impact.into()), ..self }
+    }
+
+    pub(crate) fn because(mut self, role: Role, summary: impl Into<String>) -> Self {
+        self.caused_by.push(Cause::new(role, summary));
+        self
+    }
+
+    pub(crate) fn doubted(self, why: impl Into<String>) -> Self {
+        Self { certain: false, ..self.because(Role::Doubt, why) }
+    }
+
     pub(crate) fn provider(&self) -> Option<&str> {
         self.managed_by.iter().find(|manager| manager.tool == Tool::Provider).map(|manager| manager.name.as_str())
     }

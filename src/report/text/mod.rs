@@ -43,11 +43,12 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn heading(&mut self) -> io::Result<()> {
         let Report { from, to, change, nodes, workloads, .. } = self.report;
-        let mut parts = vec![match (change.upgrade, change.drain) {
-            (true, _) => format!("{from} → {to}"),
-            (false, true) => format!("a drain on {from}"),
-            (false, false) => format!("a change on {from}"),
-        }];
+        let mut parts = Vec::from_iter(match (change.upgrade, change.drain) {
+            (true, _) => Some(format!("{from} → {to}")),
+            (false, true) => Some(format!("a drain on {from}")),
+            (false, false) => change.etcd.is_none().then(|| format!("a change on {from}")),
+        });
+        parts.extend(change.etcd.map(|version| format!("etcd {version}")));
         parts.extend((change.applied > 0).then(|| format!("{} applied", counted(change.applied, "object"))));
         parts.extend((change.deleted > 0).then(|| format!("{} deleted", counted(change.deleted, "object"))));
         parts.extend(self.report.scope.iter().map(|scope| Plain(scope).to_string()));
@@ -82,7 +83,11 @@ impl Printer<'_> {
             [only] => subject(only),
             several => counted(
                 object_count(several.iter().copied()),
-                if finding.evidence.is_empty() { "object" } else { "workload" },
+                match () {
+                    () if several.iter().all(|it| it.object.is("Node")) => "node",
+                    () if finding.evidence.is_empty() => "object",
+                    () => "workload",
+                },
             ),
         };
         writeln!(

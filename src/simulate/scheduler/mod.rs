@@ -25,6 +25,7 @@ use self::catalog::{Numbering, Scope, USUAL_RESOURCES};
 pub(crate) use self::filters::Obstacle;
 pub(crate) use self::reach::Reach;
 pub(crate) use self::refusal::Refusal;
+pub(crate) use self::requests::of as requests;
 pub(crate) use self::shape::Shape;
 use self::tally::Tally;
 use crate::model::node::{NAME, Node};

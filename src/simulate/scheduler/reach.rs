@@ -88,6 +88,12 @@ impl Reach {
         self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
     }
 
+    /// Now or later: Kubernetes' own taints come and go.
+    pub(crate) fn can_land_on(&self, node: &Node) -> bool {
+        let is_no_bar = |taint: &Value| taint["key"].text().starts_with("node.kubernetes.io/") || self.tolerates(taint);
+        self.selects(node) && node.taints.iter().all(is_no_bar)
+    }
+
     /// The position of the first taint that keeps the pod off.
     pub(super) fn repelled_by(&self, node: &Node) -> Option<usize> {
         node.taints.iter().position(|taint| !self.tolerates(taint))

@@ -13,7 +13,7 @@ use crate::model::version::Version;
 type Amounts<'a> = BTreeMap<&'a str, i64>;
 
 /// The most that the pod needs at any one time. Resources that it does not ask for are left out.
-pub(super) fn of(pod: &Value) -> Amounts<'_> {
+pub(crate) fn of(pod: &Value) -> Amounts<'_> {
     let (mut lasting, mut peak) = (Amounts::new(), Amounts::new());
     for container in pod::containers(pod) {
         for (name, amount) in asked(&container.json["resources"]) {

@@ -16,6 +16,7 @@ use self::api::{Api, Fault};
 pub(crate) use self::connect::Connection;
 use self::discovery::Endpoint;
 use self::list::Query;
+use super::configuration;
 use super::inventory::Inventory;
 use super::network::{self, Note, Progress};
 use super::snapshot::{self, Recording};
@@ -95,17 +96,22 @@ impl Cluster {
         Ok(part)
     }
 
-    /// Only their existence matters, and other signs stand in if we may not ask.
+    /// We keep their names and the flags that kubeadm adds. Other signs stand in if we may not ask.
     async fn look_for_markers(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
         let mut file = recording.map(|recording| recording.start("configmaps")).transpose()?;
         for name in MARKERS {
-            if let Err(fault) = self.api.get(&format!("/api/v1/namespaces/kube-system/configmaps/{name}")).await {
-                fault.survivable()?;
-                continue;
-            }
+            let whole = match self.api.json(&format!("/api/v1/namespaces/kube-system/configmaps/{name}")).await {
+                Ok(whole) => whole,
+                Err(fault) => {
+                    fault.survivable()?;
+                    continue;
+                }
+            };
             let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}});
-            file.iter_mut().try_for_each(|file| file.add(&snapshot::line(marker.clone())))?;
-            inventory.add_object(Object::new(marker, None));
+            for object in configuration::inside(&Key::of(&marker), &whole).into_iter().chain([marker]) {
+                file.iter_mut().try_for_each(|file| file.add(&snapshot::line(object.clone())))?;
+                inventory.add_object(Object::new(object, None));
+            }
         }
         file.map_or(Ok(()), |file| file.keep())
     }

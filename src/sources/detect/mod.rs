@@ -13,6 +13,7 @@ use super::inventory::Inventory;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::json::Fields;
+use crate::model::node_facts::{self, NodeFacts};
 use crate::model::openshift::ADMITTED_BY;
 use crate::model::pod;
 use crate::model::releases::RELEASES;
@@ -29,6 +30,8 @@ pub(crate) struct Stated {
     pub(crate) psp: Option<bool>,
     /// The target is one of OpenShift's versions.
     pub(crate) names_openshift: bool,
+    /// Only etcd changes, and its hosts may have no Kubernetes.
+    pub(crate) is_version_moot: bool,
 }
 
 pub(crate) struct Detected {
@@ -43,14 +46,18 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
     let (objects, redefined) = inventory.index();
     let mut gaps: Vec<Gap> = inventory.gaps().chain(redefined).collect();
     let mut assumptions = Vec::new();
-    let nodes: Vec<NodeSigns> = objects.of_kind("Node").map(|node| NodeSigns::of(&node.value())).collect();
+    let facts = objects.of_group(node_facts::GROUP, node_facts::KIND);
+    let facts: Vec<NodeFacts> = facts.filter_map(|it| serde_json::from_value(it.value()).ok()).collect();
+    let nodes = objects.of_kind("Node").map(|node| NodeSigns::of(&node.value()));
+    let nodes: Vec<NodeSigns> = nodes.chain(facts.iter().map(NodeSigns::of_host)).collect();
     let kubelets = || nodes.iter().filter_map(|node| node.kubelet.parse::<Version>().ok());
-    let server = ApiServer::find(&objects);
+    let server = ApiServer::find(&objects, &facts);
 
     let guess = server.as_ref().and_then(|server| server.version).map(|version| (version, "the kube-apiserver pod"));
     let guess = guess.or(kubelets().max().map(|version| (version, "the newest kubelet")));
     let release = openshift::release(&objects);
     let guess = release.map(|version| (version, "its ClusterVersion")).or(guess);
+    let guess = guess.or(stated.is_version_moot.then_some((Version::minor(RELEASES.newest), "no sign, as only etcd changes")));
     let mut version = version(&inventory, stated.from, guess, &mut assumptions)?;
     let distro =
         stated.distro.or(stated.from.filter(|it| it.is_openshift()).map(|_| Distro::Openshift)).unwrap_or_else(|| {
@@ -90,7 +97,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
         assumptions.push("the input holds all of the cluster's policies, webhooks and budgets".into());
     }
     let names_a_file =
-        server.as_ref().is_some_and(|server| server.flag("admission-control-config-file").next().is_some());
+        server.as_ref().is_some_and(|server| server.flags.has("admission-control-config-file"));
     if names_a_file && objects.count("AdmissionConfiguration") + objects.count("PodSecurityConfiguration") == 0 {
         let message = "the API server's admission configuration file, with Pod Security's defaults and exemptions";
         gaps.push(Gap::plain(GapCode::AdmissionConfiguration, message));
@@ -148,7 +155,7 @@ fn plugins(
             && has_policies
             && inventory.pods.is_empty()
             && !matches!(distro, Distro::Eks | Distro::Openshift),
-        pod_security: server.and_then(ApiServer::runs_pod_security),
+        pod_security: server.and_then(|server| Plugins::pod_security_by(&server.flags)),
     };
     (plugins, known.map_or_else(|| format!("the default of {distro}; --psp overrides"), |(_, basis)| basis.into()))
 }
@@ -194,6 +201,15 @@ struct NodeSigns {
 }
 
 impl NodeSigns {
+    fn of_host(facts: &NodeFacts) -> Self {
+        let annotations = facts.static_pods.iter().flat_map(|file| pod::annotations(&file.pod).entries()).map(|(key, _)| key);
+        let files = facts.kubelet.iter().flat_map(|kubelet| &kubelet.flags).filter_map(|file| file.path.rsplit('/').next());
+        Self {
+            kubelet: facts.kubelet.as_ref().and_then(|kubelet| kubelet.version.clone()).unwrap_or_default(),
+            keys: annotations.chain(files).map(String::from).collect(),
+        }
+    }
+
     fn of(node: &Value) -> Self {
         let keys = ["labels", "annotations"].iter().flat_map(|field| node["metadata"][field].entries());
         Self {

@@ -9,7 +9,9 @@ use super::piece::{Format, ListType, Piece, Role};
 use super::syntax;
 use super::yaml::{self, Document};
 use crate::error::Error;
+use crate::model::configuration::Configuration;
 use crate::model::json::Fields;
+use crate::model::node_facts;
 use crate::model::object::{Key, Origin};
 use crate::model::shape;
 use crate::model::workload::Kind;
@@ -178,13 +180,12 @@ impl Decoder<'_> {
     }
 
     fn object(&mut self, mut value: Value, place: &Place) -> Result<(), Error> {
-        if let Some(namespace) = self
-            .reading
-            .namespace
-            .filter(|_| value["metadata"].is_object() && value["metadata"]["namespace"].text().is_empty())
+        let is_unplaced = value["metadata"].is_object() && value["metadata"]["namespace"].text().is_empty();
+        if let Some(namespace) = self.reading.namespace.filter(|_| is_unplaced && value["kind"] != node_facts::KIND)
         {
             *value.slot(&["metadata", "namespace"]) = namespace.into();
         }
+        Configuration::of(&Key::of(&value)).into_iter().for_each(|kind| kind.name(&mut value));
         let (key, origin) = (Key::of(&value), self.origin(place.line));
         self.validate(&key, &value, place)?;
         let is_patch =
@@ -215,6 +216,8 @@ impl Decoder<'_> {
         })?;
         let cause = if let Some(meant) = Kind::misspelt_as(key) {
             format!("there is no kind {:?}; it is spelt {meant}", key.kind)
+        } else if let Some(fault) = node_facts::fault(key, value) {
+            fault
         } else if key.is("Status") && value["status"] == "Failure" {
             "this is an error from the API server, saved in place of objects".into()
         } else if key.name.is_empty()

@@ -118,6 +118,16 @@ pub(super) fn parse_yaml(text: &str) -> Option<Vec<serde_json::Value>> {
     Some(yaml::parse(text).ok()?.into_iter().map(|document| document.value).collect())
 }
 
+/// A file of settings, in YAML or JSON.
+pub(super) fn parse_one(file: &str, text: &str) -> Result<serde_json::Value, Error> {
+    let mut documents = yaml::parse(text).map_err(|fault| Error::at_line(file, fault.line, fault.cause))?;
+    documents.retain(|document| !document.value.is_null());
+    match documents.get(1) {
+        Some(second) => Err(Error::at_line(file, second.line, "this file may hold only one document")),
+        None => Ok(documents.pop().map_or_else(|| serde_json::json!({}), |document| document.value)),
+    }
+}
+
 fn read_all(files: &[Input], reading: Reading<'_>, inventory: &mut Inventory) -> Result<(), Error> {
     std::thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(4);

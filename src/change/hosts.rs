@@ -1,0 +1,132 @@
+//! What a change does to machines: edited static pods and configuration files, and what installers rewrite.
+
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::model::configuration::{self, Configuration};
+use crate::model::data;
+use crate::model::distro::Distro;
+use crate::model::etcd::EtcdVersion;
+use crate::model::flags::Flags;
+use crate::model::host::{Host, Program};
+use crate::model::json::Fields;
+use crate::model::object::Object;
+use crate::model::version::Version;
+use crate::model::world::World;
+
+#[derive(Deserialize)]
+struct Table {
+    own_flags: Vec<OwnFlags>,
+    other_installers: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct OwnFlags {
+    program: String,
+    names: Vec<String>,
+    #[serde(default)]
+    since: u16,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../data/installers.toml")));
+
+const KUBEADMS_KUBELET_FLAGS: &str = "kubeadm-flags.env";
+
+/// Whether a manifest is for a host's disk, and not for the API server.
+pub(super) fn is_edit(manifest: &Object) -> bool {
+    Configuration::of(&manifest.key).is_some()
+        || (manifest.key.is("Pod") && configuration::is_control_plane_pod(&manifest.key, &manifest.value()))
+}
+
+pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<Flags> {
+    let flags = |edit: &Arc<Object>| {
+        Program::all_in(&edit.value(), "").find(|(name, _)| *name == "kube-apiserver").map(|(_, it)| it.flags)
+    };
+    edits.iter().rev().find_map(flags)
+}
+
+/// A manifest replaces that program wherever it runs, and a kubelet configuration replaces every kubelet's.
+pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
+    for edit in edits {
+        let (value, place) = (edit.value(), edit.origin.as_ref().map_or_else(String::new, |it| it.file.to_string()));
+        match Configuration::of(&edit.key) {
+            Some(Configuration::Kubeadm) => {}
+            Some(Configuration::Kubelet) => {
+                let has_kubelet = |host: &Host| host.node.is_some() || host.kubelet().is_some();
+                for host in those(&mut hosts, has_kubelet) {
+                    host.kubelet_config = Some(value.clone());
+                }
+            }
+            Some(Configuration::Scheduler) => {
+                for host in those(&mut hosts, |host| host.programs.contains_key("kube-scheduler")) {
+                    let scheduler = host.programs.entry("kube-scheduler").or_default();
+                    scheduler.config_version = Some(value["apiVersion"].text().into());
+                    (scheduler.is_running, scheduler.is_edited) = (false, true);
+                }
+            }
+            None => {
+                for (name, program) in Program::all_in(&value, &place) {
+                    for host in those(&mut hosts, |host| host.programs.contains_key(name)) {
+                        let config_version = host.programs.remove(name).and_then(|old| old.config_version);
+                        let new = Program { config_version, is_running: false, is_edited: true, ..program.clone() };
+                        host.programs.insert(name, new);
+                    }
+                }
+            }
+        }
+    }
+    hosts
+}
+
+/// With none, a nameless host stands for wherever it would go.
+fn those(hosts: &mut Vec<Host>, is_wanted: impl Fn(&Host) -> bool) -> impl Iterator<Item = &mut Host> {
+    let has_none = !hosts.iter().any(&is_wanted);
+    if has_none && hosts.first().is_none_or(|host| !host.name.is_empty()) {
+        hosts.insert(0, Host::default());
+    }
+    hosts.iter_mut().filter(move |host| if has_none { host.name.is_empty() } else { is_wanted(host) })
+}
+
+/// Whether an upgrade leaves the machine's flags, runtime and kernel to its owner.
+pub(crate) fn is_self_managed(world: &World, host: &Host) -> bool {
+    let shows = |sign: &String| {
+        let mut labels = host.node.iter().flat_map(|node| node.labels.entries());
+        host.info["osImage"].text().starts_with(sign) || labels.any(|(key, _)| key.starts_with(sign))
+    };
+    matches!(world.distro, Distro::Kubeadm | Distro::Generic) && !TABLE.other_installers.iter().any(shows)
+}
+
+/// The flags that a program has after `kubeadm upgrade` has written its manifest anew, less kubeadm's own.
+pub(crate) fn kept_by_kubeadm(name: &str, program: &Program, kubeadm: Option<&Value>, release: Version) -> Flags {
+    match kubeadm {
+        Some(kubeadm) => configuration::extra_flags(kubeadm, name),
+        None => without_kubeadms_own(&program.flags, name, release),
+    }
+}
+
+pub(crate) fn without_kubeadms_own(flags: &Flags, program: &str, release: Version) -> Flags {
+    let rows = || TABLE.own_flags.iter().filter(|row| row.program == program && row.since <= release.minor);
+    flags.without(|flag| rows().any(|row| row.names.iter().any(|name| name == flag)))
+}
+
+/// By the file that gives them. kubeadm edits only the file that it wrote.
+pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&str, Flags)> {
+    let files = host.kubelet().into_iter().flat_map(|kubelet| &kubelet.flags);
+    files
+        .map(|file| match upgraded_to.filter(|_| file.path.ends_with(KUBEADMS_KUBELET_FLAGS)) {
+            Some(release) => (file.path.as_str(), without_kubeadms_own(&file.flags, "kubelet", release)),
+            None => (file.path.as_str(), file.flags.clone()),
+        })
+        .collect()
+}
+
+/// kubeadm honours a pinned tag, and never goes back to an older default.
+pub(crate) fn kubeadms_etcd(kubeadm: Option<&Value>, today: Option<EtcdVersion>, release: Version) -> Option<EtcdVersion> {
+    let pinned = kubeadm.and_then(|it| it["etcd"]["local"]["imageTag"].as_str()).filter(|tag| !tag.is_empty());
+    match pinned {
+        Some(tag) => tag.parse().ok(),
+        None => EtcdVersion::shipped_by_kubeadm(release).max(today),
+    }
+}

@@ -1,0 +1,79 @@
+//! The files that configure a cluster's own components. They have no names, and the API does not store them.
+
+use serde_json::{Value, json};
+
+use super::flags::Flags;
+use super::json::Fields;
+use super::object::{Key, Object};
+use super::pod;
+use super::world::Objects;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Configuration {
+    Kubelet,
+    Kubeadm,
+    Scheduler,
+}
+
+const KINDS: [(Configuration, &str, &str, &str); 3] = [
+    (Configuration::Kubelet, "kubelet.config.k8s.io", "KubeletConfiguration", "kubelet"),
+    (Configuration::Kubeadm, "kubeadm.k8s.io", "ClusterConfiguration", "kubeadm"),
+    (Configuration::Scheduler, "kubescheduler.config.k8s.io", "KubeSchedulerConfiguration", "kube-scheduler"),
+];
+
+/// Where kubeadm's configuration has each program's extra flags.
+const EXTRA_FLAGS: [(&str, &[&str]); 4] = [
+    ("kube-apiserver", &["apiServer", "extraArgs"]),
+    ("kube-controller-manager", &["controllerManager", "extraArgs"]),
+    ("kube-scheduler", &["scheduler", "extraArgs"]),
+    ("etcd", &["etcd", "local", "extraArgs"]),
+];
+
+impl Configuration {
+    pub(crate) fn of(key: &Key) -> Option<Self> {
+        KINDS.iter().find(|(_, group, kind, _)| (*group, *kind) == (&*key.group, &*key.kind)).map(|row| row.0)
+    }
+
+    pub(crate) fn find(self, objects: &Objects) -> Option<&Object> {
+        let (_, group, kind, _) = KINDS.iter().find(|row| row.0 == self)?;
+        objects.of_group(group, kind).next().map(|object| &**object)
+    }
+
+    /// Each is named after its program.
+    pub(crate) fn name(self, value: &mut Value) {
+        let names = KINDS.iter().filter(|row| row.0 == self);
+        names.for_each(|row| *value.slot(&["metadata"]) = json!({"name": row.3}));
+    }
+}
+
+/// kubeadm's configuration as its ConfigMap holds it, less all that we do not read.
+pub(crate) fn pruned_kubeadm(whole: &Value) -> Value {
+    let mut kept = json!({"apiVersion": whole["apiVersion"], "kind": whole["kind"], "featureGates": whole["featureGates"]});
+    Configuration::Kubeadm.name(&mut kept);
+    *kept.slot(&["etcd", "local", "imageTag"]) = whole["etcd"]["local"]["imageTag"].clone();
+    for (program, path) in EXTRA_FLAGS {
+        let flags = extra_flags(whole, program).redacted();
+        *kept.slot(path) = flags.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+    }
+    kept
+}
+
+/// They were a mapping before v1beta4, and are a list since.
+pub(crate) fn extra_flags(kubeadm: &Value, program: &str) -> Flags {
+    let path = EXTRA_FLAGS.iter().find(|(name, _)| *name == program).map_or(&[][..], |(_, path)| path);
+    let given = path.iter().fold(kubeadm, |parent, field| &parent[field]);
+    let listed = given.items().iter().map(|flag| (flag["name"].text(), &flag["value"]));
+    let word = |(name, value): (&str, &Value)| {
+        format!("--{name}={}", value.as_str().map_or_else(|| value.to_string(), String::from))
+    };
+    let words: Vec<String> = given.entries().chain(listed).map(word).collect();
+    Flags::parse(words.iter().map(String::as_str))
+}
+
+/// Whether a Pod is the manifest, or the mirror, of one of the control plane's own static pods.
+pub(crate) fn is_control_plane_pod(key: &Key, pod: &Value) -> bool {
+    let is_static = super::live_pod::is_static(pod)
+        || (&*key.namespace == "kube-system" && pod["spec"]["hostNetwork"].is_true())
+        || pod["metadata"]["labels"]["tier"] == "control-plane";
+    key.is("Pod") && is_static && pod::containers(pod).any(|container| pod::component(container.json).is_some())
+}

@@ -1,0 +1,170 @@
+//! One machine, put together from its Node, its mirror pods and its node facts, any of which may be missing.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::configuration::{self, Configuration};
+use super::flags::Flags;
+use super::image::Reference;
+use super::json::Fields;
+use super::node::{Health, Node};
+use super::node_facts::{self, NodeFacts};
+use super::object::{Key, Origin};
+use super::{pod, quantity};
+use super::version::Version;
+use super::world::Objects;
+
+const CRI_SOCKET: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Host {
+    /// Empty for manifests and configuration that do not say which node they are on.
+    pub(crate) name: String,
+    pub(crate) node: Option<Node>,
+    /// The Node's `status.nodeInfo`.
+    pub(crate) info: Value,
+    pub(crate) cri_socket: Option<String>,
+    /// In bytes.
+    pub(crate) scratch_capacity: Option<u64>,
+    pub(crate) facts: Option<NodeFacts>,
+    pub(crate) origin: Option<Origin>,
+    /// By name.
+    pub(crate) programs: BTreeMap<&'static str, Program>,
+    pub(crate) kubelet_config: Option<Value>,
+}
+
+/// A part of the control plane.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Program {
+    pub(crate) flags: Flags,
+    pub(crate) version: Option<String>,
+    pub(crate) config_version: Option<String>,
+    /// The file or pod that defines it.
+    pub(crate) place: String,
+    pub(crate) is_static_pod: bool,
+    /// It is seen to run with these very flags.
+    pub(crate) is_running: bool,
+    /// The change brings this manifest.
+    pub(crate) is_edited: bool,
+}
+
+impl Program {
+    pub(crate) fn all_in<'a>(pod: &'a Value, place: &'a str) -> impl Iterator<Item = (&'static str, Self)> {
+        pod::containers(pod).filter_map(move |container| {
+            let name = pod::component(container.json)?;
+            let program = Self {
+                flags: Flags::of_container(container.json, name).redacted(),
+                version: Some(Reference::parse(container.image()).tag.into()),
+                place: place.into(),
+                is_static_pod: true,
+                is_running: pod["status"]["phase"] == "Running" && super::live_pod::is_ready(pod),
+                ..Self::default()
+            };
+            Some((name, program))
+        })
+    }
+}
+
+impl Host {
+    /// By name.
+    pub(crate) fn all(objects: &Objects) -> Vec<Self> {
+        let mut hosts: BTreeMap<String, Self> = BTreeMap::new();
+        for object in objects.of_kind("Node") {
+            let (host, mut node) = (hosts.entry(object.key.name.to_string()).or_default(), object.value());
+            host.node = Some(Node::of(&node));
+            host.cri_socket = pod::annotations(&node)[CRI_SOCKET].as_str().map(String::from);
+            let capacity = quantity::of_resource("ephemeral-storage", &node["status"]["capacity"]["ephemeral-storage"]);
+            host.scratch_capacity = capacity.and_then(|bytes| bytes.try_into().ok());
+            host.info = node.remove(&["status", "nodeInfo"]).unwrap_or_default();
+            host.origin = object.origin.clone();
+        }
+        for object in objects.of_kind("Pod").filter(|pod| pod.key.namespace.contains("kube-")) {
+            let pod = object.value();
+            if configuration::is_control_plane_pod(&object.key, &pod) {
+                let owner = object.owner.as_ref().map_or("", |node| &node.name);
+                let host = hosts.entry(pod["spec"]["nodeName"].as_str().unwrap_or(owner).into()).or_default();
+                host.programs.extend(Program::all_in(&pod, "its static pod manifest"));
+            }
+        }
+        for object in objects.of_group(node_facts::GROUP, node_facts::KIND) {
+            let host = hosts.entry(object.key.name.to_string()).or_default();
+            host.learn(serde_json::from_value(object.value()).unwrap_or_default());
+            host.origin = object.origin.clone();
+        }
+        let [kubelet, scheduler] = [Configuration::Kubelet, Configuration::Scheduler].map(|it| it.find(objects));
+        if hosts.is_empty() && kubelet.is_some() {
+            hosts.insert(String::new(), Self::default());
+        }
+        let [kubelet, scheduler] = [kubelet, scheduler].map(|object| object.map(|it| it.value()));
+        let finish = |(name, mut host): (String, Self)| {
+            host.kubelet_config = host.kubelet_config.or_else(|| kubelet.clone());
+            if let Some((program, config)) = host.programs.get_mut("kube-scheduler").zip(scheduler.as_ref()) {
+                program.config_version.get_or_insert_with(|| config["apiVersion"].text().into());
+            }
+            Self { name, ..host }
+        };
+        hosts.into_iter().map(finish).collect()
+    }
+
+    /// The files are what the next start reads, so they count for more than a mirror pod.
+    fn learn(&mut self, facts: NodeFacts) {
+        let mut programs = Vec::new();
+        for file in &facts.static_pods {
+            let config_version = &file.config_version;
+            let found = Program::all_in(&file.pod, &file.path);
+            programs.extend(found.map(|(name, it)| (name, Program { config_version: config_version.clone(), ..it })));
+        }
+        programs.extend(facts.etcd.first().map(|member| {
+            let (flags, version, place) = (member.flags.clone(), member.version.clone(), member.path.clone());
+            ("etcd", Program { flags, version, place, is_static_pod: member.is_static_pod, ..Program::default() })
+        }));
+        for (name, mut program) in programs {
+            if let Some(mirror) = self.programs.remove(name) {
+                program.is_running = mirror.is_running && mirror.flags == program.flags;
+                program.version = program.version.or(mirror.version);
+            }
+            self.programs.insert(name, program);
+        }
+        self.kubelet_config = facts.kubelet.as_ref().and_then(|kubelet| kubelet.config.clone());
+        self.facts = Some(facts);
+    }
+
+    /// What findings are reported on.
+    pub(crate) fn key(&self) -> Key {
+        if self.name.is_empty() { Key::cluster() } else { Key::built_in("Node", "", &self.name) }
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.node.as_ref().is_some_and(|node| node.health == Health::Ready)
+    }
+
+    /// False for a virtual kubelet, which has no machine.
+    pub(crate) fn is_real(&self) -> bool {
+        self.node.as_ref().and_then(|node| node.label("type")) != Some("virtual-kubelet")
+    }
+
+    pub(crate) fn is_linux(&self) -> bool {
+        self.is_real() && self.info["operatingSystem"] != "windows"
+    }
+
+    pub(crate) fn kubelet(&self) -> Option<&node_facts::Kubelet> {
+        self.facts.as_ref()?.kubelet.as_ref()
+    }
+
+    pub(crate) fn kubelet_version(&self) -> Option<Version> {
+        self.info["kubeletVersion"].as_str().or_else(|| self.kubelet()?.version.as_deref())?.parse().ok()
+    }
+
+    pub(crate) fn kernel(&self) -> Option<&str> {
+        let reported = self.info["kernelVersion"].as_str().filter(|it| !it.is_empty());
+        self.facts.as_ref().and_then(|facts| facts.kernel.as_deref()).or(reported)
+    }
+
+    /// Its name, and its version if that is known. The Node says which of several is in use.
+    pub(crate) fn runtime(&self) -> Option<(&str, Option<&str>)> {
+        let reported = self.info["containerRuntimeVersion"].text().split_once("://");
+        let installed = || self.facts.as_ref()?.runtime.as_ref().map(|it| (it.name.as_str(), it.version.as_deref()));
+        reported.map(|(name, version)| (name, Some(version))).or_else(installed)
+    }
+}

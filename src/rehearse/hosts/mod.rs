@@ -1,0 +1,188 @@
+//! Whether each node, etcd member and part of the control plane comes back.
+
+mod access;
+mod apparmor;
+mod certificates;
+mod conformance;
+mod etcd;
+mod kubelets;
+mod options;
+mod runtimes;
+mod scratch;
+mod skew;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+
+use super::state::Replacing;
+use crate::change::{Change, hosts};
+use crate::model::configuration::Configuration;
+use crate::model::distro::Distro;
+use crate::model::finding::{Cause, Code, Evidence, Finding, Fix, Outcome, Role, Stage};
+use crate::model::flags::Flags;
+use crate::model::host::Host;
+use crate::model::report::{Gap, GapCode};
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+use crate::simulate::kubelet_start::Kubelet;
+
+/// The hosts today, or after one step.
+#[derive(Clone, Copy)]
+struct Moment<'a> {
+    /// With the change's manifests, if this is after it, and at today's version either way.
+    world: &'a World,
+    hosts: &'a [Host],
+    upgraded_to: Option<Version>,
+    is_first_step: bool,
+    /// kubeadm's own configuration.
+    kubeadm: Option<&'a Value>,
+    is_kubelet_edited: bool,
+}
+
+impl<'a> Moment<'a> {
+    fn release(self) -> Version {
+        self.upgraded_to.unwrap_or(self.world.version)
+    }
+
+    /// The release that `kubeadm upgrade` has just brought.
+    fn kubeadm_upgrade(self) -> Option<Version> {
+        self.upgraded_to.filter(|_| self.world.distro == Distro::Kubeadm)
+    }
+
+    fn is_self_managed(self, host: &Host) -> bool {
+        hosts::is_self_managed(self.world, host)
+    }
+
+    fn kubelet(self, host: &'a Host) -> Kubelet<'a> {
+        let mut flags = Flags::default();
+        hosts::kubelet_flags(host, self.kubeadm_upgrade()).into_iter().for_each(|(_, more)| flags.extend(more));
+        let release = self.upgraded_to.or(host.kubelet_version()).unwrap_or(self.world.version);
+        Kubelet { host, release, flags, config: host.kubelet_config.as_ref().unwrap_or(&Value::Null) }
+    }
+
+    /// What would not start. An installer that writes every flag anew is trusted to know its own.
+    fn faults(self) -> Vec<Finding> {
+        let each = self.hosts.iter().flat_map(|host| {
+            [options::findings(self, host), kubelets::findings(self, host), scratch::findings(self, host)].concat()
+        });
+        each.chain(options::of_kubeadm(self)).collect()
+    }
+}
+
+pub(super) struct Subject<'a> {
+    pub(super) today: &'a World,
+    /// With the change's manifests.
+    pub(super) applied: &'a World,
+    pub(super) change: &'a Change,
+    pub(super) workloads: &'a [Workload],
+    pub(super) replacing: &'a Replacing,
+}
+
+pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec<Finding>, Vec<Gap>) {
+    let Subject { today: world, applied, change, .. } = *subject;
+    let (before, after) = (Host::all(&world.objects), hosts::edited(Host::all(&applied.objects), &change.edits));
+    let edit = |kind| change.edits.iter().rfind(|edit| Configuration::of(&edit.key) == Some(kind));
+    let stored = Configuration::Kubeadm.find(&world.objects).map(|it| it.value());
+    let edited = edit(Configuration::Kubeadm).map(|it| it.value());
+    let today = Moment {
+        world,
+        hosts: &before,
+        upgraded_to: None,
+        is_first_step: false,
+        kubeadm: stored.as_ref(),
+        is_kubelet_edited: false,
+    };
+    let first = Moment {
+        world: applied,
+        hosts: &after,
+        upgraded_to: steps.first().copied().flatten(),
+        is_first_step: true,
+        kubeadm: edited.as_ref().or(today.kubeadm),
+        is_kubelet_edited: edit(Configuration::Kubelet).is_some(),
+    };
+
+    let known: HashSet<String> = today.faults().into_iter().map(|finding| finding.fingerprint).collect();
+    let mut members = etcd::Members::of(today, first, change.etcd);
+    let mut told: BTreeMap<String, Finding> = BTreeMap::new();
+    for (index, &step) in steps.iter().enumerate() {
+        let moment = Moment { upgraded_to: step, is_first_step: index == 0, ..first };
+        let faults = moment.faults().into_iter().map(|it| if known.contains(&it.fingerprint) { of_old(it, moment) } else { it });
+        let others = [
+            members.restart(moment),
+            skew::findings(moment),
+            access::findings(today, moment, change),
+            conformance::findings(moment, change.node_spec.as_ref()),
+            runtimes::findings(moment, subject),
+        ];
+        for finding in faults.chain(others.into_iter().flatten()) {
+            if told.get(&finding.fingerprint).is_none_or(|earlier| finding.outcome < earlier.outcome) {
+                let step = step.filter(|_| finding.outcome != Outcome::AlreadyBroken);
+                told.insert(finding.fingerprint.clone(), Finding { step, ..finding });
+            }
+        }
+    }
+    let (of_profiles, unseen_profiles) = apparmor::findings(first, subject);
+    let mut findings: Vec<Finding> = told.into_values().chain(of_profiles).collect();
+    findings.extend(certificates::findings(&after, change.now));
+    findings.extend(options::of_unapplied_kubeadm(first).filter(|_| edited.is_some()));
+    findings.sort_by(|a, b| (&a.object, a.code, &a.message).cmp(&(&b.object, b.code, &b.message)));
+    (findings, gaps(first, change).into_iter().chain(unseen_profiles).collect())
+}
+
+/// A fault that is there today does no harm while the program runs, and an upgrade restarts it.
+fn of_old(mut finding: Finding, moment: Moment<'_>) -> Finding {
+    let runs = moment.hosts.binary_search_by(|host| host.name.as_str().cmp(&finding.object.name)).is_ok_and(|at| moment.hosts[at].is_ready());
+    if finding.outcome != Outcome::Breaks {
+        finding
+    } else if runs && moment.upgraded_to.is_some() && finding.code != Code::ScratchSpaceShort {
+        finding.caused_by.insert(0, Cause::new(Role::Today, "it runs only until it is next started"));
+        finding
+    } else {
+        Finding { outcome: Outcome::AlreadyBroken, ..finding }
+    }
+}
+
+fn gaps(first: Moment<'_>, change: &Change) -> Vec<Gap> {
+    let linux = || first.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
+    let restarts = change.to.is_some() || change.etcd.is_some() || first.is_kubelet_edited;
+    let unseen: Vec<String> = linux().filter(|host| host.facts.is_none()).map(|host| host.name.clone()).collect();
+    let message = "node facts (run `kube-rehearse node`)";
+    let is_installers = linux().next().is_some() && linux().all(|host| !first.is_self_managed(host));
+    let missing = match () {
+        () if !restarts => None,
+        () if change.to.is_some() && (is_installers || first.world.distro.replaces_nodes()) => {
+            Some(Gap::plain(GapCode::NodeFacts, "the flags, kernel and runtime that the distribution's upgrade brings"))
+        }
+        () if unseen.len() == linux().count() => Some(Gap::plain(GapCode::NodeFacts, message)),
+        () => Gap::listing(GapCode::NodeFacts, message, unseen),
+    };
+    let unread = linux().flat_map(|host| {
+        let unread = host.facts.iter().flat_map(|facts| &facts.unread);
+        unread.map(|it| format!("{} on {} ({})", it.path, host.name, it.cause))
+    });
+    missing.into_iter().chain(Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread)).collect()
+}
+
+/// A finding on a host. `cause` tells it from others of its code.
+fn on_host(host: &Host, code: Code, stage: Stage, cause: &str, message: impl Into<String>) -> Finding {
+    let evidence = host.origin.iter().map(|it| Evidence { object: host.key(), pointer: String::new(), origin: Some(it.clone()) });
+    let finding = Finding::new(code, Outcome::Breaks, stage, host.key(), message.into()).identified_by(None, cause);
+    Finding { evidence: evidence.collect(), ..finding }
+}
+
+fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, message: String) -> Finding {
+    let evidence = workload.definition.iter().map(|definition| Evidence {
+        object: workload.id.source.clone(),
+        pointer: format!("{}/spec", workload.template_pointer()),
+        origin: definition.origin.clone(),
+    });
+    Finding { evidence: evidence.collect(), ..Finding::new(code, outcome, stage, workload.owner.clone(), message) }
+}
+
+/// What only the host's own facts could settle.
+fn undecided(host: &Host, stage: Stage, what: &str, message: impl Into<String>) -> Finding {
+    let finding = Finding::unknown(Code::NodeFactsUnknown, stage, &host.key(), format!("node-facts:{what}"), message.into());
+    Finding { fix: Some(Fix::new("run `kube-rehearse node` there as root, and add its output to the input")), ..finding }
+}

@@ -1,0 +1,119 @@
+//! Flags, feature gates, admission plugins and configuration versions that a release refuses.
+
+use serde_json::{Value, json};
+
+use super::{Moment, on_host};
+use crate::change::hosts;
+use crate::model::configuration;
+use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::flags::Flags;
+use crate::model::host::{Host, Program};
+use crate::model::options::{Component, Setting};
+use crate::model::version::Version;
+use crate::simulate::options::{Refusal, refusals};
+
+const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigMap";
+
+pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+    let judged = host.programs.iter().filter(|(_, program)| program.is_edited || moment.is_self_managed(host));
+    let of_programs = judged.filter_map(|(name, program)| Some(of_program(moment, host, Component::named(name)?, program)));
+    of_programs.flatten().chain(of_kubelet(moment, host)).collect()
+}
+
+fn of_program(moment: Moment<'_>, host: &Host, component: Component, program: &Program) -> Vec<Finding> {
+    let config = program.config_version.as_ref().map_or(Value::Null, |version| json!({"apiVersion": version}));
+    let refused = |flags: &Flags, release| refusals(component, flags, &config, release);
+    // A build that runs with a setting has it, whatever upstream's release of that number does.
+    let evidently_fine = if program.is_running { refused(&program.flags, moment.world.version) } else { Vec::new() };
+    let news = |flags: &Flags| {
+        let mut all = refused(flags, moment.release());
+        all.retain(|it| evidently_fine.iter().all(|fine| fine.setting != it.setting));
+        all
+    };
+    let report = |refusal, place: &str| finding(host, component, refusal, place, moment.release());
+    let Some(release) = moment.kubeadm_upgrade().filter(|_| !program.is_edited && program.is_static_pod) else {
+        return news(&program.flags).into_iter().map(|refusal| report(refusal, &program.place)).collect();
+    };
+    let kept = news(&hosts::kept_by_kubeadm(component.name(), program, moment.kubeadm, release));
+    let mut by_hand = news(&hosts::without_kubeadms_own(&program.flags, component.name(), release));
+    by_hand.retain(|it| kept.iter().all(|other| other.setting != it.setting));
+    let dropped = by_hand.into_iter().map(|refusal| {
+        let finding = Finding { outcome: Outcome::Advice, certain: true, gap: None, ..report(refusal, &program.place) };
+        finding.so("kubeadm's configuration does not have it, so the upgrade drops it unless a patch brings it back")
+    });
+    let place = match moment.kubeadm {
+        Some(_) => IN_KUBEADMS_CONFIGURATION.into(),
+        None => format!("{} and {IN_KUBEADMS_CONFIGURATION}", program.place),
+    };
+    kept.into_iter().map(|refusal| report(refusal, &place)).chain(dropped).collect()
+}
+
+fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+    let mut kubelet = moment.kubelet(host);
+    if !moment.is_self_managed(host) {
+        kubelet.flags = Flags::default();
+        kubelet.config = if moment.is_kubelet_edited { kubelet.config } else { &Value::Null };
+    }
+    if kubelet.flags.is_empty() && kubelet.config.is_null() {
+        return Vec::new();
+    }
+    let files = hosts::kubelet_flags(host, moment.kubeadm_upgrade());
+    let config_file = host.kubelet().and_then(|it| it.config_path.as_deref()).filter(|_| !moment.is_kubelet_edited);
+    let report = |refusal: Refusal| {
+        let has_it = |flags: &Flags| match &refusal.setting {
+            Setting::Flag(name) => flags.has(name),
+            Setting::Gate(name) => flags.gate(name, &Value::Null).is_some(),
+            _ => false,
+        };
+        let file = files.iter().find(|(_, flags)| has_it(flags)).map(|(path, _)| *path).or(config_file);
+        finding(host, Component::Kubelet, refusal, file.unwrap_or("the kubelet's configuration"), kubelet.release)
+    };
+    refusals(Component::Kubelet, &kubelet.flags, kubelet.config, kubelet.release).into_iter().map(report).collect()
+}
+
+/// Each upgrade stores the configuration anew, so only the first can find it too old.
+pub(super) fn of_kubeadm(moment: Moment<'_>) -> Vec<Finding> {
+    let Some((kubeadm, release)) = moment.kubeadm.zip(moment.upgraded_to).filter(|_| moment.is_first_step) else {
+        return Vec::new();
+    };
+    let refused = refusals(Component::Kubeadm, &Flags::default(), &json!({"apiVersion": kubeadm["apiVersion"]}), release);
+    let report = |refusal| {
+        let finding = finding(&Host::default(), Component::Kubeadm, refusal, "kubeadm's configuration", release);
+        let migrate = "run `kubeadm config migrate` with today's kubeadm, and store the result in the kubeadm-config ConfigMap";
+        finding.so("`kubeadm upgrade` stops before it changes anything").fixed_by(migrate)
+    };
+    let unseen = |name: &str| moment.hosts.iter().all(|host| !host.programs.contains_key(name));
+    refused.into_iter().map(report).chain(of_extra_flags(kubeadm, release, unseen)).collect()
+}
+
+/// With no upgrade, an edited configuration takes effect when someone has kubeadm write the manifests again.
+pub(super) fn of_unapplied_kubeadm(moment: Moment<'_>) -> impl Iterator<Item = Finding> {
+    let kubeadm = moment.kubeadm.filter(|_| moment.upgraded_to.is_none());
+    kubeadm.into_iter().flat_map(move |kubeadm| of_extra_flags(kubeadm, moment.release(), |_| true))
+}
+
+fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
+    let components = [Component::ApiServer, Component::ControllerManager, Component::Scheduler];
+    let of_one = |component: Component| {
+        let refused = refusals(component, &configuration::extra_flags(kubeadm, component.name()), &Value::Null, release);
+        refused.into_iter().map(move |it| finding(&Host::default(), component, it, IN_KUBEADMS_CONFIGURATION, release))
+    };
+    components.into_iter().filter(|component| is_wanted(component.name())).flat_map(of_one).collect()
+}
+
+fn finding(host: &Host, component: Component, refusal: Refusal, place: &str, release: Version) -> Finding {
+    let Refusal { setting, message, certain, instead } = refusal;
+    let (name, stage) = (component.name(), if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane });
+    let remedy = match setting {
+        Setting::Config(_) => format!("move {name}'s configuration to a newer apiVersion"),
+        _ => format!("take {setting} out of {place}"),
+    };
+    let finding = on_host(host, Code::OptionRemoved, stage, &format!("{name} {setting}"), message)
+        .because(Role::After, format!("{name} {release} does not start with {setting}"));
+    let finding = Finding { fix: Some(Fix::new([remedy].into_iter().chain(instead).collect::<Vec<_>>().join("; "))), ..finding };
+    if certain {
+        return finding;
+    }
+    let finding = Finding { outcome: Outcome::Unknown, gap: Some("release-options".into()), ..finding };
+    finding.doubted(format!("a later release refuses it, and whether {release} does is not known"))
+}

@@ -1,0 +1,49 @@
+//! The configuration that kubeadm keeps inside ConfigMaps, and the user's node spec.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::files;
+use crate::error::Error;
+use crate::model::configuration::{self, Configuration};
+use crate::model::json::Fields;
+use crate::model::node_spec::NodeSpec;
+use crate::model::object::Key;
+
+/// As an object of its own.
+pub(super) fn inside(key: &Key, config_map: &Value) -> Option<Value> {
+    let field = match &*key.name {
+        _ if !key.is("ConfigMap") || &*key.namespace != "kube-system" => return None,
+        "kubeadm-config" => "ClusterConfiguration",
+        name if name.starts_with("kubelet-config") => "kubelet",
+        _ => return None,
+    };
+    let mut value = files::parse_yaml(config_map["data"][field].text())?.pop()?;
+    match Configuration::of(&Key::of(&value))? {
+        Configuration::Kubeadm => value = configuration::pruned_kubeadm(&value),
+        other => other.name(&mut value),
+    }
+    Some(value)
+}
+
+pub(crate) fn node_spec(path: &Path) -> Result<NodeSpec, Error> {
+    let (text, name) = (files::read_text(path)?, path.display().to_string());
+    let spec: NodeSpec = if path.extension().is_some_and(|extension| extension == "toml") {
+        toml::from_str(&text).map_err(|fault| {
+            let before = text.bytes().take(fault.span().map_or(0, |span| span.start));
+            Error::at_line(&name, 1 + before.filter(|byte| *byte == b'\n').count(), fault.message().trim())
+        })?
+    } else {
+        serde_json::from_value(files::parse_one(&name, &text)?).map_err(|fault| {
+            let fault = fault.to_string();
+            let culprit = fault.split(['`', '"']).nth(1).filter(|word| !word.is_empty());
+            let line = culprit.and_then(|word| text.lines().position(|line| line.contains(word)));
+            Error::at_line(&name, line.unwrap_or(0) + 1, fault)
+        })?
+    };
+    match spec.kernel.is_none() && spec.runtimes.is_empty() && spec.packages.is_empty() {
+        true => Err(Error::in_file(name, "a node spec names a kernel, runtimes or packages")),
+        false => Ok(spec),
+    }
+}
