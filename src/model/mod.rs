@@ -13,6 +13,7 @@ pub(crate) mod node;
 pub(crate) mod node_facts;
 pub(crate) mod object;
 pub(crate) mod openshift;
+pub(crate) mod options;
 pub(crate) mod pod;
 pub(crate) mod quantity;
 pub(crate) mod redact;

@@ -8,6 +8,7 @@ pub(crate) mod fate;
 mod kubelet;
 pub(crate) mod label_index;
 pub(crate) mod launch;
+pub(crate) mod options;
 mod rbac;
 mod registry;
 pub(crate) mod runtime;
