@@ -12,6 +12,7 @@ mod kubeadm;
 mod kubelet;
 mod manifests;
 mod operator;
+mod options;
 mod outages;
 mod permissions;
 mod placements;
