@@ -17,6 +17,7 @@ pub(crate) mod node_facts;
 pub(crate) mod node_spec;
 pub(crate) mod object;
 pub(crate) mod openshift;
+pub(crate) mod options;
 pub(crate) mod pod;
 pub(crate) mod quantity;
 pub(crate) mod redact;

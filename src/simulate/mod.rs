@@ -11,6 +11,7 @@ pub(crate) mod kubelet_start;
 pub(crate) mod label_index;
 pub(crate) mod launch;
 pub(crate) mod node_access;
+pub(crate) mod options;
 mod rbac;
 mod registry;
 pub(crate) mod runtime;
