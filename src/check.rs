@@ -145,9 +145,16 @@ impl Check {
         let mut change = Change { to: parse(&self.to)?, merge, roll: self.roll.clone(), ..Change::default() };
         (change.etcd, change.now) = (parse(&self.etcd)?, jiff::Timestamp::now());
         change.node_spec = self.node_spec.as_deref().map(configuration::node_spec).transpose()?;
-        let is_version_moot = change.etcd.is_some() && !change.drains() && self.apply.is_empty() && self.delete.is_empty();
+        let is_version_moot =
+            change.etcd.is_some() && !change.drains() && self.apply.is_empty() && self.delete.is_empty();
         let names_openshift = change.to.is_some_and(Version::is_openshift);
-        let stated = Stated { from: parse(&self.from)?, distro: parse(&self.distro)?, psp: self.psp, names_openshift, is_version_moot };
+        let stated = Stated {
+            from: parse(&self.from)?,
+            distro: parse(&self.distro)?,
+            psp: self.psp,
+            names_openshift,
+            is_version_moot,
+        };
         let inputs = self.cluster.iter().chain(&self.apply).chain(&self.delete);
         if inputs.filter(|input| input.is_standard_input()).count() > 1 {
             return Err(Error::new("standard input (-) can be read only once"));
@@ -161,7 +168,9 @@ impl Check {
         change.set_manifests(applied.objects);
         change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
 
-        let files = (!self.is_live || !self.cluster.is_empty()).then(|| self.load(&self.cluster, Purpose::Cluster)).transpose()?;
+        let files = (!self.is_live || !self.cluster.is_empty())
+            .then(|| self.load(&self.cluster, Purpose::Cluster))
+            .transpose()?;
         let cluster = self
             .is_live
             .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))

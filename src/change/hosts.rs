@@ -123,7 +123,11 @@ pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&
 }
 
 /// kubeadm honours a pinned tag, and never goes back to an older default.
-pub(crate) fn kubeadms_etcd(kubeadm: Option<&Value>, today: Option<EtcdVersion>, release: Version) -> Option<EtcdVersion> {
+pub(crate) fn kubeadms_etcd(
+    kubeadm: Option<&Value>,
+    today: Option<EtcdVersion>,
+    release: Version,
+) -> Option<EtcdVersion> {
     let pinned = kubeadm.and_then(|it| it["etcd"]["local"]["imageTag"].as_str()).filter(|tag| !tag.is_empty());
     match pinned {
         Some(tag) => tag.parse().ok(),

@@ -14,14 +14,14 @@ use std::sync::Arc;
 use self::merge::Merge;
 use crate::error::Error;
 use crate::model::distro::Distro;
+use crate::model::etcd::EtcdVersion;
+use crate::model::node_spec::NodeSpec;
 use crate::model::object::{Key, Object};
 use crate::model::releases::RELEASES;
 use crate::model::report::{Gap, GapCode};
 use crate::model::version::Version;
 use crate::model::workload::Kind;
 use crate::model::world::{Plugins, World};
-use crate::model::etcd::EtcdVersion;
-use crate::model::node_spec::NodeSpec;
 
 #[derive(Debug, Default)]
 pub(crate) struct Change {

@@ -94,7 +94,12 @@ impl Config {
             config.rules.push(ignore.into_inner().rule().map_err(|cause| at(start, &cause))?);
         }
         let folder = path.parent().unwrap_or(path);
-        config.baseline.iter_mut().chain(&mut config.node_spec).chain(&mut config.registry_ca).for_each(|file| *file = folder.join(&file));
+        config
+            .baseline
+            .iter_mut()
+            .chain(&mut config.node_spec)
+            .chain(&mut config.registry_ca)
+            .for_each(|file| *file = folder.join(&file));
         Ok(Self { path: Some(path.into()), ..config })
     }
 }

@@ -32,6 +32,8 @@ enum Name {
     Drain,
     /// Two operators' namespaces give up their run-level
     Openshift,
+    /// A new etcd meets a 0755 folder
+    Etcd,
 }
 
 const OPERATOR_IMAGE: &str = "registry.example/operator:4";
@@ -52,16 +54,18 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         Name::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
         Name::Drain => ("drain.yaml", include_str!("../../demos/drain.yaml")),
         Name::Openshift => ("openshift.yaml", include_str!("../../demos/openshift.yaml")),
+        Name::Etcd => ("etcd.yaml", include_str!("../../demos/etcd.yaml")),
         Name::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
     };
-    let to = match args.name {
-        Name::Shop => "1.25",
-        Name::Kubeadm => "1.12.2",
-        Name::Eks => "1.13",
-        Name::Drain => "1.34",
-        Name::Openshift => "4.11",
+    let check = Check::new().text(file, text);
+    let mut check = match args.name {
+        Name::Shop => check.to("1.25"),
+        Name::Kubeadm => check.to("1.12.2"),
+        Name::Eks => check.to("1.13"),
+        Name::Drain => check.to("1.34"),
+        Name::Openshift => check.to("4.11"),
+        Name::Etcd => check.etcd("3.4.10").distro("kubeadm"),
     };
-    let mut check = Check::new().text(file, text).to(to);
     if matches!(args.name, Name::Openshift) {
         let text = include_str!("../../demos/openshift-release.yaml").into();
         check = check.merge("cvo");
@@ -79,7 +83,7 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
         super::print(|out| {
             writeln!(
                 out,
-                "\nThe demos are shop, drain, openshift, kubeadm and eks. For your own cluster: kube-rehearse check"
+                "\nThe demos are shop, drain, openshift, etcd, kubeadm and eks. For your own cluster: kube-rehearse check"
             )
         })?;
     }

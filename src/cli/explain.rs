@@ -7,9 +7,9 @@ use super::scenario::Scenario;
 use crate::check::Check;
 use crate::error::Error;
 use crate::model::finding::Code;
+use crate::model::object::Key;
 use crate::rehearse::journey::Target;
 use crate::report::{journey, node, reference};
-use crate::model::object::Key;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -35,10 +35,7 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
     let mut check = args.scenario.check(&args.scenario.access.config()?, offline)?;
     check.scope.selector = None;
     check.scope.namespace = namespace.or(check.scope.namespace);
-    explain_object(
-        &check,
-        Target { kind: kind.into(), namespace: check.scope.namespace.clone(), name: name.into() },
-    )?;
+    explain_object(&check, Target { kind: kind.into(), namespace: check.scope.namespace.clone(), name: name.into() })?;
     Ok(ExitCode::SUCCESS)
 }
 

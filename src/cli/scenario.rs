@@ -103,7 +103,9 @@ impl Scenario {
     /// A flag wins over the config file.
     pub(super) fn check(&self, config: &Config, offline: bool) -> Result<Check, Error> {
         if let Some(flag) = self.access.cluster_flag().filter(|_| !self.is_live()) {
-            return Err(Error::new(format!("{flag} is for a live cluster, and cannot go with files unless --live is given")));
+            return Err(Error::new(format!(
+                "{flag} is for a live cluster, and cannot go with files unless --live is given"
+            )));
         }
         let mut check = self.paths.iter().fold(Check::new(), Check::path);
         check = self.apply.iter().fold(check, Check::apply);

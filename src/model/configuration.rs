@@ -48,7 +48,8 @@ impl Configuration {
 
 /// kubeadm's configuration as its ConfigMap holds it, less all that we do not read.
 pub(crate) fn pruned_kubeadm(whole: &Value) -> Value {
-    let mut kept = json!({"apiVersion": whole["apiVersion"], "kind": whole["kind"], "featureGates": whole["featureGates"]});
+    let mut kept =
+        json!({"apiVersion": whole["apiVersion"], "kind": whole["kind"], "featureGates": whole["featureGates"]});
     Configuration::Kubeadm.name(&mut kept);
     *kept.slot(&["etcd", "local", "imageTag"]) = whole["etcd"]["local"]["imageTag"].clone();
     for (program, path) in EXTRA_FLAGS {

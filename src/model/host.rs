@@ -11,9 +11,9 @@ use super::json::Fields;
 use super::node::{Health, Node};
 use super::node_facts::{self, NodeFacts};
 use super::object::{Key, Origin};
-use super::{pod, quantity};
 use super::version::Version;
 use super::world::Objects;
+use super::{pod, quantity};
 
 const CRI_SOCKET: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 

@@ -78,7 +78,8 @@ fn bounds(text: &str) -> Option<Vec<Bound>> {
         return Some(bounds);
     }
     while !rest.is_empty() {
-        let (tail, allowed) = OPERATORS.iter().find_map(|(sign, allowed)| Some((rest.strip_prefix(sign)?, *allowed)))?;
+        let (tail, allowed) =
+            OPERATORS.iter().find_map(|(sign, allowed)| Some((rest.strip_prefix(sign)?, *allowed)))?;
         let (version, tail) = tail.trim_start().split_once([' ', ',']).unwrap_or((tail.trim_start(), ""));
         let is_sound = version.chars().all(|it| it.is_ascii_alphanumeric() || ".+-~:^_".contains(it));
         if !is_sound || !version.starts_with(|first: char| first.is_ascii_digit()) {

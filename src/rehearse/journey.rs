@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::state::State;
-use crate::model::host::Host;
-use crate::model::world::World;
-use crate::simulate::node_access;
 use crate::model::finding::Stage;
+use crate::model::host::Host;
 use crate::model::object::Key;
 use crate::model::workload::Workload;
+use crate::model::world::World;
 use crate::simulate::fate::Path;
+use crate::simulate::node_access;
 
 const SHORT_NAMES: [(&str, &str); 8] = [
     ("cj", "CronJob"),

@@ -121,7 +121,8 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
 
     let mut findings = ledger.into_findings();
     leftovers::explain(&today, last, change, &mut findings, &mut wanted_images);
-    let subject = hosts::Subject { today: world, applied: &applied, change, workloads: &workloads, replacing: &replacing };
+    let subject =
+        hosts::Subject { today: world, applied: &applied, change, workloads: &workloads, replacing: &replacing };
     let (of_hosts, gaps_of_hosts) = hosts::rehearse(&subject, &steps);
     findings.extend(of_hosts);
     findings.sort_by_key(|finding| finding.outcome);

@@ -14,6 +14,7 @@ use crate::model::version::Version;
 pub(crate) struct Kubelet<'a> {
     pub(crate) host: &'a Host,
     pub(crate) release: Version,
+    pub(crate) release_today: Version,
     pub(crate) flags: Flags,
     pub(crate) config: &'a Value,
 }
@@ -40,8 +41,11 @@ impl Kubelet<'_> {
 
     /// What it says if swap is on.
     pub(crate) fn refuses_swap(&self) -> Option<&'static str> {
-        let fails = self.switch("fail-swap-on", "failSwapOn").unwrap_or(self.release.has(Behaviour::SwapRefusedByDefault));
-        fails.then_some("running with swap on is not supported, please disable swap! or set --fail-swap-on flag to false")
+        let fails =
+            self.switch("fail-swap-on", "failSwapOn").unwrap_or(self.release.has(Behaviour::SwapRefusedByDefault));
+        fails.then_some(
+            "running with swap on is not supported, please disable swap! or set --fail-swap-on flag to false",
+        )
     }
 
     fn endpoint(&self) -> Option<&str> {
@@ -52,7 +56,7 @@ impl Kubelet<'_> {
     /// A Node says `docker` under cri-dockerd too, which a newer kubelet must already be using.
     pub(crate) fn uses_dockershim(&self) -> bool {
         self.host.runtime().is_some_and(|(name, _)| name == "docker")
-            && self.host.kubelet_version().is_none_or(|today| today.has(Behaviour::Dockershim))
+            && self.release_today.has(Behaviour::Dockershim)
             && self.endpoint().is_none_or(|endpoint| endpoint.contains("dockershim"))
     }
 
@@ -120,12 +124,16 @@ fn referenced_kind(pod: &Value) -> Option<&'static str> {
     let (spec, named) = (&pod["spec"], node_access::references(pod, ""));
     let names = |kind: &str| named.iter().any(|key| key.is(kind));
     let direct = [
-        (["serviceAccountName", "serviceAccount"].iter().any(|field| !spec[field].text().is_empty()), "serviceaccounts"),
+        (
+            ["serviceAccountName", "serviceAccount"].iter().any(|field| !spec[field].text().is_empty()),
+            "serviceaccounts",
+        ),
         (names("Secret"), "secrets"),
         (names("ConfigMap"), "configmaps"),
         (!spec["resourceClaims"].items().is_empty(), "resourceclaims"),
     ];
-    let among = |table: &[(&str, &'static str)], it: &Value| table.iter().find(|row| it[row.0].is_object()).map(|row| row.1);
+    let among =
+        |table: &[(&str, &'static str)], it: &Value| table.iter().find(|row| it[row.0].is_object()).map(|row| row.1);
     let of_volume = |volume: &Value| {
         let mut projected = volume["projected"]["sources"].items().iter();
         among(&VOLUME_REFERENCES, volume).or_else(|| projected.find_map(|source| among(&PROJECTED_REFERENCES, source)))

@@ -42,10 +42,15 @@ impl Gates {
     pub(crate) fn of(flags: Option<&Flags>) -> Self {
         let flags = flags.filter(|flags| !flags.is_empty());
         let modes = flags.filter(|flags| !flags.has("authorization-config") && flags.has("authorization-mode"));
-        let is_open = flags.is_some_and(|it| !it.has("authorization-config") && !it.has("authorization-mode") && it.is_whole());
+        let is_open =
+            flags.is_some_and(|it| !it.has("authorization-config") && !it.has("authorization-mode") && it.is_whole());
         let usual: &[&str] = if is_open { &["AlwaysAllow"] } else { &["Node", "RBAC"] };
         Self {
-            modes: modes.map_or(usual.to_vec(), |it| it.list("authorization-mode").collect()).into_iter().map(String::from).collect(),
+            modes: modes
+                .map_or(usual.to_vec(), |it| it.list("authorization-mode").collect())
+                .into_iter()
+                .map(String::from)
+                .collect(),
             restricts_nodes: flags.is_none_or(|flags| flags.enables_plugin("NodeRestriction")),
         }
     }
@@ -133,7 +138,8 @@ const REFERENCES: [(&str, &str, &str); 10] = [
 /// The Secrets, ConfigMaps, claims and volumes that a pod's spec names. Some of them may not exist.
 pub(crate) fn references(pod: &Value, namespace: &str) -> BTreeSet<Key> {
     let pull_secrets = pod["spec"]["imagePullSecrets"].items().iter();
-    let mut found: BTreeSet<Key> = pull_secrets.map(|it| Key::built_in("Secret", namespace, it["name"].text())).collect();
+    let mut found: BTreeSet<Key> =
+        pull_secrets.map(|it| Key::built_in("Secret", namespace, it["name"].text())).collect();
     let mut pending = vec![&pod["spec"]];
     while let Some(value) = pending.pop() {
         pending.extend(value.items().iter().chain(value.entries().map(|(_, field)| field)));
@@ -150,7 +156,9 @@ pub(crate) fn within_reach(world: &World, node: &str) -> BTreeSet<(Key, Key)> {
         let (pod, namespace) = (json::expand(&live.shape), &*live.owner.namespace);
         let mut keys = references(&pod, namespace);
         let generic = pod::volumes(&pod).iter().filter(|volume| volume["ephemeral"].is_object());
-        keys.extend(generic.map(|it| Key::built_in("PersistentVolumeClaim", namespace, &format!("{}-{}", live.name, it["name"].text()))));
+        keys.extend(generic.map(|it| {
+            Key::built_in("PersistentVolumeClaim", namespace, &format!("{}-{}", live.name, it["name"].text()))
+        }));
         let claims = keys.iter().filter(|key| key.is("PersistentVolumeClaim")).filter_map(|key| world.objects.get(key));
         let volumes: Vec<Key> = claims.flat_map(|claim| behind(world, &claim.value())).collect();
         let pod = Key::built_in("Pod", namespace, &live.name);
@@ -164,9 +172,14 @@ fn behind(world: &World, claim: &Value) -> Vec<Key> {
     let Some(name) = claim["spec"]["volumeName"].as_str() else { return Vec::new() };
     let volume = world.objects.find("PersistentVolume", "", name).map(|it| it.value()).unwrap_or_default();
     let fields = volume["spec"].entries().flat_map(|(_, source)| source.entries());
-    let secrets = fields.filter(|(field, _)| *field == "secretRef" || (field.starts_with("node") && field.ends_with("SecretRef")));
+    let secrets = fields
+        .filter(|(field, _)| *field == "secretRef" || (field.starts_with("node") && field.ends_with("SecretRef")));
     let secret = |(_, it): (&str, &Value)| {
-        Key::built_in("Secret", it["namespace"].as_str().unwrap_or(claim["metadata"]["namespace"].text()), it["name"].text())
+        Key::built_in(
+            "Secret",
+            it["namespace"].as_str().unwrap_or(claim["metadata"]["namespace"].text()),
+            it["name"].text(),
+        )
     };
     secrets.map(secret).chain([Key::built_in("PersistentVolume", "", name)]).collect()
 }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{configuration, helm};
 use super::inventory::Inventory;
+use super::{configuration, helm};
 use crate::error::Error;
 use crate::model::helm::Release;
 use crate::model::image::Sighting;

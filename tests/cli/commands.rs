@@ -20,7 +20,7 @@ fn text_reports() {
 
 #[test]
 fn demos_exit_0() {
-    for name in ["shop", "drain", "openshift", "kubeadm", "eks"] {
+    for name in ["shop", "drain", "openshift", "etcd", "kubeadm", "eks"] {
         insta::assert_snapshot!(format!("demo_{name}"), output("", &format!("demo {name}"), 0));
     }
     insta::assert_snapshot!("demo_json", output("", "demo -o json", 0));

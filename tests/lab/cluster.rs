@@ -131,6 +131,11 @@ impl Lab {
         self.request(&format!("POST {path} HTTP/1.0{header}"), &object.to_string())
     }
 
+    /// What a user in one group gets for a patch that changes nothing: the object, or a `Status`.
+    pub(crate) fn touch(&self, user: &str, group: &str, path: &str) -> Value {
+        self.request(&format!("PATCH {path} HTTP/1.0\r\nImpersonate-User: {user}\r\nImpersonate-Group: {group}"), "{}")
+    }
+
     /// Creates an object, with the status that it has, and returns it as stored. Quicker than kubectl for one.
     #[track_caller]
     pub(crate) fn store(&self, object: &Value) -> Value {
@@ -161,7 +166,8 @@ impl Lab {
     fn request(&self, head: &str, body: &str) -> Value {
         let mut stream = UnixStream::connect(self.folder.path().join("api")).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        let headers = format!("Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {}", body.len());
+        let format = if head.starts_with("PATCH") { "merge-patch+json" } else { "json" };
+        let headers = format!("Host: localhost\r\nContent-Type: application/{format}\r\nContent-Length: {}", body.len());
         stream.write_all(format!("{head}\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();

@@ -8,6 +8,7 @@ mod cluster;
 mod dice;
 mod drains;
 mod evictions;
+mod hosts;
 mod kubeadm;
 mod kubelet;
 mod manifests;

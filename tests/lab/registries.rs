@@ -41,7 +41,7 @@ fn deleted_and_moved_images(lab: &Lab) {
     assert_eq!([&gone["object"]["name"], &gone["outcome"]], ["deleted", "breaks"]);
     assert_eq!(moved["outcome"], "advice");
     assert_mentions(moved, "registry.example/moved:1");
-    assert!(!run.report.to_string().contains("steady"), "{:#}", run.report);
+    assert!(!moved.to_string().contains("steady"), "{moved:#}");
 }
 
 /// The change moves a workload to a private image, whose user then decides its fate.

@@ -13,7 +13,9 @@ pub(super) fn findings(today: Moment<'_>, after: Moment<'_>, change: &Change) ->
     let kubelets = || after.hosts.iter().filter(|host| host.node.is_some() || host.kubelet().is_some());
     let mut findings = Vec::new();
     if new.restricts_nodes && api_server(after).is_some() {
-        let is_news = |label: &str| !old.restricts_nodes || api_server(today).is_none() || !node_access::forbids_label(label, today.release());
+        let is_news = |label: &str| {
+            !old.restricts_nodes || api_server(today).is_none() || !node_access::forbids_label(label, today.release())
+        };
         findings.extend(kubelets().filter_map(|host| labels(after, host, is_news)));
     }
     let is_binding = |key: &Key| key.is("ClusterRoleBinding") || key.is("ClusterRole");
@@ -22,7 +24,10 @@ pub(super) fn findings(today: Moment<'_>, after: Moment<'_>, change: &Change) ->
         return findings;
     }
     // Files may leave out the binding that the change deletes.
-    let drops_unseen = change.delete.iter().any(|key| is_binding(key) && &*key.name == "system:node" && today.world.objects.get(key).is_none());
+    let drops_unseen = change
+        .delete
+        .iter()
+        .any(|key| is_binding(key) && &*key.name == "system:node" && today.world.objects.get(key).is_none());
     let (old, new) = (Authorizer::new(today.world, old), Authorizer::new(after.world, new));
     let shuts_out = |identity: &Identity, name: &str| {
         new.refusal(identity, name).filter(|_| drops_unseen || old.refusal(identity, name).is_none())
@@ -39,17 +44,25 @@ fn gates(moment: Moment<'_>) -> Gates {
     Gates::of(api_server(moment))
 }
 
-fn identity(host: &Host, old: &Gates, new: &Gates, shuts_out: impl Fn(&Identity, &str) -> Option<String>) -> Option<Finding> {
+fn identity(
+    host: &Host,
+    old: &Gates,
+    new: &Gates,
+    shuts_out: impl Fn(&Identity, &str) -> Option<String>,
+) -> Option<Finding> {
     let proper = node_access::proper_identity(&host.name);
     let known = host.kubelet().and_then(|kubelet| kubelet.identity.as_ref());
     let identity = known.unwrap_or(&proper);
     let remedy = format!("give the kubelet a client certificate for {} in the group {NODES}", proper.user);
     let starts_restricting = new.restricts_nodes && !old.restricts_nodes;
     if let Some(message) = shuts_out(identity, &host.name) {
-        let finding = on_host(host, Code::KubeletForbidden, Stage::Node, "", message).so("the node goes NotReady, and its pods are evicted");
+        let finding = on_host(host, Code::KubeletForbidden, Stage::Node, "", message)
+            .so("the node goes NotReady, and its pods are evicted");
         let finding = match node_access::claimed_node(identity) == Some(&host.name) {
             true => finding.fixed_by("add Node to the API server's --authorization-mode first"),
-            false => finding.because(Role::After, format!("the kubelet is {} in [{}]", identity.user, identity.groups.join(", "))).fixed_by(remedy),
+            false => finding
+                .because(Role::After, format!("the kubelet is {} in [{}]", identity.user, identity.groups.join(", ")))
+                .fixed_by(remedy),
         };
         return Some(match (known, new.is_fully_seen()) {
             (_, false) => finding.doubted("a webhook or a policy file may allow it"),
@@ -65,17 +78,24 @@ fn identity(host: &Host, old: &Gates, new: &Gates, shuts_out: impl Fn(&Identity,
     }
     (starts_restricting && node_access::claimed_node(identity).is_none()).then(|| {
         let message = format!("NodeRestriction does not limit this kubelet, since it is {}", identity.user);
-        Finding { outcome: Outcome::Advice, ..on_host(host, Code::KubeletForbidden, Stage::Node, "unrestricted", message) }.fixed_by(remedy)
+        Finding {
+            outcome: Outcome::Advice,
+            ..on_host(host, Code::KubeletForbidden, Stage::Node, "unrestricted", message)
+        }
+        .fixed_by(remedy)
     })
 }
 
 fn labels(moment: Moment<'_>, host: &Host, is_news: impl Fn(&str) -> bool) -> Option<Finding> {
     let kubelet = moment.kubelet(host);
-    let is_node = host.kubelet()?.identity.as_ref().is_none_or(|identity| node_access::claimed_node(identity).is_some());
-    let mut forbidden: Vec<&str> = kubelet.labels().filter(|it| node_access::forbids_label(it, moment.release()) && is_news(it)).collect();
+    let is_node =
+        host.kubelet()?.identity.as_ref().is_none_or(|identity| node_access::claimed_node(identity).is_some());
+    let mut forbidden: Vec<&str> =
+        kubelet.labels().filter(|it| node_access::forbids_label(it, moment.release()) && is_news(it)).collect();
     forbidden.sort_unstable();
     (is_node && !forbidden.is_empty() && kubelet.refuses_labels().is_none()).then(|| {
-        let message = format!("node {:?} is not allowed to set the following labels: {}", host.name, forbidden.join(", "));
+        let message =
+            format!("node {:?} is not allowed to set the following labels: {}", host.name, forbidden.join(", "));
         on_host(host, Code::NodeLabelForbidden, Stage::Node, "admission", message)
             .so("the kubelet cannot register when it next starts")
             .fixed_by("take them out of --node-labels, and set them with `kubectl label node`")

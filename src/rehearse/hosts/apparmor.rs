@@ -21,11 +21,22 @@ pub(super) fn findings(moment: Moment<'_>, subject: &Subject<'_>) -> (Vec<Findin
         let pod = workload.template();
         let hosts = if has_new_nodes { Vec::new() } else { landing(moment.hosts, &pod) };
         let profiles: Vec<_> = pod::containers(&pod).filter_map(|it| Some((it, profile(it, release)?))).collect();
-        let is_seen = |host: &&Host| host.facts.as_ref().and_then(|it| it.app_armor.as_ref()).is_some_and(|it| !it.enabled || it.profiles.is_some());
-        if profiles.iter().any(|(_, profile)| profile.starts_with("localhost/")) && (hosts.is_empty() || !hosts.iter().all(is_seen)) {
+        let is_seen = |host: &&Host| {
+            host.facts
+                .as_ref()
+                .and_then(|it| it.app_armor.as_ref())
+                .is_some_and(|it| !it.enabled || it.profiles.is_some())
+        };
+        if profiles.iter().any(|(_, profile)| profile.starts_with("localhost/"))
+            && (hosts.is_empty() || !hosts.iter().all(is_seen))
+        {
             unseen.push(workload.owner.to_string());
         }
-        findings.extend(profiles.iter().find_map(|(container, profile)| missing(subject, workload, &hosts, *container, profile, release)));
+        findings.extend(
+            profiles
+                .iter()
+                .find_map(|(container, profile)| missing(subject, workload, &hosts, *container, profile, release)),
+        );
         findings.extend(annotated(subject, workload, &pod, release));
     }
     (findings, Gap::listing(GapCode::AppArmor, "whether nodes have the AppArmor profiles of", unseen))
@@ -56,27 +67,53 @@ fn refusal(host: &Host, profile: &str, release: Version) -> Option<String> {
         return Some("Cannot enforce AppArmor: AppArmor is not enabled on the host".into());
     }
     let name = profile.strip_prefix("localhost/")?;
-    (!state.profiles.as_ref()?.iter().any(|loaded| loaded == name)).then(|| match release.has(Behaviour::KubeletChecksApparmorProfiles) {
-        true => format!("Cannot enforce AppArmor: profile {name:?} is not loaded"),
-        false => format!("failed to generate apparmor spec opts: apparmor profile not found {name}"),
+    (!state.profiles.as_ref()?.iter().any(|loaded| loaded == name)).then(|| {
+        match release.has(Behaviour::KubeletChecksApparmorProfiles) {
+            true => format!("Cannot enforce AppArmor: profile {name:?} is not loaded"),
+            false => format!("failed to generate apparmor spec opts: apparmor profile not found {name}"),
+        }
     })
 }
 
-fn missing(subject: &Subject<'_>, workload: &Workload, hosts: &[&Host], container: Container<'_>, profile: &str, release: Version) -> Option<Finding> {
-    let lacking: Vec<(&str, String)> = hosts.iter().filter_map(|host| Some((host.name.as_str(), refusal(host, profile, release)?))).collect();
+fn missing(
+    subject: &Subject<'_>,
+    workload: &Workload,
+    hosts: &[&Host],
+    container: Container<'_>,
+    profile: &str,
+    release: Version,
+) -> Option<Finding> {
+    let lacking: Vec<(&str, String)> =
+        hosts.iter().filter_map(|host| Some((host.name.as_str(), refusal(host, profile, release)?))).collect();
     let is_everywhere = lacking.len() == hosts.len() || workload.id.source.is("DaemonSet");
-    let is_moved = workload.runs_today() && subject.replacing.any_of(workload) && (lacking.len() == hosts.len() || !is_everywhere);
+    let is_moved =
+        workload.runs_today() && subject.replacing.any_of(workload) && (lacking.len() == hosts.len() || !is_everywhere);
     let outcome = match (workload.edited || is_moved, is_everywhere) {
         (true, _) => Outcome::Breaks,
         (false, true) => Outcome::AlreadyBroken,
         (false, false) => Outcome::Advice,
     };
     let names: Vec<&str> = lacking.iter().map(|(name, _)| *name).take(5).collect();
-    let finding = on_workload(workload, Code::ApparmorProfileMissing, outcome, Stage::Kubelet, lacking.first()?.1.clone())
-        .identified_by(Some(container.name()), profile)
-        .because(Role::After, format!("{profile} cannot be had on {} of the {} nodes that it can land on: {}", lacking.len(), hosts.len(), names.join(", ")))
-        .fixed_by("turn AppArmor on there and load the profile, or keep the pod off those nodes with a node selector");
-    Some(if is_everywhere { finding } else { finding.doubted("the scheduler does not know of profiles, and may pick any of them") })
+    let finding =
+        on_workload(workload, Code::ApparmorProfileMissing, outcome, Stage::Kubelet, lacking.first()?.1.clone())
+            .identified_by(Some(container.name()), profile)
+            .because(
+                Role::After,
+                format!(
+                    "{profile} cannot be had on {} of the {} nodes that it can land on: {}",
+                    lacking.len(),
+                    hosts.len(),
+                    names.join(", ")
+                ),
+            )
+            .fixed_by(
+                "turn AppArmor on there and load the profile, or keep the pod off those nodes with a node selector",
+            );
+    Some(if is_everywhere {
+        finding
+    } else {
+        finding.doubted("the scheduler does not know of profiles, and may pick any of them")
+    })
 }
 
 /// Told at the upgrade that brings the field, or when a manifest brings the annotation.
@@ -84,7 +121,9 @@ fn annotated(subject: &Subject<'_>, workload: &Workload, pod: &Value, release: V
     let is_news = workload.edited || !subject.today.version.has(Behaviour::ApparmorField);
     let (key, _) = pod::annotations(pod).entries().find(|(key, _)| key.starts_with(CONTAINER_APPARMOR))?;
     (is_news && release.has(Behaviour::ApparmorField) && !workload.rebuilt_from_pod).then(|| {
-        let message = format!("metadata.annotations[{key}]: deprecated since v1.30; use the \"appArmorProfile\" field instead");
-        on_workload(workload, Code::ApparmorAnnotation, Outcome::Advice, Stage::Api, message).fixed_by("set securityContext.appArmorProfile, and drop the annotation")
+        let message =
+            format!("metadata.annotations[{key}]: deprecated since v1.30; use the \"appArmorProfile\" field instead");
+        on_workload(workload, Code::ApparmorAnnotation, Outcome::Advice, Stage::Api, message)
+            .fixed_by("set securityContext.appArmorProfile, and drop the annotation")
     })
 }

@@ -17,7 +17,8 @@ pub(super) fn findings(hosts: &[Host], now: Timestamp) -> Vec<Finding> {
         let dated = facts.certificates.iter().filter_map(|it| Some((it.not_after.parse::<Timestamp>().ok()?, it)));
         let mut due: Vec<_> = dated.filter(|(end, _)| now.duration_until(*end) < SOON).collect();
         due.sort_by_key(|(end, _)| *end);
-        let (expired, others): (Vec<_>, Vec<_>) = due.into_iter().partition(|(end, it)| *end <= now && !it.path.ends_with(KUBELETS_OWN));
+        let (expired, others): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|(end, it)| *end <= now && !it.path.ends_with(KUBELETS_OWN));
         findings.extend(finding(host, &expired, Outcome::AlreadyBroken));
         findings.extend(finding(host, &others, Outcome::Advice));
     }
@@ -40,5 +41,7 @@ fn finding(host: &Host, due: &[(Timestamp, &Certificate)], outcome: Outcome) -> 
         () if stage == Stage::Node => "renew the kubelet's certificate, and turn on rotateCertificates",
         () => "renew them before the change, as `kubeadm certs renew all` does",
     };
-    Some(Finding { outcome, ..on_host(host, Code::CertificateExpires, stage, outcome.name(), message) }.fixed_by(remedy))
+    Some(
+        Finding { outcome, ..on_host(host, Code::CertificateExpires, stage, outcome.name(), message) }.fixed_by(remedy),
+    )
 }

@@ -15,30 +15,61 @@ pub(super) fn findings(moment: Moment<'_>, own: Option<&NodeSpec>) -> Vec<Findin
     let Some(spec) = own.or_else(|| NodeSpec::shipped_with(moment.upgraded_to?)) else { return Vec::new() };
     let hosts = || moment.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
     if own.is_some() && hosts().next().is_none() {
-        return vec![undecided(&Host::default(), Stage::Node, "nodes", "the input has no node to hold against the node spec")];
+        return vec![undecided(
+            &Host::default(),
+            Stage::Node,
+            "nodes",
+            "the input has no node to hold against the node spec",
+        )];
     }
     let report = |host: &Host, verdict| match verdict {
         Verdict::Misses { what, found, range } => {
-            let whose = if own.is_some() { "the node spec asks for".into() } else { format!("{} is supported with", moment.release()) };
-            let finding = on_host(host, Code::NodeSpecUnmet, Stage::Node, &what, format!("{what} is {found}, and {whose} {range}"));
+            let whose = if own.is_some() {
+                "the node spec asks for".into()
+            } else {
+                format!("{} is supported with", moment.release())
+            };
+            let finding = on_host(
+                host,
+                Code::NodeSpecUnmet,
+                Stage::Node,
+                &what,
+                format!("{what} is {found}, and {whose} {range}"),
+            );
             let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::Advice };
             Some(Finding { outcome, ..finding }.fixed_by(format!("install {what} {range}")))
         }
-        Verdict::Unseen(what) => {
-            own.map(|_| undecided(host, Stage::Node, what, format!("the node spec names the {what}, and the input does not show that")))
-        }
+        Verdict::Unseen(what) => own.map(|_| {
+            undecided(
+                host,
+                Stage::Node,
+                what,
+                format!("the node spec names the {what}, and the input does not show that"),
+            )
+        }),
     };
     let judged = hosts().filter(|host| own.is_some() || moment.is_self_managed(host));
-    judged.flat_map(|host| verdicts(host, spec).into_iter().filter_map(|verdict| report(host, verdict)).collect::<Vec<_>>()).collect()
+    judged
+        .flat_map(|host| {
+            verdicts(host, spec).into_iter().filter_map(|verdict| report(host, verdict)).collect::<Vec<_>>()
+        })
+        .collect()
 }
 
 fn verdicts(host: &Host, spec: &NodeSpec) -> Vec<Verdict> {
-    let misses = |what: &str, found: &str, range: &Range| Verdict::Misses { what: what.into(), found: found.into(), range: range.to_string() };
-    let judge = |what: &str, kind, found: Option<&str>, range: &Range| match found.and_then(|it| Some((it, range.holds(it)?))) {
+    let misses = |what: &str, found: &str, range: &Range| Verdict::Misses {
+        what: what.into(),
+        found: found.into(),
+        range: range.to_string(),
+    };
+    let judge = |what: &str, kind, found: Option<&str>, range: &Range| match found
+        .and_then(|it| Some((it, range.holds(it)?)))
+    {
         Some((found, holds)) => (!holds).then(|| misses(what, found, range)),
         None => Some(Verdict::Unseen(kind)),
     };
-    let mut verdicts = Vec::from_iter(spec.kernel.as_ref().and_then(|range| judge("the kernel", "kernel", host.kernel(), range)));
+    let mut verdicts =
+        Vec::from_iter(spec.kernel.as_ref().and_then(|range| judge("the kernel", "kernel", host.kernel(), range)));
     verdicts.extend(match host.runtime() {
         Some((name, version)) => spec.runtimes.get(name).and_then(|range| judge(name, "runtime", version, range)),
         None => (!spec.runtimes.is_empty()).then_some(Verdict::Unseen("runtime")),

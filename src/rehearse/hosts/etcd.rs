@@ -70,7 +70,8 @@ impl<'a> Members<'a> {
                 .fixed_by("run `kube-rehearse node` as root on each member's host, and add its output to the input")
         });
         let too_new = (stated.minor > ETCD.newest.minor).then(|| {
-            let message = format!("etcd {stated} is newer than {}, the last release that this build knows", ETCD.newest);
+            let message =
+                format!("etcd {stated} is newer than {}, the last release that this build knows", ETCD.newest);
             Finding::unknown(Code::ReleaseUnknown, Stage::ControlPlane, &Key::cluster(), "etcd-release".into(), message)
                 .fixed_by("update kube-rehearse")
         });
@@ -90,11 +91,14 @@ impl Member<'_> {
     fn folders(&self, target: EtcdVersion, is_restarted: bool) -> Option<Finding> {
         let facts = self.host.facts.as_ref().and_then(|facts| facts.etcd.first());
         let Some(folders) = facts.map(|member| &member.folders).filter(|folders| !folders.is_empty()) else {
-            let message = format!("etcd {target} starts only if its folders have the mode 0700, and theirs are not in the input");
-            return (is_restarted && target.refuses_open_folders()).then(|| undecided(self.host, Stage::ControlPlane, "etcd", message));
+            let message =
+                format!("etcd {target} starts only if its folders have the mode 0700, and theirs are not in the input");
+            return (is_restarted && target.refuses_open_folders())
+                .then(|| undecided(self.host, Stage::ControlPlane, "etcd", message));
         };
         let open = etcd::open_folders(target, folders)?;
-        let outcome = match (target.refuses_open_folders(), self.version.is_some_and(EtcdVersion::refuses_open_folders)) {
+        let outcome = match (target.refuses_open_folders(), self.version.is_some_and(EtcdVersion::refuses_open_folders))
+        {
             (true, true) if !(is_restarted && self.program.is_running) => Outcome::AlreadyBroken,
             (true, _) => Outcome::Breaks,
             (false, _) if is_restarted => Outcome::Advice,
@@ -114,7 +118,10 @@ impl Member<'_> {
     fn flags(&self, moment: Moment<'_>, target: EtcdVersion) -> Vec<Finding> {
         let rewritten = moment.kubeadm_upgrade().filter(|_| self.program.is_static_pod && !self.program.is_edited);
         let (flags, place) = match rewritten {
-            Some(release) => (hosts::kept_by_kubeadm("etcd", self.program, moment.kubeadm, release), "extraArgs in the kubeadm-config ConfigMap"),
+            Some(release) => (
+                hosts::kept_by_kubeadm("etcd", self.program, moment.kubeadm, release),
+                "extraArgs in the kubeadm-config ConfigMap",
+            ),
             None => (self.program.flags.clone(), self.program.place.as_str()),
         };
         let is_new = |name: &str| self.program.is_edited || self.version.is_none_or(|today| !today.refuses_flag(name));
@@ -131,7 +138,10 @@ impl Member<'_> {
         let today = self.version?;
         if let Some(message) = etcd::refused_downgrade(today, target) {
             let finding = self.finding(Code::EtcdStepUnsupported, "downgrade", message);
-            return Some(finding.fixed_by("follow etcd's downgrade procedure, or restore a snapshot that the older release took"));
+            return Some(
+                finding
+                    .fixed_by("follow etcd's downgrade procedure, or restore a snapshot that the older release took"),
+            );
         }
         let unenforced = "etcd does not check this as it starts";
         if target.minor > today.minor.saturating_add(1) {
@@ -141,7 +151,8 @@ impl Member<'_> {
         }
         let row = ETCD.prerequisite.iter().find(|row| row.minor.minor == target.minor && today < row.needs)?;
         let message = format!("etcd {today} should go to {} or later before {}", row.needs, row.minor);
-        let finding = self.finding(Code::EtcdStepUnsupported, &row.needs.to_string(), message).because(Role::After, &row.why);
+        let finding =
+            self.finding(Code::EtcdStepUnsupported, &row.needs.to_string(), message).because(Role::After, &row.why);
         let finding = finding.fixed_by(format!("upgrade every member to {} first", row.needs));
         Some(if is_chosen { finding.doubted(unenforced) } else { Finding { outcome: Outcome::Advice, ..finding } })
     }

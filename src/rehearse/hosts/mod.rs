@@ -58,8 +58,9 @@ impl<'a> Moment<'a> {
     fn kubelet(self, host: &'a Host) -> Kubelet<'a> {
         let mut flags = Flags::default();
         hosts::kubelet_flags(host, self.kubeadm_upgrade()).into_iter().for_each(|(_, more)| flags.extend(more));
-        let release = self.upgraded_to.or(host.kubelet_version()).unwrap_or(self.world.version);
-        Kubelet { host, release, flags, config: host.kubelet_config.as_ref().unwrap_or(&Value::Null) }
+        let release_today = host.kubelet_version().unwrap_or(self.world.version);
+        let release = self.upgraded_to.unwrap_or(release_today);
+        Kubelet { host, release, release_today, flags, config: host.kubelet_config.as_ref().unwrap_or(&Value::Null) }
     }
 
     /// What would not start. An installer that writes every flag anew is trusted to know its own.
@@ -108,7 +109,8 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
     let mut told: BTreeMap<String, Finding> = BTreeMap::new();
     for (index, &step) in steps.iter().enumerate() {
         let moment = Moment { upgraded_to: step, is_first_step: index == 0, ..first };
-        let faults = moment.faults().into_iter().map(|it| if known.contains(&it.fingerprint) { of_old(it, moment) } else { it });
+        let faults =
+            moment.faults().into_iter().map(|it| if known.contains(&it.fingerprint) { of_old(it, moment) } else { it });
         let others = [
             members.restart(moment),
             skew::findings(moment),
@@ -133,7 +135,10 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
 
 /// A fault that is there today does no harm while the program runs, and an upgrade restarts it.
 fn of_old(mut finding: Finding, moment: Moment<'_>) -> Finding {
-    let runs = moment.hosts.binary_search_by(|host| host.name.as_str().cmp(&finding.object.name)).is_ok_and(|at| moment.hosts[at].is_ready());
+    let runs = moment
+        .hosts
+        .binary_search_by(|host| host.name.as_str().cmp(&finding.object.name))
+        .is_ok_and(|at| moment.hosts[at].is_ready());
     if finding.outcome != Outcome::Breaks {
         finding
     } else if runs && moment.upgraded_to.is_some() && finding.code != Code::ScratchSpaceShort {
@@ -162,12 +167,16 @@ fn gaps(first: Moment<'_>, change: &Change) -> Vec<Gap> {
         let unread = host.facts.iter().flat_map(|facts| &facts.unread);
         unread.map(|it| format!("{} on {} ({})", it.path, host.name, it.cause))
     });
-    missing.into_iter().chain(Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread)).collect()
+    missing
+        .into_iter()
+        .chain(Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread))
+        .collect()
 }
 
 /// A finding on a host. `cause` tells it from others of its code.
 fn on_host(host: &Host, code: Code, stage: Stage, cause: &str, message: impl Into<String>) -> Finding {
-    let evidence = host.origin.iter().map(|it| Evidence { object: host.key(), pointer: String::new(), origin: Some(it.clone()) });
+    let evidence =
+        host.origin.iter().map(|it| Evidence { object: host.key(), pointer: String::new(), origin: Some(it.clone()) });
     let finding = Finding::new(code, Outcome::Breaks, stage, host.key(), message.into()).identified_by(None, cause);
     Finding { evidence: evidence.collect(), ..finding }
 }
@@ -183,6 +192,10 @@ fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, 
 
 /// What only the host's own facts could settle.
 fn undecided(host: &Host, stage: Stage, what: &str, message: impl Into<String>) -> Finding {
-    let finding = Finding::unknown(Code::NodeFactsUnknown, stage, &host.key(), format!("node-facts:{what}"), message.into());
-    Finding { fix: Some(Fix::new("run `kube-rehearse node` there as root, and add its output to the input")), ..finding }
+    let finding =
+        Finding::unknown(Code::NodeFactsUnknown, stage, &host.key(), format!("node-facts:{what}"), message.into());
+    Finding {
+        fix: Some(Fix::new("run `kube-rehearse node` there as root, and add its output to the input")),
+        ..finding
+    }
 }

@@ -16,7 +16,8 @@ const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigM
 
 pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
     let judged = host.programs.iter().filter(|(_, program)| program.is_edited || moment.is_self_managed(host));
-    let of_programs = judged.filter_map(|(name, program)| Some(of_program(moment, host, Component::named(name)?, program)));
+    let of_programs =
+        judged.filter_map(|(name, program)| Some(of_program(moment, host, Component::named(name)?, program)));
     of_programs.flatten().chain(of_kubelet(moment, host)).collect()
 }
 
@@ -76,10 +77,12 @@ pub(super) fn of_kubeadm(moment: Moment<'_>) -> Vec<Finding> {
     let Some((kubeadm, release)) = moment.kubeadm.zip(moment.upgraded_to).filter(|_| moment.is_first_step) else {
         return Vec::new();
     };
-    let refused = refusals(Component::Kubeadm, &Flags::default(), &json!({"apiVersion": kubeadm["apiVersion"]}), release);
+    let refused =
+        refusals(Component::Kubeadm, &Flags::default(), &json!({"apiVersion": kubeadm["apiVersion"]}), release);
     let report = |refusal| {
         let finding = finding(&Host::default(), Component::Kubeadm, refusal, "kubeadm's configuration", release);
-        let migrate = "run `kubeadm config migrate` with today's kubeadm, and store the result in the kubeadm-config ConfigMap";
+        let migrate =
+            "run `kubeadm config migrate` with today's kubeadm, and store the result in the kubeadm-config ConfigMap";
         finding.so("`kubeadm upgrade` stops before it changes anything").fixed_by(migrate)
     };
     let unseen = |name: &str| moment.hosts.iter().all(|host| !host.programs.contains_key(name));
@@ -95,7 +98,8 @@ pub(super) fn of_unapplied_kubeadm(moment: Moment<'_>) -> impl Iterator<Item = F
 fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
     let components = [Component::ApiServer, Component::ControllerManager, Component::Scheduler];
     let of_one = |component: Component| {
-        let refused = refusals(component, &configuration::extra_flags(kubeadm, component.name()), &Value::Null, release);
+        let refused =
+            refusals(component, &configuration::extra_flags(kubeadm, component.name()), &Value::Null, release);
         refused.into_iter().map(move |it| finding(&Host::default(), component, it, IN_KUBEADMS_CONFIGURATION, release))
     };
     components.into_iter().filter(|component| is_wanted(component.name())).flat_map(of_one).collect()
@@ -103,14 +107,16 @@ fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) ->
 
 fn finding(host: &Host, component: Component, refusal: Refusal, place: &str, release: Version) -> Finding {
     let Refusal { setting, message, certain, instead } = refusal;
-    let (name, stage) = (component.name(), if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane });
+    let (name, stage) =
+        (component.name(), if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane });
     let remedy = match setting {
         Setting::Config(_) => format!("move {name}'s configuration to a newer apiVersion"),
         _ => format!("take {setting} out of {place}"),
     };
     let finding = on_host(host, Code::OptionRemoved, stage, &format!("{name} {setting}"), message)
         .because(Role::After, format!("{name} {release} does not start with {setting}"));
-    let finding = Finding { fix: Some(Fix::new([remedy].into_iter().chain(instead).collect::<Vec<_>>().join("; "))), ..finding };
+    let finding =
+        Finding { fix: Some(Fix::new([remedy].into_iter().chain(instead).collect::<Vec<_>>().join("; "))), ..finding };
     if certain {
         return finding;
     }

@@ -13,7 +13,8 @@ use crate::model::releases::Behaviour;
 use crate::model::workload::Workload;
 use crate::simulate::scheduler::Reach;
 
-const DOCKER_SOCKETS: [&str; 4] = ["/var/run/docker.sock", "/run/docker.sock", "/var/run/dockershim.sock", "/run/dockershim.sock"];
+const DOCKER_SOCKETS: [&str; 4] =
+    ["/var/run/docker.sock", "/run/docker.sock", "/var/run/dockershim.sock", "/run/dockershim.sock"];
 /// They refuse to start, or cease to reap, unless they are PID 1.
 const INITS: [&str; 4] = ["init", "systemd", "s6-svscan", "tini"];
 
@@ -23,7 +24,8 @@ pub(super) fn findings(moment: Moment<'_>, subject: &Subject<'_>) -> Vec<Finding
     let sockets = mounting.filter_map(|workload| socket(moment, workload, &leaving));
     let shares_all = moment.upgraded_to.is_some_and(|it| it.has(Behaviour::DockerSharesProcesses))
         && moment.hosts.iter().any(|host| moment.kubelet(host).uses_dockershim());
-    let firsts = subject.workloads.iter().filter(|it| shares_all || starts_sharing(subject, it)).filter_map(first_process);
+    let firsts =
+        subject.workloads.iter().filter(|it| shares_all || starts_sharing(subject, it)).filter_map(first_process);
     sockets.chain(firsts).chain(flex_volumes(moment, subject)).collect()
 }
 
@@ -36,12 +38,21 @@ fn socket(moment: Moment<'_>, workload: &Workload, leaving: &[&Host]) -> Option<
     let pod = workload.template();
     let reach = Reach::of(&pod["spec"]);
     leaving.iter().find(|host| host.node.as_ref().is_none_or(|node| reach.can_land_on(node)))?;
-    let volume = pod::volumes(&pod).iter().find(|volume| DOCKER_SOCKETS.contains(&volume["hostPath"]["path"].text()))?;
+    let volume =
+        pod::volumes(&pod).iter().find(|volume| DOCKER_SOCKETS.contains(&volume["hostPath"]["path"].text()))?;
     let (name, path) = (volume["name"].text(), volume["hostPath"]["path"].text());
     let is_checked = volume["hostPath"]["type"] == "Socket";
     let (stage, message) = match is_checked {
-        true => (Stage::Kubelet, format!("MountVolume.SetUp failed for volume {name:?} : hostPath type check failed: {path} is not a socket file")),
-        false => (Stage::Runtime, format!("Cannot connect to the Docker daemon at unix://{path}. Is the docker daemon running?")),
+        true => (
+            Stage::Kubelet,
+            format!(
+                "MountVolume.SetUp failed for volume {name:?} : hostPath type check failed: {path} is not a socket file"
+            ),
+        ),
+        false => (
+            Stage::Runtime,
+            format!("Cannot connect to the Docker daemon at unix://{path}. Is the docker daemon running?"),
+        ),
     };
     let finding = on_workload(workload, Code::DockerSocketGone, Outcome::Breaks, stage, message)
         .because(Role::After, "its nodes no longer run their pods with Docker")
@@ -49,14 +60,19 @@ fn socket(moment: Moment<'_>, workload: &Workload, leaving: &[&Host]) -> Option<
     Some(match (moment.world.distro.replaces_nodes() && moment.upgraded_to.is_some(), is_checked) {
         (true, true) => finding,
         (true, false) => finding.doubted("the pod starts, and fails only if it uses the socket"),
-        (false, _) => Finding { outcome: Outcome::Advice, ..finding }.doubted("Docker may stay installed, though it no longer sees the pods"),
+        (false, _) => Finding { outcome: Outcome::Advice, ..finding }
+            .doubted("Docker may stay installed, though it no longer sees the pods"),
     })
 }
 
 fn starts_sharing(subject: &Subject<'_>, workload: &Workload) -> bool {
     let shares = |pod: &Value| ["shareProcessNamespace", "hostPID"].iter().any(|field| pod["spec"][field].is_true());
     let old = || {
-        let stored = subject.today.objects.get(&workload.id.source).and_then(|it| it.value().pointer(workload.template_pointer()).cloned());
+        let stored = subject
+            .today
+            .objects
+            .get(&workload.id.source)
+            .and_then(|it| it.value().pointer(workload.template_pointer()).cloned());
         stored.or_else(|| workload.running.as_deref().map(json::expand))
     };
     workload.edited && shares(&workload.template()) && old().is_some_and(|old| !shares(&old))
@@ -67,7 +83,11 @@ fn first_process(workload: &Workload) -> Option<Finding> {
     let (container, sign) = pod::containers(&pod).find_map(|container| Some((container, sign_of_pid_1(container)?)))?;
     let message = format!("it {sign}, and in a shared process namespace it is no longer PID 1");
     let finding = on_workload(workload, Code::NoLongerPid1, Outcome::Advice, Stage::Runtime, message);
-    Some(finding.identified_by(Some(container.name()), "").fixed_by("keep the namespace apart, or find the process by its name"))
+    Some(
+        finding
+            .identified_by(Some(container.name()), "")
+            .fixed_by("keep the namespace apart, or find the process by its name"),
+    )
 }
 
 fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
@@ -78,7 +98,8 @@ fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
     let mut lines = lines.map(|words| words.texts().collect::<Vec<_>>().join(" "));
     let addresses_it = |command: &str| {
         let words: Vec<&str> = command.split_whitespace().collect();
-        command.contains("/proc/1/") || (words.iter().any(|word| word.rsplit('/').next() == Some("kill")) && words.last() == Some(&"1"))
+        command.contains("/proc/1/")
+            || (words.iter().any(|word| word.rsplit('/').next() == Some("kill")) && words.last() == Some(&"1"))
     };
     let named = lines.any(|line| line.split([';', '&', '|', '\n']).any(addresses_it));
     program.map(|program| format!("runs {program}")).or(named.then(|| "addresses process 1".into()))
@@ -87,16 +108,22 @@ fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
 /// Only drivers that attach need the controller manager, and nothing shows which those are.
 fn flex_volumes(moment: Moment<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let release = moment.kubeadm_upgrade()?;
-    let is_due = !release.has(Behaviour::KubeadmMountsFlexDrivers) && moment.world.version.has(Behaviour::KubeadmMountsFlexDrivers);
-    let is_kept = moment.kubeadm.is_some_and(|it| configuration::extra_flags(it, "kube-controller-manager").has("flex-volume-plugin-dir"));
+    let is_due = !release.has(Behaviour::KubeadmMountsFlexDrivers)
+        && moment.world.version.has(Behaviour::KubeadmMountsFlexDrivers);
+    let is_kept = moment
+        .kubeadm
+        .is_some_and(|it| configuration::extra_flags(it, "kube-controller-manager").has("flex-volume-plugin-dir"));
     let user = || {
         let mut volumes = moment.world.objects.of_kind("PersistentVolume");
         let volume = volumes.find(|volume| volume.value()["spec"]["flexVolume"].is_object()).map(|volume| &volume.key);
         volume.or_else(|| subject.workloads.iter().find(|it| it.mentions(r#""flexVolume":{"#)).map(|it| &it.owner))
     };
     let user = (is_due && !is_kept).then(user)??;
-    let message = format!("kubeadm no longer mounts flex volume drivers into the controller manager, and {user} has such a volume");
-    let finding = Finding::new(Code::FlexDriversUnmounted, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message);
+    let message = format!(
+        "kubeadm no longer mounts flex volume drivers into the controller manager, and {user} has such a volume"
+    );
+    let finding =
+        Finding::new(Code::FlexDriversUnmounted, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message);
     let remedy = "move to a CSI driver, or give the controller manager extraVolumes, --flex-volume-plugin-dir and an image with a shell";
     Some(finding.so("a driver that attaches volumes stops working").fixed_by(remedy))
 }

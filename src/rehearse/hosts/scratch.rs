@@ -12,7 +12,8 @@ use crate::simulate::scheduler;
 
 const RESOURCE: &str = "ephemeral-storage";
 /// Each signal with the disk that it watches, and its threshold where the kubelet is given none at all.
-const SIGNALS: [(&str, &str, &str); 2] = [("nodefs.available", "kubelet", "10%"), ("imagefs.available", "images", "15%")];
+const SIGNALS: [(&str, &str, &str); 2] =
+    [("nodefs.available", "kubelet", "10%"), ("imagefs.available", "images", "15%")];
 
 pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
     let kubelet = moment.kubelet(host);
@@ -74,14 +75,20 @@ fn overbooked(moment: Moment<'_>, kubelet: &Kubelet<'_>) -> Option<Finding> {
     let disk = host.facts.as_ref().and_then(|facts| facts.disks.iter().find(|disk| disk.holds == "kubelet"));
     let total = host.scratch_capacity.or(disk.map(|disk| disk.total_bytes)).filter(|_| moment.is_kubelet_edited)?;
     let left = reserved.chain([threshold(kubelet, SIGNALS[0], total)]).fold(total, u64::saturating_sub);
-    let pods = moment.world.pods.iter().filter(|pod| pod.node.as_deref() == Some(&host.name) && pod.phase != Phase::Finished);
-    let asked = pods.filter(|pod| pod.shape.contains(RESOURCE)).filter_map(|pod| scheduler::requests(&json::expand(&pod.shape)).get(RESOURCE).copied());
+    let pods =
+        moment.world.pods.iter().filter(|pod| pod.node.as_deref() == Some(&host.name) && pod.phase != Phase::Finished);
+    let asked = pods
+        .filter(|pod| pod.shape.contains(RESOURCE))
+        .filter_map(|pod| scheduler::requests(&json::expand(&pod.shape)).get(RESOURCE).copied());
     let asked = asked.map(i64::unsigned_abs).fold(0, u64::saturating_add);
     (asked > left).then(|| {
         let message = format!("OutOf{RESOURCE}: Node didn't have enough resource: {RESOURCE}");
         on_host(host, Code::ScratchSpaceShort, Stage::Node, "requests", message)
             .so("the kubelet stops the pods that no longer fit")
-            .because(Role::After, format!("its pods request {}, and the reservations leave {}", gibibytes(asked), gibibytes(left)))
+            .because(
+                Role::After,
+                format!("its pods request {}, and the reservations leave {}", gibibytes(asked), gibibytes(left)),
+            )
             .fixed_by("reserve less ephemeral-storage, or drain the node first")
     })
 }

@@ -25,8 +25,10 @@ fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding>
     let finding = match () {
         () if version.minor >= oldest => return None,
         () if by_kubeadm => {
-            let message = format!("There are kubelets in this cluster that are too old that have these versions [v{version}]");
-            on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message).so("`kubeadm upgrade apply` stops, unless given --force")
+            let message =
+                format!("There are kubelets in this cluster that are too old that have these versions [v{version}]");
+            on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message)
+                .so("`kubeadm upgrade apply` stops, unless given --force")
         }
         () => {
             let message = format!("kubelet {version} is too old for an API server of 1.{}", release.minor);
@@ -39,7 +41,11 @@ fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding>
 fn kube_proxy(moment: Moment<'_>, release: Version) -> Option<Finding> {
     // EKS leaves the add-on to its owner. Other upgrades bring it along, after the control plane.
     let stays = moment.world.distro == Distro::Eks;
-    let object = moment.world.objects.find("DaemonSet", "kube-system", "kube-proxy").filter(|_| stays || moment.is_first_step)?;
+    let object = moment
+        .world
+        .objects
+        .find("DaemonSet", "kube-system", "kube-proxy")
+        .filter(|_| stays || moment.is_first_step)?;
     let value = object.value();
     let container = pod::containers(&value["spec"]["template"]).find(|container| container.name() == "kube-proxy")?;
     let version: Version = Reference::parse(container.image()).tag.parse().ok()?;
@@ -47,7 +53,8 @@ fn kube_proxy(moment: Moment<'_>, release: Version) -> Option<Finding> {
     (version.minor < oldest).then(|| {
         let message = format!("kube-proxy {version} is too old for an API server of 1.{}", release.minor);
         let finding = Finding::new(Code::VersionSkew, Outcome::Breaks, Stage::Node, object.key.clone(), message);
-        let finding = if stays { finding.because(Role::After, "an EKS upgrade does not update kube-proxy") } else { finding };
+        let finding =
+            if stays { finding.because(Role::After, "an EKS upgrade does not update kube-proxy") } else { finding };
         finding.doubted(UNTESTED).fixed_by(format!("update kube-proxy to 1.{oldest} or later before that step"))
     })
 }

@@ -57,7 +57,8 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
     let guess = guess.or(kubelets().max().map(|version| (version, "the newest kubelet")));
     let release = openshift::release(&objects);
     let guess = release.map(|version| (version, "its ClusterVersion")).or(guess);
-    let guess = guess.or(stated.is_version_moot.then_some((Version::minor(RELEASES.newest), "no sign, as only etcd changes")));
+    let guess =
+        guess.or(stated.is_version_moot.then_some((Version::minor(RELEASES.newest), "no sign, as only etcd changes")));
     let mut version = version(&inventory, stated.from, guess, &mut assumptions)?;
     let distro =
         stated.distro.or(stated.from.filter(|it| it.is_openshift()).map(|_| Distro::Openshift)).unwrap_or_else(|| {
@@ -96,8 +97,7 @@ pub(crate) fn world(inventory: Inventory, stated: Stated) -> Result<Detected, Er
     if !inventory.is_listed && inventory.unlisted.is_empty() {
         assumptions.push("the input holds all of the cluster's policies, webhooks and budgets".into());
     }
-    let names_a_file =
-        server.as_ref().is_some_and(|server| server.flags.has("admission-control-config-file"));
+    let names_a_file = server.as_ref().is_some_and(|server| server.flags.has("admission-control-config-file"));
     if names_a_file && objects.count("AdmissionConfiguration") + objects.count("PodSecurityConfiguration") == 0 {
         let message = "the API server's admission configuration file, with Pod Security's defaults and exemptions";
         gaps.push(Gap::plain(GapCode::AdmissionConfiguration, message));
@@ -202,8 +202,10 @@ struct NodeSigns {
 
 impl NodeSigns {
     fn of_host(facts: &NodeFacts) -> Self {
-        let annotations = facts.static_pods.iter().flat_map(|file| pod::annotations(&file.pod).entries()).map(|(key, _)| key);
-        let files = facts.kubelet.iter().flat_map(|kubelet| &kubelet.flags).filter_map(|file| file.path.rsplit('/').next());
+        let annotations =
+            facts.static_pods.iter().flat_map(|file| pod::annotations(&file.pod).entries()).map(|(key, _)| key);
+        let files =
+            facts.kubelet.iter().flat_map(|kubelet| &kubelet.flags).filter_map(|file| file.path.rsplit('/').next());
         Self {
             kubelet: facts.kubelet.as_ref().and_then(|kubelet| kubelet.version.clone()).unwrap_or_default(),
             keys: annotations.chain(files).map(String::from).collect(),

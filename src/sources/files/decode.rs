@@ -181,8 +181,7 @@ impl Decoder<'_> {
 
     fn object(&mut self, mut value: Value, place: &Place) -> Result<(), Error> {
         let is_unplaced = value["metadata"].is_object() && value["metadata"]["namespace"].text().is_empty();
-        if let Some(namespace) = self.reading.namespace.filter(|_| is_unplaced && value["kind"] != node_facts::KIND)
-        {
+        if let Some(namespace) = self.reading.namespace.filter(|_| is_unplaced && value["kind"] != node_facts::KIND) {
             *value.slot(&["metadata", "namespace"]) = namespace.into();
         }
         Configuration::of(&Key::of(&value)).into_iter().for_each(|kind| kind.name(&mut value));
