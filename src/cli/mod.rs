@@ -6,6 +6,7 @@ mod check;
 mod config;
 mod demo;
 mod explain;
+mod node;
 mod progress;
 mod scenario;
 mod snapshot;
@@ -42,6 +43,8 @@ enum Command {
     Check(check::Args),
     /// Save what `check` reads from the cluster and its registries, with no secrets, to check later
     Snapshot(snapshot::Args),
+    /// Print what a host shows and the API does not, for `check` to read
+    Node(node::Args),
     /// Rehearse a small built-in scenario, with no cluster or network
     Demo(demo::Args),
     /// Say what a finding code means, or follow one workload through each stage
@@ -54,6 +57,7 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Check(args) => check::run(&args, offline),
         Command::Snapshot(args) => snapshot::run(&args, offline),
+        Command::Node(args) => node::run(&args),
         Command::Demo(args) => demo::run(&args),
         Command::Explain(args) => explain::run(&args, offline),
     };

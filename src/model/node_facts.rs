@@ -10,6 +10,30 @@ use super::flags::Flags;
 pub(crate) const GROUP: &str = "kube-rehearse";
 pub(crate) const API_VERSION: &str = "kube-rehearse/v1";
 pub(crate) const KIND: &str = "NodeFacts";
+/// Where the collector's pods run.
+pub(crate) const NAMESPACE: &str = "kube-rehearse";
+/// The resource that their output is read from.
+pub(crate) const LOGS: &str = "pods/log";
+
+/// The fields of a kubelet's configuration that the simulation reads. Others may hold a secret.
+pub(crate) fn kubelet_config(config: &Value) -> Value {
+    const KEPT: [&str; 13] = [
+        "apiVersion",
+        "cgroupDriver",
+        "containerRuntimeEndpoint",
+        "evictionHard",
+        "failCgroupV1",
+        "failSwapOn",
+        "featureGates",
+        "kind",
+        "kubeReserved",
+        "memorySwap",
+        "rotateCertificates",
+        "staticPodPath",
+        "systemReserved",
+    ];
+    KEPT.into_iter().filter_map(|name| Some((name, config.get(name)?.clone()))).collect()
+}
 
 /// `None` means that it was not found or not read. Paths are as the host sees them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ mod dumps;
 pub(crate) mod entry;
 pub(crate) mod files;
 mod helm;
+pub(crate) mod host;
 pub(crate) mod image_facts;
 pub(crate) mod inventory;
 mod layer;

@@ -1,0 +1,29 @@
+//! `kube-rehearse node`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::error::Error;
+use crate::sources::host;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Where the host's / is mounted
+    #[arg(long, value_name = "DIR", default_value = "/")]
+    root: PathBuf,
+
+    /// The Node's name, where the kubelet's files and the host name do not give it
+    #[arg(long, value_name = "NODE", value_parser = NonEmptyStringValueParser::new())]
+    name: Option<String>,
+}
+
+pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+    let facts = host::read(&args.root, args.name.as_deref())?;
+    // In a pod's log, one line stands apart from whatever else is written there.
+    let json = if io::stdout().is_terminal() { serde_json::to_string_pretty } else { serde_json::to_string };
+    super::print(|out| writeln!(out, "{}", json(&facts)?))?;
+    Ok(ExitCode::SUCCESS)
+}

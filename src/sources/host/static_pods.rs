@@ -1,0 +1,46 @@
+//! The pods that the kubelet runs from files.
+
+use serde_json::Value;
+
+use super::container::Container;
+use super::root::{Root, file_name};
+use crate::model::node_facts::StaticPod;
+use crate::model::object::Key;
+use crate::model::redact::redact;
+use crate::model::{pod, shape};
+
+/// Not yet redacted.
+pub(super) struct Manifest {
+    pub(super) path: String,
+    pub(super) pod: Value,
+}
+
+/// `place` is a folder or one file. The kubelet minds no ending, so a forgotten `.bak` is a pod too.
+pub(super) fn manifests(root: &Root, place: &str) -> Vec<Manifest> {
+    let is_one_file = root.metadata(place).is_some_and(|found| !found.is_dir());
+    let paths = if is_one_file { vec![place.into()] } else { root.list(place) };
+    let read = |path: String| {
+        let pod = root.yaml(&path)?;
+        let key = Key::of(&pod);
+        let is_pod = key.is("Pod") && shape::check(&key, &pod).is_ok();
+        root.or_note(is_pod.then_some(pod), &path, "not a valid Pod").map(|pod| Manifest { path, pod })
+    };
+    paths.into_iter().filter(|it| !file_name(it).starts_with('.') && !root.is_folder(it)).filter_map(read).collect()
+}
+
+impl Manifest {
+    pub(super) fn stored(mut self, root: &Root) -> StaticPod {
+        let config_version = Container::all(&self.pod).find_map(|it| self.config_version(root, &it));
+        redact(&mut self.pod);
+        StaticPod { path: self.path, pod: self.pod, config_version }
+    }
+
+    /// Another program's `--config` may be in any format.
+    fn config_version(&self, root: &Root, container: &Container<'_>) -> Option<String> {
+        let program =
+            pod::component(container.spec).or((container.spec["name"] == "kube-proxy").then_some("kube-proxy"));
+        let path = container.host_path(container.flags(program?, str::to_owned).value("config")?);
+        let path = root.or_note(path, &self.path, "the file that --config names is on no hostPath volume")?;
+        root.yaml(&path)?["apiVersion"].as_str().map(String::from)
+    }
+}
