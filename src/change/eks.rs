@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::model::distro::Distro;
+use crate::model::node_facts::LOGS;
 use crate::model::object::Object;
 use crate::model::resources::Failure;
 use crate::model::version::Version;
@@ -35,7 +36,7 @@ pub(crate) fn assume_default_policy(world: &mut World) -> bool {
     let assumed = world.distro == Distro::Eks
         && world.enforces_psp()
         && world.plugins.psp_unseen
-        && world.unlisted.iter().all(|unlisted| unlisted.cause == Failure::NotSaved)
+        && world.unlisted.iter().all(|unlisted| unlisted.cause == Failure::NotSaved || unlisted.resource == LOGS)
         && world.objects.of_kind("PodSecurityPolicy").all(|policy| &*policy.key.name == DEFAULT_POLICY)
         && !admitted_by_another();
     if assumed {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::data;
+use super::{data, node_facts};
 
 #[derive(Deserialize)]
 struct Table {
@@ -70,6 +70,9 @@ impl Unlisted {
     }
 
     fn permission(&self) -> String {
+        if self.resource == node_facts::LOGS {
+            return format!("`get` on {} in namespace {}, for node facts", self.resource, node_facts::NAMESPACE);
+        }
         let group =
             if self.group.is_empty() { "the core API group".into() } else { format!("API group {}", self.group) };
         format!("`list` on {} in {group}, in all namespaces", self.resource)

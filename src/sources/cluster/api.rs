@@ -19,6 +19,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MOST_ATTEMPTS: u32 = 5;
+const MOST_ATTEMPTS_AT_A_NODE: u32 = 2;
 /// A server that names a pause is sharing out its capacity, and is worth more patience.
 const MOST_ATTEMPTS_WHEN_TOLD: u32 = 10;
 /// When this many requests in a row fail for good, the server is of no use, whatever `/version` says.
@@ -79,7 +80,7 @@ impl Api {
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, Fault> {
-        let result = self.get_with_retries(path).await;
+        let result = self.get_with_retries(path, MOST_ATTEMPTS).await;
         let cause = match &result {
             Err(Fault::Failed(cause)) => cause.clone(),
             Err(Fault::Refused(status, _)) if status.is_server_error() => status.to_string(),
@@ -97,7 +98,12 @@ impl Api {
         result
     }
 
-    async fn get_with_retries(&self, path: &str) -> Result<Vec<u8>, Fault> {
+    /// The server passes such a request to a kubelet, so its failure says nothing of the server's health.
+    pub(super) async fn get_from_node(&self, path: &str) -> Result<Vec<u8>, Fault> {
+        self.get_with_retries(path, MOST_ATTEMPTS_AT_A_NODE).await
+    }
+
+    async fn get_with_retries(&self, path: &str, most_attempts: u32) -> Result<Vec<u8>, Fault> {
         let mut attempts = 0;
         loop {
             attempts += 1;
@@ -114,7 +120,7 @@ impl Api {
             };
             let pause = answer.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(attempts - 1));
             let is_passing = answer.status == StatusCode::TOO_MANY_REQUESTS || answer.status.is_server_error();
-            let most = if answer.retry_after.is_some() { MOST_ATTEMPTS_WHEN_TOLD } else { MOST_ATTEMPTS };
+            let most = if answer.retry_after.is_some() { MOST_ATTEMPTS_WHEN_TOLD } else { most_attempts };
             if !is_passing || attempts >= most || pause > LONGEST_PAUSE {
                 return Err(self.refusal(&answer));
             }

@@ -5,6 +5,7 @@ mod connect;
 mod context;
 mod discovery;
 mod list;
+mod node_facts;
 mod proxy;
 
 use futures::{StreamExt, TryStreamExt, stream};
@@ -71,6 +72,7 @@ impl Cluster {
             for part in lists.buffer_unordered(CONCURRENT_REQUESTS).try_collect::<Vec<_>>().await? {
                 inventory.absorb(part)?;
             }
+            node_facts::gather(api, &mut inventory, recording).await?;
             inventory.unlisted.sort_by(|a, b| a.resource.cmp(&b.resource));
             self.look_for_markers(&mut inventory, recording).await?;
             Ok(inventory)

@@ -1,0 +1,91 @@
+//! Gathers what the pods of `deploy/node-facts.yaml` have printed.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use futures::{StreamExt, stream};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::api::{Api, Fault};
+use super::{CONCURRENT_REQUESTS, escaped};
+use crate::error::Error;
+use crate::model::json;
+use crate::model::live_pod::LivePod;
+use crate::model::node_facts::{API_VERSION, KIND, LOGS, NAMESPACE, NodeFacts};
+use crate::model::object::{Key, Object};
+use crate::model::resources::{Failure, Unlisted};
+use crate::model::shape;
+use crate::sources::inventory::Inventory;
+use crate::sources::network::Note;
+use crate::sources::snapshot::Recording;
+
+const LABEL: (&str, &str) = ("app.kubernetes.io/name", "kube-rehearse-node");
+const LARGEST_LOG: usize = 8 << 20;
+/// Where the server cannot reach its kubelets, each further request would only wait for its timeout.
+const MOST_FAILURES_IN_A_ROW: usize = 12;
+
+/// The pods are among those already listed, so a cluster without them is asked nothing more.
+pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+    let mut pods = Vec::from_iter(inventory.pods.iter().filter(|pod| is_collector(pod)));
+    // While the DaemonSet rolls, a node has two, and the last one counts.
+    pods.sort_by_key(|pod| (!pod.is_terminating, pod.is_ready));
+    let pods = BTreeMap::from_iter(pods.into_iter().filter_map(|pod| Some((pod.node.clone()?, pod.name.clone()))));
+
+    let failures = AtomicUsize::new(0);
+    let logs = stream::iter(&pods).map(async |(node, pod)| (node, fetch(api, node, pod, &failures).await));
+    let mut gathered = Vec::new();
+    for (node, answer) in logs.buffered(CONCURRENT_REQUESTS).collect::<Vec<_>>().await {
+        let cause = match answer {
+            Ok(facts) => {
+                gathered.push(facts);
+                continue;
+            }
+            Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
+            Err(fault) => Failure::Error(format!("the facts of node {node}: {}", fault.survivable()?)),
+        };
+        if !inventory.unlisted.iter().any(|known| known.resource == LOGS && known.cause == cause) {
+            inventory.unlisted.push(Unlisted { resource: LOGS.into(), group: String::new(), cause });
+        }
+    }
+    if let Some(recording) = recording.filter(|_| !gathered.is_empty()) {
+        let mut file = recording.start("nodefacts")?;
+        // The collector has redacted them. A second pass would take a package named `data` for a secret.
+        gathered.iter().try_for_each(|facts| file.add(&facts.to_string()))?;
+        file.keep()?;
+    }
+    gathered.into_iter().for_each(|facts| inventory.add_object(Object::new(facts, None)));
+    Ok(())
+}
+
+fn is_collector(pod: &LivePod) -> bool {
+    &*pod.owner.namespace == NAMESPACE && json::expand(&pod.shape)["metadata"]["labels"][LABEL.0] == LABEL.1
+}
+
+async fn fetch(api: &Api, node: &str, pod: &str, failures: &AtomicUsize) -> Result<Value, Fault> {
+    if failures.load(Ordering::Relaxed) >= MOST_FAILURES_IN_A_ROW {
+        return Err(Fault::Failed(format!("not asked for, as {MOST_FAILURES_IN_A_ROW} nodes in a row gave no answer")));
+    }
+    api.progress.tell(Note::Count(&format!("the facts of node {node}")));
+    let pod = escaped(pod);
+    let path = format!("/api/v1/namespaces/{NAMESPACE}/pods/{pod}/log?container=facts&limitBytes={LARGEST_LOG}");
+    let log = api.get_from_node(&path).await;
+    match &log {
+        Ok(_) => failures.store(0, Ordering::Relaxed),
+        Err(Fault::Refused(status, _)) if !status.is_server_error() => {}
+        Err(_) => drop(failures.fetch_add(1, Ordering::Relaxed)),
+    }
+    let log = log?;
+    // A log mixes in standard error, and a container with a terminal prints many lines.
+    let facts = log.rsplit(|byte| *byte == b'\n').chain([log.as_slice()]).find_map(|text| parse(text, node));
+    facts.ok_or_else(|| Fault::Failed(format!("the log of pod {pod} holds no {KIND} of {API_VERSION}")))
+}
+
+/// A pod speaks only for the node that it runs on.
+fn parse(text: &[u8], node: &str) -> Option<Value> {
+    let mut facts: Value = serde_json::from_slice(text).ok()?;
+    (facts["apiVersion"] == API_VERSION && facts["kind"] == KIND).then_some(())?;
+    facts["metadata"] = json!({"name": node});
+    (NodeFacts::deserialize(&facts).is_ok() && shape::check(&Key::of(&facts), &facts).is_ok()).then_some(facts)
+}
