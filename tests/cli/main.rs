@@ -5,6 +5,7 @@
 mod adoption;
 mod apply;
 mod cascades;
+mod collector;
 mod commands;
 mod dumps;
 mod evictions;
