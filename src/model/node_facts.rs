@@ -11,6 +11,30 @@ use super::object::Key;
 pub(crate) const GROUP: &str = "kube-rehearse";
 pub(crate) const API_VERSION: &str = "kube-rehearse/v1";
 pub(crate) const KIND: &str = "NodeFacts";
+/// Where the collector's pods run.
+pub(crate) const NAMESPACE: &str = "kube-rehearse";
+/// The resource that their output is read from.
+pub(crate) const LOGS: &str = "pods/log";
+
+/// The fields of a kubelet's configuration that the simulation reads. Others may hold a secret.
+pub(crate) fn kubelet_config(config: &Value) -> Value {
+    const KEPT: [&str; 13] = [
+        "apiVersion",
+        "cgroupDriver",
+        "containerRuntimeEndpoint",
+        "evictionHard",
+        "failCgroupV1",
+        "failSwapOn",
+        "featureGates",
+        "kind",
+        "kubeReserved",
+        "memorySwap",
+        "rotateCertificates",
+        "staticPodPath",
+        "systemReserved",
+    ];
+    KEPT.into_iter().filter_map(|name| Some((name, config.get(name)?.clone()))).collect()
+}
 
 /// Why an object of this kind cannot be used. No value is quoted, in case it is a secret.
 pub(crate) fn fault(key: &Key, value: &Value) -> Option<String> {

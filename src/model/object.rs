@@ -159,7 +159,7 @@ impl Object {
 
     /// Whether it is a custom resource that describes pods of its own.
     pub(crate) fn is_custom_workload(&self) -> bool {
-        !self.key.group.is_empty() && self.compact.contains(r#""containers":[{"#)
+        !["", super::node_facts::GROUP].contains(&&*self.key.group) && self.compact.contains(r#""containers":[{"#)
     }
 
     pub(crate) fn same_content(&self, other: &Self) -> bool {

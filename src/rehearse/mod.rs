@@ -129,7 +129,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     journeys.record_node(world, target);
     gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
     let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
-    gaps.extend(gaps_of_drains.into_iter().chain(gaps_of_hosts));
-    gaps.extend(gaps::of(last, &findings, change, world));
+    gaps.extend(gaps_of_drains);
+    gaps.extend(gaps::of(last, &findings, change, world).into_iter().chain(gaps_of_hosts));
     Ok(Rehearsal { findings, roll, gaps, workloads: all_workloads, wanted_images, wanted_config_maps, journeys })
 }

@@ -27,7 +27,8 @@ impl Kubelet<'_> {
 
     /// A kubelet whose configuration file was not read may have any setting.
     pub(crate) fn is_configuration_seen(&self) -> bool {
-        !self.config.is_null() || (!self.flags.is_empty() && !self.flags.has("config"))
+        let has_file = self.flags.has("config") || self.host.kubelet().is_some_and(|it| it.config_path.is_some());
+        !self.config.is_null() || (!self.flags.is_empty() && !has_file)
     }
 
     pub(crate) fn refuses_cgroups(&self) -> Option<&'static str> {

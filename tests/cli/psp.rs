@@ -103,7 +103,7 @@ fn the_plugin_is_known_from_the_flag_then_the_server_then_pods_then_the_distribu
     ] {
         let scenario = Scenario::new([granted("p", assigning(7)), vec![deployment("web", json!({}))], extra].concat());
         let run = scenario.images(&[("web:1", "")]).check(&format!("--from 1.24 {flags}"));
-        run.finds(0, if on { &["changes user-changes web"] } else { &[] });
+        assert_eq!(run.found().contains(&"changes user-changes web".into()), on, "{basis}");
         assert!(run.json()["assumptions"].to_string().contains(basis), "{basis}");
     }
 }

@@ -167,7 +167,8 @@ impl Lab {
         let mut stream = UnixStream::connect(self.folder.path().join("api")).unwrap();
         stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let format = if head.starts_with("PATCH") { "merge-patch+json" } else { "json" };
-        let headers = format!("Host: localhost\r\nContent-Type: application/{format}\r\nContent-Length: {}", body.len());
+        let headers =
+            format!("Host: localhost\r\nContent-Type: application/{format}\r\nContent-Length: {}", body.len());
         stream.write_all(format!("{head}\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
