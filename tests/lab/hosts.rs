@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::cluster::{Lab, SCRIPT, eventually, succeeded};
+use crate::operator::Operator;
 use crate::tool::Input;
 
 const VERSION: &str = "1.34.3";
@@ -21,6 +22,7 @@ fn hosts_fare_as_predicted() {
     labels(&lab);
     static_pods(&lab);
     etcd_folders(&lab);
+    the_shipped_collector(&lab);
 }
 
 fn facts(fields: Value) -> Value {
@@ -83,18 +85,22 @@ fn labels(lab: &Lab) {
         "topology.kubernetes.io/zone",
         "notkubernetes.io/a",
     ];
+    let own = lab.path("spare-kubelet");
     for label in labels {
         let flag = format!("--node-labels={label}=a");
         let predicted = predicted(VERSION, &[facts(json!({"kubelet": {"flags": [{"flags": [flag]}]}}))], &[]);
-        // The port is invalid, which ends a kubelet that accepts the label.
-        let said = String::from_utf8(lab.run(&["kubelet", &flag, "--healthz-port=-1"]).stderr).unwrap();
+        // There is no such TLS version, which ends a kubelet that accepts the label.
+        let said = String::from_utf8(
+            lab.run(&["kubelet", &flag, "--tls-min-version=none", "--root-dir", &own, "--cert-dir", &own]).stderr,
+        )
+        .unwrap();
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "new", "labels": {label: "a"}}});
         let answer =
             lab.post(Some("system:node:new\r\nImpersonate-Group: system:nodes"), "/api/v1/nodes?dryRun=All", &node);
         let is_forbidden =
             answer["message"].as_str().is_some_and(|it| it.contains("is not allowed to set the following labels"));
         assert_eq!(is_forbidden, predicted.is_some(), "{answer}");
-        assert_agrees(predicted, (!said.contains("healthz")).then_some(said));
+        assert_agrees(predicted, (!said.contains("unknown tls version")).then_some(said));
     }
 }
 
@@ -158,4 +164,29 @@ fn etcd_folders(lab: &Lab) {
         let predicted = findings.first().map(|finding| finding["message"].as_str().unwrap().to_owned());
         assert_agrees(predicted, said.contains("permission").then_some(said));
     }
+}
+
+/// The node's /var/lib is its own, so a package can be planted there.
+fn the_shipped_collector(lab: &Lab) {
+    let binary = env!("CARGO_BIN_EXE_kube-rehearse");
+    let script =
+        format!("strip -o bin/kube-rehearse {binary}; ldd {binary} | grep -o '/[^ ]*' | xargs cp --parents -t .");
+    lab.command(&["image", "kube-rehearse:0.1.0", "", &script]);
+    lab.command(&["on-node", "1", "mkdir", "-p", "/var/lib/dpkg"]);
+    let package = r"printf 'Package: planted\nStatus: install ok installed\nVersion: 1.2-3\n' >/var/lib/dpkg/status";
+    lab.command(&["on-node", "1", "sh", "-c", package]);
+    let operator = Operator::of(lab);
+    let spec = operator.write("spec.yaml", "packages: {planted: '>=2'}");
+    operator.check(&["--offline", "--node-spec", &spec]).assert_exit(3);
+
+    lab.kubectl(&["apply", "-f", "-"], include_str!("../../deploy/node-facts.yaml"));
+    lab.kubectl(&["-n", "kube-rehearse", "rollout", "status", "--timeout=90s", "daemonset/kube-rehearse-node"], "");
+    let run = operator.check(&["--offline", "--node-spec", &spec]);
+    run.assert_exit(1);
+    let unmet = "the package planted is 1.2-3, and the node spec asks for >=2";
+    assert!(
+        run.findings().iter().any(|it| it["message"] == unmet && it["object"]["name"] == "node1"),
+        "{:#}",
+        run.report
+    );
 }
