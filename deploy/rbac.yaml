@@ -1,4 +1,4 @@
-# All that `check` and `snapshot` need. It reads no Secret, and two ConfigMaps by name.
+# All that `check` and `snapshot` need. It reads no Secret, and three ConfigMaps by name.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -17,10 +17,10 @@ rules:
       - serviceaccounts
       - services
     verbs: [list]
-  # Their presence shows that kubeadm made the cluster, and that an autoscaler runs.
+  # They hold kubeadm's settings, and show that an autoscaler runs.
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [cluster-autoscaler-status, kubeadm-config]
+    resourceNames: [cluster-autoscaler-status, kubeadm-config, kubelet-config]
     verbs: [get]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, replicasets, statefulsets]

@@ -165,7 +165,6 @@ impl Check {
         };
         let (applied, deleted) = (load_change(&self.apply)?, load_change(&self.delete)?);
         let unread: Vec<Gap> = applied.gaps().chain(deleted.gaps()).collect();
-        change.set_manifests(applied.objects);
         change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
 
         let files = (!self.is_live || !self.cluster.is_empty())
@@ -184,6 +183,7 @@ impl Check {
         inventory.images.extend(self.images.clone());
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
+        change.set_manifests(applied.objects, &detected.world);
         if change.is_empty() {
             change.to = Some(detected.world.version.next());
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());

@@ -12,7 +12,8 @@ use crate::model::etcd::EtcdVersion;
 use crate::model::flags::Flags;
 use crate::model::host::{Host, Program};
 use crate::model::json::Fields;
-use crate::model::object::Object;
+use crate::model::node_facts::StaticPod;
+use crate::model::object::{Key, Object};
 use crate::model::version::Version;
 use crate::model::world::World;
 
@@ -20,6 +21,7 @@ use crate::model::world::World;
 struct Table {
     own_flags: Vec<OwnFlags>,
     other_installers: Vec<String>,
+    vital_flags: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -35,9 +37,13 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../..
 const KUBEADMS_KUBELET_FLAGS: &str = "kubeadm-flags.env";
 
 /// Whether a manifest is for a host's disk, and not for the API server.
-pub(super) fn is_edit(manifest: &Object) -> bool {
-    Configuration::of(&manifest.key).is_some()
-        || (manifest.key.is("Pod") && configuration::is_control_plane_pod(&manifest.key, &manifest.value()))
+pub(super) fn is_edit(manifest: &Object, hosts: &[Host]) -> bool {
+    let mut static_pods = hosts.iter().flat_map(|host| &host.static_pods);
+    let mut is_static = || {
+        configuration::is_control_plane_pod(&manifest.key, &manifest.value())
+            || static_pods.any(|file| Key::of(&file.pod) == manifest.key)
+    };
+    Configuration::of(&manifest.key).is_some() || (manifest.key.is("Pod") && is_static())
 }
 
 pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<Flags> {
@@ -67,11 +73,20 @@ pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
                 }
             }
             None => {
+                let files = hosts.iter_mut().flat_map(|host| &mut host.static_pods);
+                files.filter(|file| Key::of(&file.pod) == edit.key).for_each(|file| file.pod = value.clone());
                 for (name, program) in Program::all_in(&value, &place) {
                     for host in those(&mut hosts, |host| host.programs.contains_key(name)) {
                         let config_version = host.programs.remove(name).and_then(|old| old.config_version);
                         let new = Program { config_version, is_running: false, is_edited: true, ..program.clone() };
                         host.programs.insert(name, new);
+                        if host.static_pods.iter().all(|file| file.pod != value) {
+                            host.static_pods.push(StaticPod {
+                                path: place.clone(),
+                                pod: value.clone(),
+                                config_version: None,
+                            });
+                        }
                     }
                 }
             }
@@ -106,6 +121,13 @@ pub(crate) fn kept_by_kubeadm(name: &str, program: &Program, kubeadm: Option<&Va
     }
 }
 
+/// Flags that someone added to a manifest and not to kubeadm's configuration, and that the cluster would miss.
+pub(crate) fn lost_to_kubeadm(name: &str, program: &Program, kubeadm: &Value) -> Vec<&'static str> {
+    let kept = configuration::extra_flags(kubeadm, name);
+    let lost = TABLE.vital_flags.iter().filter(|flag| program.flags.has(flag) && !kept.has(flag));
+    lost.map(String::as_str).collect()
+}
+
 pub(crate) fn without_kubeadms_own(flags: &Flags, program: &str, release: Version) -> Flags {
     let rows = || TABLE.own_flags.iter().filter(|row| row.program == program && row.since <= release.minor);
     flags.without(|flag| rows().any(|row| row.names.iter().any(|name| name == flag)))
@@ -126,11 +148,11 @@ pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&
 pub(crate) fn kubeadms_etcd(
     kubeadm: Option<&Value>,
     today: Option<EtcdVersion>,
-    release: Version,
+    upgrade: Option<Version>,
 ) -> Option<EtcdVersion> {
     let pinned = kubeadm.and_then(|it| it["etcd"]["local"]["imageTag"].as_str()).filter(|tag| !tag.is_empty());
     match pinned {
         Some(tag) => tag.parse().ok(),
-        None => EtcdVersion::shipped_by_kubeadm(release).max(today),
+        None => upgrade.and_then(EtcdVersion::shipped_by_kubeadm).max(today),
     }
 }

@@ -15,6 +15,7 @@ use self::merge::Merge;
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::etcd::EtcdVersion;
+use crate::model::host::Host;
 use crate::model::node_spec::NodeSpec;
 use crate::model::object::{Key, Object};
 use crate::model::releases::RELEASES;
@@ -46,8 +47,10 @@ impl Change {
         !self.drains() && !self.has_manifests() && self.edits.is_empty() && self.etcd.is_none()
     }
 
-    pub(crate) fn set_manifests(&mut self, manifests: Vec<Arc<Object>>) {
-        (self.edits, self.apply) = manifests.into_iter().partition(|manifest| hosts::is_edit(manifest));
+    pub(crate) fn set_manifests(&mut self, manifests: Vec<Arc<Object>>, world: &World) {
+        let has_pods = manifests.iter().any(|manifest| manifest.key.is("Pod"));
+        let machines = if has_pods { Host::all(&world.objects) } else { Vec::new() };
+        (self.edits, self.apply) = manifests.into_iter().partition(|manifest| hosts::is_edit(manifest, &machines));
     }
 
     pub(crate) fn has_manifests(&self) -> bool {

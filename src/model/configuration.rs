@@ -8,6 +8,9 @@ use super::object::{Key, Object};
 use super::pod;
 use super::world::Objects;
 
+/// The ConfigMap that `kubeadm upgrade` copies over each kubelet's own file.
+pub(crate) const SHARED_KUBELET_CONFIG: &str = "kubelet-config";
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Configuration {
     Kubelet,
@@ -34,15 +37,18 @@ impl Configuration {
         KINDS.iter().find(|(_, group, kind, _)| (*group, *kind) == (&*key.group, &*key.kind)).map(|row| row.0)
     }
 
+    /// kubeadm leaves the ConfigMaps of old releases behind, each named for its minor, so the newest counts.
     pub(crate) fn find(self, objects: &Objects) -> Option<&Object> {
         let (_, group, kind, _) = KINDS.iter().find(|row| row.0 == self)?;
-        objects.of_group(group, kind).next().map(|object| &**object)
+        let minor = |object: &&Object| object.key.name.rsplit('.').next()?.parse::<u16>().ok();
+        objects.of_group(group, kind).map(|object| &**object).max_by_key(|object| minor(object).unwrap_or(u16::MAX))
     }
 
-    /// Each is named after its program.
+    /// One with no name is named after its program.
     pub(crate) fn name(self, value: &mut Value) {
-        let names = KINDS.iter().filter(|row| row.0 == self);
-        names.for_each(|row| *value.slot(&["metadata"]) = json!({"name": row.3}));
+        if let Some(row) = KINDS.iter().find(|row| row.0 == self && value["metadata"]["name"].text().is_empty()) {
+            *value.slot(&["metadata"]) = json!({"name": row.3});
+        }
     }
 }
 

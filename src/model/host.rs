@@ -9,7 +9,7 @@ use super::flags::Flags;
 use super::image::Reference;
 use super::json::Fields;
 use super::node::{Health, Node};
-use super::node_facts::{self, NodeFacts};
+use super::node_facts::{self, NodeFacts, StaticPod};
 use super::object::{Key, Origin};
 use super::version::Version;
 use super::world::Objects;
@@ -31,6 +31,9 @@ pub(crate) struct Host {
     pub(crate) origin: Option<Origin>,
     /// By name.
     pub(crate) programs: BTreeMap<&'static str, Program>,
+    pub(crate) static_pods: Vec<StaticPod>,
+    /// Second manifests for a program. The kubelet reads a backup too, and may run either.
+    pub(crate) duplicates: Vec<String>,
     pub(crate) kubelet_config: Option<Value>,
 }
 
@@ -115,7 +118,14 @@ impl Host {
             let found = Program::all_in(&file.pod, &file.path);
             programs.extend(found.map(|(name, it)| (name, Program { config_version: config_version.clone(), ..it })));
         }
-        programs.extend(facts.etcd.first().map(|member| {
+        // A backup has the longer name.
+        programs.sort_by_key(|(name, program)| (*name, program.place.len()));
+        programs.dedup_by(|second, first| {
+            self.duplicates.extend((second.0 == first.0).then(|| second.1.place.clone()));
+            second.0 == first.0
+        });
+        self.static_pods = facts.static_pods.clone();
+        programs.extend(facts.etcd.iter().min_by_key(|member| member.path.len()).map(|member| {
             let (flags, version, place) = (member.flags.clone(), member.version.clone(), member.path.clone());
             ("etcd", Program { flags, version, place, is_static_pod: member.is_static_pod, ..Program::default() })
         }));

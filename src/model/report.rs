@@ -101,6 +101,7 @@ pub(crate) enum GapCode {
     Operators,
     NodeFacts,
     HostFiles,
+    Etcd,
     AppArmor,
     NotSimulated,
 }

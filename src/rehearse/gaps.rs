@@ -47,7 +47,7 @@ pub(super) fn of(last: &State, findings: &[Finding], change: &Change, today: &Wo
     let always = match change.to {
         Some(_) => "removed APIs",
         None if change.drains() => "how long pods take to stop and start",
-        None if !change.has_manifests() => "whether the values of flags and settings are valid",
+        None if !change.has_manifests() => "misspelt flags and settings, and whether their values are valid",
         None => "whether the server accepts the manifests, scheduling, and what compiled programs do as they start",
     };
     [

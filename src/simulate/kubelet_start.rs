@@ -31,22 +31,22 @@ impl Kubelet<'_> {
         !self.config.is_null() || (!self.flags.is_empty() && !has_file)
     }
 
-    pub(crate) fn refuses_cgroups(&self) -> Option<&'static str> {
+    pub(crate) fn refuses_cgroups(&self) -> Option<String> {
         let by_default = self.release.has(Behaviour::CgroupV1RefusedByDefault);
         let fails = self.switch("fail-cgroupv1", "failCgroupV1").unwrap_or(by_default);
-        (fails && self.release.has(Behaviour::CgroupV1Switch) && self.host.facts.as_ref()?.cgroup_version == Some(1)).then_some(
-            "kubelet is configured to not run on a host using cgroup v1. cgroup v1 support is unsupported and will be \
-             removed in a future release",
-        )
+        let state =
+            if by_default { "unsupported and will be removed in a future release" } else { "in maintenance mode" };
+        (fails && self.release.has(Behaviour::CgroupV1Switch) && self.host.facts.as_ref()?.cgroup_version == Some(1))
+            .then(|| {
+                format!("kubelet is configured to not run on a host using cgroup v1. cgroup v1 support is {state}")
+            })
     }
 
-    /// What it says if swap is on.
+    /// What it says if swap is on, as far as all releases agree.
     pub(crate) fn refuses_swap(&self) -> Option<&'static str> {
         let fails =
             self.switch("fail-swap-on", "failSwapOn").unwrap_or(self.release.has(Behaviour::SwapRefusedByDefault));
-        fails.then_some(
-            "running with swap on is not supported, please disable swap! or set --fail-swap-on flag to false",
-        )
+        fails.then_some("running with swap on is not supported, please disable swap")
     }
 
     fn endpoint(&self) -> Option<&str> {

@@ -8,6 +8,7 @@ use super::files;
 use crate::error::Error;
 use crate::model::configuration::{self, Configuration};
 use crate::model::json::Fields;
+use crate::model::node_facts;
 use crate::model::node_spec::NodeSpec;
 use crate::model::object::Key;
 
@@ -16,15 +17,19 @@ pub(super) fn inside(key: &Key, config_map: &Value) -> Option<Value> {
     let field = match &*key.name {
         _ if !key.is("ConfigMap") || &*key.namespace != "kube-system" => return None,
         "kubeadm-config" => "ClusterConfiguration",
-        name if name.starts_with("kubelet-config") => "kubelet",
+        name if name.starts_with(configuration::SHARED_KUBELET_CONFIG) => "kubelet",
         _ => return None,
     };
-    let mut value = files::parse_yaml(config_map["data"][field].text())?.pop()?;
-    match Configuration::of(&Key::of(&value))? {
-        Configuration::Kubeadm => value = configuration::pruned_kubeadm(&value),
-        other => other.name(&mut value),
+    let whole = files::parse_yaml(config_map["data"][field].text())?.pop()?;
+    match Configuration::of(&Key::of(&whole))? {
+        Configuration::Kubeadm => Some(configuration::pruned_kubeadm(&whole)),
+        Configuration::Kubelet => {
+            let mut kept = node_facts::kubelet_config(&whole);
+            *kept.slot(&["metadata", "name"]) = (*key.name).into();
+            Some(kept)
+        }
+        Configuration::Scheduler => None,
     }
-    Some(value)
 }
 
 pub(crate) fn node_spec(path: &Path) -> Result<NodeSpec, Error> {

@@ -33,7 +33,7 @@ fn only_the_strict_releases_refuse_an_open_folder() {
         second["message"],
         r#"cannot access data directory: directory "/data","drwxr-xr-x" exist without desired file permission "-rwx------"."#
     );
-    assert_eq!(second["impact"], "member 2 of 3 stays down, which leaves 2: quorum holds");
+    assert_eq!(second["impact"], "member 2 of the 3 in the input stays down, which leaves 2: quorum holds");
     assert!(third["impact"].as_str().unwrap().contains("leaves 1: quorum is lost here"));
     assert_eq!(third["fix"]["summary"], "on the host, run: chmod 700 '/srv/my etcd'");
 
@@ -117,4 +117,14 @@ fn damaged_facts_are_refused() {
     refused(facts("a", json!({"cgroupVersion": "two"})), "the field cgroupVersion");
     refused(facts("a", json!({"apiVersion": "kube-rehearse/v2"})), "update kube-rehearse");
     refused(facts("", json!({})), "the field metadata");
+}
+
+#[test]
+fn kubeadms_releases_lead_up_to_the_stated_one() {
+    let cluster = Scenario::new([mirror("a", "etcd", "3.5.32-0", &[])]);
+    let run = cluster.check("--from 1.33 --to 1.37 --etcd 3.7.0 --distro kubeadm");
+    assert!(run.on("a")["message"].as_str().unwrap().contains("should go to 3.6.11"));
+    assert_eq!(run.on("a")["step"], "1.37");
+    assert_eq!(cluster.check("--from 1.33 --to 1.34").gap("etcd"), json!(["a"]));
+    assert_eq!(Scenario::new([member("a", "latest", json!({}))]).check("--etcd 3.7.0").gap("etcd"), json!(["a"]));
 }

@@ -27,8 +27,9 @@ fn cgroup_v1_is_refused_from_1_35_unless_waived() {
     upgrade(&host(2, json!({})), 34, "").finds(0, &[]);
     upgrade(&host(1, json!({"failCgroupV1": false})), 34, "").finds(0, &[]);
     upgrade(&host(1, json!({})), 34, "--distro gke").finds(0, &[]);
-    applying(&host(1, json!({})), kubelet_config(json!({"failCgroupV1": true})))
-        .finds(1, &["breaks cgroup-v1-refused a"]);
+    let early = applying(&host(1, json!({})), kubelet_config(json!({"failCgroupV1": true})));
+    let finding = early.finds(1, &["breaks cgroup-v1-refused a"]).on("a");
+    assert!(finding["message"].as_str().unwrap().ends_with("cgroup v1 support is in maintenance mode"));
     assert!(upgrade(&[node("a", json!({}))], 34, "").gap("node-facts").is_array());
 }
 

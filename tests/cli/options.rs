@@ -95,3 +95,59 @@ fn live_clusters_and_snapshots_keep_names_and_no_values() {
     assert!(!(scenario.contents("saved") + &live.stdout).contains("hunter2"));
     scenario.run("check --live b.json -o json").finds(1, &["already-broken option-removed b", REFUSED[0]]);
 }
+
+fn kubelet_config_map(name: &str, fields: Value) -> Value {
+    let data = json!({"data": {"kubelet": kubelet_config(fields).to_string()}});
+    object("v1", "ConfigMap", name).with(in_namespace("kube-system")).with(data)
+}
+
+#[test]
+fn kubeadm_copies_its_newest_kubelet_configuration_to_each_node() {
+    let upgrade = |own: Value, shared: Value| {
+        let host = facts("a", configured(own).with(json!({"cgroupVersion": 1})));
+        let stale = kubelet_config_map("kubelet-config-1.18", json!({"featureGates": {"CSIBlockVolume": true}}));
+        Scenario::new([host, kubelet_config_map("kubelet-config", shared), stale]).check("--from 1.34 --distro kubeadm")
+    };
+    upgrade(json!({}), json!({"failCgroupV1": false})).finds(0, &[]);
+    upgrade(json!({"failCgroupV1": false}), json!({})).finds(1, &["breaks cgroup-v1-refused a"]);
+}
+
+#[test]
+fn kubeadm_drops_what_was_added_by_hand() {
+    let server = mirror("a", "kube-apiserver", "v1.33.4", &["--encryption-provider-config=/e.yaml"]);
+    let upgrade = |body: &str| Scenario::new([server.clone(), kubeadm_config("v1beta4", body)]).check("");
+    upgrade("").finds(0, &["changes flag-dropped a"]);
+    upgrade("apiServer: {extraArgs: [{name: encryption-provider-config, value: /e.yaml}]}").finds(0, &[]);
+}
+
+#[test]
+fn an_edit_to_kubeadms_configuration_is_rehearsed_by_itself() {
+    let server = mirror("a", "kube-apiserver", "v1.33.4", &["--authorization-mode=Node,RBAC"]);
+    let cluster = [server, mirror("a", "etcd", "3.5.21-0", &[]), node("a", json!({})), kubeadm_config("v1beta4", "")];
+    let applying = |version: &str, body: &str| {
+        Scenario::new(cluster.clone()).objects("new.json", [kubeadm_config(version, body)]).check("--apply new.json")
+    };
+    applying("v1beta4", "").finds(0, &[]);
+    applying("v1beta2", "").finds(1, &["breaks option-removed "]);
+    applying("v1beta3", "apiServer: {extraArgs: {insecure-port: '0'}}").finds(1, REFUSED);
+    applying("v1beta3", "apiServer: {extraArgs: {authorization-mode: RBAC}}").finds(1, &["breaks kubelet-forbidden a"]);
+    applying("v1beta3", "etcd: {local: {extraArgs: {debug: 'true'}}}").finds(1, REFUSED);
+    applying("v1beta4", "etcd: {local: {imageTag: 3.4.16}}").finds(1, &["breaks etcd-step-unsupported a"]);
+}
+
+#[test]
+fn an_edited_manifest_brings_its_own_release_and_volumes() {
+    let file = |path: &str, pod: Value| json!({"path": path, "pod": pod});
+    let old = manifest("kube-apiserver", "v1.23.5", &["--insecure-port=0"]);
+    let backup = file("/m/kube-apiserver.yaml.bak", manifest("kube-apiserver", "v1.23.5", &[]));
+    let cluster = Scenario::new([facts("a", json!({"staticPods": [file("/m/kube-apiserver.yaml", old), backup]}))]);
+    assert_eq!(cluster.check("").finds(1, REFUSED).gap("host-files"), json!(["/m/kube-apiserver.yaml.bak on a"]));
+    let newer = manifest("kube-apiserver", "v1.24.0", &["--insecure-port=0"]);
+    cluster.objects("new.json", [newer]).check("--apply new.json").finds(1, REFUSED);
+
+    let vip = file("/m/vip.yaml", pod("vip", json!({"serviceAccountName": "vip"})));
+    let cluster =
+        Scenario::new([facts("a", json!({"staticPods": [vip]}))]).objects("new.json", [pod("vip", json!({}))]);
+    cluster.check("--from 1.33 --to 1.34").finds(1, &["breaks static-pod-refused a"]);
+    cluster.check("--from 1.33 --to 1.34 --apply new.json").finds(0, &[]);
+}

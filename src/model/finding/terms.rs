@@ -124,6 +124,7 @@ named! {
         ClusterDnsDown = "cluster-dns-down",
         EksDefaultPolicy = "eks-default-policy",
         OptionRemoved = "option-removed",
+        FlagDropped = "flag-dropped",
         EtcdFolderMode = "etcd-folder-mode",
         EtcdStepUnsupported = "etcd-step-unsupported",
         CgroupV1Refused = "cgroup-v1-refused",

@@ -2,7 +2,9 @@
 
 use super::{Moment, on_host, undecided};
 use crate::change::Change;
+use crate::model::configuration;
 use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::flags::Flags;
 use crate::model::host::Host;
 use crate::model::node_facts::Identity;
 use crate::model::object::Key;
@@ -36,12 +38,18 @@ pub(super) fn findings(today: Moment<'_>, after: Moment<'_>, change: &Change) ->
     findings
 }
 
-fn api_server<'a>(moment: Moment<'a>) -> Option<&'a crate::model::flags::Flags> {
-    moment.hosts.iter().find_map(|host| Some(&host.programs.get("kube-apiserver")?.flags))
+fn api_server(moment: Moment<'_>) -> Option<Flags> {
+    let mut flags = moment.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
+    if let Some(kubeadm) = moment.kubeadm.filter(|_| moment.is_kubeadm_edited) {
+        let extra = configuration::extra_flags(kubeadm, "kube-apiserver");
+        flags = flags.without(|name| extra.has(name));
+        flags.extend(extra);
+    }
+    Some(flags)
 }
 
 fn gates(moment: Moment<'_>) -> Gates {
-    Gates::of(api_server(moment))
+    Gates::of(api_server(moment).as_ref())
 }
 
 fn identity(

@@ -36,11 +36,17 @@ impl<'a> Members<'a> {
         let (count, needed) = (self.members.len(), etcd::quorum(self.members.len()));
         for index in 0..count {
             let member = &self.members[index];
-            let chosen = self.stated.or(version_of(member.program).filter(|_| member.program.is_edited));
-            let shipped = moment.kubeadm_upgrade().filter(|_| member.program.is_static_pod);
-            let shipped = shipped.and_then(|release| hosts::kubeadms_etcd(moment.kubeadm, member.version, release));
+            let rewrite = moment.kubeadm_rewrite().filter(|_| member.program.is_static_pod);
+            let shipped =
+                rewrite.and_then(|_| hosts::kubeadms_etcd(moment.kubeadm, member.version, moment.upgraded_to));
+            // kubeadm's own releases lead up to the user's choice.
+            let is_due =
+                |it: &EtcdVersion| moment.is_last_step || shipped.is_none_or(|shipped| shipped.minor >= it.minor);
+            let chosen = self.stated.or(version_of(member.program).filter(|_| member.program.is_edited)).filter(is_due);
             let Some(target) = chosen.or(shipped).or(member.version) else { continue };
-            let is_restarted = member.version != Some(target) || member.program.is_edited;
+            let is_restarted = member.version != Some(target)
+                || member.program.is_edited
+                || (rewrite.is_some() && moment.is_kubeadm_edited);
             let mut own: Vec<Finding> = member.folders(target, is_restarted).into_iter().collect();
             if is_restarted {
                 own.extend(member.flags(moment, target));
@@ -57,7 +63,8 @@ impl<'a> Members<'a> {
                 (true, false) => "quorum is lost here, and the API server with it",
                 (false, false) => "quorum is already lost",
             };
-            let impact = format!("member {} of {count} stays down, which leaves {up}: {quorum}", index + 1);
+            let impact =
+                format!("member {} of the {count} in the input stays down, which leaves {up}: {quorum}", index + 1);
             findings.extend(own.into_iter().map(|it| if stops(&it) { it.so(&impact) } else { it }));
         }
         findings
@@ -89,7 +96,11 @@ impl Member<'_> {
     }
 
     fn folders(&self, target: EtcdVersion, is_restarted: bool) -> Option<Finding> {
-        let facts = self.host.facts.as_ref().and_then(|facts| facts.etcd.first());
+        let facts = self
+            .host
+            .facts
+            .as_ref()
+            .and_then(|facts| facts.etcd.iter().find(|it| it.path == self.program.place).or(facts.etcd.first()));
         let Some(folders) = facts.map(|member| &member.folders).filter(|folders| !folders.is_empty()) else {
             let message =
                 format!("etcd {target} starts only if its folders have the mode 0700, and theirs are not in the input");
@@ -116,7 +127,7 @@ impl Member<'_> {
     }
 
     fn flags(&self, moment: Moment<'_>, target: EtcdVersion) -> Vec<Finding> {
-        let rewritten = moment.kubeadm_upgrade().filter(|_| self.program.is_static_pod && !self.program.is_edited);
+        let rewritten = moment.kubeadm_rewrite().filter(|_| self.program.is_static_pod && !self.program.is_edited);
         let (flags, place) = match rewritten {
             Some(release) => (
                 hosts::kept_by_kubeadm("etcd", self.program, moment.kubeadm, release),
@@ -124,7 +135,11 @@ impl Member<'_> {
             ),
             None => (self.program.flags.clone(), self.program.place.as_str()),
         };
-        let is_new = |name: &str| self.program.is_edited || self.version.is_none_or(|today| !today.refuses_flag(name));
+        let is_new = |name: &str| {
+            self.program.is_edited
+                || moment.is_kubeadm_edited
+                || self.version.is_none_or(|today| !today.refuses_flag(name))
+        };
         let report = |(name, message): (&str, String)| {
             self.finding(Code::OptionRemoved, &format!("etcd --{name}"), message)
                 .because(Role::After, format!("etcd {target} does not start with --{name}"))

@@ -97,7 +97,7 @@ fn labels(kubelet: &Kubelet<'_>) -> Option<Finding> {
 }
 
 fn static_pods(kubelet: &Kubelet<'_>) -> Vec<Finding> {
-    let files = kubelet.host.facts.iter().flat_map(|facts| &facts.static_pods);
+    let files = kubelet.host.static_pods.iter();
     let refused = files.filter_map(|file| {
         let finding = on_host(
             kubelet.host,

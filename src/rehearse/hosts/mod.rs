@@ -5,6 +5,7 @@ mod apparmor;
 mod certificates;
 mod conformance;
 mod etcd;
+mod gaps;
 mod kubelets;
 mod options;
 mod runtimes;
@@ -17,12 +18,12 @@ use serde_json::Value;
 
 use super::state::Replacing;
 use crate::change::{Change, hosts};
-use crate::model::configuration::Configuration;
+use crate::model::configuration::{Configuration, SHARED_KUBELET_CONFIG};
 use crate::model::distro::Distro;
 use crate::model::finding::{Cause, Code, Evidence, Finding, Fix, Outcome, Role, Stage};
 use crate::model::flags::Flags;
 use crate::model::host::Host;
-use crate::model::report::{Gap, GapCode};
+use crate::model::report::Gap;
 use crate::model::version::Version;
 use crate::model::workload::Workload;
 use crate::model::world::World;
@@ -36,8 +37,12 @@ struct Moment<'a> {
     hosts: &'a [Host],
     upgraded_to: Option<Version>,
     is_first_step: bool,
+    is_last_step: bool,
     /// kubeadm's own configuration.
     kubeadm: Option<&'a Value>,
+    is_kubeadm_edited: bool,
+    /// What kubeadm copies to each node as it upgrades it.
+    shared_kubelet_config: Option<&'a Value>,
     is_kubelet_edited: bool,
 }
 
@@ -51,6 +56,11 @@ impl<'a> Moment<'a> {
         self.upgraded_to.filter(|_| self.world.distro == Distro::Kubeadm)
     }
 
+    /// The release whose kubeadm writes the manifests anew, for an upgrade or for an edit to its configuration.
+    fn kubeadm_rewrite(self) -> Option<Version> {
+        self.kubeadm_upgrade().or(self.is_kubeadm_edited.then(|| self.release()))
+    }
+
     fn is_self_managed(self, host: &Host) -> bool {
         hosts::is_self_managed(self.world, host)
     }
@@ -60,7 +70,14 @@ impl<'a> Moment<'a> {
         hosts::kubelet_flags(host, self.kubeadm_upgrade()).into_iter().for_each(|(_, more)| flags.extend(more));
         let release_today = host.kubelet_version().unwrap_or(self.world.version);
         let release = self.upgraded_to.unwrap_or(release_today);
-        Kubelet { host, release, release_today, flags, config: host.kubelet_config.as_ref().unwrap_or(&Value::Null) }
+        let config = self.shared_config(&flags).or(host.kubelet_config.as_ref()).unwrap_or(&Value::Null);
+        Kubelet { host, release, release_today, flags, config }
+    }
+
+    /// Drop-ins outlive the copy, and facts do not tell them from the main file.
+    fn shared_config(self, flags: &Flags) -> Option<&'a Value> {
+        let is_copied = self.kubeadm_upgrade().is_some() && !self.is_kubelet_edited && !flags.has("config-dir");
+        self.shared_kubelet_config.filter(|_| is_copied)
     }
 
     /// What would not start. An installer that writes every flag anew is trusted to know its own.
@@ -87,11 +104,17 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
     let edit = |kind| change.edits.iter().rfind(|edit| Configuration::of(&edit.key) == Some(kind));
     let stored = Configuration::Kubeadm.find(&world.objects).map(|it| it.value());
     let edited = edit(Configuration::Kubeadm).map(|it| it.value());
+    let shared =
+        Configuration::Kubelet.find(&world.objects).filter(|it| it.key.name.starts_with(SHARED_KUBELET_CONFIG));
+    let shared = shared.map(|it| it.value());
     let today = Moment {
         world,
         hosts: &before,
         upgraded_to: None,
         is_first_step: false,
+        is_last_step: false,
+        is_kubeadm_edited: false,
+        shared_kubelet_config: shared.as_ref(),
         kubeadm: stored.as_ref(),
         is_kubelet_edited: false,
     };
@@ -101,14 +124,17 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
         upgraded_to: steps.first().copied().flatten(),
         is_first_step: true,
         kubeadm: edited.as_ref().or(today.kubeadm),
+        is_kubeadm_edited: edited.is_some(),
         is_kubelet_edited: edit(Configuration::Kubelet).is_some(),
+        ..today
     };
 
     let known: HashSet<String> = today.faults().into_iter().map(|finding| finding.fingerprint).collect();
     let mut members = etcd::Members::of(today, first, change.etcd);
     let mut told: BTreeMap<String, Finding> = BTreeMap::new();
     for (index, &step) in steps.iter().enumerate() {
-        let moment = Moment { upgraded_to: step, is_first_step: index == 0, ..first };
+        let moment =
+            Moment { upgraded_to: step, is_first_step: index == 0, is_last_step: index + 1 == steps.len(), ..first };
         let faults =
             moment.faults().into_iter().map(|it| if known.contains(&it.fingerprint) { of_old(it, moment) } else { it });
         let others = [
@@ -128,9 +154,8 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
     let (of_profiles, unseen_profiles) = apparmor::findings(first, subject);
     let mut findings: Vec<Finding> = told.into_values().chain(of_profiles).collect();
     findings.extend(certificates::findings(&after, change.now));
-    findings.extend(options::of_unapplied_kubeadm(first).filter(|_| edited.is_some()));
     findings.sort_by(|a, b| (&a.object, a.code, &a.message).cmp(&(&b.object, b.code, &b.message)));
-    (findings, gaps(first, change).into_iter().chain(unseen_profiles).collect())
+    (findings, gaps::of(first, change).into_iter().chain(unseen_profiles).collect())
 }
 
 /// A fault that is there today does no harm while the program runs, and an upgrade restarts it.
@@ -147,30 +172,6 @@ fn of_old(mut finding: Finding, moment: Moment<'_>) -> Finding {
     } else {
         Finding { outcome: Outcome::AlreadyBroken, ..finding }
     }
-}
-
-fn gaps(first: Moment<'_>, change: &Change) -> Vec<Gap> {
-    let linux = || first.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
-    let restarts = change.to.is_some() || change.etcd.is_some() || first.is_kubelet_edited;
-    let unseen: Vec<String> = linux().filter(|host| host.facts.is_none()).map(|host| host.name.clone()).collect();
-    let message = "node facts (run `kube-rehearse node`)";
-    let is_installers = linux().next().is_some() && linux().all(|host| !first.is_self_managed(host));
-    let missing = match () {
-        () if !restarts => None,
-        () if change.to.is_some() && (is_installers || first.world.distro.replaces_nodes()) => {
-            Some(Gap::plain(GapCode::NodeFacts, "the flags, kernel and runtime that the distribution's upgrade brings"))
-        }
-        () if unseen.len() == linux().count() => Some(Gap::plain(GapCode::NodeFacts, message)),
-        () => Gap::listing(GapCode::NodeFacts, message, unseen),
-    };
-    let unread = linux().flat_map(|host| {
-        let unread = host.facts.iter().flat_map(|facts| &facts.unread);
-        unread.map(|it| format!("{} on {} ({})", it.path, host.name, it.cause))
-    });
-    missing
-        .into_iter()
-        .chain(Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread))
-        .collect()
 }
 
 /// A finding on a host. `cause` tells it from others of its code.

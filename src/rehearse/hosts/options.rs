@@ -23,16 +23,18 @@ pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
 
 fn of_program(moment: Moment<'_>, host: &Host, component: Component, program: &Program) -> Vec<Finding> {
     let config = program.config_version.as_ref().map_or(Value::Null, |version| json!({"apiVersion": version}));
+    let own_release = program.version.as_ref().filter(|_| program.is_edited).and_then(|tag| tag.parse().ok());
+    let target = moment.upgraded_to.or(own_release).unwrap_or(moment.world.version);
     let refused = |flags: &Flags, release| refusals(component, flags, &config, release);
     // A build that runs with a setting has it, whatever upstream's release of that number does.
     let evidently_fine = if program.is_running { refused(&program.flags, moment.world.version) } else { Vec::new() };
     let news = |flags: &Flags| {
-        let mut all = refused(flags, moment.release());
+        let mut all = refused(flags, target);
         all.retain(|it| evidently_fine.iter().all(|fine| fine.setting != it.setting));
         all
     };
-    let report = |refusal, place: &str| finding(host, component, refusal, place, moment.release());
-    let Some(release) = moment.kubeadm_upgrade().filter(|_| !program.is_edited && program.is_static_pod) else {
+    let report = |refusal, place: &str| finding(host, component, refusal, place, target);
+    let Some(release) = moment.kubeadm_rewrite().filter(|_| !program.is_edited && program.is_static_pod) else {
         return news(&program.flags).into_iter().map(|refusal| report(refusal, &program.place)).collect();
     };
     let kept = news(&hosts::kept_by_kubeadm(component.name(), program, moment.kubeadm, release));
@@ -42,11 +44,22 @@ fn of_program(moment: Moment<'_>, host: &Host, component: Component, program: &P
         let finding = Finding { outcome: Outcome::Advice, certain: true, gap: None, ..report(refusal, &program.place) };
         finding.so("kubeadm's configuration does not have it, so the upgrade drops it unless a patch brings it back")
     });
+    let lost =
+        moment.kubeadm.into_iter().flat_map(|kubeadm| hosts::lost_to_kubeadm(component.name(), program, kubeadm));
+    let lost = lost.map(|flag| lost_flag(host, component, flag));
     let place = match moment.kubeadm {
         Some(_) => IN_KUBEADMS_CONFIGURATION.into(),
         None => format!("{} and {IN_KUBEADMS_CONFIGURATION}", program.place),
     };
-    kept.into_iter().map(|refusal| report(refusal, &place)).chain(dropped).collect()
+    kept.into_iter().map(|refusal| report(refusal, &place)).chain(dropped).chain(lost).collect()
+}
+
+fn lost_flag(host: &Host, component: Component, flag: &str) -> Finding {
+    let message =
+        format!("{} loses --{flag}, which is in its manifest and not in kubeadm's configuration", component.name());
+    Finding { outcome: Outcome::Changes, ..on_host(host, Code::FlagDropped, Stage::ControlPlane, flag, message) }
+        .doubted("a patch that is given to kubeadm may bring it back")
+        .fixed_by(format!("add it to {IN_KUBEADMS_CONFIGURATION}, and its file to extraVolumes"))
 }
 
 fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
@@ -60,6 +73,7 @@ fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
     }
     let files = hosts::kubelet_flags(host, moment.kubeadm_upgrade());
     let config_file = host.kubelet().and_then(|it| it.config_path.as_deref()).filter(|_| !moment.is_kubelet_edited);
+    let config_file = moment.shared_config(&kubelet.flags).map(|_| "the kubelet-config ConfigMap").or(config_file);
     let report = |refusal: Refusal| {
         let has_it = |flags: &Flags| match &refusal.setting {
             Setting::Flag(name) => flags.has(name),
@@ -74,7 +88,7 @@ fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
 
 /// Each upgrade stores the configuration anew, so only the first can find it too old.
 pub(super) fn of_kubeadm(moment: Moment<'_>) -> Vec<Finding> {
-    let Some((kubeadm, release)) = moment.kubeadm.zip(moment.upgraded_to).filter(|_| moment.is_first_step) else {
+    let Some((kubeadm, release)) = moment.kubeadm.zip(moment.kubeadm_rewrite()).filter(|_| moment.is_first_step) else {
         return Vec::new();
     };
     let refused =
@@ -83,16 +97,10 @@ pub(super) fn of_kubeadm(moment: Moment<'_>) -> Vec<Finding> {
         let finding = finding(&Host::default(), Component::Kubeadm, refusal, "kubeadm's configuration", release);
         let migrate =
             "run `kubeadm config migrate` with today's kubeadm, and store the result in the kubeadm-config ConfigMap";
-        finding.so("`kubeadm upgrade` stops before it changes anything").fixed_by(migrate)
+        finding.so("kubeadm stops before it changes anything").fixed_by(migrate)
     };
     let unseen = |name: &str| moment.hosts.iter().all(|host| !host.programs.contains_key(name));
     refused.into_iter().map(report).chain(of_extra_flags(kubeadm, release, unseen)).collect()
-}
-
-/// With no upgrade, an edited configuration takes effect when someone has kubeadm write the manifests again.
-pub(super) fn of_unapplied_kubeadm(moment: Moment<'_>) -> impl Iterator<Item = Finding> {
-    let kubeadm = moment.kubeadm.filter(|_| moment.upgraded_to.is_none());
-    kubeadm.into_iter().flat_map(move |kubeadm| of_extra_flags(kubeadm, moment.release(), |_| true))
 }
 
 fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {

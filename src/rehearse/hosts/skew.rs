@@ -23,6 +23,14 @@ fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding>
     let by_kubeadm = moment.kubeadm_upgrade().is_some();
     let oldest = if by_kubeadm { &SKEW.kubeadm } else { &SKEW.policy }.oldest_beside(release);
     let finding = match () {
+        () if version.minor > release.minor => {
+            let message = format!("kubelet {version} is newer than an API server of 1.{}", release.minor);
+            let finding = Finding {
+                outcome: Outcome::Advice,
+                ..on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message)
+            };
+            return Some(finding.fixed_by(format!("bring the control plane to 1.{}", version.minor)));
+        }
         () if version.minor >= oldest => return None,
         () if by_kubeadm => {
             let message =

@@ -32,7 +32,7 @@ const PAGE_SIZE: usize = 500;
 /// A release holds its whole chart, up to a megabyte.
 const HELM_PAGE_SIZE: usize = 25;
 /// ConfigMaps in kube-system that show kubeadm and cluster-autoscaler.
-const MARKERS: [&str; 2] = ["kubeadm-config", "cluster-autoscaler-status"];
+const MARKERS: [&str; 3] = ["kubeadm-config", "kubelet-config", "cluster-autoscaler-status"];
 
 pub(crate) struct Cluster {
     api: Api,
@@ -98,7 +98,7 @@ impl Cluster {
         Ok(part)
     }
 
-    /// We keep their names and the flags that kubeadm adds. Other signs stand in if we may not ask.
+    /// We keep their names and what we read of kubeadm's settings. Other signs stand in if we may not ask.
     async fn look_for_markers(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
         let mut file = recording.map(|recording| recording.start("configmaps")).transpose()?;
         for name in MARKERS {
