@@ -73,7 +73,8 @@ impl Kubelet<'_> {
 
     pub(crate) fn lacks_dockershim(&self) -> Option<&'static str> {
         (self.uses_dockershim() && !self.release.has(Behaviour::Dockershim)).then_some(
-            "the container runtime endpoint address was not specified or empty, use --container-runtime-endpoint to set",
+            "failed to run Kubelet: unable to determine runtime API version: rpc error: code = Unavailable desc = \
+             connection error: desc = \"transport: Error while dialing dial unix: missing address\"",
         )
     }
 

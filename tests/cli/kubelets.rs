@@ -51,6 +51,7 @@ fn runtimes_must_serve_the_kubelets_cri() {
     assert_eq!(upgrade(&[docker()], 23, "").finds(1, UNSUPPORTED).on("a")["certain"], false);
     assert_eq!(upgrade(&[docker().with(socket("/var/run/dockershim.sock"))], 23, "").on("a")["certain"], true);
     upgrade(&[docker().with(socket("unix:///var/run/cri-dockerd.sock"))], 23, "").finds(0, &[]);
+    assert!(upgrade(&[docker()], 23, "").on("a")["message"].as_str().unwrap().contains("dial unix: missing address"));
     upgrade(&[docker()], 24, "").finds(0, &[]);
     upgrade(&[docker()], 23, "--distro eks --psp off").finds(0, &[]);
     assert!(upgrade(&[running_on("containerd://1.5.13")], 25, "").found().contains(&UNSUPPORTED[0].into()));
