@@ -14,6 +14,7 @@ pub(crate) mod json;
 pub(crate) mod live_pod;
 pub(crate) mod node;
 pub(crate) mod node_facts;
+pub(crate) mod node_image;
 pub(crate) mod node_spec;
 pub(crate) mod object;
 pub(crate) mod openshift;

@@ -100,6 +100,7 @@ pub(crate) enum GapCode {
     Schedulers,
     Operators,
     NodeFacts,
+    NodeImages,
     HostFiles,
     Etcd,
     AppArmor,

@@ -21,6 +21,7 @@ mod manifests;
 mod merges;
 mod mock;
 mod node_access;
+mod node_images;
 mod openshift;
 mod operators;
 mod options;

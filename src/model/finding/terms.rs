@@ -131,6 +131,7 @@ named! {
         SwapRefused = "swap-refused",
         RuntimeUnsupported = "runtime-unsupported",
         StaticPodRefused = "static-pod-refused",
+        NodeImageGone = "node-image-gone",
         VersionSkew = "version-skew",
         NodeSpecUnmet = "node-spec-unmet",
         KubeletForbidden = "kubelet-forbidden",

@@ -7,6 +7,7 @@ mod conformance;
 mod etcd;
 mod gaps;
 mod kubelets;
+mod next_image;
 mod options;
 mod runtimes;
 mod scratch;
@@ -140,6 +141,7 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
         let others = [
             members.restart(moment),
             skew::findings(moment),
+            next_image::findings(moment),
             access::findings(today, moment, change),
             conformance::findings(moment, change.node_spec.as_ref()),
             runtimes::findings(moment, subject),
@@ -155,7 +157,10 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
     let mut findings: Vec<Finding> = told.into_values().chain(of_profiles).collect();
     findings.extend(certificates::findings(&after, change.now));
     findings.sort_by(|a, b| (&a.object, a.code, &a.message).cmp(&(&b.object, b.code, &b.message)));
-    (findings, gaps::of(first, change).into_iter().chain(unseen_profiles).collect())
+    (
+        findings,
+        gaps::of(first, change).into_iter().chain(unseen_profiles).chain(next_image::unrecognised(first)).collect(),
+    )
 }
 
 /// A fault that is there today does no harm while the program runs, and an upgrade restarts it.
