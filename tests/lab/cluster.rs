@@ -204,6 +204,15 @@ pub(crate) fn versions(usual: &str) -> Vec<String> {
     std::env::var("LAB_VERSIONS").as_deref().unwrap_or(usual).split_whitespace().map(String::from).collect()
 }
 
+/// For the slowest tests. With `LAB_QUICK` set, only the first and the last.
+pub(crate) fn sampled_versions(usual: &str) -> Vec<String> {
+    let mut all = versions(usual);
+    if std::env::var_os("LAB_QUICK").is_some() && all.len() > 2 {
+        all.drain(1..all.len() - 1);
+    }
+    all
+}
+
 /// Polls until `attempt` succeeds, and fails with its last error if it never does.
 #[track_caller]
 pub(crate) fn eventually<T, E: Display>(mut attempt: impl FnMut() -> Result<T, E>) -> T {
