@@ -18,6 +18,12 @@ impl Error {
         Self { message: message.into(), is_source_failure: true }
     }
 
+    /// At the line that holds this byte of `text`.
+    pub(crate) fn at_offset(file: &str, text: &str, offset: usize, cause: &str) -> Self {
+        let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        Self::at_line(file, line, cause.trim())
+    }
+
     pub(crate) fn in_file(file: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
         Self::new(format!("{file}: {cause}"))
     }

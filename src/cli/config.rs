@@ -83,10 +83,7 @@ impl Config {
             return Ok(Self::default());
         };
         let text = files::read_text(path)?;
-        let at = |offset: usize, cause: &str| {
-            let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-            Error::at_line(&path.display().to_string(), line, cause.trim())
-        };
+        let at = |offset: usize, cause: &str| Error::at_offset(&path.display().to_string(), &text, offset, cause);
         let mut config: Self =
             toml::from_str(&text).map_err(|fault| at(fault.span().map_or(0, |span| span.start), fault.message()))?;
         for ignore in std::mem::take(&mut config.ignore) {

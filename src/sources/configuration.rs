@@ -36,8 +36,7 @@ pub(crate) fn node_spec(path: &Path) -> Result<NodeSpec, Error> {
     let (text, name) = (files::read_text(path)?, path.display().to_string());
     let spec: NodeSpec = if path.extension().is_some_and(|extension| extension == "toml") {
         toml::from_str(&text).map_err(|fault| {
-            let before = text.bytes().take(fault.span().map_or(0, |span| span.start));
-            Error::at_line(&name, 1 + before.filter(|byte| *byte == b'\n').count(), fault.message().trim())
+            Error::at_offset(&name, &text, fault.span().map_or(0, |span| span.start), fault.message())
         })?
     } else {
         serde_json::from_value(files::parse_one(&name, &text)?).map_err(|fault| {

@@ -1,5 +1,6 @@
 //! Restarts etcd's members one at a time, in the order of their nodes' names.
 
+use super::options::IN_KUBEADMS_CONFIGURATION;
 use super::{Moment, on_host, undecided};
 use crate::change::hosts;
 use crate::model::etcd::{ETCD, EtcdVersion};
@@ -129,10 +130,9 @@ impl Member<'_> {
     fn flags(&self, moment: Moment<'_>, target: EtcdVersion) -> Vec<Finding> {
         let rewritten = moment.kubeadm_rewrite().filter(|_| self.program.is_static_pod && !self.program.is_edited);
         let (flags, place) = match rewritten {
-            Some(release) => (
-                hosts::kept_by_kubeadm("etcd", self.program, moment.kubeadm, release),
-                "extraArgs in the kubeadm-config ConfigMap",
-            ),
+            Some(release) => {
+                (hosts::kept_by_kubeadm("etcd", self.program, moment.kubeadm, release), IN_KUBEADMS_CONFIGURATION)
+            }
             None => (self.program.flags.clone(), self.program.place.as_str()),
         };
         let is_new = |name: &str| {

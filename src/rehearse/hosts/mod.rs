@@ -21,7 +21,7 @@ use super::state::Replacing;
 use crate::change::{Change, hosts};
 use crate::model::configuration::{Configuration, SHARED_KUBELET_CONFIG};
 use crate::model::distro::Distro;
-use crate::model::finding::{Cause, Code, Evidence, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Cause, Code, Evidence, Finding, Outcome, Role, Stage};
 use crate::model::flags::Flags;
 use crate::model::host::Host;
 use crate::model::report::Gap;
@@ -101,7 +101,9 @@ pub(super) struct Subject<'a> {
 
 pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec<Finding>, Vec<Gap>) {
     let Subject { today: world, applied, change, .. } = *subject;
-    let (before, after) = (Host::all(&world.objects), hosts::edited(Host::all(&applied.objects), &change.edits));
+    let before = Host::all(&world.objects);
+    let unedited = if change.has_manifests() { Host::all(&applied.objects) } else { before.clone() };
+    let after = hosts::edited(unedited, &change.edits);
     let edit = |kind| change.edits.iter().rfind(|edit| Configuration::of(&edit.key) == Some(kind));
     let stored = Configuration::Kubeadm.find(&world.objects).map(|it| it.value());
     let edited = edit(Configuration::Kubeadm).map(|it| it.value());
@@ -200,8 +202,5 @@ fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, 
 fn undecided(host: &Host, stage: Stage, what: &str, message: impl Into<String>) -> Finding {
     let finding =
         Finding::unknown(Code::NodeFactsUnknown, stage, &host.key(), format!("node-facts:{what}"), message.into());
-    Finding {
-        fix: Some(Fix::new("run `kube-rehearse node` there as root, and add its output to the input")),
-        ..finding
-    }
+    finding.fixed_by("run `kube-rehearse node` there as root, and add its output to the input")
 }

@@ -12,7 +12,7 @@ use crate::model::options::{Component, Setting};
 use crate::model::version::Version;
 use crate::simulate::options::{Refusal, refusals};
 
-const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigMap";
+pub(super) const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigMap";
 
 pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
     let judged = host.programs.iter().filter(|(_, program)| program.is_edited || moment.is_self_managed(host));
