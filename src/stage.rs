@@ -101,7 +101,9 @@ impl<'a> Stage<'a> {
         rehearsal: &Rehearsal,
         mut findings: Vec<Finding>,
     ) -> Result<Report, Error> {
-        let (terms, Detected { world, psp_basis, assumptions, gaps }) = (self.terms, &self.detected);
+        let (terms, Detected { world, psp_basis, assumptions, gaps, unjudged, .. }) = (self.terms, &self.detected);
+        findings.extend(unjudged.iter().cloned());
+        findings.sort_by_key(|finding| finding.outcome);
         let mut assumptions = assumptions.clone();
         if world.version.has(Behaviour::Psp) && world.distro != Distro::Openshift {
             let state = if world.plugins.psp { "on" } else { "off" };

@@ -101,10 +101,11 @@ impl Check {
             .is_live
             .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))
             .transpose()?;
-        let inventory = match &cluster {
+        let mut inventory = match &cluster {
             Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?.with(files)?,
             None => files.unwrap_or_default(),
         };
+        inventory.source.paths = self.cluster.iter().map(Input::name).collect();
         Ok((inventory, cluster))
     }
 

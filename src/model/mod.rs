@@ -49,6 +49,7 @@ pub(crate) mod pattern;
 pub(crate) mod plan;
 pub(crate) mod plural;
 pub(crate) mod pod;
+pub(crate) mod pod_status;
 pub(crate) mod progress;
 pub(crate) mod provider;
 pub(crate) mod quantity;

@@ -6,19 +6,18 @@ use super::definition::{self, Definition};
 use super::flags::Flags;
 use super::json::Value;
 use super::object::{Key, LAST_APPLIED, take_managers};
-use super::{api_use, apis, karpenter, openshift, pod, resources};
+use super::{api_use, apis, karpenter, openshift, pod, pod_status, resources};
 
 /// Stands for a value that was there, which is not the same as none.
 pub(crate) const REDACTED: &str = "<redacted>";
 
 /// Every string under a field of one of these names goes.
-const FREE_FORM: [&str; 14] = [
+const FREE_FORM: [&str; 13] = [
     "args",
     "binaryData",
     "clusterID",
     "command",
     "data",
-    "message",
     "options",
     "repository",
     "runAsUserName",
@@ -138,7 +137,10 @@ pub(crate) fn redact_fields(value: &mut Value) {
     for (name, field) in fields.iter_mut() {
         match name {
             "annotations" => redact_annotations(field),
-            "message" if is_kubelets_refusal(field.text()) => {}
+            "message" => match pod_status::quotable(field.text()) {
+                Some(harmless) => *field = harmless.into(),
+                None => erase(field),
+            },
             "httpGet" => {
                 field.get_mut("path").into_iter().for_each(erase);
                 redact_fields(field);
@@ -175,11 +177,6 @@ fn erase(value: &mut Value) {
         Value::Object(fields) => fields.values_mut().for_each(erase),
         _ => {}
     }
-}
-
-/// It shows the image's user.
-fn is_kubelets_refusal(message: &str) -> bool {
-    message.starts_with("container has runAsNonRoot and image")
 }
 
 fn redact_annotations(annotations: &mut Value) {

@@ -53,6 +53,25 @@ pub(crate) struct ChangeSummary {
     pub(crate) etcd: Option<EtcdVersion>,
 }
 
+/// Where the cluster's objects came from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Source {
+    /// The kubeconfig's context, for a live cluster.
+    pub(crate) context: Option<String>,
+    /// The files and folders, as they were named.
+    pub(crate) paths: Vec<String>,
+    /// When the snapshot was taken; the oldest, if there are several.
+    pub(crate) snapshot_taken: Option<jiff::Timestamp>,
+}
+
+impl Source {
+    pub(crate) fn absorb(&mut self, part: Self) {
+        self.context = self.context.take().or(part.context);
+        self.paths.extend(part.paths);
+        self.snapshot_taken = self.snapshot_taken.into_iter().chain(part.snapshot_taken).min();
+    }
+}
+
 /// A finding that the team has accepted.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -51,7 +51,7 @@ impl Reply {
 
 impl Server {
     pub(super) fn connect(connection: &Connection) -> Result<Self, Error> {
-        let (client, address, _) = block_on(connect::client(connection))?;
+        let connect::Connected { client, server: address, .. } = block_on(connect::client(connection))?;
         Ok(Self { client, address, timeout: connection.timeout(), patience: OnceLock::new() })
     }
 

@@ -15,7 +15,7 @@ use crate::model::image::{Images, Sighting};
 use crate::model::live_pod::LivePod;
 use crate::model::object::{Key, Object};
 use crate::model::objects::Objects;
-use crate::model::report::{Gap, GapCode};
+use crate::model::report::{Gap, GapCode, Source};
 use crate::model::resources::Unlisted;
 use crate::model::version::Version;
 use crate::model::workload::Kind;
@@ -28,6 +28,7 @@ pub(crate) struct Inventory {
     pub(crate) api_uses: Vec<ApiUse>,
     pub(crate) images: Images,
     pub(crate) version: Option<ServerVersion>,
+    pub(crate) source: Source,
     /// It comes from listing a cluster, so a kind with no objects has none, unless it is in `unlisted`.
     pub(crate) is_listed: bool,
     pub(crate) unlisted: Vec<Unlisted>,
@@ -91,6 +92,7 @@ impl Inventory {
         part.pods.into_iter().for_each(|pod| self.add_pod(pod, Vec::new()));
         self.api_uses.extend(part.api_uses);
         self.images.extend(part.images);
+        self.source.absorb(part.source);
         self.is_listed |= part.is_listed;
         self.unlisted.extend(part.unlisted);
         self.listed.extend(part.listed);

@@ -177,7 +177,7 @@ fn read_index(folder: &Path) -> Result<Index, Error> {
 }
 
 pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
-    let Index { contents, listed, .. } = read_index(folder)?;
+    let Index { contents, listed, taken, .. } = read_index(folder)?;
     // An earlier release did not ask for these, which is not the same as there being none.
     let is_known = |name: &String| listed.contains_key(name) || contents.unlisted.iter().any(|it| it.resource == *name);
     let never_asked = resources::all().iter().filter(|resource| resource.always_served && !is_known(&resource.name));
@@ -208,6 +208,8 @@ pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
         return Err(Error::in_file(place, "the snapshot is damaged: this is no object"));
     }
     inventory.add_version(contents.server_version, folder.join(INDEX).display().to_string())?;
+    let undated = |cause| Error::in_file(folder.join(INDEX).display(), format!("the snapshot is damaged: {cause}"));
+    inventory.source.snapshot_taken = Some(taken.parse::<jiff::Timestamp>().map_err(undated)?);
     inventory.is_listed = true;
     let is_whole = |name: &String| !contents.unlisted.iter().any(|it| it.resource == *name);
     inventory.listed = listed.into_keys().filter(is_whole).collect();

@@ -3,11 +3,16 @@
 use crate::model::pattern::fits;
 
 /// One that ends in a colon is followed by its subject.
-const NAMES: [&str; 29] = [
+const NAMES: [&str; 34] = [
     "list:",
     "image:",
     "template",
     "audit-log",
+    "file:",
+    "rendering:",
+    "definition:",
+    "workloads",
+    "helm-release:",
     "policies",
     "psp-plugin",
     "psp-order",

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::{Request, StatusCode, header};
 use kube::Client;
 
-use super::connect::{self, Connection};
+use super::connect::{self, Connected, Connection};
 use super::exchange::{Answer, exchange};
 use crate::error::Error;
 use crate::model::json::Value;
@@ -27,6 +27,7 @@ const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s
 
 pub(super) struct Api {
     client: Client,
+    pub(super) context: String,
     pub(super) server: String,
     proxy: Option<String>,
     timeout: Duration,
@@ -68,9 +69,9 @@ enum Ask<'a> {
 
 impl Api {
     pub(super) async fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
-        let (client, server, proxy) = connect::client(connection).await?;
+        let Connected { client, context, server, proxy } = connect::client(connection).await?;
         let timeout = connection.timeout();
-        Ok(Self { client, server, proxy, timeout, failures_in_a_row: AtomicU32::new(0), progress })
+        Ok(Self { client, context, server, proxy, timeout, failures_in_a_row: AtomicU32::new(0), progress })
     }
 
     pub(super) async fn json(&self, path: &str) -> Result<Value, Fault> {

@@ -36,9 +36,17 @@ impl Connection {
     }
 }
 
-/// A client, and the addresses of its server and proxy.
-pub(crate) async fn client(connection: &Connection) -> Result<(Client, String, Option<String>), Error> {
-    let mut config = config(connection)?;
+pub(crate) struct Connected {
+    pub(crate) client: Client,
+    /// The kubeconfig's context, or `in-cluster` for a pod's own service account.
+    pub(crate) context: String,
+    /// The addresses of the server and the proxy.
+    pub(crate) server: String,
+    pub(crate) proxy: Option<String>,
+}
+
+pub(crate) async fn client(connection: &Connection) -> Result<Connected, Error> {
+    let (mut config, context) = config(connection)?;
     if connection.as_user.is_some() {
         config.auth_info.impersonate.clone_from(&connection.as_user);
         config.auth_info.impersonate_groups = Some(connection.as_groups.clone()).filter(|groups| !groups.is_empty());
@@ -56,7 +64,7 @@ pub(crate) async fn client(connection: &Connection) -> Result<(Client, String, O
         Err(_) => Err(format!("the credential plugin gave no answer in {patience:?}")),
     };
     let client = client.map_err(|cause| Error::source_failed(format!("cannot log in to {server}: {cause}")))?;
-    Ok((client, server, proxy))
+    Ok(Connected { client, context, server, proxy })
 }
 
 /// With no password in it.
@@ -65,7 +73,8 @@ fn address(url: &http::Uri) -> String {
     format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
 }
 
-fn config(connection: &Connection) -> Result<Config, Error> {
+/// With the name of its context.
+fn config(connection: &Connection) -> Result<(Config, String), Error> {
     let Some(kubeconfig) = kubeconfig(connection)? else {
         let mut config = Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
             Error::new(
@@ -73,7 +82,7 @@ fn config(connection: &Connection) -> Result<Config, Error> {
             )
         })?;
         config.proxy_url = proxy::choose(&config.cluster_url, None)?;
-        return Ok(config);
+        return Ok((config, "in-cluster".into()));
     };
     context::config(&kubeconfig, connection.context.as_deref())
 }

@@ -11,7 +11,7 @@ use rustls_pki_types::pem::PemObject;
 use super::proxy;
 use crate::error::Error;
 
-pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<Config, Error> {
+pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<(Config, String), Error> {
     let names = Vec::from_iter(kubeconfig.contexts.iter().map(|context| context.name.as_str())).join(", ");
     let name = chosen
         .or(kubeconfig.current_context.as_deref())
@@ -38,7 +38,7 @@ pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<Co
     if let Some(plugin) = config.auth_info.exec.as_mut().filter(|plugin| plugin.provide_cluster_info) {
         plugin.cluster = Some(loaded);
     }
-    Ok(config)
+    Ok((config, name.into()))
 }
 
 fn certificates(pem: &[u8]) -> Result<Vec<Vec<u8>>, Error> {

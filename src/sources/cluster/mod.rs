@@ -64,6 +64,7 @@ impl Cluster {
         network::block_on(async {
             let version = api.json("/version").await.map_err(|fault| cannot("read the version of", api, fault))?;
             let mut inventory = Inventory { is_listed: true, ..Inventory::default() };
+            inventory.source.context = Some(api.context.clone());
             inventory.add_version(version["gitVersion"].text().into(), api.server.clone())?;
             api.progress.tell(Note::Event(&format!("Reading {} ({})", api.server, version["gitVersion"].text())));
 

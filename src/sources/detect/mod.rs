@@ -10,13 +10,14 @@ use self::api_server::ApiServer;
 use super::inventory::Inventory;
 use crate::error::Error;
 use crate::model::distro::Distro;
+use crate::model::finding::Finding;
 use crate::model::json::Value;
 use crate::model::node_facts::{self, NodeFacts};
 use crate::model::objects::Objects;
 use crate::model::openshift::ADMITTED_BY;
 use crate::model::pod;
 use crate::model::releases::RELEASES;
-use crate::model::report::{Gap, GapCode};
+use crate::model::report::{Gap, GapCode, Source};
 use crate::model::resources::{Needed, Unlisted};
 use crate::model::version::Version;
 use crate::model::world::{Plugins, World};
@@ -39,6 +40,9 @@ pub(crate) struct Detected {
     pub(crate) psp_basis: String,
     pub(crate) assumptions: Vec<String>,
     pub(crate) gaps: Vec<Gap>,
+    /// An unknown for each part of the input that no rehearsal can judge.
+    pub(crate) unjudged: Vec<Finding>,
+    pub(crate) source: Source,
 }
 
 pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected, Error> {
@@ -121,7 +125,7 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
         now: jiff::Timestamp::now(),
         has_new_nodes: false,
     };
-    Ok(Detected { world, psp_basis, assumptions, gaps })
+    Ok(Detected { world, psp_basis, assumptions, gaps, unjudged: Vec::new(), source: inventory.source })
 }
 
 /// With the basis for PodSecurityPolicy's being on or off.

@@ -1,0 +1,1 @@
+//! Input as everyday tools print it.

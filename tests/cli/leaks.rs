@@ -1,0 +1,1 @@
+//! No secret reaches a snapshot, a report or an error.

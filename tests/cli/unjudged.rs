@@ -1,0 +1,1 @@
+//! Input that was not judged never passes.

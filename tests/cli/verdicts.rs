@@ -1,0 +1,1 @@
+//! What the headline and the exit code promise.
