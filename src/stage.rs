@@ -16,7 +16,7 @@ use crate::model::report::{self, ChangeSummary, Gap, Report};
 use crate::model::tables::Tables;
 use crate::model::target::Target;
 use crate::model::world::World;
-use crate::rehearse::{self, Rehearsal};
+use crate::rehearse::{self, Rehearsal, snapshot_age};
 use crate::sources::access::Access;
 use crate::sources::cluster::Cluster;
 use crate::sources::detect::Detected;
@@ -101,9 +101,10 @@ impl<'a> Stage<'a> {
         rehearsal: &Rehearsal,
         mut findings: Vec<Finding>,
     ) -> Result<Report, Error> {
-        let (terms, Detected { world, psp_basis, assumptions, gaps, unjudged, .. }) = (self.terms, &self.detected);
+        let (terms, Detected { world, psp_basis, assumptions, gaps, unjudged, source }) = (self.terms, &self.detected);
         findings.extend(unjudged.iter().cloned());
-        findings.sort_by_key(|finding| finding.outcome);
+        findings.extend(snapshot_age::finding(source, change.now));
+        findings.sort_by_key(Finding::rank);
         let mut assumptions = assumptions.clone();
         if world.version.has(Behaviour::Psp) && world.distro != Distro::Openshift {
             let state = if world.plugins.psp { "on" } else { "off" };
@@ -123,6 +124,8 @@ impl<'a> Stage<'a> {
             from: world.version,
             to: change.to.unwrap_or(world.version),
             verdict: report::verdict(&findings, terms.fail_on),
+            source: source.clone(),
+            time: change.now,
             distro: world.distro,
             data_date: Tables::shipped_date(),
             change: ChangeSummary {

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use self::proof::{Proposal, Prover};
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::finding::{Finding, Outcome};
+use crate::model::finding::Finding;
 use crate::model::plan::Plan;
 use crate::model::remedy::{Action, Edit, Remedy};
 use crate::model::report::SCHEMA;
@@ -50,7 +50,7 @@ pub(crate) fn plan(check: &Check, wishes: Wishes) -> Result<(Plan, World), Error
 
     let report = prover.report()?;
     let left: HashSet<_> = report.findings.iter().map(proof::identity).collect();
-    let is_cleared = |it: &Finding| it.outcome != Outcome::Advice && !left.contains(&proof::identity(it));
+    let is_cleared = |it: &Finding| !it.outcome.is_warning() && !left.contains(&proof::identity(it));
     let cleared = original.into_iter().filter(is_cleared).collect();
     let (remedies, mut rejected) = prover.finish();
     rejected.retain(|(clears, _)| {

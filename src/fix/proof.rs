@@ -290,7 +290,7 @@ fn harms<'a>(known: &[Finding], found: &'a [Finding]) -> Vec<&'a Finding> {
         };
         let has_failed = earlier.iter().any(|old| matches!(old.outcome, Outcome::Breaks | Outcome::AlreadyBroken));
         match finding.outcome {
-            Outcome::Advice => false,
+            Outcome::AtRisk | Outcome::Advice => false,
             Outcome::Disrupts | Outcome::Changes if has_failed => false,
             _ => !earlier.iter().any(is_same) && !codes(finding).iter().all(was_hidden),
         }

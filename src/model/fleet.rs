@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -53,6 +54,10 @@ pub(crate) struct Digest {
     pub(crate) to: String,
     pub(crate) distro: String,
     verdict: String,
+    /// A stored report may lack these two.
+    time: Option<String>,
+    #[serde(default)]
+    source: Source,
     pub(crate) scope: Option<String>,
     pub(crate) workloads: usize,
     pub(crate) suppressed: Vec<IgnoredAny>,
@@ -60,10 +65,39 @@ pub(crate) struct Digest {
     pub(crate) not_checked: Vec<IgnoredAny>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Source {
+    context: Option<String>,
+    paths: Vec<String>,
+    snapshot_taken: Option<String>,
+}
+
+impl Digest {
+    pub(crate) fn time(&self) -> Option<Timestamp> {
+        self.time.as_ref()?.parse().ok()
+    }
+
+    pub(crate) fn snapshot_taken(&self) -> Option<Timestamp> {
+        self.source.snapshot_taken.as_ref()?.parse().ok()
+    }
+
+    /// Its context, or else its paths.
+    pub(crate) fn source(&self) -> String {
+        self.source.context.clone().unwrap_or_else(|| self.source.paths.join(", "))
+    }
+
+    pub(crate) fn has_undeployed(&self) -> bool {
+        self.findings.iter().any(|entry| entry.undeployed)
+    }
+}
+
 #[derive(Deserialize)]
 struct Entry {
     code: String,
     outcome: String,
+    #[serde(default)]
+    undeployed: bool,
     message: String,
     object: Subject,
     caused_by: Vec<Reason>,

@@ -1,9 +1,46 @@
 //! What we keep of a Helm release. Its values and rendered objects may hold secrets, so only names stay.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::finding::{Manager, Tool};
+use super::json::Value;
 use super::object::Key;
+
+/// The resources in which Helm keeps its records.
+pub(crate) const STORES: [&str; 2] = ["configmaps", "secrets"];
+/// Helm annotates all that it deploys with these.
+pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ReleaseName {
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl ReleaseName {
+    /// The release that deployed an object.
+    pub(crate) fn marked_on(metadata: &Value) -> Option<Self> {
+        let annotations = &metadata["annotations"];
+        let namespace = annotations[RELEASE_NAMESPACE].as_str().unwrap_or(metadata["namespace"].text());
+        Some(Self { namespace: namespace.into(), name: annotations[RELEASE_NAME].as_str()?.into() })
+    }
+
+    /// From an entry of a snapshot's `unreadable_helm_releases`, such as `Secret shop/sh.helm.release.v1.web.v3 (why)`.
+    pub(crate) fn of_unreadable(entry: &str) -> Self {
+        let (namespace, record) = entry.split(' ').nth(1).and_then(|it| it.split_once('/')).unwrap_or(("", entry));
+        let name = record.trim_start_matches("sh.helm.release.v1.");
+        Self { namespace: namespace.into(), name: name.rsplit_once(".v").map_or(name, |(name, _)| name).into() }
+    }
+}
+
+impl fmt::Display for ReleaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Release {
@@ -25,6 +62,10 @@ pub(crate) struct Rendered {
 }
 
 impl Release {
+    pub(crate) fn full_name(&self) -> ReleaseName {
+        ReleaseName { namespace: self.namespace.clone(), name: self.name.clone() }
+    }
+
     pub(crate) fn manager(&self) -> Manager {
         let manager = Manager::new(Tool::Helm, &self.name, Some(&self.namespace));
         Manager { chart: Some(self.chart.clone()), revision: Some(self.revision), ..manager }

@@ -31,7 +31,7 @@ pub(crate) struct Histories<'a>(HashMap<&'a Key, Vec<&'a Arc<Object>>>);
 impl<'a> Histories<'a> {
     pub(crate) fn of(objects: &'a Objects) -> Self {
         let mut records: HashMap<_, Vec<_>> = HashMap::default();
-        for record in objects.of_kind("ReplicaSet").chain(objects.of_kind("ControllerRevision")) {
+        for record in objects.of_kind("ReplicaSet").chain(objects.for_hints("", "ControllerRevision")) {
             record.owner.iter().for_each(|owner| records.entry(owner).or_default().push(record));
         }
         Self(records)

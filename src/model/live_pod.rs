@@ -8,6 +8,7 @@ use super::karpenter::DO_NOT_DISRUPT;
 use super::object::{self, Key};
 use super::openshift::{ADMITTED_BY, REQUIRED_SCC};
 use super::pod::{self, TOKEN_PATH};
+use super::pod_status::Trouble;
 use super::redact::REDACTED;
 
 pub(crate) const TOKEN_PREFIX: &str = "kube-api-access-";
@@ -21,6 +22,8 @@ pub(crate) struct LivePod {
     pub(crate) node: Option<Arc<str>>,
     pub(crate) phase: Phase,
     pub(crate) is_ready: bool,
+    /// Why it is not ready, where its status says.
+    pub(crate) trouble: Option<Arc<Trouble>>,
     pub(crate) is_terminating: bool,
     /// Labels, annotations and spec, without what differs from one replica to the next.
     pub(crate) shape: Arc<str>,
@@ -49,12 +52,14 @@ impl LivePod {
     }
 
     pub(crate) fn new(key: &Key, pod: Value) -> Self {
+        let is_ready = is_ready(&pod);
         Self {
             owner: Arc::new(object::controller(&pod, &key.namespace).unwrap_or_else(|| key.clone())),
             name: key.name.clone(),
             node: pod["spec"]["nodeName"].as_str().filter(|name| !name.is_empty()).map(Arc::from),
             phase: Phase::of(&pod),
-            is_ready: is_ready(&pod),
+            is_ready,
+            trouble: if is_ready { None } else { Trouble::of(&pod).map(Arc::new) },
             is_terminating: !pod["metadata"]["deletionTimestamp"].is_null(),
             shape: json::compact(&shape(pod)),
         }

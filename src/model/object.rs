@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::custom_workload;
 use super::json::{self, Part, Value};
 
 pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -165,14 +166,19 @@ impl Object {
                 value.remove(content);
             }
         }
-        Self {
+        let mut object = Self {
             owner: controller(&value, &key.namespace),
             from_server: is_from_server(&value),
             key,
             origin,
             compact: json::compact(&value),
             managers: managers.map(|list| list.to_string().into()),
+        };
+        // Nothing else shows that a custom kind has namespaces.
+        if object.key.namespace.is_empty() && !object.from_server && !custom_workload::templates(&object).is_empty() {
+            object.key.namespace = "default".into();
         }
+        object
     }
 
     pub(crate) fn value(&self) -> Value {

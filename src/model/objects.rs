@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::json::Value;
 use super::object::{Key, Object, Origin};
+use super::reads::Reads;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Objects {
@@ -23,11 +24,32 @@ pub(crate) struct Objects {
     shadowed: BTreeMap<Key, Vec<Arc<Object>>>,
     /// Only a deletion tells us that an object is absent: files may simply leave it out.
     deleted: BTreeMap<Key, Option<Arc<Object>>>,
+    /// Shared with every copy, so it covers each step of a change.
+    reads: Option<Arc<Reads>>,
 }
 
 impl Objects {
+    pub(crate) fn watch(&mut self, reads: Reads) {
+        self.reads = Some(Arc::new(reads));
+    }
+
+    /// Whether something has looked among the objects of a resource that is watched.
+    pub(crate) fn was_searched_for(&self, resource: &str) -> bool {
+        self.reads.as_ref().is_some_and(|reads| reads.includes(resource))
+    }
+
+    fn note_read(&self, group: &str, kind: &str) {
+        if let Some(reads) = &self.reads {
+            reads.note(group, kind);
+        }
+    }
+
     pub(crate) fn get(&self, key: &Key) -> Option<&Arc<Object>> {
-        self.by_key.get(key).map(|it| &it.0)
+        let found = self.by_key.get(key).map(|it| &it.0);
+        if found.is_none() {
+            self.note_read(&key.group, &key.kind);
+        }
+        found
     }
 
     pub(crate) fn find(&self, kind: &str, namespace: &str, name: &str) -> Option<&Arc<Object>> {
@@ -46,6 +68,7 @@ impl Objects {
 
     /// Those of one kind in one namespace. `like` has no name.
     pub(crate) fn beside(&self, like: Key) -> impl Iterator<Item = &Arc<Object>> {
+        self.note_read(&like.group, &like.kind);
         let from_first = self.starting_at(like.clone());
         let is_beside =
             move |key: &Key| (&key.group, &key.kind, &key.namespace) == (&like.group, &like.kind, &like.namespace);
@@ -54,6 +77,12 @@ impl Objects {
 
     /// The objects of a kind outside the built-in groups.
     pub(crate) fn of_group<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Arc<Object>> {
+        self.note_read(group, kind);
+        self.for_hints(group, kind)
+    }
+
+    /// The same, for a reader that yields no more than advice or a risk, so that the verdict stands without the list.
+    pub(crate) fn for_hints<'a>(&'a self, group: &'a str, kind: &'a str) -> impl Iterator<Item = &'a Arc<Object>> {
         let from_first = self.starting_at(Key { group: group.into(), ..Key::built_in(kind, "", "") });
         from_first.take_while(move |it| (&*it.key.group, &*it.key.kind) == (group, kind))
     }

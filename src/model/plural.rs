@@ -10,6 +10,15 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {}", plural(noun, count))
 }
 
+/// In whole days, hours or minutes.
+pub(crate) fn time_span(span: jiff::SignedDuration) -> String {
+    match usize::try_from(span.as_mins()).unwrap_or(0) {
+        minutes @ ..60 => counted(minutes, "minute"),
+        minutes @ ..1440 => counted(minutes / 60, "hour"),
+        minutes => counted(minutes / 1440, "day"),
+    }
+}
+
 pub(crate) fn listed(items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
     let hidden = items.len().saturating_sub(most);
     let names = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use jiff::Timestamp;
+use serde::{Serialize, Serializer};
 
 use super::distro::Distro;
 use super::etcd::EtcdVersion;
@@ -22,6 +23,11 @@ pub struct Report {
     /// The same as `from` when there is no upgrade.
     pub(crate) to: Version,
     pub(crate) verdict: Verdict,
+    pub(crate) source: Source,
+    /// When the rehearsal ran.
+    #[serde(serialize_with = "to_the_second")]
+    #[cfg_attr(test, schemars(with = "String"))]
+    pub(crate) time: Timestamp,
     pub(crate) distro: Distro,
     /// Of the shipped tables of node images, add-ons and defects.
     pub(crate) data_date: String,
@@ -54,14 +60,28 @@ pub(crate) struct ChangeSummary {
 }
 
 /// Where the cluster's objects came from.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Source {
     /// The kubeconfig's context, for a live cluster.
     pub(crate) context: Option<String>,
     /// The files and folders, as they were named.
     pub(crate) paths: Vec<String>,
     /// When the snapshot was taken; the oldest, if there are several.
-    pub(crate) snapshot_taken: Option<jiff::Timestamp>,
+    #[serde(serialize_with = "to_the_second_if_any")]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub(crate) snapshot_taken: Option<Timestamp>,
+}
+
+fn to_the_second<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&time.strftime("%FT%TZ"))
+}
+
+fn to_the_second_if_any<S: Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+    match time {
+        Some(time) => to_the_second(time, serializer),
+        None => serializer.serialize_none(),
+    }
 }
 
 impl Source {
@@ -188,17 +208,20 @@ impl Report {
         &self.findings
     }
 
-    /// Whether a finding with this outcome makes the exit code 1.
-    pub(crate) fn fails_on(&self, outcome: Outcome) -> bool {
-        outcome == Outcome::Breaks || self.fail_on.contains(&outcome)
+    /// Whether this finding makes the exit code 1.
+    pub(crate) fn fails_on(&self, finding: &Finding) -> bool {
+        finding.fails(&self.fail_on)
+    }
+
+    pub(crate) fn has(&self, outcome: Outcome) -> bool {
+        self.findings.iter().any(|finding| finding.outcome == outcome)
     }
 }
 
 pub(crate) fn verdict(findings: &[Finding], fail_on: &[Outcome]) -> Verdict {
-    let any = |outcome: &Outcome| findings.iter().any(|finding| finding.outcome == *outcome);
-    if any(&Outcome::Breaks) || fail_on.iter().any(any) {
+    if findings.iter().any(|finding| finding.fails(fail_on)) {
         Verdict::Breaks
-    } else if any(&Outcome::Unknown) {
+    } else if findings.iter().any(|finding| finding.outcome == Outcome::Unknown) {
         Verdict::Incomplete
     } else {
         Verdict::Safe

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
+use super::object::Key;
 use super::{calls, data, node_facts};
 
 #[derive(Deserialize)]
@@ -36,6 +37,13 @@ pub(crate) enum Needed {
     Never,
 }
 
+impl Resource {
+    /// Its group and kind, as its objects' keys have them.
+    pub(crate) fn key(&self) -> Key {
+        Key::new(&format!("{}/v1", self.groups[0]), &self.kind, "", "")
+    }
+}
+
 pub(crate) fn all() -> &'static [Resource] {
     static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../data/resources.toml")));
     &TABLE.resources
@@ -60,6 +68,10 @@ pub(crate) enum Failure {
 }
 
 impl Unlisted {
+    pub(crate) fn known(&self) -> Option<&'static Resource> {
+        all().iter().find(|known| known.name == self.resource)
+    }
+
     pub(crate) fn needed(&self) -> Needed {
         let known = all().iter().find(|known| known.name == self.resource);
         known.filter(|_| self.cause != Failure::NotSaved).map_or(Needed::Never, |known| known.needed)

@@ -1,11 +1,14 @@
 //! Finds the workloads in a World: each source of new pods, under the owner that a person edits.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
+use super::custom_workload::{self, is_rollout};
 use super::defaults;
 use super::history;
 use super::json::{self, Part, Value, json};
@@ -14,6 +17,8 @@ use super::object::{Key, LAST_APPLIED, Object};
 use super::objects::Objects;
 use super::openshift::ADMITTED_BY;
 use super::pod;
+use super::pod_status::Trouble;
+use super::readiness;
 use super::redact::{REDACTED, redact};
 use super::rollout;
 use super::world::World;
@@ -42,6 +47,10 @@ const KINDS: [Kind; 9] = [
     Kind { name: "StatefulSet", template: "/spec/template", controller: Some("statefulset-controller") },
     POD,
 ];
+
+/// The kinds that keep a number of replicas.
+pub(crate) const SCALED: [&str; 5] =
+    ["Deployment", "DeploymentConfig", "ReplicaSet", "ReplicationController", "StatefulSet"];
 
 /// The kinds that are only copies of their owner's template.
 const STAMPED_OUT: [(&str, &str); 3] =
@@ -77,6 +86,8 @@ pub(crate) struct Workload {
     pub(crate) owner: Key,
     pub(crate) definition: Option<Arc<Object>>,
     template: Part,
+    /// Where the template is in its definition.
+    pointer: Cow<'static, str>,
     /// The template is a pod that admission has already changed, since the original is not in the input.
     pub(crate) rebuilt_from_pod: bool,
     pub(crate) controller: Option<&'static str>,
@@ -85,6 +96,8 @@ pub(crate) struct Workload {
     pub(crate) reports_ready_pods: bool,
     /// The shape of one of its pods that runs today.
     pub(crate) running: Option<Arc<str>>,
+    /// Why none of its pods is ready today.
+    pub(crate) down: Option<Arc<Trouble>>,
     /// The change alters its template, so the running pod says nothing about the next.
     pub(crate) edited: bool,
 }
@@ -151,39 +164,80 @@ impl Workload {
             .map(String::from)
     }
 
-    pub(crate) fn template_pointer(&self) -> &'static str {
-        Kind::of(&self.id.source).map_or("", |kind| kind.template)
+    pub(crate) fn template_pointer(&self) -> &str {
+        &self.pointer
+    }
+
+    /// Whether its template has met no server: the change brings it, or it is a manifest with no pods.
+    pub(crate) fn is_undeployed(&self) -> bool {
+        let is_manifest = self.definition.as_ref().is_some_and(|it| !it.from_server);
+        self.edited || (is_manifest && !self.runs_today() && self.down.is_none())
+    }
+
+    /// Whether its definition keeps a number of replicas, which is one unless it says otherwise.
+    pub(crate) fn is_scaled(&self) -> bool {
+        let source = &self.id.source;
+        let counts_this_template = self.replicas.is_some() && !source.group.is_empty();
+        self.definition.is_some()
+            && (SCALED.iter().any(|kind| source.is(kind)) || is_rollout(source) || counts_this_template)
     }
 
     /// The workload that an object defines, or `None` if it will make no more pods.
     pub(crate) fn defined_by(object: &Arc<Object>, objects: &Objects, variant: usize) -> Option<Self> {
-        let kind = Kind::of(&object.key)?;
+        let Some(kind) = Kind::of(&object.key) else {
+            return Self::of_custom(object, objects).into_iter().find(|it| it.id.variant == variant);
+        };
         let value = object.value();
-        let scaled_to_zero = value["spec"]["replicas"] == 0;
-        let old_revision = scaled_to_zero && object.owner.is_some() && kind.name.starts_with("Replica");
+        let old_revision = value["spec"]["replicas"] == 0 && object.owner.is_some() && kind.name.starts_with("Replica");
         if old_revision || has_finished(&value) || live_pod::is_static(&value) || !kind.is_whole(&value) {
             return None;
         }
-        let reports_ready_pods =
-            ["readyReplicas", "numberReady", "ready"].iter().any(|count| value["status"][count].as_u64() > Some(0));
-        let replicas = value["spec"]["replicas"].as_u64();
+        let workload = Self::without_template(object, &value, objects, variant)?;
         let held = rollout::is_held(&value).then(|| history::in_use(object, objects)).flatten();
         let value = held.map_or(value, |revision| revision.restored(object).value());
         let (template, rebuilt_from_pod) = match kind.name {
             "Pod" if object.from_server => original_of_bare_pod(value),
             _ => (template_with_claims(&object.key, value, kind.template), false),
         };
+        let (template, pointer) = (object.part(&template), kind.template.into());
+        Some(Self { template, pointer, rebuilt_from_pod, controller: kind.controller, ..workload })
+    }
+
+    /// One for each plain pod template of a custom resource.
+    fn of_custom(object: &Arc<Object>, objects: &Objects) -> Vec<Self> {
+        let (pointers, mut workloads) = (custom_workload::templates(object), Vec::new());
+        let value = if pointers.is_empty() { Value::Null } else { object.value() };
+        // One with no namespace is cluster-wide, and does not say where its pods go.
+        if has_finished(&value) || object.key.namespace.is_empty() {
+            return workloads;
+        }
+        for (variant, pointer) in pointers.into_iter().enumerate() {
+            let Some(mut workload) = Self::without_template(object, &value, objects, variant) else { continue };
+            if pointer != "/spec/template" {
+                (workload.replicas, workload.scaled_to_zero) = (None, false);
+            }
+            workload.template = object.part(&template_with_claims(&object.key, value.clone(), &pointer));
+            workload.controller = is_rollout(&object.key).then_some("replicaset-controller");
+            workloads.push(Self { pointer: pointer.into(), ..workload });
+        }
+        workloads
+    }
+
+    fn without_template(object: &Arc<Object>, value: &Value, objects: &Objects, variant: usize) -> Option<Self> {
+        let counts = ["readyReplicas", "numberReady", "ready"];
         Some(Self {
             id: WorkloadId { source: object.key.clone(), variant },
             owner: owner_chain(&object.key, objects).last()?,
             definition: Some(object.clone()),
-            template: object.part(&template),
-            rebuilt_from_pod,
-            controller: kind.controller,
-            replicas,
-            scaled_to_zero,
-            reports_ready_pods,
+            template: Arc::<str>::default().into(),
+            pointer: Cow::default(),
+            rebuilt_from_pod: false,
+            controller: None,
+            replicas: value["spec"]["replicas"].as_u64(),
+            scaled_to_zero: value["spec"]["replicas"] == 0,
+            reports_ready_pods: counts.iter().any(|count| value["status"][count].as_u64() > Some(0)),
             running: None,
+            down: None,
             edited: false,
         })
     }
@@ -200,7 +254,7 @@ impl Workload {
     /// The same workload, were this its object.
     pub(crate) fn redefined(&self, object: Object, objects: &Objects) -> Option<Self> {
         let other = Self::defined_by(&Arc::new(object), objects, self.id.variant)?;
-        Some(Self { running: self.running.clone(), edited: self.edited, ..other })
+        Some(Self { running: self.running.clone(), down: self.down.clone(), edited: self.edited, ..other })
     }
 
     fn rebuilt(source: &Key, variant: usize, pod: &LivePod, objects: &Objects) -> Self {
@@ -210,12 +264,14 @@ impl Workload {
             owner: deployment_behind(&top, &pod.shape).unwrap_or(top),
             definition: None,
             template: pod.shape.clone().into(),
+            pointer: Kind::of(source).map_or("", |kind| kind.template).into(),
             rebuilt_from_pod: true,
             controller: Kind::of(source).and_then(|kind| kind.controller),
             replicas: None,
             scaled_to_zero: false,
             reports_ready_pods: false,
             running: (pod.phase == Phase::Running).then(|| pod.shape.clone()),
+            down: None,
             edited: false,
         }
     }
@@ -239,6 +295,8 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
         })
         .filter_map(|(object, variant)| Workload::defined_by(object, objects, variant))
         .collect();
+
+    workloads.extend(custom_workloads(world).filter(|it| !is_deleted(&it.id.source)));
 
     let mut pods_by_owner: BTreeMap<&Key, Vec<&LivePod>> = BTreeMap::new();
     for replicas in world.pods.chunk_by(|a, b| Arc::ptr_eq(&a.owner, &b.owner)) {
@@ -272,7 +330,25 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
         workload.running = running.get(&workload.id.source).cloned();
     }
     workloads.sort_by(|a, b| a.id.cmp(&b.id));
+    let troubles = readiness::of(&workloads, world);
+    for (workload, trouble) in workloads.iter_mut().zip(troubles) {
+        workload.down = trouble;
+    }
     workloads
+}
+
+/// What an operator has made of a template says more than the template, so such a resource is left to its children.
+fn custom_workloads(world: &World) -> impl Iterator<Item = Workload> {
+    let objects = &*world.objects;
+    let owners = LazyCell::new(|| {
+        let of_pods = world.pods.iter().filter(|pod| pod.phase != Phase::Finished).map(|pod| &*pod.owner);
+        let direct = objects.all().filter(|it| it.images().next().is_some()).filter_map(|it| it.owner.as_ref());
+        let custom = HashSet::from_iter(of_pods.chain(direct).filter(|owner| !owner.group.is_empty()));
+        HashSet::from_iter(custom.into_iter().flat_map(|owner| owner_chain(owner, objects)))
+    });
+    let candidates = objects.custom().filter(|it| it.is_custom_workload());
+    let childless = candidates.filter(move |it| is_rollout(&it.key) || !owners.contains(&it.key));
+    childless.flat_map(|object| Workload::of_custom(object, objects))
 }
 
 /// The position of the workload that a pod belongs to. `workloads` are in the order of their ids.
@@ -313,7 +389,9 @@ fn template_holder(key: &Key, objects: &Objects) -> Option<Key> {
     let mut chain = owner_chain(key, objects);
     let own = chain.next().filter(|own| Kind::of(own).is_some() && objects.get(own).is_some())?;
     let stamps_it_out = |parent: &Key| {
-        STAMPED_OUT.iter().any(|(child, by)| own.is(child) && parent.is(by)) && objects.get(parent).is_some()
+        let Some(object) = objects.get(parent) else { return false };
+        let is_rolled_out = own.is("ReplicaSet") && is_rollout(parent) && object.is_custom_workload();
+        is_rolled_out || STAMPED_OUT.iter().any(|(child, by)| own.is(child) && parent.is(by))
     };
     chain.next().filter(stamps_it_out).or(Some(own.clone()))
 }
@@ -327,12 +405,13 @@ fn deployment_behind(replica_set: &Key, shape: &str) -> Option<Key> {
 }
 
 fn has_finished(object: &Value) -> bool {
-    let is_final =
-        |condition: &Value| matches!(condition["type"].text(), "Complete" | "Failed") && condition["status"] == "True";
-    match object["kind"].text() {
-        "Job" => object["status"]["conditions"].items().iter().any(is_final),
-        _ => Phase::of(object) == Phase::Finished,
-    }
+    let is_final = |condition: &Value| {
+        matches!(condition["type"].text(), "Complete" | "Completed" | "Succeeded" | "Failed")
+            && condition["status"] == "True"
+    };
+    // Custom kinds of job follow the built-in one's conditions.
+    let is_job = object["kind"].text().contains("Job");
+    (is_job && object["status"]["conditions"].items().iter().any(is_final)) || Phase::of(object) == Phase::Finished
 }
 
 fn original_of_bare_pod(pod: Value) -> (Value, bool) {

@@ -36,6 +36,8 @@ pub(crate) struct World {
     pub(crate) api_uses: Arc<[ApiUse]>,
     pub(crate) images: Arc<Images>,
     pub(crate) releases: Arc<[Release]>,
+    /// Helm's records that could not be decoded, each with the cause.
+    pub(crate) unreadable_releases: Arc<[String]>,
     /// It comes from listing a cluster, so what is not in it, or in `unlisted`, does not exist.
     pub(crate) is_listed: bool,
     pub(crate) unlisted: Arc<[Unlisted]>,

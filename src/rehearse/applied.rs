@@ -12,7 +12,7 @@ use super::{cascade, doubts};
 use crate::change::Change;
 use crate::model::defaults;
 use crate::model::engines::Engine;
-use crate::model::finding::{Cause, Code, Evidence, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Cause, Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::names::Absence;
 use crate::model::object::{Key, LAST_APPLIED, Object};
 use crate::model::workload::Kind;
@@ -166,11 +166,11 @@ impl Requests<'_> {
             let Hearing { decisions, judgements, .. } = update(after, object);
             let is_new = |_: &&Decision| !update(&before, object).decisions.iter().any(|it| denies(&it));
             let denied =
-                decisions.iter().find(denies).filter(is_new).and_then(|it| denial(object, it, Outcome::Advice));
-            let (by_engines, questions) = self.by_engines(object, judgements, Outcome::Advice);
+                decisions.iter().find(denies).filter(is_new).and_then(|it| denial(object, it, Outcome::AtRisk));
+            let (by_engines, questions) = self.by_engines(object, judgements, Outcome::AtRisk);
             let explained = |it: Finding| {
-                if it.outcome == Outcome::Advice {
-                    it.so("its pods are still made, but its next update is refused")
+                if it.outcome == Outcome::AtRisk {
+                    it.at_risk(Likelihood::Likely).so("its pods are still made, but its next update is refused")
                 } else {
                     it
                 }

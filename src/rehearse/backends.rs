@@ -8,8 +8,9 @@ use super::doubts;
 use super::state::{Replacing, State};
 use crate::model::json::{self, Value};
 use crate::model::object::Key;
+use crate::model::resources::{Resource, Unlisted};
 use crate::model::selector;
-use crate::model::workload::Workload;
+use crate::model::workload::{Kind, Workload};
 use crate::simulate::admission::webhooks::Loss;
 use crate::simulate::fate::Fate;
 
@@ -110,7 +111,8 @@ fn lacks_endpoints(state: &State, start: Start<'_>, service: Key, serving: &[usi
         return (world.is_listed && !world.lacks("services")).then_some(Loss::Service(service));
     };
     let spec = stored.value()["spec"].take();
-    let is_whole = world.is_listed && world.unlisted.iter().all(|it| !it.is_needed(false, false));
+    let makes_pods = |resource: &Resource| Kind::of(&resource.key()).is_some();
+    let is_whole = world.is_listed && !world.unlisted.iter().filter_map(Unlisted::known).any(makes_pods);
     if !is_whole || spec["selector"].entries().next().is_none() || spec["publishNotReadyAddresses"].is_true() {
         return None;
     }

@@ -26,7 +26,7 @@ impl Comparison<'_> {
         }
         if hook.is_only_a_test() {
             findings.retain(|it| it.outcome != Outcome::Unknown);
-            findings.iter_mut().for_each(|it| it.outcome = Outcome::Advice);
+            findings.iter_mut().for_each(|it| (it.outcome, it.undeployed) = (Outcome::Advice, false));
         }
         findings
     }
@@ -54,7 +54,7 @@ impl Comparison<'_> {
                     failure.impact = rollouts::toll(workload, &self.today.world, refusal).or(failure.impact.take());
                 }
             }
-            return failure.into_iter().collect();
+            return Vec::from_iter(failure.map(|it| it.in_manifest(workload.is_undeployed())));
         }
 
         let mut needs = doubts::about_starting(before, fate, self.replacing.any_of(workload));

@@ -10,7 +10,7 @@ use crate::change::Change;
 use crate::model::answers::DryRun;
 use crate::model::distro::Distro;
 use crate::model::engines::Engine;
-use crate::model::finding::{Finding, Outcome, Stage};
+use crate::model::finding::{Finding, Stage};
 use crate::model::names;
 use crate::model::object::Key;
 use crate::model::plural::listed;
@@ -25,7 +25,7 @@ use crate::simulate::fate::{Fate, Need};
 /// The objects whose start the findings speak of. What a drain does to a pod says nothing of its replacement.
 pub(super) fn affected(findings: &[Finding]) -> HashSet<Key> {
     let is_about_starting =
-        |it: &&Finding| it.outcome != Outcome::Advice && !matches!(it.stage, Stage::Drain | Stage::Scheduling);
+        |it: &&Finding| !it.outcome.is_warning() && !matches!(it.stage, Stage::Drain | Stage::Scheduling);
     findings.iter().filter(is_about_starting).map(|it| it.object.clone()).collect()
 }
 

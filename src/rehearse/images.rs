@@ -59,7 +59,7 @@ pub(super) fn moved_tags(state: &State) -> Option<Finding> {
         "new nodes would pull other content than pods run today, since these tags have moved: {}",
         Vec::from_iter(moved).join(", ")
     );
-    let finding = Finding::new(Code::ImageTagsMoved, Outcome::Advice, Stage::Kubelet, Key::cluster(), message);
+    let finding = Finding::new(Code::ImageTagsMoved, Outcome::AtRisk, Stage::Kubelet, Key::cluster(), message);
     (!evidence.is_empty()).then(|| {
         Finding { evidence, ..finding }.fixed_by("pin those images by digest, or roll them out before the upgrade")
     })

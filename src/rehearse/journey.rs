@@ -8,6 +8,7 @@ use crate::model::finding::Stage;
 use crate::model::host::Host;
 use crate::model::object::Key;
 use crate::model::target::Target;
+use crate::model::workload::Workload;
 use crate::model::world::World;
 use crate::simulate::fate::Path;
 use crate::simulate::node_access;
@@ -39,6 +40,8 @@ pub(crate) struct Way {
 pub(crate) enum End {
     Starts,
     Unknown,
+    /// Nothing that is simulated stops it, yet none of its pods is ready today.
+    Down,
     Stops(Stage),
 }
 
@@ -53,7 +56,7 @@ impl Journeys {
     pub(super) fn record(&mut self, moment: &str, state: &State, target: Option<&Target>) {
         for (workload, fate) in state.iter().filter(|(workload, _)| target.is_some_and(|target| target.names(workload)))
         {
-            let ways: Vec<Way> = fate.paths.iter().map(Way::of).collect();
+            let ways: Vec<Way> = fate.paths.iter().map(|path| Way::of(path, workload)).collect();
             match self.of_workloads.iter_mut().rfind(|journey| journey.source == workload.id.source) {
                 Some(last) if last.ways == ways => last.moments.push(moment.into()),
                 _ => self.of_workloads.push(Journey {
@@ -68,12 +71,17 @@ impl Journeys {
 }
 
 impl Way {
-    fn of(path: &Path) -> Self {
+    fn of(path: &Path, workload: &Workload) -> Self {
+        let mut notes = path.trail.notes().to_vec();
         let end = match path.refusals.first() {
             Some(refusal) => End::Stops(refusal.stage()),
+            None if let Some(trouble) = workload.down.as_ref().filter(|_| !workload.edited) => {
+                notes.push((trouble.stage, format!("no pod is ready today: {}", trouble.reason)));
+                End::Down
+            }
             None if path.needs.is_empty() => End::Starts,
             None => End::Unknown,
         };
-        Self { notes: path.trail.notes().to_vec(), end }
+        Self { notes, end }
     }
 }

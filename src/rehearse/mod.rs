@@ -8,6 +8,7 @@ mod cluster_services;
 mod compare;
 mod diagnosis;
 mod doubts;
+mod down;
 mod extensions;
 mod gaps;
 mod hosts;
@@ -28,6 +29,7 @@ pub(crate) mod revisions;
 mod roll;
 mod rollouts;
 pub(crate) mod sample;
+pub(crate) mod snapshot_age;
 mod sourced;
 mod startups;
 mod state;
@@ -80,6 +82,8 @@ pub(crate) struct Rehearsal {
 
 /// With a `target`, also records that workload's way through each step.
 pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
+    let watched = unlisted::watched(world);
+    let world = watched.as_ref().unwrap_or(world);
     let mut rehearsal = play(world, change, target)?;
     if let Some(with_psp) = psp_plugin::turned_on(world) {
         rehearsal.findings.extend(psp_plugin::doubt(&rehearsal.findings, &play(&with_psp, change, None)?.findings));
@@ -120,9 +124,7 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let last = previous.as_ref().unwrap_or(&today);
     let current = &last.world;
 
-    let (failed_lists, mut gaps) =
-        unlisted::judge(world, world.consults_rbac() || current.plugins.psp != world.plugins.psp, change.drains());
-    ledger.record(None, failed_lists);
+    let mut gaps = Vec::new();
     ledger.record(None, unsimulated::findings(world, current, &workloads, change));
     ledger.record(None, images::moved_tags(last).into_iter().collect());
 
@@ -159,12 +161,16 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     findings.extend(of_apis.into_iter().chain(of_retired));
     drop(hosts);
     retired::explain_strandings(&mut findings);
+    findings.extend(down::findings(&today, last, &findings));
+    let (failed_lists, gaps_of_lists) = unlisted::judge(world);
+    findings.splice(..0, failed_lists);
+    gaps.splice(..0, gaps_of_lists);
     findings.sort_by_key(|finding| finding.outcome);
 
     let affected = gaps::affected(&findings);
     let outlook = || apis::Outlook::new((world, &applied), &steps, &change.tables);
     let equip = || {
-        let needs_remedies = findings.iter().any(|it| !matches!(it.outcome, Outcome::Advice | Outcome::Unknown));
+        let needs_remedies = findings.iter().any(|it| !it.outcome.is_warning() && it.outcome != Outcome::Unknown);
         let workshop = (change.seeks_remedies || needs_remedies)
             .then(|| Workshop::new((&today, last), &applied, change, outlook()))?;
         workshop.equip(&mut findings);

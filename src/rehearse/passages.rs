@@ -29,6 +29,7 @@ fn progress(workload: &Workload, fate: &Fate) -> Progress {
         unknown_at: needs.map(stage).collect(),
         meets_webhooks: fate.webhooks().next().is_some(),
         is_start_known: workload.runs_today()
+            && workload.down.is_none()
             && !workload.edited
             && !path.startup.lacks_command
             && path.startup.unread_images.is_empty()

@@ -95,6 +95,6 @@ pub(super) fn eks(world: &World, release: Version) -> Vec<Finding> {
     }
     let message = "EKS 1.13 turns PodSecurityPolicy on and is taken to create eks.privileged only if no policy exists, \
                    but users have seen this both ways";
-    let finding = Finding::new(Code::EksDefaultPolicy, Outcome::Advice, Stage::ControlPlane, policy, message.into());
+    let finding = Finding::new(Code::EksDefaultPolicy, Outcome::AtRisk, Stage::ControlPlane, policy, message.into());
     vec![Finding { fix: Some(Fix::new(eks::REMEDY)), ..finding }]
 }

@@ -97,9 +97,7 @@ fn has_no_pods(state: &State) -> bool {
 }
 
 fn replicas(workload: &Workload) -> Option<u64> {
-    let is_scaled = ["Deployment", "DeploymentConfig", "ReplicaSet", "ReplicationController", "StatefulSet"];
-    let has_count = workload.definition.is_some() && is_scaled.iter().any(|kind| workload.id.source.is(kind));
-    has_count.then(|| workload.replicas.unwrap_or(1))
+    workload.is_scaled().then(|| workload.replicas.unwrap_or(1))
 }
 
 /// How many pods a workload that has none asks for.

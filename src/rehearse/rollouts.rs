@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::diagnosis::Case;
 use super::state::{Replacing, State};
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::history::{self, Histories, Revision};
 use crate::model::json::Value;
 use crate::model::live_pod::Phase;
@@ -179,7 +179,7 @@ impl Trial<'_> {
         });
         let (outcome, message) = match is_lost {
             true => (Outcome::Changes, "its replaced pods get a template that none of its pods runs"),
-            false => (Outcome::Advice, "a new node would get a template that none of its pods runs"),
+            false => (Outcome::AtRisk, "a new node would get a template that none of its pods runs"),
         };
         let finding =
             Finding::new(Code::UntriedTemplate, outcome, Stage::Runtime, workload.owner.clone(), message.into());
@@ -189,6 +189,9 @@ impl Trial<'_> {
         let finding =
             differences.into_iter().fold(finding, |finding, all| finding.because(Role::After, history::summary(&all)));
         let evidence = workload.definition.iter().map(|it| Evidence::at(it, "")).collect();
-        Some(Finding { evidence, ..finding }.fixed_by("delete one pod first, and see that its replacement works"))
+        Some(
+            Finding { evidence, likelihood: Likelihood::Remote, ..finding }
+                .fixed_by("delete one pod first, and see that its replacement works"),
+        )
     }
 }

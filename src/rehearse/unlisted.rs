@@ -1,28 +1,63 @@
 //! What it costs that a list failed.
+//!
+//! No table says which lists matter. The rehearsal runs on objects that record what it looks for, and a verdict cannot
+//! stand on a list that it looked in and did not have.
 
-use crate::model::finding::{Code, Finding, Stage};
+use std::sync::Arc;
+
+use crate::model::finding::{Code, Finding, Fix, Stage};
+use crate::model::helm;
 use crate::model::object::Key;
+use crate::model::reads::Reads;
 use crate::model::report::{Gap, GapCode};
 use crate::model::resources::{Failure, Unlisted};
 use crate::model::world::World;
 
-/// Helm's releases only say where to make a change, so no fate hangs on them.
-const HELM_STORES: [&str; 2] = ["secrets", "configmaps"];
+const NOT_SAVED: &str = "list:not-saved";
 
-/// `psp` says whether PodSecurityPolicy admission is on at any point of the rehearsal.
-pub(super) fn judge(world: &World, psp: bool, drains: bool) -> (Vec<Finding>, Vec<Gap>) {
-    let (needed, rest): (Vec<_>, Vec<_>) = world.unlisted.iter().partition(|it| it.is_needed(psp, drains));
-    let (helm, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|it| HELM_STORES.contains(&it.resource.as_str()));
-    let named =
-        |list: Vec<&Unlisted>| Vec::from_iter(list.into_iter().map(|it| format!("{} ({})", it.resource, it.reason())));
-    let gaps = [
-        Gap::listing(GapCode::Unlisted, "resources that were not listed", named(rest)),
-        Gap::listing(GapCode::Helm, "Helm releases", named(helm)),
-    ];
-    (needed.into_iter().map(finding).collect(), gaps.into_iter().flatten().collect())
+/// The same World, recording what is looked for among the kinds that it lacks. `None` if it lacks none.
+pub(super) fn watched(world: &World) -> Option<World> {
+    let reads = Reads::watching(&world.unlisted)?;
+    let mut world = world.clone();
+    Arc::make_mut(&mut world.objects).watch(reads);
+    Some(world)
 }
 
-fn finding(unlisted: &Unlisted) -> Finding {
+/// For a `world` that was watched, once every finding has been made.
+pub(super) fn judge(world: &World) -> (Vec<Finding>, Vec<Gap>) {
+    let (mut findings, mut unsaved) = (Vec::new(), Vec::new());
+    let (mut of_helm, mut unneeded) = (Vec::new(), Vec::new());
+    for unlisted in world.unlisted.iter().filter(|it| !is_supplied(it, world)) {
+        let named = format!("{} ({})", unlisted.resource, unlisted.reason());
+        // Pods are kept apart from the other objects, and every rehearsal reads them.
+        if unlisted.resource == "pods" || world.objects.was_searched_for(&unlisted.resource) {
+            match unlisted.cause {
+                Failure::NotSaved => unsaved.push(unlisted.resource.as_str()),
+                _ => findings.push(failed(unlisted)),
+            }
+        } else if helm::STORES.contains(&unlisted.resource.as_str()) {
+            of_helm.push(named);
+        } else {
+            unneeded.push(named);
+        }
+    }
+    if !unsaved.is_empty() {
+        findings.push(not_saved(&unsaved));
+    }
+    let gaps = [
+        Gap::listing(GapCode::Unlisted, "resources that were not listed", unneeded),
+        Gap::listing(GapCode::Helm, "Helm releases", of_helm),
+    ];
+    (findings, gaps.into_iter().flatten().collect())
+}
+
+/// What a dump leaves out can be given beside it.
+fn is_supplied(unlisted: &Unlisted, world: &World) -> bool {
+    let has_any = |kind: Key| world.objects.for_hints(&kind.group, &kind.kind).next().is_some();
+    unlisted.cause == Failure::NotSaved && unlisted.known().is_some_and(|it| has_any(it.key()))
+}
+
+fn failed(unlisted: &Unlisted) -> Finding {
     let message = format!("{} could not be listed: {}", unlisted.resource, unlisted.reason());
     let fix = match unlisted.cause {
         Failure::Forbidden => "grant that permission; the ClusterRole in deploy/rbac.yaml has all that are needed",
@@ -30,4 +65,15 @@ fn finding(unlisted: &Unlisted) -> Finding {
     };
     Finding::unknown(Code::ListFailed, Stage::Api, &Key::cluster(), format!("list:{}", unlisted.resource), message)
         .fixed_by(fix)
+}
+
+/// One command saves them all, so they are one finding.
+fn not_saved(resources: &[&str]) -> Finding {
+    let message = format!("the verdict needs lists that were not saved: {}", resources.join(", "));
+    let fix = Fix::new(format!("add the output of `kubectl get {} -A -o json` to the input", resources.join(",")))
+        .or(format!("if the cluster has none of them, accept that with an ignore rule for the gap {NOT_SAVED}"));
+    Finding {
+        fix: Some(fix),
+        ..Finding::unknown(Code::ListFailed, Stage::Api, &Key::cluster(), NOT_SAVED.into(), message)
+    }
 }

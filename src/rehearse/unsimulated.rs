@@ -50,10 +50,13 @@ pub(super) fn findings(today: &World, after: &World, workloads: &[Workload], cha
     };
 
     let owners: HashSet<&Key> = workloads.iter().filter(|it| !it.owner.group.is_empty()).map(|it| &it.owner).collect();
+    let by_own_template = workloads.iter().filter(|it| !it.id.source.group.is_empty() && it.definition.is_some());
+    let judged: HashSet<&Key> = by_own_template.map(|it| &it.id.source).collect();
     for manifest in &change.apply {
         let message = match &manifest.key {
             key if Engine::of(key).is_some() => continue,
             key if is_policy(key) => "the change applies a kind of policy that is not simulated",
+            key if judged.contains(key) => continue,
             key if owners.contains(key) || manifest.is_custom_workload() => {
                 "the change applies a custom resource, and what its controller makes of it is not simulated"
             }

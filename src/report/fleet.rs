@@ -7,11 +7,11 @@ use super::terminal::{BOLD, DIM, GREEN, Plain, RED, YELLOW, labelled};
 use super::wording;
 use crate::model::finding::{Outcome, Verdict};
 use crate::model::fleet::{Fleet, Member, SharedCause};
-use crate::model::plural::{self, counted};
+use crate::model::plural::{self, counted, time_span};
 
-const COUNTED: [Outcome; 5] =
-    [Outcome::Breaks, Outcome::Unknown, Outcome::Disrupts, Outcome::Changes, Outcome::AlreadyBroken];
-pub(super) const ONLY_SHARED: &str =
+const COUNTED: [Outcome; 6] =
+    [Outcome::Breaks, Outcome::Unknown, Outcome::Disrupts, Outcome::Changes, Outcome::AlreadyBroken, Outcome::AtRisk];
+const ONLY_SHARED: &str =
     "Only shared causes are shown. Check one cluster alone for its own, and for what was not checked.";
 const MOST_CAUSES: usize = 10;
 const MOST_NAMES: usize = 4;
@@ -27,7 +27,9 @@ pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
         let version =
             if digest.from == digest.to { digest.from.clone() } else { format!("{} → {}", digest.from, digest.to) };
         let result = match member.verdict() {
+            _ if is_only_at_risk(member) => "at risk",
             Verdict::Safe => "nothing breaks",
+            Verdict::Breaks if member.count(Outcome::Breaks) == 0 && digest.has_undeployed() => "cannot work today",
             Verdict::Breaks if member.count(Outcome::Breaks) == 0 => "fails --fail-on",
             other => other.name(),
         };
@@ -35,7 +37,9 @@ pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
             .map(|outcome| member.count(outcome))
             .into_iter()
             .chain([digest.suppressed.len(), digest.not_checked.len()]);
-        let scope = digest.scope.as_ref().map(|scope| format!(" ({scope})")).unwrap_or_default();
+        let age = digest.snapshot_taken().zip(digest.time()).map(|(taken, now)| now.duration_since(taken));
+        let notes = digest.scope.iter().cloned().chain(age.map(|age| format!("{} old", time_span(age))));
+        let scope = String::from_iter(notes.map(|note| format!(" ({note})")));
         [format!("{}{scope}", member.name), version, result.into()]
             .into_iter()
             .chain(counts.map(|it| it.to_string()))
@@ -46,12 +50,29 @@ pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
 
 pub(super) fn totals(fleet: &Fleet) -> String {
     let count = |verdict| fleet.clusters.iter().filter(|member| member.verdict() == verdict).count();
-    let parts =
-        [(Verdict::Breaks, "failing"), (Verdict::Incomplete, "incomplete"), (Verdict::Safe, "where nothing breaks")];
-    let parts = parts.iter().filter(|(it, _)| count(*it) > 0).map(|(it, words)| format!(" · {} {words}", count(*it)));
+    let at_risk = fleet.clusters.iter().filter(|member| is_only_at_risk(member)).count();
+    let parts = [
+        (count(Verdict::Breaks), "failing"),
+        (count(Verdict::Incomplete), "incomplete"),
+        (at_risk, "at risk"),
+        (count(Verdict::Safe) - at_risk, "where nothing breaks"),
+    ];
+    let parts = parts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!(" · {count} {words}"));
     let alone = fleet.shards.first().filter(|_| fleet.shards.len() == 1);
     let shard = alone.copied().map(|shard| format!(" of shard {}", String::from(shard))).unwrap_or_default();
     format!("{}{shard}{}", counted(fleet.clusters.len(), "cluster"), String::from_iter(parts))
+}
+
+fn is_only_at_risk(member: &Member) -> bool {
+    member.verdict() == Verdict::Safe && member.count(Outcome::AtRisk) > 0
+}
+
+/// With the time of the earliest run.
+pub(super) fn footnote(fleet: &Fleet) -> String {
+    match fleet.clusters.iter().filter_map(|member| member.digest.as_ref()?.time()).min() {
+        Some(time) => format!("Run {}. {ONLY_SHARED}", wording::moment(time)),
+        None => ONLY_SHARED.into(),
+    }
 }
 
 /// What is not in the table, as a name and a reason.
@@ -84,6 +105,7 @@ pub(crate) fn write(fleet: &Fleet, all: bool, out: &mut dyn Write) -> io::Result
     let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|it: &String| it.chars().count()).max();
     let widths = Vec::from_iter((0..).map_while(width));
     let styles = fleet.clusters.iter().map(|member| match member.verdict() {
+        _ if is_only_at_risk(member) => YELLOW,
         Verdict::Safe => GREEN,
         Verdict::Breaks => RED,
         Verdict::Incomplete => YELLOW,
@@ -112,5 +134,5 @@ pub(crate) fn write(fleet: &Fleet, all: bool, out: &mut dyn Write) -> io::Result
         writeln!(out, "\n… and {} (--all lists them)", counted(rest.len(), "more shared cause"))?;
     }
     writeln!(out, "\n{BOLD}{}{BOLD:#}", totals(fleet))?;
-    writeln!(out, "{DIM}{ONLY_SHARED}{DIM:#}")
+    writeln!(out, "{DIM}{}{DIM:#}", footnote(fleet))
 }

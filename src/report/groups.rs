@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::wording;
+use super::{briefs, wording};
 use crate::model::finding::{Finding, Outcome, Stage};
 use crate::model::object::Key;
 use crate::model::plural::counted;
@@ -66,7 +66,7 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'
     }
     roots.sort_by_key(|group| {
         (
-            group.first().outcome,
+            group.first().rank(),
             group.is_providers(),
             Reverse(group.casualty_count()),
             group.first().code,
@@ -77,7 +77,9 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'
 }
 
 fn folded(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
-    let (managed, mut kept): (Vec<_>, Vec<_>) = groups.into_iter().partition(Group::is_providers);
+    let can_fold =
+        |group: &Group<'_>| group.is_providers() && !briefs::suits(group.first()) && !group.first().undeployed;
+    let (managed, mut kept): (Vec<_>, Vec<_>) = groups.into_iter().partition(can_fold);
     let mut by_outcome: BTreeMap<Outcome, Group<'_>> = BTreeMap::new();
     for group in managed {
         let fold =
@@ -103,7 +105,7 @@ fn grouped<'a>(
         // Under their cause, stalls make one line, whichever node each is on.
         let details =
             (!is_nested || it.stage != Stage::Drain).then_some((it.step, &it.impact, causes, &it.also, &it.fix));
-        let place = *places.entry((it.outcome, &it.message, details, it.provider())).or_insert(groups.len());
+        let place = *places.entry((it.rank(), &it.message, details, it.provider())).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
         groups[place].push(index);
     }

@@ -22,6 +22,7 @@ pub(crate) fn write(journeys: &[Journey], report: &Report, out: &mut dyn Write) 
             let (style, end) = match way.end {
                 End::Starts => (GREEN, "starts".into()),
                 End::Unknown => (YELLOW, "unknown".into()),
+                End::Down => (RED, "is down, though nothing that is simulated stops it".into()),
                 End::Stops(stage) => (RED, format!("stops at {stage}")),
             };
             writeln!(

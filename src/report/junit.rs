@@ -15,13 +15,13 @@ use crate::sources::files::STANDARD_INPUT;
 pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let mut suites = vec![suite("verdict", [verdict(report)])];
     for &outcome in Outcome::ALL {
-        let status = match outcome {
-            _ if report.fails_on(outcome) => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        let status = |finding: &Finding| match outcome {
+            _ if report.fails_on(finding) => TestCaseStatus::non_success(NonSuccessKind::Failure),
             Outcome::Unknown => TestCaseStatus::non_success(NonSuccessKind::Error),
             _ => TestCaseStatus::skipped(),
         };
         let findings = report.findings.iter().filter(|finding| finding.outcome == outcome);
-        suites.push(suite(outcome.name(), findings.map(|it| finding(it, status.clone(), &it.message))));
+        suites.push(suite(outcome.name(), findings.map(|it| finding(it, status(it), &it.message))));
     }
     suites.push(suite("suppressed", report.suppressed.iter().map(suppressed)));
     suites.push(suite("not-checked", report.not_checked.iter().map(gap)));
@@ -52,10 +52,15 @@ fn verdict(report: &Report) -> TestCase {
         Verdict::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
     status.set_message(wording::headline(report));
-    let mut case = TestCase::new("nothing breaks in what was checked", status);
+    let name = match report.verdict == Verdict::Safe && report.has(Outcome::AtRisk) {
+        true => wording::headline(report).to_lowercase(),
+        false => "nothing breaks in what was checked".into(),
+    };
+    let mut case = TestCase::new(name, status);
     let roll = report.roll.iter().map(|it| format!("Roll: {}: {}", wording::roll_manner(it), wording::roll_end(it)));
     let assumptions = report.assumptions.iter().map(|assumption| format!("Assumed: {assumption}"));
-    let summary = [format!("Rehearsing {}", wording::rehearsed(report)), wording::totals(report)];
+    let summary =
+        [format!("Rehearsing {}", wording::rehearsed(report)), wording::source(report), wording::totals(report)];
     case.set_system_out(lines(summary.into_iter().chain(roll).chain(assumptions)));
     case
 }

@@ -6,10 +6,11 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use super::briefs::{self, Brief};
 use super::groups::{self, Group};
 use super::terminal::Plain;
 use super::{fleet, wording};
-use crate::model::finding::{Outcome, Verdict};
+use crate::model::finding::{Finding, Outcome, Verdict};
 use crate::model::fleet::{Fleet, SharedCause};
 use crate::model::plural::{self, counted};
 use crate::model::report::Report;
@@ -18,6 +19,7 @@ use crate::model::roll::{Method, Roll};
 /// GitHub allows 65,536 characters. The rest is left for what a bot adds.
 const MOST_BYTES: usize = 60_000;
 const MOST_BYTES_OF_A_LIST: usize = 6_000;
+const MOST_BYTES_OF_BRIEFS: usize = 12_000;
 /// For the folds, and the lines on what is left out.
 const SPARE_BYTES: usize = 1_000;
 const LONGEST_TEXT: usize = 700;
@@ -27,11 +29,12 @@ const OPEN_GROUPS: usize = 5;
 
 /// With `all`, advice is listed too.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
-    let (head, foot) = (head(report), foot(report));
     let groups = groups::arrange(&report.findings, false);
-    let is_folded = |outcome| outcome == Outcome::Advice && !all && !report.fails_on(outcome);
-    let (advice, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| is_folded(it.first().outcome));
-    groups.sort_by_key(|group| !report.fails_on(group.first().outcome));
+    let (brief, groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| !all && briefs::covers(it, report));
+    let (head, foot) = (head(report), brief_lists(&briefs::of(&brief)) + &foot(report));
+    let is_folded = |it: &Finding| it.outcome == Outcome::Advice && !all && !report.fails_on(it);
+    let (advice, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| is_folded(it.first()));
+    groups.sort_by_key(|group| !report.fails_on(group.first()));
     let room = MOST_BYTES.saturating_sub(head.len() + foot.len() + SPARE_BYTES);
     let sections = fitting(groups.iter().map(|group| section(group, report)), room);
 
@@ -76,7 +79,7 @@ pub(crate) fn write_fleet(whole: &Fleet, all: bool, out: &mut dyn Write) -> io::
     };
     let sections =
         fitting(whole.shared_causes.iter().map(section), MOST_BYTES / 2 - MOST_BYTES_OF_A_LIST - SPARE_BYTES);
-    writeln!(out, "{}{}\n", sections.concat(), fleet::ONLY_SHARED)?;
+    writeln!(out, "{}{}\n", sections.concat(), fleet::footnote(whole))?;
     match (ranked.len() - rows.len(), whole.shared_causes.len() - sections.len()) {
         (0, 0) => Ok(()),
         (rows, causes) => {
@@ -93,7 +96,21 @@ fn head(report: &Report) -> String {
         Verdict::Safe => "✅",
     };
     let (tool, headline, totals) = (wording::TOOL, wording::headline(report), wording::totals(report));
-    format!("## {mark} {tool}: {headline}\n\nRehearsing {}\n\n{totals}\n\n", code(wording::rehearsed(report)))
+    let (rehearsed, source) = (code(wording::rehearsed(report)), code(wording::source(report)));
+    format!("## {mark} {tool}: {headline}\n\nRehearsing {rehearsed}\n\n{source}\n\n{totals}\n\n")
+}
+
+fn brief_lists(briefs: &[Brief]) -> String {
+    let line = |brief: &Brief| {
+        let details = String::from_iter(brief.details.iter().map(|line| format!("\n  - {}", code(line))));
+        format!("{} ({}){details}", code(&brief.text), brief.code)
+    };
+    let mut text = String::new();
+    for alike in briefs.chunk_by(|a, b| a.outcome == b.outcome) {
+        let lines = list_within(alike.iter().map(line), MOST_BYTES_OF_BRIEFS).unwrap_or_default();
+        text += &format!("#### {}\n\n{lines}\n", wording::label(alike[0].outcome));
+    }
+    text
 }
 
 fn foot(report: &Report) -> String {
@@ -167,8 +184,12 @@ fn left_out(groups: &[Group<'_>]) -> Option<String> {
 }
 
 fn list(items: impl ExactSizeIterator<Item = String>) -> Option<String> {
+    list_within(items, MOST_BYTES_OF_A_LIST)
+}
+
+fn list_within(items: impl ExactSizeIterator<Item = String>, room: usize) -> Option<String> {
     let count = items.len();
-    let lines = fitting(items.map(|item| format!("- {item}\n")), MOST_BYTES_OF_A_LIST);
+    let lines = fitting(items.map(|item| format!("- {item}\n")), room);
     let more = (lines.len() < count).then(|| format!("- and {} more, left out for room\n", count - lines.len()));
     (count > 0).then(|| lines.into_iter().chain(more).collect())
 }

@@ -1,5 +1,6 @@
 //! Output formats. They know nothing of rules.
 
+mod briefs;
 pub(crate) mod fleet;
 mod groups;
 pub(crate) mod history;

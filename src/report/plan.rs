@@ -40,13 +40,14 @@ pub(crate) fn write(plan: &Plan, written: Option<&[String]>, all: bool, out: &mu
             Outcome::Unknown => "unknown",
             Outcome::Changes => "change",
             Outcome::AlreadyBroken => "earlier failure",
+            Outcome::AtRisk => "risk",
             Outcome::Advice => "hint",
         };
         (count > 0).then(|| counted(count, noun))
     };
     let cleared = Vec::from_iter(Outcome::ALL.iter().filter_map(count)).join(", ");
     match BTreeSet::from_iter(plan.amendments.iter().map(|it| &it.key)).len() {
-        0 if plan.report.findings.iter().all(|it| it.outcome == Outcome::Advice) => {
+        0 if plan.report.findings.iter().all(|it| it.outcome.is_warning()) => {
             writeln!(out, "{BOLD}Nothing to write.{BOLD:#}\n")?
         }
         0 => writeln!(out, "{BOLD}Nothing to write.{BOLD:#} What remains is for a person:\n")?,

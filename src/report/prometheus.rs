@@ -25,6 +25,8 @@ fn text(fleet: &Fleet, now: jiff::Timestamp) -> prometheus::Result<String> {
     let read = gauge("read", &["cluster"], "Whether the cluster could be read.")?;
     let verdict = gauge("verdict", &["cluster", "verdict"], "1 for the rehearsal's verdict, and 0 for the others.")?;
     let info = gauge("info", &["cluster", "from", "to", "distro"], "The change that was rehearsed.")?;
+    let source = gauge("source_info", &["cluster", "source"], "The context or the input that was read.")?;
+    let snapshot = gauge("snapshot_timestamp_seconds", &["cluster"], "When its snapshot was taken, if it is one.")?;
     let findings = gauge("findings", &["cluster", "outcome"], "Findings, by outcome.")?;
     let workloads = gauge("workloads", &["cluster"], "Workloads that were rehearsed.")?;
     let gaps = gauge("not_checked", &["cluster"], "Things that were not checked.")?;
@@ -34,6 +36,10 @@ fn text(fleet: &Fleet, now: jiff::Timestamp) -> prometheus::Result<String> {
         Verdict::ALL.iter().for_each(|it| verdict(&[name, it.name()], (member.verdict() == *it).into()));
         if let Some(digest) = &member.digest {
             info(&[name, &digest.from, &digest.to, &digest.distro], 1);
+            source(&[name, &digest.source()], 1);
+            if let Some(taken) = digest.snapshot_taken() {
+                snapshot(&[name], taken.as_second());
+            }
             Outcome::ALL.iter().for_each(|it| findings(&[name, it.name()], member.count(*it) as i64));
             gaps(&[name], digest.not_checked.len() as i64);
             workloads(&[name], digest.workloads as i64);

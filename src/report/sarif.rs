@@ -28,7 +28,7 @@ pub(crate) fn write(report: &Report, root: &Path, out: &mut dyn Write) -> io::Re
     let open = report.findings.iter().map(|finding| (finding, None));
     let mut entries = Vec::from_iter(open.chain(report.suppressed.iter().map(|it| (&it.finding, Some(it)))));
     // What fails the check must not be what is cut off.
-    entries.sort_by_key(|(finding, suppressed)| suppressed.is_some() || !report.fails_on(finding.outcome));
+    entries.sort_by_key(|(finding, suppressed)| suppressed.is_some() || !report.fails_on(finding));
     let left_out = entries.len().saturating_sub(MOST_RESULTS);
     entries.truncate(MOST_RESULTS);
     let codes = Vec::from_iter(BTreeSet::from_iter(entries.iter().map(|(finding, _)| finding.code)));
@@ -40,12 +40,18 @@ pub(crate) fn write(report: &Report, root: &Path, out: &mut dyn Write) -> io::Re
         .rules(Vec::from_iter(codes.iter().copied().map(rule)));
     let invocation = sarif::Invocation::builder()
         .execution_successful(true)
+        .start_time_utc(report.time.strftime("%FT%TZ").to_string())
         .tool_execution_notifications(notifications(report, left_out));
     let run = sarif::Run::builder()
         .tool(sarif::Tool::builder().driver(driver.build()).build())
         .invocations([invocation.build()])
         .results(Vec::from_iter(entries.into_iter().map(|(finding, suppressed)| log.result(finding, suppressed))))
-        .properties(bag([("verdict", json!(report.verdict)), ("from", json!(report.from)), ("to", json!(report.to))]));
+        .properties(bag([
+            ("verdict", json!(report.verdict)),
+            ("from", json!(report.from)),
+            ("to", json!(report.to)),
+            ("source", json!(report.source)),
+        ]));
     json::write(&sarif::Sarif::builder().schema(sarif::SCHEMA_URL).version("2.1.0").runs([run.build()]).build(), out)
 }
 
@@ -67,7 +73,12 @@ fn notifications(report: &Report, left_out: usize) -> Vec<sarif::Notification> {
     let cut = (left_out > 0).then(|| format!("Left out: {}; -o json has all", counted(left_out, "lesser finding")));
     let gaps = report.not_checked.iter().map(|gap| format!("Not checked: {}", wording::gap(gap, MOST_ITEMS)));
     let assumptions = report.assumptions.iter().map(|assumption| ("note", format!("Assumed: {assumption}")));
-    let all = cut.into_iter().chain(gaps).map(|text| ("warning", text)).chain(assumptions);
+    let all = cut
+        .into_iter()
+        .chain(gaps)
+        .map(|text| ("warning", text))
+        .chain(assumptions)
+        .chain([("note", wording::source(report))]);
     all.map(|(level, text)| sarif::Notification::builder().level(level).message(message([text])).build()).collect()
 }
 
@@ -83,7 +94,7 @@ impl Log<'_> {
         let level = match finding.outcome {
             // Not every reader honours a suppression, and an accepted finding must not fail a check.
             _ if suppressed.is_some() => ResultLevel::Note,
-            outcome if self.report.fails_on(outcome) => ResultLevel::Error,
+            _ if self.report.fails_on(finding) => ResultLevel::Error,
             Outcome::Advice => ResultLevel::Note,
             _ => ResultLevel::Warning,
         };

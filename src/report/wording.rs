@@ -1,14 +1,16 @@
 //! The words that every format shares, so that they all say the same. None of it is escaped yet.
 
 use foldhash::HashSet;
+use jiff::Timestamp;
 
 use crate::model::excerpt::Excerpt;
 use crate::model::finding::{Code, Finding, Outcome, Stage, Verdict};
-use crate::model::plural::{counted, listed};
-use crate::model::report::{Gap, Report, Suppressed, Suppressor};
+use crate::model::plural::{counted, listed, time_span};
+use crate::model::report::{Gap, Report, Source, Suppressed, Suppressor};
 use crate::model::roll::{Method, Plan, Roll};
 
 pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
+const MOST_PATHS: usize = 4;
 const NOT_USABLE: &str = "not usable by user or serviceaccount";
 
 /// The change and its size, as in `1.24.3 → 1.25 · 2 nodes · 9 workloads`.
@@ -32,28 +34,61 @@ pub(super) fn change(Report { from, to, change, .. }: &Report) -> Vec<String> {
     parts
 }
 
-/// The verdict, for a place where it may be read with nothing beside it.
-pub(super) fn headline(report: &Report) -> String {
-    let has_break = report.findings.iter().any(|finding| finding.outcome == Outcome::Breaks);
+/// Which cluster, and when, as in `Context prod · run 2026-05-01 09:30 UTC`.
+pub(super) fn source(report: &Report) -> String {
+    let Source { context, paths, snapshot_taken } = &report.source;
+    let mut parts = Vec::from_iter(context.iter().map(|name| format!("Context {name}")));
+    if !paths.is_empty() {
+        parts.push(format!("Input {}", listed(paths.iter(), MOST_PATHS)));
+    }
+    if let Some(taken) = *snapshot_taken {
+        parts.push(format!("snapshot of {}, {} old", moment(taken), time_span(report.time.duration_since(taken))));
+    }
+    parts.push(format!("run {}", moment(report.time)));
+    parts.join(" · ")
+}
+
+pub(super) fn moment(time: Timestamp) -> String {
+    time.strftime("%F %R UTC").to_string()
+}
+
+/// The verdict in a few words, which never say "Nothing breaks" over a risk.
+pub(super) fn verdict(report: &Report) -> String {
+    let undeployed = object_count(report.findings.iter().filter(|finding| finding.undeployed));
+    let is_all_known = !report.suppressed.is_empty() || report.has(Outcome::AlreadyBroken);
     match (report.verdict, affected(report, Outcome::Breaks)) {
         (Verdict::Breaks, 1) => "1 object breaks".into(),
         (Verdict::Breaks, count @ 2..) => format!("{count} objects break"),
-        (Verdict::Breaks, _) if has_break => "The cluster breaks".into(),
-        (Verdict::Breaks, _) => "Fails by --fail-on".into(),
-        (Verdict::Incomplete, _) => "Incomplete: some fates are unknown".into(),
-        (Verdict::Safe, _) => {
-            let new = if report.suppressed.is_empty() { "" } else { " new" };
-            let limit = if report.not_checked.is_empty() { "" } else { " in what was checked" };
-            format!("Nothing{new} breaks{limit}")
+        (Verdict::Breaks, _) if report.has(Outcome::Breaks) => "The cluster breaks".into(),
+        (Verdict::Breaks, _) if undeployed > 0 => {
+            format!("{} cannot work, even today", counted(undeployed, "manifest"))
         }
+        (Verdict::Breaks, _) => "Fails by --fail-on".into(),
+        (Verdict::Incomplete, _) => "Incomplete".into(),
+        (Verdict::Safe, _) if report.has(Outcome::AtRisk) => "No certain break, but check what is at risk".into(),
+        (Verdict::Safe, _) if is_all_known => "Nothing new breaks".into(),
+        (Verdict::Safe, _) => "Nothing breaks".into(),
     }
+}
+
+/// The verdict, for a place where it may be read with nothing beside it.
+pub(super) fn headline(report: &Report) -> String {
+    let limit = match report.verdict {
+        Verdict::Incomplete => ": some of it could not be judged",
+        Verdict::Safe if !report.has(Outcome::AtRisk) && !report.not_checked.is_empty() => " in what was checked",
+        _ => "",
+    };
+    verdict(report) + limit
 }
 
 /// Whether a verdict that passes should still give pause. Nearly every roll disrupts something, so that does not.
 pub(super) fn has_caveats(report: &Report) -> bool {
     // A stall may be out of scope, or accepted.
     report.roll.as_ref().is_some_and(|roll| !roll.stalls.is_empty())
-        || report.findings.iter().any(|finding| matches!(finding.outcome, Outcome::Changes | Outcome::AlreadyBroken))
+        || report
+            .findings
+            .iter()
+            .any(|finding| matches!(finding.outcome, Outcome::Changes | Outcome::AlreadyBroken | Outcome::AtRisk))
 }
 
 /// How many objects have this outcome.
@@ -70,6 +105,7 @@ pub(super) fn fate(outcome: Outcome, count: usize) -> &'static str {
         (Outcome::Disrupts, _) => "disrupted",
         (Outcome::Changes, 2..) => "change",
         (Outcome::AlreadyBroken, _) => "already broken",
+        (Outcome::AtRisk, _) => "at risk",
         (Outcome::Advice, _) => "with advice",
         _ => outcome.name(),
     }

@@ -2,6 +2,7 @@
 //!
 //! Names and hashes are random or unknown, so each has a stand-in of the right form.
 
+use crate::model::custom_workload::is_rollout;
 use crate::model::json::{self, Value, json};
 use crate::model::pod;
 use crate::model::releases::Behaviour;
@@ -28,6 +29,7 @@ fn controller(workload: &Workload) -> Option<(String, &str, String)> {
     let source = &workload.id.source;
     let name = &source.name;
     Some(match &*source.kind {
+        _ if is_rollout(source) => ("apps/v1".into(), "ReplicaSet", format!("{name}-{HASH}")),
         kind if !source.group.is_empty() => (format!("{}/v1", source.group), kind, name.to_string()),
         "Pod" => return None,
         "Deployment" => ("apps/v1".into(), "ReplicaSet", format!("{name}-{HASH}")),
@@ -43,6 +45,7 @@ pub(super) fn label(workload: &Workload, pod: &mut Value, version: Version) {
     let Some((_, kind, name)) = controller(workload).filter(|_| !workload.rebuilt_from_pod) else { return };
     let labels = match kind {
         "ReplicaSet" if workload.id.source.is("Deployment") => vec![("pod-template-hash", HASH.into())],
+        "ReplicaSet" if is_rollout(&workload.id.source) => vec![("rollouts-pod-template-hash", HASH.into())],
         "DaemonSet" => vec![("controller-revision-hash", HASH.into()), ("pod-template-generation", "1".into())],
         "StatefulSet" => [
             ("controller-revision-hash", format!("{name}-{HASH}")),

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Error;
-use crate::model::finding::{Finding, Outcome, Role, Stage};
+use crate::model::finding::{Finding, Role, Stage};
 use crate::model::json::Value;
 use crate::model::object::Key;
 use crate::model::selector;
@@ -47,7 +47,7 @@ impl Scope {
         let Some(scope) = self.describe() else { return Ok(inside) };
         let is_elsewhere = |it: &Finding| match &*it.object.namespace {
             _ if it.stage != Stage::Api => false,
-            "" => it.outcome == Outcome::Advice,
+            "" => it.outcome.is_warning(),
             namespace => self.namespace.as_ref().is_some_and(|own| own != namespace),
         };
         let has_other_objects = self.selector.is_none()

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 
-use crate::model::finding::{Code, Finding};
+use crate::model::finding::{Code, Finding, Outcome};
 use crate::model::pattern::fits;
 use crate::model::report::{Suppressed, Suppressor};
 
@@ -58,9 +58,7 @@ impl Accepted {
             return suppressed;
         }
         for finding in std::mem::take(findings) {
-            // A failed list may hide any number of new findings, so only a rule can accept it.
-            let is_known = finding.code != Code::ListFailed
-                && self.baseline.contains(&(finding.fingerprint.clone(), finding.outcome.to_string()));
+            let is_known = self.is_in_baseline(&finding);
             match self.rules.iter().find(|rule| rule.expired_on(today).is_none() && rule.matches(&finding)) {
                 Some(rule) => suppressed.push(Suppressed {
                     finding,
@@ -74,6 +72,17 @@ impl Accepted {
             }
         }
         suppressed
+    }
+
+    fn is_in_baseline(&self, finding: &Finding) -> bool {
+        let has = |outcome: Outcome| self.baseline.contains(&(finding.fingerprint.clone(), outcome.to_string()));
+        match finding.outcome {
+            // A failed list may hide any number of new findings, so only a rule can accept it.
+            _ if finding.code == Code::ListFailed => false,
+            // A stored baseline may have a risk as advice.
+            Outcome::AtRisk | Outcome::Advice => has(Outcome::AtRisk) || has(Outcome::Advice),
+            outcome => has(outcome),
+        }
     }
 
     pub(crate) fn expiries(&self, today: Date) -> impl Iterator<Item = String> {

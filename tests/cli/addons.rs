@@ -65,5 +65,5 @@ fn a_providers_own_copy_is_left_to_it() {
     let managed = json!({"metadata": {"labels": {"addonmanager.kubernetes.io/mode": "Reconcile"}}});
     let cluster = Scenario::new([running("calico", "gke.example/calico/node:v3.26.3").with(managed)]);
     cluster.check("--from 1.32 --distro gke").finds(0, &[]);
-    cluster.check("--from 1.32 --distro eks").finds(0, &["advice addon-unsupported calico"]);
+    cluster.check("--from 1.32 --distro eks").finds(0, &["at-risk addon-unsupported calico"]);
 }

@@ -119,7 +119,7 @@ fn manifests_are_judged_too_with_their_defaults() {
     assert_eq!(applying(twice(), vec![web()]).finds(1, DENIED).on("web")["certain"], true);
     applying(twice(), vec![sized(2)]).finds(0, &[]);
     applying([twice(), vec![web()]].concat(), vec![web()]).finds(0, &[]);
-    applying(vec![web()], twice()).finds(0, &["advice admission-policy-refuses web"]);
+    applying(vec![web()], twice()).finds(0, &["at-risk admission-policy-refuses web"]);
     let growing = rule("oldObject == null || object.spec.replicas >= oldObject.spec.replicas");
     applying([growing, vec![sized(3)]].concat(), vec![sized(2)]).finds(1, DENIED);
     applying(rule("request.userInfo.username == 'deployer'"), vec![web()]).finds(3, UNKNOWN);

@@ -17,7 +17,8 @@ fn ignoring(scenario: Scenario, rule: &str, flags: &str) -> Run {
     scenario.file("kube-rehearse.toml", format!("[[ignore]]\nreason = 'known'\n{rule}\n")).check(flags)
 }
 
-const OLD_POLICIES: [&str; 3] = ["advice api-trace privileged", "advice api-trace tenant", "advice api-trace tooling"];
+const OLD_POLICIES: [&str; 3] =
+    ["at-risk api-trace privileged", "at-risk api-trace tenant", "at-risk api-trace tooling"];
 
 #[test]
 fn narrowing_narrows_the_report_and_never_the_causes() {

@@ -27,7 +27,7 @@ fn a_manifest_is_judged_by_its_version_and_kind() {
 
     scenario.check("--from 1.19 --to 1.20").finds(0, &[]);
     scenario.check("--from 1.20 --to 1.21").finds(0, &["advice api-deprecated old"]);
-    scenario.check("--from 1.25 --to 1.26").finds(0, &["already-broken api-removed old"]);
+    scenario.check("--from 1.25 --to 1.26").finds(1, &["already-broken api-removed old"]);
     assert_eq!(scenario.check("--from 1.19 --to 1.27").with_code("api-removed")[0]["step"], "1.25");
 }
 
@@ -60,7 +60,7 @@ fn a_manifest_may_be_too_new() {
     applying(budget("policy/v1"), "1.21").finds(0, &[]);
     applying(budget("policy/v1beta1"), "1.30").finds(1, &["breaks api-removed old"]);
     applying(budget("policy/v2"), "1.30").finds(1, &["breaks api-removed old"]);
-    applying(object("resource.k8s.io/v1beta1", "ResourceClaim", "a"), "1.32").finds(0, &["advice api-too-new a"]);
+    applying(object("resource.k8s.io/v1beta1", "ResourceClaim", "a"), "1.32").finds(0, &["at-risk api-too-new a"]);
     applying(object("example.com/v1beta1", "Ingress", "a"), "1.30").finds(0, &[]);
 }
 
@@ -93,7 +93,7 @@ fn a_strict_server_refuses_a_loose_address_unless_it_has_stored_it() {
     applying(&live, &loose, "1.36").finds(0, &[]);
     let run = applying(&live, &service(&["10.0.0.1/24", "10.0.1.1/24"]), "1.36");
     assert!(!run.finds(1, &["breaks address-invalid lb"]).on("lb")["message"].to_string().contains("10.0.0.1"));
-    Scenario::new([loose]).check("--from 1.36").finds(0, &["already-broken address-invalid lb"]);
+    Scenario::new([loose]).check("--from 1.36").finds(1, &["already-broken address-invalid lb"]);
     Scenario::new([live]).check("--from 1.36").finds(0, &[]);
 }
 
@@ -207,7 +207,7 @@ fn a_role_is_named_only_if_it_lacks_the_new_group() {
     let granting = |name, groups: Value| role(name, json!({"apiGroups": groups, "resources": ["ingresses"]}));
     let roles = [granting("old", json!(["extensions"])), granting("both", json!(["extensions", "networking.k8s.io"]))];
     let run = Scenario::new(roles).check("--from 1.21 --to 1.22");
-    let finding = run.finds(0, &["advice api-referenced old"]).on("old");
+    let finding = run.finds(0, &["at-risk api-referenced old"]).on("old");
     assert_eq!(finding["fix"]["summary"], "add networking.k8s.io to that rule's apiGroups");
 }
 

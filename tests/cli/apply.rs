@@ -68,8 +68,6 @@ fn a_change_that_is_not_simulated_never_reads_as_safe() {
     let operated = running("db", json!({})).with(owned_by("db.example/v1", "Cluster", "db"));
     applying([operated], object("db.example/v1", "Cluster", "db").with(json!({"spec": {"size": 2}})))
         .finds(3, &["unknown not-simulated db"]);
-    let rollout = workload("Rollout", "canary", json!({})).with(json!({"apiVersion": "argoproj.io/v1alpha1"}));
-    assert_eq!(applying([rollout], namespace("app", &[])).gap("custom-workloads"), json!(["Rollout app/canary"]));
     let volumes = [object("v1", "PersistentVolume", "disk")];
     Scenario::new([web()])
         .objects("old.json", volumes)

@@ -152,12 +152,12 @@ fn a_pinned_image_never_drifts() {
     selecting(json!({"id": "ami-0a"})).check(EKS).finds(1, &["breaks node-image-pinned main"]);
     selecting(json!({"alias": "al2023@v20250519"})).check(EKS).finds(0, &[]);
     selecting(json!({"alias": "al2023@v20250501"})).check(EKS).finds(1, &["breaks node-image-gone main"]);
-    selecting(json!({"name": "amazon-eks-node-*"})).check(EKS).finds(0, &["advice early-kubelet main"]);
+    selecting(json!({"name": "amazon-eks-node-*"})).check(EKS).finds(0, &["at-risk early-kubelet main"]);
     assert_eq!(selecting(json!({"tags": {"a": "b"}})).check(EKS).finds(0, &[]).gap("autoscalers"), json!(["main"]));
 
     let moved = selecting(named(32)).objects("new.json", [node_class(named(33))]);
     moved.check(EKS).finds(1, &["breaks node-image-pinned main"]);
-    moved.check(&format!("{EKS} --to 1.33 --apply new.json")).finds(0, &["advice early-kubelet main"]);
+    moved.check(&format!("{EKS} --to 1.33 --apply new.json")).finds(0, &["at-risk early-kubelet main"]);
     let run = moved.check(&format!("{EKS} --to 1.34 --apply new.json"));
     assert_eq!(run.with_code("node-image-pinned")[0]["step"], "1.34");
 }

@@ -203,7 +203,7 @@ fn a_call_that_is_received_and_then_refused_does_not_count() {
     let uri = "/apis/policy/v1beta1/podsecuritypolicies";
     let read = event("eve", "list", uri, 1);
     let run = reading(lines([received(&read), read, received(&refused(uri)), refused(uri)]));
-    let causes = run.finds(0, &["advice api-called eve"]).on("eve")["caused_by"].to_string();
+    let causes = run.finds(0, &["at-risk api-called eve"]).on("eve")["caused_by"].to_string();
     assert!(causes.contains("once with cron/1.0, last at 2024-05-06T01"), "{causes}");
 }
 
@@ -266,7 +266,7 @@ fn without_a_log_the_callers_are_not_checked() {
 #[test]
 fn a_reader_of_a_kind_with_no_newer_version_may_only_follow_discovery() {
     let calling = |verb| reading(lines([event("backup", verb, "/apis/policy/v1beta1/podsecuritypolicies", 1)]));
-    calling("list").finds(0, &["advice api-called backup"]);
+    calling("list").finds(0, &["at-risk api-called backup"]);
     calling("create").finds(1, &["breaks api-called backup"]);
 }
 
@@ -299,7 +299,7 @@ fn openshifts_request_counts_name_callers_too() {
 }
 
 #[test]
-fn the_metric_is_advice_and_a_snapshot_keeps_it() {
+fn the_metric_is_a_risk_and_a_snapshot_keeps_it() {
     let line = |group: &str, resource: &str| {
         format!(
             "apiserver_requested_deprecated_apis{{group=\"{group}\",removed_release=\"1.25\",resource=\"{resource}\",subresource=\"\",version=\"v1beta1\"}} 1\n"
@@ -316,7 +316,7 @@ fn the_metric_is_advice_and_a_snapshot_keeps_it() {
     let live = connected(&server);
     live.run("snapshot cluster");
     for run in [live.run("check -o json --to 1.25"), live.check("--to 1.25")] {
-        let message = run.finds(0, &["advice api-requested "]).with_code("api-requested")[0]["message"].to_string();
+        let message = run.finds(0, &["at-risk api-requested "]).with_code("api-requested")[0]["message"].to_string();
         assert!(message.contains("cronjobs in batch/v1beta1 since 2024-05-06"), "{message}");
     }
 }

@@ -77,7 +77,7 @@ fn with_a_claim(arguments: &str) -> Run {
 fn the_patch_to_take_is_named() {
     let finding = with_a_claim("--from 1.33.4 --to 1.34.1").finds(0, &["changes known-defect data"]).on("data");
     assert_eq!(finding["fix"]["summary"], "take kubelet 1.34.2 or later");
-    with_a_claim("--from 1.34.0 --to 1.34.1").finds(0, &["advice known-defect data"]);
+    with_a_claim("--from 1.34.0 --to 1.34.1").finds(0, &["at-risk known-defect data"]);
 
     let unnamed = with_a_claim("--from 1.33.4 --to 1.34");
     let advice = unnamed.finds(0, &[]).with_code("patch-advised");

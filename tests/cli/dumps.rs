@@ -29,12 +29,18 @@ fn a_cluster_info_dump_lacks_namespaces_which_matters_only_where_a_rule_changes(
             list("Deployment", &[deployment("site", git_repo()), deployment("proxy", probing)]),
         )
         .file("cluster/app/site-5f7-x/logs.txt", "{ not JSON");
+    let (site, unsaved) = ("breaks volume-type-disabled site", "unknown list-failed ");
     let run = dump.check("");
-    assert!(run.finds(1, &["breaks volume-type-disabled site"]).gap("unlisted").to_string().contains("statefulsets"));
-    dump.check("--to 1.34").finds(1, &["breaks volume-type-disabled site", "unknown namespace-unknown proxy"]);
+    assert!(
+        run.finds(1, &[site, unsaved]).on("")["message"]
+            .to_string()
+            .contains("namespaces, poddisruptionbudgets, statefulsets")
+    );
+    dump.check("--to 1.34").finds(1, &[site, unsaved, "unknown namespace-unknown proxy"]);
     let run =
         dump.objects("cluster/namespaces.json", [namespace("app", &[("enforce", "baseline")])]).check("--to 1.34");
-    run.finds(1, &["breaks pod-security-refuses proxy", "breaks volume-type-disabled site"]);
+    let lacking = run.finds(1, &["breaks pod-security-refuses proxy", site, unsaved]).on("")["message"].to_string();
+    assert!(!lacking.contains("namespaces"), "{lacking}");
 }
 
 #[test]

@@ -98,7 +98,7 @@ fn kubeadm_brings_its_own_etcd_and_drops_its_own_flags() {
     let flags = ["--experimental-initial-corrupt-check=true", "--experimental-compact-hash-check-enabled"];
     let upgrade = |objects: &[Value]| Scenario::new(objects.to_vec()).check("--from 1.36 --to 1.37 --distro kubeadm");
     upgrade(&[mirror("a", "etcd", "3.6.11-0", &flags[..1])]).finds(0, &[]);
-    upgrade(&[mirror("a", "etcd", "3.6.8-0", &[])]).finds(0, &["advice etcd-step-unsupported a"]);
+    upgrade(&[mirror("a", "etcd", "3.6.8-0", &[])]).finds(0, &["at-risk etcd-step-unsupported a"]);
     let own = mirror("a", "etcd", "3.6.11-0", &flags);
     let run = upgrade(std::slice::from_ref(&own));
     assert_eq!(

@@ -64,8 +64,11 @@ fn an_unready_pod_uses_up_the_budget_and_may_itself_go_only_if_the_policy_lets_i
 #[test]
 fn a_second_budget_stalls_and_an_empty_selector_is_one_only_in_v1() {
     let with_catch_all = |api_version: &str| {
-        let all =
-            except(budget("all", json!({"minAvailable": 0, "selector": {}})), 0, json!({"apiVersion": api_version}));
+        let all = except(
+            budget("all", json!({"minAvailable": 0, "selector": {}})),
+            0,
+            stored().with(json!({"apiVersion": api_version})),
+        );
         cluster(&[nodes(2), web(&[1, 2]), one_at_a_time("web"), all]).check(DRAIN)
     };
     with_catch_all("policy/v1").finds_exactly(1, &["breaks several-budgets web"]);
@@ -115,9 +118,11 @@ fn a_webhook_on_evictions_stalls_a_drain_while_it_has_no_backend() {
         cluster(&[nodes(3), web(&[1, 2]), backends, guard]).check(DRAIN)
     };
     let down = || except(replicas("hook", &[2], json!({})), 0, unready());
-    let finding = run(down(), "Fail").finds(1, &["breaks eviction-webhook-down web"]).on("web");
+    let finding = run(down(), "Fail")
+        .finds(1, &["already-broken no-ready-pod hook", "breaks eviction-webhook-down web"])
+        .on("web");
     assert!(finding["message"].as_str().unwrap().contains("failed calling webhook \"hook.example\""));
-    run(down(), "Ignore").finds(0, &[]);
+    run(down(), "Ignore").finds(0, &["already-broken no-ready-pod hook"]);
     run(replicas("hook", &[1, 2], json!({})), "Fail").finds(0, &[]);
 }
 

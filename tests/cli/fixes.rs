@@ -283,7 +283,7 @@ fn a_strict_policy_becomes_restricted_whatever_it_refuses_today() {
     let scenario = Scenario::new(cluster).images(&[("web:1", ""), ("refused:1", "")]);
     let run = fixing(&scenario, &format!("{PSP_GOES} --out fixes"));
     assert_eq!(offered(&run, "remedies").last().unwrap(), "enforce restricted on Namespace app");
-    scenario.check(&format!("{PSP_GOES} --apply fixes")).finds(0, &["already-broken pod-security-refuses refused"]);
+    scenario.check(&format!("{PSP_GOES} --apply fixes")).finds(1, &["already-broken pod-security-refuses refused"]);
 }
 
 #[test]

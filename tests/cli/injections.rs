@@ -126,7 +126,8 @@ fn a_backend_with_no_ready_pod_refuses_pods_and_manifests_today() {
             .run("check -o json --apply new.json")
     };
     applying(cluster(json!({}))).finds(0, &[]);
-    applying(cluster(unready)).finds(1, &["already-broken webhook-down web", "breaks webhook-down site"]);
+    applying(cluster(unready))
+        .finds(1, &["already-broken no-ready-pod hook", "already-broken webhook-down web", "breaks webhook-down site"]);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn swap_stops_a_kubelet_at_its_next_start() {
     upgrade(std::slice::from_ref(&on), 33, "").finds(0, &["already-broken swap-refused a"]);
     upgrade(&[on, node("a", json!({}))], 33, "").finds(1, &["breaks swap-refused a"]);
     upgrade(&[host(json!({"isOn": true}), json!({"failSwapOn": false}))], 33, "").finds(0, &[]);
-    upgrade(&[host(json!({"isOn": false, "atBoot": true}), json!({}))], 33, "").finds(0, &["advice swap-refused a"]);
+    upgrade(&[host(json!({"isOn": false, "atBoot": true}), json!({}))], 33, "").finds(0, &["at-risk swap-refused a"]);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn runtimes_must_serve_the_kubelets_cri() {
     upgrade(&[docker()], 24, "").finds(0, &[]);
     upgrade(&[docker()], 23, "--distro eks --psp off").finds(0, &[]);
     assert!(upgrade(&[running_on("containerd://1.5.13")], 25, "").found().contains(&UNSUPPORTED[0].into()));
-    upgrade(&[running_on("containerd://1.7.27")], 36, "").finds(0, &["advice node-spec-unmet a"]);
+    upgrade(&[running_on("containerd://1.7.27")], 36, "").finds(0, &["at-risk node-spec-unmet a"]);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn dockers_socket_goes_with_its_nodes() {
     ];
     upgrade(&cluster, 23, "--distro gke").finds(1, &["breaks docker-socket-gone ci"]);
     upgrade(&cluster, 22, "--distro gke").finds(0, &[]);
-    upgrade(&cluster, 23, "").finds(1, &["advice docker-socket-gone ci", "breaks runtime-unsupported a"]);
+    upgrade(&cluster, 23, "").finds(1, &["at-risk docker-socket-gone ci", "breaks runtime-unsupported a"]);
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn certificates_are_judged_by_their_dates() {
         upgrade(&[facts("a", json!({"certificates": [{"path": path, "notAfter": end.to_string()}]}))], 33, "")
     };
     ending(-1, "/pki/apiserver.crt").finds(0, &["already-broken certificate-expires a"]);
-    ending(29, "/pki/apiserver.crt").finds(0, &["advice certificate-expires a"]);
+    ending(29, "/pki/apiserver.crt").finds(0, &["at-risk certificate-expires a"]);
     ending(31, "/pki/apiserver.crt").finds(0, &[]);
     ending(-1, "/pki/kubelet.crt").finds(0, &["advice certificate-expires a"]);
 }
@@ -181,15 +181,15 @@ fn sharing_processes_displaces_pid_1() {
             deployment("web", spec.with(json!({"shareProcessNamespace": true}))),
         )
     };
-    sharing(&["/sbin/init"]).finds(0, &["advice no-longer-pid-1 web"]);
-    sharing(&["sh", "-c", "sleep 5; kill -HUP 1; sleep 9"]).finds(0, &["advice no-longer-pid-1 web"]);
+    sharing(&["/sbin/init"]).finds(0, &["at-risk no-longer-pid-1 web"]);
+    sharing(&["sh", "-c", "sleep 5; kill -HUP 1; sleep 9"]).finds(0, &["at-risk no-longer-pid-1 web"]);
     sharing(&["sh", "-c", "kill $pid; sleep 1"]).finds(0, &[]);
 }
 
 #[test]
 fn kubeadm_stops_mounting_flex_drivers() {
     let user = [deployment("db", mounting(json!({"flexVolume": {"driver": "vendor/disk"}})))];
-    upgrade(&user, 35, "--distro kubeadm").finds(0, &["advice flex-drivers-unmounted "]);
+    upgrade(&user, 35, "--distro kubeadm").finds(0, &["at-risk flex-drivers-unmounted "]);
     upgrade(&user, 34, "--distro kubeadm").finds(0, &[]);
     upgrade(&user, 35, "").finds(0, &[]);
 }

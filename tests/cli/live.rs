@@ -103,7 +103,7 @@ fn a_list_that_fails_is_named_and_the_rest_goes_on() {
 
 #[test]
 fn a_list_that_no_fate_needs_is_only_not_checked() {
-    for (resource, gap) in [("/secrets", "helm"), ("/resourcequotas", "unlisted"), ("/clusterroles", "unlisted")] {
+    for (resource, gap) in [("/secrets", "helm"), ("/controllerrevisions", "unlisted"), ("/clusterroles", "unlisted")] {
         let run = connected(&cluster(refusing(resource, 403))).run(CHECK);
         assert!(
             run.finds(1, BREAKS).gap(gap).to_string().contains(&format!("`list` on {}", &resource[1..])),
@@ -223,14 +223,6 @@ fn only_a_rule_can_accept_a_failed_list() {
     let scenario = scenario.file("old.json", report);
     scenario.run(&format!("{CHECK} --baseline old.json")).finds(3, &["unknown list-failed "]);
     scenario.file("kube-rehearse.toml", "[[ignore]]\ngap = 'list:deployments'\nreason = 'a'").run(CHECK).finds(0, &[]);
-}
-
-#[test]
-fn volumes_are_needed_only_for_an_upgrade() {
-    let scenario =
-        connected(&cluster(refusing("/persistentvolumes", 403))).objects("new.json", [namespace("new", &[])]);
-    scenario.run("check -o json --apply new.json").finds(0, &[]);
-    scenario.run(CHECK).finds(1, &[BREAKS[0], "unknown list-failed "]);
 }
 
 #[test]

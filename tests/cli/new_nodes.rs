@@ -58,13 +58,13 @@ fn a_missing_host_path_breaks_only_where_that_is_certain() {
         host_path("parent", "/sys/fs/cgroup", "Directory"),
     ];
     let cluster = Scenario::new([&workloads[..], &[machine("a", AL2, "1.7.27")]].concat());
-    let advice = ["advice host-path-missing checked", "advice host-path-missing unchecked"];
-    cluster.check(EKS).finds(1, &[advice[0], advice[1], "breaks node-image-gone a"]);
+    let risks = ["at-risk host-path-missing checked", "at-risk host-path-missing unchecked"];
+    cluster.check(EKS).finds(1, &[risks[0], risks[1], "breaks node-image-gone a"]);
     cluster.check("--distro eks --from 1.31").finds(0, &[]);
 
     let cluster = cluster.objects("canary.json", [machine("canary", AL2023, "2.1.4")]);
     let run = cluster.check(&format!("{EKS} --node-like canary.json"));
-    let finding = run.finds(1, &[advice[1], "breaks host-path-missing checked"]).on("checked");
+    let finding = run.finds(1, &[risks[1], "breaks host-path-missing checked"]).on("checked");
     assert!(finding["message"].as_str().unwrap().ends_with("/sys/fs/cgroup/memory/kubepods is not a directory"));
 }
 
@@ -82,12 +82,12 @@ fn only_the_pools_that_a_pod_can_reach_count() {
         on("anywhere", json!({})),
     ]);
     let expected =
-        ["advice host-path-missing anywhere", "advice node-image-gone moving", "breaks host-path-missing there"];
+        ["at-risk host-path-missing anywhere", "at-risk node-image-gone moving", "breaks host-path-missing there"];
     assert_eq!(cluster.check("--distro aks --from 1.24").finds(1, &expected).gap("node-images"), json!(["staying"]));
 }
 
 #[test]
-fn cgroup_v2_is_advice_for_limits_and_old_runtimes() {
+fn cgroup_v2_is_a_risk_for_limits_and_old_runtimes() {
     let limited =
         json!({"containers": [{"name": "main", "image": "web:1", "resources": {"limits": {"memory": "1Gi"}}}]});
     let running = |variable: &str, spec: &Value| {
@@ -98,7 +98,7 @@ fn cgroup_v2_is_advice_for_limits_and_old_runtimes() {
         ]);
         with_image(cluster, json!({"Env": [variable]}), &[]).check(&format!("{EKS} --node-like canary"))
     };
-    let (whole, blind) = ("advice oom-kills-container web", "advice runtime-ignores-limits web");
+    let (whole, blind) = ("at-risk oom-kills-container web", "at-risk runtime-ignores-limits web");
     for old in ["JAVA_VERSION=jdk8u362-b09", "JAVA_VERSION=jdk-11.0.16+8_openj9-0.33.0", "DOTNET_VERSION=3.0.3"] {
         running(old, &limited).finds(0, &[whole, blind]);
         running(old, &json!({})).finds(0, &[]);

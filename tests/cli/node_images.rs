@@ -35,7 +35,7 @@ fn a_floating_image_moves_by_itself_and_a_pinned_one_does_not() {
         let labels = json!({"kubernetes.azure.com/os-sku-requested": sku});
         Scenario::new([running("a", "Ubuntu 22.04.5 LTS", labels)]).check("--distro aks --from 1.34 --to 1.37")
     };
-    asking("Ubuntu").finds(0, &["advice node-image-gone a"]);
+    asking("Ubuntu").finds(0, &["at-risk node-image-gone a"]);
     assert_eq!(asking("Ubuntu2204").finds(1, &["breaks node-image-gone a"]).on("a")["step"], "1.37");
 }
 

@@ -160,7 +160,7 @@ fn an_upgraded_cluster_keeps_restricted_and_a_fresh_one_does_not() {
     run.finds(0, &["advice leftover-field web", "changes scc-changes plain"]);
     assert_eq!(run.on("plain")["message"], "would be admitted under SCC \"restricted-v2\", not \"restricted\"");
     assert!(run.on("web")["caused_by"][0]["summary"].as_str().unwrap().contains("its grant to system:authenticated"));
-    Scenario::new(cluster).check("--from 4.11").finds(0, &["already-broken scc-refuses web"]);
+    Scenario::new(cluster).check("--from 4.11").finds(1, &["already-broken scc-refuses web"]);
 }
 
 #[test]
@@ -276,7 +276,7 @@ fn a_live_cluster_and_its_snapshot_agree() {
     let live = scenario.run("check -o json");
     assert!(live.finds(1, &[REFUSED]).stdout.contains("[1000500000, 1000509999]"));
     scenario.run("snapshot saved");
-    assert_eq!(scenario.run("check saved -o json").json(), live.json());
+    assert_eq!(scenario.run("check saved -o json").judgement(), live.judgement());
     assert!(!scenario.contents("saved").contains("hunter2"));
 }
 

@@ -52,7 +52,7 @@ fn each_provider_has_its_own_limits() {
     );
     trailing("v1.30.4", "--distro aks").finds(0, &[]);
     trailing("v1.30.4", "--distro gke").finds(1, &["breaks version-skew a"]);
-    trailing("v1.30.4", "--distro eks").finds(0, &["advice version-skew a"]);
+    trailing("v1.30.4", "--distro eks").finds(0, &["at-risk version-skew a"]);
 
     let run = trailing("v1.32.1", "--distro eks --to 1.34");
     assert!(run.finds(0, &[]).with_code("minor-skipped")[0].to_string().contains("version update from 1.32 to 1.34"));
@@ -110,7 +110,7 @@ fn pools_and_operators_can_stall_an_update() {
         operator("dns", "True"),
         operator("etcd", "False"),
     ]);
-    let stuck = ["advice machine-config-pool-stuck worker", "breaks control-plane-unhealthy dns"];
+    let stuck = ["at-risk machine-config-pool-stuck worker", "breaks control-plane-unhealthy dns"];
     cluster.check("--to 4.19").finds(
         1,
         &[stuck[0], stuck[1], "breaks machine-config-pool-stuck infra", "breaks machine-config-pool-stuck master"],

@@ -30,7 +30,7 @@ fn under(hard: &str, change: Vec<Value>) -> Run {
 
 #[test]
 fn a_replacement_gives_back_its_share_first() {
-    under("9", vec![quota("4")]).finds(0, &["advice quota-blocks-rollout a", "advice quota-blocks-rollout b"]);
+    under("9", vec![quota("4")]).finds(0, &["at-risk quota-blocks-rollout a", "at-risk quota-blocks-rollout b"]);
     let run = under("9", vec![quota("3500m")]);
     let message = "exceeded quota: cpu, requested: cpu=1, used: cpu=3, limited: cpu=3500m";
     assert_eq!(run.finds(1, &["breaks quota-refuses a", "breaks quota-refuses b"]).on("a")["message"], message);

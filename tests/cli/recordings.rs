@@ -32,7 +32,9 @@ fn agrees(name: &str) {
         let is_as_asked = |finding: &Value| {
             seen["outcome"] == "ok" && seen["before"]["uid"].is_null() && finding["code"] == "user-changes"
         };
-        let Some(finding) = found.find(|finding| finding["outcome"] != "advice" && !is_as_asked(finding)) else {
+        let Some(finding) = found
+            .find(|finding| finding["outcome"] != "advice" && finding["outcome"] != "at-risk" && !is_as_asked(finding))
+        else {
             assert_eq!(seen["outcome"], "ok", "{workload} is missed");
             continue;
         };

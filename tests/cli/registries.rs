@@ -208,7 +208,7 @@ fn new_nodes_cannot_pull_an_image_that_is_gone() {
     scenario.run_with(&registry, "check cluster -o json --from 1.33").finds(0, &[]);
     assert!(registry.asked("/").is_empty(), "nodes that are upgraded in place keep their images");
     let run = scenario.run_with(&registry, UPGRADE);
-    run.finds(1, &["advice image-tags-moved ", "breaks image-gone gone"]);
+    run.finds(1, &["at-risk image-tags-moved ", "breaks image-gone gone"]);
     assert!(run.on("")["message"].as_str().unwrap().ends_with("have moved: moved:1"));
     assert_eq!(run.gap("image-pulls"), json!(["private:1"]));
     assert_eq!(Vec::from_iter(registry.asked("/same/").into_iter().map(|request| request.method)), ["HEAD"]);

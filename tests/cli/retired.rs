@@ -111,7 +111,7 @@ fn runtime_classes_and_embedded_settings_select_nodes_too() {
         object("v1", "ConfigMap", "map").with(json!({"data": {"config": settings}})),
         custom("chart", json!({"valuesContent": settings})),
     ];
-    let expected = ["advice node-label-moves map", "breaks node-label-moves chart", "breaks node-label-moves class"];
+    let expected = ["at-risk node-label-moves map", "breaks node-label-moves chart", "breaks node-label-moves class"];
     cluster(&[with_a_master(), objects]).check(KUBEADM_24).finds(1, &expected);
 }
 
@@ -147,11 +147,11 @@ fn the_critical_pod_annotation_needs_a_priority_class_in_its_place() {
 }
 
 #[test]
-fn generated_token_secrets_are_advice() {
+fn a_generated_token_secret_is_a_risk_only_where_a_pod_uses_it() {
     let mounts = |name, secret| deployment(name, mounting(json!({"secret": {"secretName": secret}})));
     let account = object("v1", "ServiceAccount", "robot").with(json!({"secrets": [{"name": "robot-token-x7k2p"}]}));
     let scenario = Scenario::new([mounts("old", "robot-token-x7k2p"), mounts("own", "api-token-value"), account]);
-    scenario.check("--from 1.23 --to 1.24").finds(0, &["advice token-secret old"]);
+    scenario.check("--from 1.23 --to 1.24").finds(0, &["at-risk token-secret old"]);
     scenario.check("--from 1.28 --to 1.29").finds(0, &["advice token-secret robot"]);
 }
 
@@ -197,7 +197,7 @@ fn a_loose_address_stops_what_must_be_created() {
     let aliased = deployment("web", json!({"hostAliases": [{"ip": "010.0.0.1", "hostnames": ["a"]}]}));
     let scenario = Scenario::new([service("file"), service("live").with(stored()), aliased]);
     let run = scenario.check("--from 1.35 --to 1.36");
-    run.finds(1, &["advice address-invalid live", "breaks address-invalid file", "breaks address-invalid web"]);
+    run.finds(1, &["at-risk address-invalid live", "breaks address-invalid file", "breaks address-invalid web"]);
     assert!(run.on("file")["fix"]["summary"].to_string().contains("192.168.0.0/24"));
     scenario.check("--from 1.34 --to 1.35").finds(0, &[]);
 }
@@ -209,7 +209,7 @@ fn a_writer_of_claims_status_needs_another_permission() {
         writing("old", json!(["resourceclaims/status"])),
         writing("new", json!(["resourceclaims/status", "resourceclaims/driver"])),
     ];
-    Scenario::new(roles).check("--from 1.35 --to 1.36").finds(0, &["advice claim-status-forbidden old"]);
+    Scenario::new(roles).check("--from 1.35 --to 1.36").finds(0, &["at-risk claim-status-forbidden old"]);
 }
 
 #[test]
@@ -230,7 +230,7 @@ fn pods_with_different_selinux_labels_cannot_share_a_volume() {
     };
     let red_hat = "Red Hat Enterprise Linux 9.6";
     assert_eq!(sharing(red_hat, true, json!({})), ["breaks"; 2]);
-    assert_eq!(sharing("Ubuntu 24.04", true, json!({})), ["advice"; 2]);
+    assert_eq!(sharing("Ubuntu 24.04", true, json!({})), ["at-risk"; 2]);
     assert!(sharing(red_hat, false, json!({})).is_empty());
     assert!(sharing(red_hat, true, json!({"securityContext": {"seLinuxOptions": {"level": "s0:c1"}}})).is_empty());
 }

@@ -70,7 +70,7 @@ fn on_delete_brings_a_template_that_never_ran_to_a_replaced_node() {
         run.with_code("untried-template").first().map(|it| it["outcome"].as_str().unwrap().to_owned())
     };
     assert_eq!(untried("DaemonSet", 1, "eks").unwrap(), "changes");
-    assert_eq!(untried("DaemonSet", 1, "generic").unwrap(), "advice");
+    assert_eq!(untried("DaemonSet", 1, "generic").unwrap(), "at-risk");
     assert_eq!(untried("StatefulSet", 1, "generic").unwrap(), "changes");
     assert_eq!([untried("DaemonSet", 3, "eks"), untried("StatefulSet", 3, "eks")], [None, None]);
 }

@@ -2,12 +2,17 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use assert_cmd::Command;
+use regex::Regex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::mock::server::Server;
+
+static RUN_TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([Rr]un |"time": ?")[\d-]{10}[T ][\d:]+(Z| UTC)"#).unwrap());
 
 pub(crate) struct Scenario {
     folder: TempDir,
@@ -15,7 +20,9 @@ pub(crate) struct Scenario {
 
 pub(crate) struct Run {
     pub(crate) code: i32,
+    /// With `TIME` for the time of the run, so that two runs can be compared.
     pub(crate) stdout: String,
+    pub(crate) dated: String,
     pub(crate) stderr: String,
 }
 
@@ -133,21 +140,30 @@ impl Run {
             .status
             .code()
             .unwrap_or_else(|| panic!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr)));
-        Self { code, stdout: text(output.stdout), stderr: text(output.stderr) }
+        let dated = text(output.stdout);
+        Self { code, stdout: RUN_TIME.replace_all(&dated, "${1}TIME").into(), dated, stderr: text(output.stderr) }
     }
 
     pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("exit {}: {}", self.code, self.stderr))
     }
 
-    /// Each finding as `outcome code name`, sorted. Advice that goes with the releases alone is left out.
+    /// The JSON report less its source, to compare the same cluster read in two ways.
+    pub(crate) fn judgement(&self) -> Value {
+        let mut report = self.json();
+        report.as_object_mut().unwrap().remove("source");
+        report
+    }
+
+    /// Each finding as `outcome code name`, sorted. What goes with the releases or the calendar alone is left out.
     pub(crate) fn found(&self) -> Vec<String> {
         let line = |it: &Value| {
             [&it["outcome"], &it["code"], &it["object"]["name"]].map(|part| part.as_str().unwrap()).join(" ")
         };
         let mut found: Vec<String> = self.json()["findings"].as_array().unwrap().iter().map(line).collect();
         found.retain(|it| {
-            !["patch-advised", "minor-skipped", "admin-ack-required"].map(|code| format!("advice {code} ")).contains(it)
+            !["at-risk patch-advised ", "advice minor-skipped ", "advice admin-ack-required ", "at-risk snapshot-old "]
+                .contains(&it.as_str())
         });
         found.sort();
         found

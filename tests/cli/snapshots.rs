@@ -63,8 +63,8 @@ fn a_snapshot_gives_the_live_report_for_any_change_and_holds_no_secret() {
     for change in ["--to 1.24.4", "--to 1.25", "--to 1.34", "--to 1.25 --apply same.json"] {
         let live = scenario.run_with(&registry, &format!("check -o json {change}"));
         assert_eq!(
-            scenario.run_with(&no_access, &format!("check saved -o json {change}")).json(),
-            live.json(),
+            scenario.run_with(&no_access, &format!("check saved -o json {change}")).judgement(),
+            live.judgement(),
             "{change}"
         );
         assert!(!live.stdout.contains("hunter2"));
@@ -84,11 +84,13 @@ fn format_version_1_still_opens() {
             "breaks image-runs-as-root web",
             "breaks volume-type-disabled site",
             "unknown image-unknown unlisted",
+            "unknown list-failed ",
+            "unknown list-failed ",
         ],
     );
     assert_eq!(run.on("web")["managed_by"][0]["chart"], "shop-1.2.0");
     assert_eq!(run.on("unlisted")["caused_by"][0]["summary"], "the registry does not have it");
-    assert!(run.json()["distro"] == "kubeadm" && run.gap("unlisted").to_string().contains("limitranges"));
+    assert!(run.json()["distro"] == "kubeadm" && run.stdout.contains("list:limitranges"));
 }
 
 #[test]

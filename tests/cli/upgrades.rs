@@ -59,7 +59,7 @@ fn a_break_on_the_way_counts_even_if_a_later_release_mends_it() {
     let run = Scenario::new([policy("unused", json!({})), deployment("web", json!({}))])
         .check("--distro eks --from 1.12 --to 1.25");
     assert_eq!(
-        run.finds(1, &["advice eks-default-policy eks.privileged", "breaks psp-refuses web"]).on("web")["step"],
+        run.finds(1, &["at-risk eks-default-policy eks.privileged", "breaks psp-refuses web"]).on("web")["step"],
         "1.13"
     );
 }

@@ -159,7 +159,7 @@ fn etcd_folders(lab: &Lab) {
 
         let member = json!({"version": "3.4.3", "folders": [{"path": path, "mode": format!("{mode:04o}")}]});
         let findings = Input::new(VERSION, &[facts(json!({"etcd": [member]}))]).findings(&["--etcd", version]);
-        assert!(findings.iter().all(|finding| finding["outcome"] == "advice"));
+        assert!(findings.iter().all(|finding| finding["outcome"] == "advice" || finding["outcome"] == "at-risk"));
         assert_eq!(findings.len(), usize::from(warns));
         let predicted = findings.first().map(|finding| finding["message"].as_str().unwrap().to_owned());
         assert_agrees(predicted, said.contains("permission").then_some(said));

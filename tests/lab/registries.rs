@@ -39,7 +39,7 @@ fn deleted_and_moved_images(lab: &Lab) {
     run.assert_exit(1);
     let [gone, moved] = &on_images(&run)[..] else { panic!("{:#}", run.report) };
     assert_eq!([&gone["object"]["name"], &gone["outcome"]], ["deleted", "breaks"]);
-    assert_eq!(moved["outcome"], "advice");
+    assert_eq!(moved["outcome"], "at-risk");
     assert_mentions(moved, "registry.example/moved:1");
     assert!(!moved.to_string().contains("steady"), "{moved:#}");
 }

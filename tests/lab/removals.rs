@@ -106,7 +106,7 @@ fn we_report_what_kubent_does_and_the_next_server_refuses_it() {
     // The manual says why the live objects of these kinds are not listed.
     assert_eq!(Vec::from_iter(theirs.difference(&ours)), ["EndpointSlice applied", "Lease applied"]);
     for finding in of_apis().filter(|it| it["object"]["name"].to_string().contains("applied")) {
-        assert_eq!(finding["outcome"], "advice", "{finding:#}");
+        assert_eq!(finding["outcome"], "at-risk", "{finding:#}");
     }
 
     let predicted = operator.check(&[&file, "--from", "1.21", "--to", "1.22"]);

@@ -198,7 +198,7 @@ fn prediction(run: &Run, workload: &str) -> Fate {
             ("changes", "user-changes") if finding["message"] == "would run as root, not user 1000" => {
                 fate = Fate::RunsAs(0);
             }
-            ("changes", "hardening-lost") | ("advice" | "disrupts", _) => {}
+            ("changes", "hardening-lost") | ("advice" | "at-risk" | "disrupts", _) => {}
             _ => panic!("an unexpected finding: {finding:#}"),
         }
     }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 pub(crate) use self::facts::can_name_a_fact;
 pub(crate) use self::manager::{Manager, Tool};
-pub(crate) use self::terms::{Code, Role, Stage};
+pub(crate) use self::terms::{Code, Likelihood, Role, Stage};
 pub use self::terms::{Outcome, Verdict};
 use super::excerpt::Excerpt;
 use super::object::{Key, Object, Origin};
@@ -24,6 +24,11 @@ pub struct Finding {
     pub(crate) outcome: Outcome,
     /// False for an unknown, and for what hangs on the scheduler's choices.
     pub(crate) certain: bool,
+    /// It is `already-broken` in a manifest that has met no server, which makes the exit code 1.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) undeployed: bool,
+    #[serde(skip)]
+    pub(crate) likelihood: Likelihood,
     pub(crate) stage: Stage,
     pub(crate) object: Key,
     pub(crate) container: Option<String>,
@@ -136,6 +141,8 @@ impl Finding {
             code,
             outcome,
             certain: outcome != Outcome::Unknown,
+            undeployed: false,
+            likelihood: Likelihood::default(),
             stage,
             object,
             message,
@@ -172,6 +179,28 @@ impl Finding {
     pub(crate) fn lacking(self, gap: String) -> Self {
         debug_assert!(gap.ends_with(':') || can_name_a_fact(&gap), "no ignore rule could name {gap}");
         Self { outcome: Outcome::Unknown, gap: Some(gap), ..self }
+    }
+
+    pub(crate) fn at_risk(self, likelihood: Likelihood) -> Self {
+        Self { outcome: Outcome::AtRisk, likelihood, ..self }
+    }
+
+    /// Says whether it is about a manifest that has met no server. That matters only if it is already broken.
+    pub(crate) fn in_manifest(self, is_undeployed: bool) -> Self {
+        Self { undeployed: is_undeployed && self.outcome == Outcome::AlreadyBroken, ..self }
+    }
+
+    /// Whether it makes the exit code 1. To fail on advice is to fail on what is at risk too.
+    pub(crate) fn fails(&self, fail_on: &[Outcome]) -> bool {
+        self.outcome == Outcome::Breaks
+            || self.undeployed
+            || fail_on.contains(&self.outcome)
+            || (self.outcome == Outcome::AtRisk && fail_on.contains(&Outcome::Advice))
+    }
+
+    /// Its place in a report: the most serious first, and of risks the likeliest.
+    pub(crate) fn rank(&self) -> (Outcome, bool, Option<Likelihood>) {
+        (self.outcome, !self.undeployed, Some(self.likelihood).filter(|_| self.outcome == Outcome::AtRisk))
     }
 
     pub(crate) fn fixed_by(self, fix: impl Into<String>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// Declares an enum whose variants each have a fixed name in reports.
 macro_rules! named {
@@ -53,9 +53,31 @@ named! {
         Changes = "changes",
         /// It fails both before and after.
         AlreadyBroken = "already-broken",
-        /// Worth knowing, though nothing fails.
+        /// It meets the condition of a failure that others have had, or leaves what its maker supports.
+        AtRisk = "at-risk",
+        /// Housekeeping: worth knowing, though nothing fails.
         Advice = "advice",
     }
+}
+
+impl Outcome {
+    /// Whether nothing is known to fail or to differ.
+    pub(crate) fn is_warning(self) -> bool {
+        matches!(self, Self::AtRisk | Self::Advice)
+    }
+}
+
+/// How likely a risk is to do harm. It only puts risks in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Likelihood {
+    /// It fails unless something that we cannot see spares it.
+    Likely,
+    /// It fails under a condition that is common.
+    #[default]
+    Possible,
+    /// Most that meet the condition come to no harm.
+    Remote,
 }
 
 named! {
@@ -64,7 +86,7 @@ named! {
     pub enum Verdict {
         /// Nothing breaks.
         Safe = "safe",
-        /// Something breaks, or has an outcome that the caller asked to fail on.
+        /// Something breaks, a manifest cannot work even today, or something has an outcome that the caller asked to fail on.
         Breaks = "breaks",
         /// Nothing is known to break, but some fate is unknown.
         Incomplete = "incomplete",
@@ -107,6 +129,7 @@ named! {
         InitializerDropped = "initializer-dropped",
         RollbackFails = "rollback-fails",
         UntriedTemplate = "untried-template",
+        NoReadyPod = "no-ready-pod",
         ImageRunsAsRoot = "image-runs-as-root",
         ImageUserNotNumeric = "image-user-not-numeric",
         RunAsUserIsRoot = "run-as-user-is-root",
@@ -212,6 +235,8 @@ named! {
         AdmissionPolicyUndecided = "admission-policy-undecided",
         PolicyEngineUndecided = "policy-engine-undecided",
         ListFailed = "list-failed",
+        HelmReleaseUnread = "helm-release-unread",
+        SnapshotOld = "snapshot-old",
         NotRendered = "not-rendered",
         NoWorkloads = "no-workloads",
         DefinedTwice = "defined-twice",

@@ -8,11 +8,11 @@ use serde::{Deserialize, Deserializer};
 use super::Row;
 use crate::model::condition::Condition;
 use crate::model::dotted::Dotted;
-use crate::model::finding::{Outcome, Stage};
+use crate::model::finding::{Likelihood, Outcome, Stage};
 use crate::model::node_spec::Range;
 use crate::model::pattern::admits;
 
-const OUTCOMES: [Outcome; 4] = [Outcome::Breaks, Outcome::Disrupts, Outcome::Changes, Outcome::Advice];
+const OUTCOMES: [Outcome; 5] = [Outcome::Breaks, Outcome::Disrupts, Outcome::Changes, Outcome::AtRisk, Outcome::Advice];
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,6 +31,7 @@ pub(crate) struct Defect {
     pub(crate) when: Condition,
     #[serde(deserialize_with = "outcome")]
     pub(crate) outcome: Outcome,
+    likelihood: Option<Likelihood>,
     #[serde(deserialize_with = "stage")]
     pub(crate) stage: Stage,
     pub(crate) message: String,
@@ -56,6 +57,11 @@ impl Defect {
     /// The first fix that is newer than `version`, on its own branch or a later one.
     pub(crate) fn fix_after(&self, version: &Dotted) -> Option<&Dotted> {
         self.affected.iter().filter_map(|span| span.fixed.as_ref()).filter(|fixed| !version.reaches(fixed)).min()
+    }
+
+    /// For where it is reported as a risk.
+    pub(crate) fn likelihood(&self) -> Likelihood {
+        self.likelihood.unwrap_or(if self.outcome.is_warning() { Likelihood::Possible } else { Likelihood::Likely })
     }
 
     pub(crate) fn is_for_os(&self, os: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::address::{self, Fault};
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
+use crate::model::finding::{Code, Evidence, Finding, Likelihood, Outcome, Stage};
 use crate::model::object::{Key, Object};
 use crate::model::releases::Behaviour;
 use crate::model::version::Version;
@@ -27,10 +27,9 @@ pub(super) fn findings(subject: &Subject<'_>, steps: &[Option<Version>]) -> Vec<
         let (kept, refused): (Vec<Fault>, _) =
             faults.into_iter().partition(|fault| old.iter().any(|it| it.written == fault.written));
         match () {
-            () if refused.is_empty() => step.and_then(|_| finding(object, &kept, Outcome::Advice)),
+            () if refused.is_empty() => step.and_then(|_| finding(object, &kept, Outcome::AtRisk)),
             () if !was_strict || manifests.contains(&object.key) => finding(object, &refused, Outcome::Breaks),
-            // Without an upgrade, only what the change itself does is news.
-            () => change.to.and_then(|_| finding(object, &refused, Outcome::AlreadyBroken)),
+            () => finding(object, &refused, Outcome::AlreadyBroken),
         }
     };
     let checked = applied.objects.all().filter(|it| address::has_fields(&it.key.kind) && !it.key.is("Pod"));
@@ -39,7 +38,7 @@ pub(super) fn findings(subject: &Subject<'_>, steps: &[Option<Version>]) -> Vec<
 
 fn finding(object: &Object, faults: &[Fault], outcome: Outcome) -> Option<Finding> {
     let impact = match outcome {
-        Outcome::Advice => "it keeps working, and cannot be made again",
+        Outcome::AtRisk => "it keeps working, and cannot be made again",
         _ if object.from_server => "the server refuses the update",
         _ => "the manifest cannot create the object",
     };
@@ -48,5 +47,6 @@ fn finding(object: &Object, faults: &[Fault], outcome: Outcome) -> Option<Findin
     let finding = Finding::new(Code::AddressInvalid, outcome, Stage::Api, object.key.clone(), message);
     let evidence = vec![Evidence::at(object, pointer)];
     let meant = Vec::from_iter(faults.iter().map(|it| format!("{} as {}", it.field, it.meant))).join(", ");
-    Some(Finding { evidence, ..finding }.so(impact).fixed_by(format!("write {meant}, if that is what is meant")))
+    let finding = Finding { evidence, likelihood: Likelihood::Remote, ..finding }.in_manifest(!object.from_server);
+    Some(finding.so(impact).fixed_by(format!("write {meant}, if that is what is meant")))
 }

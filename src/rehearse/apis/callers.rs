@@ -9,7 +9,7 @@ use super::outlook::{Fortune, Outlook};
 use super::{log_gaps, switched_on};
 use crate::model::calls::{self, Caller, METRICS_KIND, Tally};
 use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::object::Key;
 use crate::model::pattern::fits;
 use crate::model::report::{Gap, GapCode};
@@ -78,7 +78,7 @@ fn finding(subject: &Subject<'_>, outlook: &Outlook<'_>, calls: &[(&Caller, &Tal
     // With no newer version to prefer, whatever lists every kind lists this one too.
     let has_newer_version = prospect.successor.is_some() && prospect.can_move_today;
     let may_follow_discovery = !has_newer_version && !calls.iter().any(|(_, tally, _)| tally.writes);
-    let outcome = if may_follow_discovery { Outcome::Advice } else { Outcome::Breaks };
+    let outcome = if may_follow_discovery { Outcome::AtRisk } else { Outcome::Breaks };
     let message = format!("the server could not find the requested resource: {resource} in {version}");
     let mut finding = Finding::new(Code::ApiCalled, outcome, Stage::Api, object, message)
         .identified_by(None, &format!("{version} {resource}"));
@@ -98,13 +98,13 @@ fn finding(subject: &Subject<'_>, outlook: &Outlook<'_>, calls: &[(&Caller, &Tal
     let finding =
         Finding { step: prospect.step, ..finding }.because(Role::After, &prospect.cause).so("those calls fail");
     let finding = if may_follow_discovery {
-        finding.doubted("it only reads, and may just list whatever discovery shows")
+        finding.at_risk(Likelihood::Remote).doubted("it only reads, and may just list whatever discovery shows")
     } else {
         finding
     };
     let is_edited = workloads.iter().any(|it| it.edited);
     let finding = if is_edited {
-        Finding { outcome: Outcome::Advice, ..finding }.doubted("the change brings a new version of it")
+        finding.at_risk(Likelihood::Remote).doubted("the change brings a new version of it")
     } else {
         finding
     };
@@ -177,7 +177,7 @@ fn requested(world: &World, outlook: &Outlook<'_>, called: &BTreeSet<(&str, &str
         let message = format!(
             "apiserver_requested_deprecated_apis: someone has asked one API server for {resource} in {version} since {since}"
         );
-        let finding = Finding::new(Code::ApiRequested, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message);
+        let finding = Finding::new(Code::ApiRequested, Outcome::AtRisk, Stage::ControlPlane, Key::cluster(), message);
         let finding = Finding { step: prospect.step, ..finding.identified_by(None, &format!("{version} {resource}")) };
         Some(finding.because(Role::After, prospect.cause).fixed_by("find the caller with --audit-log"))
     };

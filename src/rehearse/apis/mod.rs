@@ -10,6 +10,7 @@ mod references;
 mod rules;
 mod switched_on;
 mod third_party;
+mod unread_releases;
 mod uses;
 
 pub(crate) use self::outlook::Outlook;
@@ -25,6 +26,7 @@ pub(super) fn rehearse(subject: &Subject<'_>, steps: &[Option<Version>]) -> (Vec
     let (of_definitions, unlisted) = definitions::findings(subject);
     let findings = [
         uses::findings(subject, &outlook),
+        unread_releases::findings(subject, &outlook),
         of_callers,
         references::findings(subject.applied, &outlook),
         rules::findings(subject.applied, &outlook),

@@ -17,7 +17,7 @@ pub(super) fn findings(world: &World, outlook: &Outlook<'_>) -> Vec<Finding> {
     }
     going.sort_by_key(|(api, _)| (&api.resource, &api.version));
     let objects = &world.objects;
-    let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.of_kind(kind));
+    let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.for_hints("", kind));
     let mut findings: Vec<Finding> = Vec::new();
     if !going.is_empty() {
         findings.extend(roles.filter(|it| it.mentions("\"extensions\"")).filter_map(|it| role(it, &going, outlook)));
@@ -59,7 +59,7 @@ fn role(object: &Object, going: &[(&Api, Prospect)], outlook: &Outlook<'_>) -> O
     let groups = BTreeSet::from_iter(lost.iter().filter_map(|(_, it)| Some(group_of(it.successor.as_ref()?))));
     let (api, prospect) = lost.first()?;
     let message = format!("it grants {resources} only in the API group {}", group_of(&api.version));
-    let finding = on(object, Outcome::Advice, "/rules", message, prospect)
+    let finding = on(object, Outcome::AtRisk, "/rules", message, prospect)
         .so("whoever moves to the new group is forbidden there");
     Some(finding.fixed_by(format!("add {} to that rule's apiGroups", Vec::from_iter(groups).join(" and "))))
 }
@@ -79,7 +79,7 @@ fn autoscaler(object: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
     }
     let outcome = if prospect.fortune == Fortune::Goes { Outcome::Breaks } else { Outcome::AlreadyBroken };
     let message = format!("FailedGetScale: no matches for kind {kind:?} in group {group:?}");
-    Some(finding(outcome, message).so("it stops scaling"))
+    Some(finding(outcome, message).in_manifest(!object.from_server).so("it stops scaling"))
 }
 
 fn owner(object: &Object, outlook: &Outlook<'_>) -> Option<Finding> {

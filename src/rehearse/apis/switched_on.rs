@@ -13,7 +13,7 @@ pub(super) fn is_shown(subject: &Subject<'_>, outlook: &Outlook<'_>, version: &s
     let is_in_use = |Api { kind, .. }: &Api| {
         let group = Key::new(version, kind, "", "").group;
         let mut rendered = world.releases.iter().flat_map(|release| &release.objects);
-        world.objects.of_group(&group, kind).any(|it| it.value()["apiVersion"] == version)
+        world.objects.for_hints(&group, kind).any(|it| it.value()["apiVersion"] == version)
             || world.api_uses.iter().any(|it| it.version == version && *it.key.kind == **kind)
             || rendered.any(|it| it.api_version == version && it.kind == *kind)
     };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::outlook::{Fortune, Outlook, Prospect};
 use crate::model::api_use::{ApiUse, Place};
-use crate::model::finding::{Code, Evidence, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Code, Evidence, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::helm::Release;
 use crate::model::object::Key;
 use crate::rehearse::subject::Subject;
@@ -27,8 +27,9 @@ pub(super) fn findings(subject: &Subject<'_>, outlook: &Outlook<'_>) -> Vec<Find
     let mut judge = |version: &str, kind: &str, tell: &dyn Fn(&Prospect) -> Option<Finding>| {
         let prospect =
             prospects.entry((version.to_owned(), kind.to_owned())).or_insert_with(|| outlook.of_kind(version, kind));
-        // Without an upgrade, only what the change itself does is news.
-        tell(prospect.as_ref().filter(|it| change.to.is_some() || it.fortune == Fortune::Goes)?)
+        let prospect = prospect.as_ref()?;
+        // Without an upgrade, only what the change itself does is news, and a manifest that cannot be applied.
+        tell(prospect).filter(|it| change.to.is_some() || prospect.fortune == Fortune::Goes || it.undeployed)
     };
 
     let mut findings: Vec<Finding> = Vec::new();
@@ -58,7 +59,7 @@ pub(super) fn findings(subject: &Subject<'_>, outlook: &Outlook<'_>) -> Vec<Find
 
 fn on(key: &Key, version: &str, prospect: &Prospect, is_new: bool) -> Finding {
     let (code, outcome) = match prospect.fortune {
-        Fortune::Off => (Code::ApiTooNew, Outcome::Advice),
+        Fortune::Off => (Code::ApiTooNew, Outcome::AtRisk),
         Fortune::Deprecated => (Code::ApiDeprecated, Outcome::Advice),
         Fortune::NotYet => (Code::ApiTooNew, if is_new { Outcome::Breaks } else { Outcome::AlreadyBroken }),
         Fortune::Gone if !is_new => (Code::ApiRemoved, Outcome::AlreadyBroken),
@@ -68,6 +69,7 @@ fn on(key: &Key, version: &str, prospect: &Prospect, is_new: bool) -> Finding {
         |message| Finding { step: prospect.step, ..Finding::new(code, outcome, Stage::Api, key.clone(), message) };
     match outcome {
         Outcome::Advice => finding(prospect.cause.clone()),
+        Outcome::AtRisk => finding(prospect.cause.clone()).at_risk(Likelihood::Likely),
         _ => finding(format!("no matches for kind {:?} in version {version:?}", key.kind))
             .because(Role::After, &prospect.cause),
     }
@@ -78,8 +80,9 @@ fn evidence(found: &ApiUse, pointer: &str) -> Vec<Evidence> {
 }
 
 fn manifest(found: &ApiUse, prospect: &Prospect, is_new: bool) -> Finding {
-    let finding = on(&found.key, &found.version, prospect, is_new).identified_by(None, &found.version);
-    let impact = (finding.outcome != Outcome::Advice).then(|| "the manifest cannot be applied".into());
+    let finding =
+        on(&found.key, &found.version, prospect, is_new).identified_by(None, &found.version).in_manifest(true);
+    let impact = (!finding.outcome.is_warning()).then(|| "the manifest cannot be applied".into());
     Finding { evidence: evidence(found, "/apiVersion"), impact, ..finding }.fixed_by(prospect.remedy("the manifest"))
 }
 
@@ -112,7 +115,9 @@ fn trace(found: &ApiUse, prospect: &Prospect) -> Option<Finding> {
     };
     let day = day.as_ref().map(|day| format!(", on {day}")).unwrap_or_default();
     let message = format!("{writer} last wrote it as {}{day}", found.version);
-    let finding = Finding::new(Code::ApiTrace, Outcome::Advice, Stage::Api, found.key.clone(), message);
+    // A writer of a version that is gone already, or that stays, comes to no harm by this change.
+    let outcome = if prospect.fortune == Fortune::Goes { Outcome::AtRisk } else { Outcome::Advice };
+    let finding = Finding::new(Code::ApiTrace, outcome, Stage::Api, found.key.clone(), message);
     let finding = Finding { step: prospect.step, evidence: evidence(found, pointer), ..finding };
     let finding =
         finding.identified_by(None, &format!("{} by {writer}", found.version)).because(Role::After, &prospect.cause);

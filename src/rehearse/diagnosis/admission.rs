@@ -2,7 +2,7 @@
 
 use super::Case;
 use super::failure::Diagnosis;
-use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Cause, Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::names::Absence;
 use crate::model::object::Key;
 use crate::model::world::World;
@@ -134,13 +134,13 @@ impl Case<'_> {
         warnings.map(|finding| self.with_evidence(finding))
     }
 
-    /// It breaks a rollout that the change starts, and is advice where the change only takes away the room.
+    /// It breaks a rollout that the change starts, and is a risk where the change only takes away the room.
     pub(in crate::rehearse) fn blocked_rollout(&self) -> Option<Finding> {
         let (quota, words) = self.after.no_surge.as_deref()?;
         let (outcome, impact) = match self.workload.edited {
             true => (Outcome::Breaks, "the rollout stalls, and the old pods go on running"),
             false if self.before?.no_surge.is_some() => return None,
-            false => (Outcome::Advice, "a pod that is evicted is replaced, but its next rollout would stall"),
+            false => (Outcome::AtRisk, "a pod that is evicted is replaced, but its next rollout would stall"),
         };
         let finding = Finding::new(
             Code::QuotaBlocksRollout,
@@ -155,7 +155,8 @@ impl Case<'_> {
         ];
         let fix = Fix::new(format!("raise {quota} by one pod's share"))
             .or("let the rollout take a pod down first, with maxUnavailable: 1");
-        let finding = Finding { caused_by: causes.into_iter().flatten().collect(), fix: Some(fix), ..finding };
+        let caused_by = causes.into_iter().flatten().collect();
+        let finding = Finding { caused_by, fix: Some(fix), likelihood: Likelihood::Likely, ..finding };
         Some(self.with_evidence(finding.identified_by(None, &quota.name).so(impact)))
     }
 }

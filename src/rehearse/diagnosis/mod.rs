@@ -7,6 +7,7 @@ mod failure;
 mod startup;
 
 use super::subject::evidence_of;
+use crate::model::custom_workload::is_rollout;
 use crate::model::finding::{Cause, Evidence, Finding, Role};
 use crate::model::object::Key;
 use crate::model::openshift::SCC;
@@ -45,6 +46,10 @@ impl Case<'_> {
             Evidence { object: key.clone(), pointer: pointer.into(), origin: origin(key) }
         });
         finding.evidence = evidence_of(self.workload).into_iter().chain(others).collect();
+        let source = &self.workload.id.source;
+        if !source.group.is_empty() && self.workload.definition.is_some() && !is_rollout(source) {
+            finding = finding.doubted("its operator may add to the template");
+        }
         finding
     }
 

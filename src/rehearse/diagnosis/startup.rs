@@ -2,7 +2,7 @@
 
 use super::Case;
 use super::failure::Diagnosis;
-use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Cause, Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::shell::quoted;
 use crate::simulate::launch::{Launch, User};
 use crate::simulate::runtime::{Blocker, Errno, Obstacle};
@@ -45,8 +45,9 @@ impl Case<'_> {
         let more = (doubts.len() > MOST_DOUBTS).then(|| format!("; and {} more", doubts.len() - MOST_DOUBTS));
         let message = doubts[..doubts.len().min(MOST_DOUBTS)].join("; ") + &more.unwrap_or_default();
         let finding =
-            Finding::new(Code::StartupUndecided, Outcome::Advice, Stage::Runtime, self.workload.owner.clone(), message);
+            Finding::new(Code::StartupUndecided, Outcome::AtRisk, Stage::Runtime, self.workload.owner.clone(), message);
         self.with_evidence(Finding {
+            likelihood: Likelihood::Remote,
             impact: Some("this may not end the container, or may not come about".into()),
             fix: Some(Fix::new("start one pod with the new settings, and read its log")),
             ..finding.identified_by(Some(container), &self.identity(""))

@@ -90,12 +90,13 @@ fn missing(
     let outcome = match (workload.edited || is_moved, is_everywhere) {
         (true, _) => Outcome::Breaks,
         (false, true) => Outcome::AlreadyBroken,
-        (false, false) => Outcome::Advice,
+        (false, false) => Outcome::AtRisk,
     };
     let names: Vec<&str> = lacking.iter().map(|(name, _)| *name).take(5).collect();
     let finding =
         on_workload(workload, Code::ApparmorProfileMissing, outcome, Stage::Kubelet, lacking.first()?.1.clone())
             .identified_by(Some(container.name()), profile)
+            .in_manifest(workload.is_undeployed())
             .because(
                 Role::After,
                 format!(

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::on_host;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Stage};
 use crate::model::host::Host;
 use crate::model::node_facts::Certificate;
 
@@ -20,7 +20,9 @@ pub(super) fn findings(hosts: &[Host], now: Timestamp) -> Vec<Finding> {
         let (expired, others): (Vec<_>, Vec<_>) =
             due.into_iter().partition(|(end, it)| *end <= now && !it.path.ends_with(KUBELETS_OWN));
         findings.extend(finding(host, &expired, Outcome::AlreadyBroken));
-        findings.extend(finding(host, &others, Outcome::Advice));
+        let is_verified = others.iter().any(|(_, it)| !it.path.ends_with(KUBELETS_OWN));
+        let soon = finding(host, &others, Outcome::Advice);
+        findings.extend(soon.map(|it| if is_verified { it.at_risk(Likelihood::Likely) } else { it }));
     }
     findings
 }

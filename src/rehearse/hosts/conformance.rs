@@ -36,7 +36,7 @@ pub(super) fn findings(moment: Moment<'_>, own: Option<&NodeSpec>) -> Vec<Findin
                 &what,
                 format!("{what} is {found}, and {whose} {range}"),
             );
-            let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::Advice };
+            let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::AtRisk };
             Some(Finding { outcome, ..finding }.fixed_by(format!("install {what} {range}")))
         }
         Verdict::Unseen(what) => own.map(|_| {

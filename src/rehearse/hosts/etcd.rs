@@ -4,7 +4,7 @@ use super::options::IN_KUBEADMS_CONFIGURATION;
 use super::{Moment, on_host, undecided};
 use crate::change::hosts;
 use crate::model::etcd::{ETCD, EtcdVersion};
-use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::host::{Host, Program};
 use crate::model::object::Key;
 use crate::model::shell::quoted;
@@ -170,6 +170,6 @@ impl Member<'_> {
         let finding =
             self.finding(Code::EtcdStepUnsupported, &row.needs.to_string(), message).because(Role::After, &row.why);
         let finding = finding.fixed_by(format!("upgrade every member to {} first", row.needs));
-        Some(if is_chosen { finding.doubted(unenforced) } else { Finding { outcome: Outcome::Advice, ..finding } })
+        Some(if is_chosen { finding.doubted(unenforced) } else { finding.at_risk(Likelihood::Remote) })
     }
 }

@@ -1,7 +1,7 @@
 //! Findings on a kubelet that its host does not suit.
 
 use super::{Moment, on_host, undecided};
-use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Fix, Likelihood, Role, Stage};
 use crate::model::host::Host;
 use crate::simulate::kubelet_start::Kubelet;
 
@@ -62,8 +62,7 @@ fn swap(kubelet: &Kubelet<'_>) -> Option<Finding> {
             "swap is on, and the kubelet's configuration was not read",
         )),
         (false, true) if swap.at_boot => Some(
-            Finding { outcome: Outcome::Advice, ..finding }
-                .so("/etc/fstab turns swap on, so the kubelet stops at the next boot"),
+            finding.at_risk(Likelihood::Likely).so("/etc/fstab turns swap on, so the kubelet stops at the next boot"),
         ),
         (false, _) => None,
     }

@@ -2,7 +2,7 @@
 
 use super::Moment;
 use crate::model::configuration;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::host::Host;
 use crate::model::json::{self, Value};
 use crate::model::object::Key;
@@ -59,7 +59,8 @@ fn socket(moment: Moment<'_>, workload: &Workload, leaving: &[&Host]) -> Option<
     Some(match (moment.world.distro.replaces_nodes() && moment.upgraded_to.is_some(), is_checked) {
         (true, true) => finding,
         (true, false) => finding.doubted("the pod starts, and fails only if it uses the socket"),
-        (false, _) => Finding { outcome: Outcome::Advice, ..finding }
+        (false, _) => finding
+            .at_risk(Likelihood::Possible)
             .doubted("Docker may stay installed, though it no longer sees the pods"),
     })
 }
@@ -81,7 +82,7 @@ fn first_process(workload: &Workload) -> Option<Finding> {
     let pod = workload.template();
     let (container, sign) = pod::containers(&pod).find_map(|container| Some((container, sign_of_pid_1(container)?)))?;
     let message = format!("it {sign}, and in a shared process namespace it is no longer PID 1");
-    let finding = on_workload(workload, Code::NoLongerPid1, Outcome::Advice, Stage::Runtime, message);
+    let finding = on_workload(workload, Code::NoLongerPid1, Outcome::AtRisk, Stage::Runtime, message);
     Some(
         finding
             .identified_by(Some(container.name()), "")
@@ -122,7 +123,7 @@ fn flex_volumes(moment: Moment<'_>, subject: &Subject<'_>) -> Option<Finding> {
         "kubeadm no longer mounts flex volume drivers into the controller manager, and {user} has such a volume"
     );
     let finding =
-        Finding::new(Code::FlexDriversUnmounted, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message);
+        Finding::new(Code::FlexDriversUnmounted, Outcome::AtRisk, Stage::ControlPlane, Key::cluster(), message);
     let remedy = "move to a CSI driver, or give the controller manager extraVolumes, --flex-volume-plugin-dir and an image with a shell";
     Some(finding.so("a driver that attaches volumes stops working").fixed_by(remedy))
 }

@@ -3,7 +3,7 @@
 use super::{Moment, on_host};
 use crate::change::pools;
 use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::host::Host;
 use crate::model::image::Reference;
 use crate::model::pod;
@@ -29,10 +29,8 @@ fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding>
     let finding = match () {
         () if version.minor > release.minor => {
             let message = format!("kubelet {version} is newer than an API server of 1.{}", release.minor);
-            let finding = Finding {
-                outcome: Outcome::Advice,
-                ..on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message)
-            };
+            let finding =
+                on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message).at_risk(Likelihood::Possible);
             return Some(finding.fixed_by(format!("bring the control plane to 1.{}", version.minor)));
         }
         () if version.minor >= oldest => return trails_on_eks(moment, host, version),
@@ -66,7 +64,8 @@ fn trails_on_eks(moment: Moment<'_>, host: &Host, version: Version) -> Option<Fi
     (moment.world.distro == Distro::Eks && is_managed && is_behind).then(|| {
         let message =
             format!("EKS may want it updated to match cluster version 1.{today} before updating cluster version");
-        Finding { outcome: Outcome::Advice, ..on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message) }
+        on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message)
+            .at_risk(Likelihood::Likely)
             .fixed_by(format!("bring the node to 1.{today} first; on Fargate, by replacing its pod"))
     })
 }

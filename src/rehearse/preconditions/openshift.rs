@@ -124,7 +124,7 @@ fn pool(object: &Object) -> Option<Finding> {
             format!("required MachineConfigPool {name} is paused and cannot sync until it is unpaused"),
         )
         .so("the update stalls"),
-        false => stuck(Outcome::Advice, format!("Pool {name} is paused and will not update."))
+        false => stuck(Outcome::AtRisk, format!("Pool {name} is paused and will not update."))
             .so("the update finishes, and these nodes stay on the old release"),
     };
     Some(finding.fixed_by("set spec.paused: false"))

@@ -37,7 +37,7 @@ pub(super) fn of(workshop: &Workshop<'_>, finding: &mut Finding) -> Option<Remed
 }
 
 pub(super) fn retargeting(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
-    let is_wanted = &*finding.object.kind == "HorizontalPodAutoscaler" && finding.outcome != Outcome::Advice;
+    let is_wanted = &*finding.object.kind == "HorizontalPodAutoscaler" && !finding.outcome.is_warning();
     let target = workshop.editable(&finding.object).filter(|_| is_wanted)?.value()["spec"]["scaleTargetRef"].take();
     let to = workshop.outlook.heir(target["apiVersion"].text(), target["kind"].text())?;
     let patch = json!({"spec": {"scaleTargetRef": {"apiVersion": to}}});

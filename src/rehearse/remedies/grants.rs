@@ -3,7 +3,7 @@
 use super::Workshop;
 use crate::change::eks;
 use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Outcome};
+use crate::model::finding::{Code, Finding};
 use crate::model::json::json;
 use crate::model::releases::Behaviour;
 use crate::model::remedy::{Edit, Remedy};
@@ -20,7 +20,7 @@ pub(super) fn of(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
     let is_kubeadms = &*finding.object.namespace == "kube-system"
         && finding.object.name.starts_with("upgrade-")
         && !workshop.by_owner.contains_key(&finding.object);
-    if !is_by_policy || finding.outcome == Outcome::Advice {
+    if !is_by_policy || finding.outcome.is_warning() {
         None
     } else if today.distro == Distro::Eks && eks::turns_psp_on(today.version, last.version) {
         // Admission is off today, so this grants nothing new.

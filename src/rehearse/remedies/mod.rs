@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::apis::Outlook;
 use super::state::State;
 use crate::change::Change;
-use crate::model::finding::{Code, Finding, Fix, Outcome};
+use crate::model::finding::{Code, Finding, Fix};
 use crate::model::json::Value;
 use crate::model::object::{Key, Object};
 use crate::model::provider;
@@ -82,7 +82,7 @@ impl<'a> Workshop<'a> {
             Code::PodUnschedulable | Code::NodeLabelMoves | Code::NodeLabelLost | Code::WaitsForNewNode => {
                 found.extend(self.in_each_definition(finding, |it, _| Vec::from_iter(placement::of(self, it))));
             }
-            code if templates::MENDED.contains(&code) && finding.outcome != Outcome::Advice => {
+            code if templates::MENDED.contains(&code) && !finding.outcome.is_warning() => {
                 found.extend(self.in_each_definition(finding, |workload, fate| templates::of(self, workload, fate)));
                 found.extend(namespaces::relaxed(self, finding));
             }
@@ -130,6 +130,10 @@ impl<'a> Workshop<'a> {
     /// The server lets nobody change the template of a Pod or a Job that it has.
     fn template_edit(&self, workload: &Workload, patch: Value) -> Option<Edit> {
         let object = workload.definition.as_ref().filter(|it| self.is_editable(it) && !workload.rebuilt_from_pod)?;
+        // A strategic merge patch does not work on a custom resource.
+        if !object.key.group.is_empty() {
+            return None;
+        }
         let is_fixed = object.from_server && ["Pod", "Job"].iter().any(|kind| object.key.is(kind));
         let whole = workload
             .template_pointer()

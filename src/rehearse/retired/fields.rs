@@ -1,7 +1,7 @@
 //! Permissions, annotations, token Secrets and image names that a release no longer honours.
 
 use super::Step;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::json::Value;
 use crate::model::object::Object;
 use crate::model::pod;
@@ -15,7 +15,7 @@ pub(super) fn findings(step: &Step<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let (objects, workloads) = (&step.after.objects, step.workloads.iter());
     if step.brings(Behaviour::ClaimStatusNeedsMore) {
-        let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.of_kind(kind));
+        let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.for_hints("", kind));
         findings.extend(roles.filter_map(|it| claim_writer(it)));
     }
     if step.brings(Behaviour::CriticalPodAnnotationIgnored) {
@@ -25,7 +25,7 @@ pub(super) fn findings(step: &Step<'_>) -> Vec<Finding> {
         findings.extend(workloads.clone().filter_map(mounted_token));
     }
     if step.brings(Behaviour::UnusedTokensExpire) {
-        findings.extend(objects.of_kind("ServiceAccount").filter_map(|it| old_token(it)));
+        findings.extend(objects.for_hints("", "ServiceAccount").filter_map(|it| old_token(it)));
     }
     if step.is_last && step.after.version.has(Behaviour::NewRegistry) {
         findings.extend(workloads.filter_map(frozen_image));
@@ -41,7 +41,7 @@ fn claim_writer(role: &Object) -> Option<Finding> {
     let writes = |rule: &&Value| ["update", "patch", "*"].iter().any(|verb| rule["verbs"].lists(verb));
     value["rules"].items().iter().filter(writes).find(|rule| rule["resources"].lists("resourceclaims/status"))?;
     let message = "resourceclaims/status alone no longer allows writing a claim's devices or its allocation".into();
-    let finding = Finding::new(Code::ClaimStatusForbidden, Outcome::Advice, Stage::Api, role.key.clone(), message);
+    let finding = Finding::new(Code::ClaimStatusForbidden, Outcome::AtRisk, Stage::Api, role.key.clone(), message);
     Some(finding.fixed_by("allow a driver resourceclaims/driver, and an allocator resourceclaims/binding"))
 }
 
@@ -75,7 +75,8 @@ fn mounted_token(workload: &Workload) -> Option<Finding> {
         .map(Value::text)
         .find(|it| is_generated_token(it))?;
     let message = format!("it uses the token Secret {secret}, and none is made any more for a new service account");
-    let finding = on_workload(workload, Code::TokenSecret, Outcome::Advice, Stage::Kubelet, message);
+    let finding =
+        on_workload(workload, Code::TokenSecret, Outcome::AtRisk, Stage::Kubelet, message).at_risk(Likelihood::Remote);
     Some(
         finding
             .because(Role::Today, "that Secret stays for as long as its account does")

@@ -190,7 +190,7 @@ fn stale_tolerations(value: &Value, pointer: &str, names: [&str; 2]) -> Option<S
 /// For a move that reaches pods only by way of a program that we do not run.
 fn unsimulated(object: &Object, pointer: String, outcome: Outcome, message: String) -> Finding {
     let (outcome, doubt) = match &object.key {
-        key if key.is("ConfigMap") => (Outcome::Advice, "what reads that text is not known"),
+        key if key.is("ConfigMap") => (Outcome::AtRisk, "what reads that text is not known"),
         key if is_runtime_class(key) => (outcome, "that holds for the pods that name this class, if there are any"),
         _ => (outcome, "what its controller makes of that is not simulated"),
     };

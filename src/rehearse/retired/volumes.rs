@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Step;
 use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::json::{self, Value};
 use crate::model::pattern::fits;
 use crate::model::pod;
@@ -53,13 +53,13 @@ fn unseen_drivers(step: &Step<'_>) -> Vec<Finding> {
                 .fixed_by("install that driver; or add `kubectl get csidrivers,csinodes -o json` to the input")
             }));
         }
-        let classes = world.objects.of_group("storage.k8s.io", "StorageClass").filter(|_| has_driver == Some(false));
+        let classes = world.objects.for_hints("storage.k8s.io", "StorageClass").filter(|_| has_driver == Some(false));
         for class in
             classes.filter(|it| row.provisioner.as_ref().is_some_and(|name| it.value()["provisioner"] == **name))
         {
             let message = format!("from 1.{} nothing provisions its claims, which stay Pending", row.since);
             let finding =
-                Finding::new(Code::VolumeTypeDisabled, Outcome::Advice, Stage::Api, class.key.clone(), message);
+                Finding::new(Code::VolumeTypeDisabled, Outcome::AtRisk, Stage::Api, class.key.clone(), message);
             findings.push(
                 finding.fixed_by(format!("if it is in use, install {}", row.driver.as_ref().unwrap_or(&row.instead))),
             );
@@ -107,7 +107,7 @@ fn shared_volumes(step: &Step<'_>) -> Vec<Finding> {
             let finding = match (has_selinux, is_for_one_node) {
                 (true, true) => finding,
                 (true, false) => finding.doubted("only pods on the same node are in each other's way"),
-                (false, _) => Finding { outcome: Outcome::Advice, ..finding }.doubted("its nodes may not have SELinux"),
+                (false, _) => finding.at_risk(Likelihood::Possible).doubted("its nodes may not have SELinux"),
             };
             findings.push(
                 finding.fixed_by("set spec.securityContext.seLinuxChangePolicy: Recursive in each of those pods"),

@@ -5,20 +5,19 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::pods::{Place, Pod, Pods, Start};
+use crate::model::custom_workload;
 use crate::model::finding::Stage;
 use crate::model::json::{self, Value};
 use crate::model::live_pod::{self, LivePod, Phase};
 use crate::model::node::{Health, Node};
 use crate::model::object::Key;
 use crate::model::objects::Objects;
-use crate::model::workload::{self, Workload};
+use crate::model::workload::{self, SCALED, Workload};
 use crate::model::world::World;
 use crate::rehearse::state::State;
 use crate::simulate::disruption::Scale;
 use crate::simulate::scheduler::Reach;
 
-const SCALED_KINDS: [&str; 5] =
-    ["Deployment", "DeploymentConfig", "ReplicaSet", "ReplicationController", "StatefulSet"];
 /// Kubernetes' own limit for a cluster. A manifest may ask for any number.
 pub(super) const MOST_PODS: usize = 150_000;
 
@@ -103,8 +102,7 @@ impl<'a> Census<'a> {
         let redefined: Vec<&Key> = state.world.objects.alternates().map(|(object, _)| &object.key).collect();
         for (number, workload) in state.workloads.iter().enumerate() {
             let source = &workload.id.source;
-            let Some(definition) = workload.definition.as_ref().filter(|_| SCALED_KINDS.iter().any(|it| source.is(it)))
-            else {
+            let Some(definition) = workload.definition.as_ref().filter(|_| workload.is_scaled()) else {
                 continue;
             };
             let replicas = wanted(workload.replicas, source, &minimums);
@@ -213,13 +211,14 @@ impl<'a> Census<'a> {
             let is_active = |pod: &&usize| {
                 self.pods.get(**pod).phase != Phase::Finished && self.pods.get(**pod).place != Place::Gone
             };
-            let stated = family.workload.and_then(|workload| state.workloads[workload].replicas);
+            // One that is scaled to zero has pods only if it lends its template to a Rollout.
+            let stated = family.workload.and_then(|workload| state.workloads[workload].replicas).filter(|it| *it > 0);
             let replicas =
                 stated.map_or_else(|| family.members.iter().filter(is_active).count(), |it| it as u32 as usize);
             let is_custom = !family.source.group.is_empty();
             family.scale = match family.keeper {
                 Keeper::Nobody | Keeper::LooseOwner => Scale::NoController,
-                _ if is_custom || SCALED_KINDS.iter().any(|kind| family.source.is(kind)) => {
+                _ if is_custom || SCALED.iter().any(|kind| family.source.is(kind)) => {
                     Scale::Replicas { controller, replicas, is_custom }
                 }
                 _ => Scale::Unscalable,
@@ -288,8 +287,15 @@ fn wanted(replicas: Option<u64>, source: &Key, minimums: &HashMap<Key, u64>) -> 
 fn autoscaled_minimums(objects: &Objects) -> HashMap<Key, u64> {
     let minimum = |autoscaler: Value| {
         let (target, namespace) = (&autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text());
-        let key = Key::new("apps/v1", target["kind"].text(), namespace, target["name"].text());
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        let key = Key::new(
+            target["apiVersion"].as_str().unwrap_or("apps/v1"),
+            target["kind"].text(),
+            namespace,
+            target["name"].text(),
+        );
         (key, autoscaler["spec"]["minReplicas"].as_u64().unwrap_or(1))
     };
-    objects.of_group("autoscaling", "HorizontalPodAutoscaler").map(|it| minimum(it.value())).collect()
+    let autoscaled = objects.of_group("autoscaling", "HorizontalPodAutoscaler").map(|it| minimum(it.value()));
+    custom_workload::borrowed_templates(objects).chain(autoscaled).collect()
 }

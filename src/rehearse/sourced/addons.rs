@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::Notes;
 use crate::model::distro::Distro;
 use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::image::Reference;
 use crate::model::report::{Gap, GapCode};
 use crate::model::tables::{Addon, Support};
@@ -15,6 +15,9 @@ use crate::model::version::Version;
 use crate::model::workload::Workload;
 use crate::model::{pod, provider};
 use crate::rehearse::subject::{Subject, on_workload};
+
+/// In minor releases. Makers test few, so an add-on that is only just out of range most often works.
+const FAR_OUT_OF_RANGE: u16 = 3;
 
 pub(super) struct Installed<'a> {
     pub(super) addon: &'a Addon,
@@ -86,7 +89,7 @@ impl Installed<'_> {
         let outcome = if at == 0 && !self.workload.edited { Outcome::AlreadyBroken } else { Outcome::Breaks };
         let message = format!("{} fails from Kubernetes 1.{}: {}", self.label(), failure.from_kubernetes, failure.why);
         let finding = self.finding(outcome, message, &failure.source, way.get(at).filter(|_| at > 0));
-        Some(finding.fixed_by(self.remedy(way, at)))
+        Some(finding.in_manifest(self.workload.is_undeployed()).fixed_by(self.remedy(way, at)))
     }
 
     fn out_of_range(&self, way: &[Version]) -> Option<Finding> {
@@ -109,7 +112,9 @@ impl Installed<'_> {
             }
         };
         let step = way.get(at.max(1));
-        Some(self.finding(Outcome::Advice, message, &self.addon.source, step).fixed_by(remedy))
+        let excess = way.last()?.minor.saturating_sub(support.newest.unwrap_or(u16::MAX));
+        let likelihood = if excess >= FAR_OUT_OF_RANGE { Likelihood::Likely } else { Likelihood::Possible };
+        Some(self.finding(Outcome::AtRisk, message, &self.addon.source, step).at_risk(likelihood).fixed_by(remedy))
     }
 
     fn finding(&self, outcome: Outcome, message: String, source: &str, step: Option<&Version>) -> Finding {

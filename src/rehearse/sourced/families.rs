@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::change::machines::{Basis, Cohort, Fleet, Lineage};
 use crate::change::pools;
 use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::host::Host;
 use crate::model::karpenter::{ImageChoice, NodeClass, NodePool};
 use crate::model::object::Key;
@@ -47,7 +47,8 @@ fn ended(host: &Host, family: &Family) -> Option<Finding> {
         on_host(host, Code::NodeImageGone, Stage::Node, name, message).because(Role::After, format!("see {source}"));
     let pool = host.node.as_ref().and_then(pools::name_of).map_or("the pool".into(), |name| format!("the pool {name}"));
     Some(match family.migrates {
-        true => Finding { outcome: Outcome::Advice, ..finding }
+        true => finding
+            .at_risk(Likelihood::Possible)
             .so(format!("the upgrade moves {pool} to {instead}"))
             .fixed_by("try your workloads on a pool with that image first"),
         false => {
@@ -86,18 +87,18 @@ fn unbuilt(subject: &Subject<'_>, pool: Key, class: &NodeClass, release: Version
 /// A kubelet must not be newer than the API server.
 pub(super) fn early_kubelets(subject: &Subject<'_>, fleet: &Fleet<'_>) -> Vec<Finding> {
     let Subject { today, applied, .. } = *subject;
-    let advice = |object: Key, why: String| {
+    let risk = |object: Key, why: String| {
         let message =
             format!("a new node may start with a newer kubelet than the API server's 1.{}", today.version.minor);
-        Finding::new(Code::EarlyKubelet, Outcome::Advice, Stage::Node, object, message).because(Role::After, why)
+        Finding::new(Code::EarlyKubelet, Outcome::AtRisk, Stage::Node, object, message).because(Role::After, why)
     };
     let by_karpenter = classes(subject).filter_map(|(pool, class)| match class.image {
         ImageChoice::Pinned { terms, minor: Some(minor) } if minor > today.version.minor => Some(
-            advice(pool, format!("EC2NodeClass {} names {terms}, which is for 1.{minor}", class.name))
+            risk(pool, format!("EC2NodeClass {} names {terms}, which is for 1.{minor}", class.name))
                 .fixed_by("apply that only after the control plane has moved"),
         ),
         ImageChoice::AnyRelease(name) => Some(
-            advice(pool, format!("EC2NodeClass {} takes the newest {name}, of whichever release", class.name))
+            risk(pool, format!("EC2NodeClass {} takes the newest {name}, of whichever release", class.name))
                 .fixed_by("put the release in that name, or use an alias"),
         ),
         _ => None,
@@ -108,10 +109,11 @@ pub(super) fn early_kubelets(subject: &Subject<'_>, fleet: &Fleet<'_>) -> Vec<Fi
     let is_at_risk = !own_groups.is_empty() && pools::runs_cluster_autoscaler(applied, subject.workloads);
     let by_cluster_autoscaler = is_at_risk.then(|| {
         let groups = Vec::from_iter(own_groups).join(", ");
-        advice(
+        risk(
             Key::cluster(),
             format!("cluster-autoscaler adds nodes from whichever template these groups have: {groups}"),
         )
+        .at_risk(Likelihood::Remote)
         .fixed_by("give those groups the new release only after every API server has it")
     });
     by_karpenter.chain(by_cluster_autoscaler).collect()

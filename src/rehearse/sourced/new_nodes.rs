@@ -9,7 +9,7 @@ use super::landing::Landing;
 use super::{Notes, Step};
 use crate::change::machines::{Basis, Cohort};
 use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::image::Images;
 use crate::model::json::Value;
 use crate::model::node_spec::Range;
@@ -73,7 +73,7 @@ pub(super) fn findings(
         };
         let told = by_place.iter().flatten().cloned().map(|finding| match finding.outcome {
             Outcome::Breaks if !is_everywhere(&finding) => {
-                only_advice(finding, "its pods may land on other nodes instead")
+                uncertain(finding, "its pods may land on other nodes instead")
             }
             _ => finding,
         });
@@ -93,8 +93,10 @@ pub(super) fn findings(
     findings.concat()
 }
 
-fn only_advice(finding: Finding, why: &str) -> Finding {
-    Finding { outcome: Outcome::Advice, ..finding }.doubted(why)
+/// A failure that may not come about is a risk.
+fn uncertain(finding: Finding, why: &str) -> Finding {
+    let likelihood = if finding.outcome == Outcome::Breaks { Likelihood::Likely } else { finding.likelihood };
+    finding.at_risk(likelihood).doubted(why)
 }
 
 fn has_limits(container: Container<'_>) -> bool {
@@ -126,11 +128,14 @@ impl<'a> News<'a> {
         let of_containers = pod::containers(pod)
             .flat_map(|it| [self.schema_1(workload, it, images), self.blind_runtime(workload, it, images)]);
         let of_lacks = self.lacks.iter().flat_map(|lack| missing(lack, workload, pod));
-        let explained =
-            of_containers.chain([self.whole_kill(workload, pod)]).flatten().chain(of_lacks).map(|finding| {
+        let explained = of_containers
+            .chain([self.whole_kill(workload, pod), self.unread_runtime(workload, pod, images)])
+            .flatten()
+            .chain(of_lacks)
+            .map(|finding| {
                 let finding = finding.because(Role::After, format!("its nodes have {}", self.cohort.next));
                 match self.cohort.basis {
-                    Basis::Likely => only_advice(finding, "the pool may be moved to another image instead"),
+                    Basis::Likely => uncertain(finding, "the pool may be moved to another image instead"),
                     _ => finding,
                 }
             });
@@ -160,7 +165,8 @@ impl<'a> News<'a> {
         let message = format!(
             "{name} {version} cannot read cgroup v2's limits, so it sizes itself by the whole node and may be OOMKilled"
         );
-        let mut finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::Advice, Stage::Runtime, message);
+        let mut finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message)
+            .at_risk(Likelihood::Likely);
         if version.numbers().len() == 1 {
             finding = finding.doubted("the image gives only the major version");
         } else if self.cohort.today.cgroup.is_none() {
@@ -173,11 +179,33 @@ impl<'a> News<'a> {
         )
     }
 
+    /// Where the whole container is killed too, that finding already says that the nodes move.
+    fn unread_runtime(&self, workload: &Workload, pod: &Value, images: &Images) -> Option<Finding> {
+        if !self.has_cgroup_v2 || self.cohort.today.cgroup != Some(1) || self.kills_whole_containers {
+            return None;
+        }
+        pod::containers(pod).find(|it| has_limits(*it) && images.runtimes(it.image()).is_none())?;
+        let message = "the nodes move to cgroup v2, whose limits old Java and .NET cannot read".into();
+        let finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message);
+        let finding = finding.at_risk(Likelihood::Remote).doubted("the image's config was not read");
+        Some(
+            finding.fixed_by(
+                "give access to the image's registry, or check that it has no Java before 8u372, 11.0.16 or 15",
+            ),
+        )
+    }
+
     fn whole_kill(&self, workload: &Workload, pod: &Value) -> Option<Finding> {
         pod::containers(pod)
             .find(|it| self.kills_whole_containers && it.json["resources"]["limits"]["memory"].present().is_some())?;
-        let message = "when one process passes the memory limit, the whole container is now OOMKilled".into();
-        let finding = on_workload(workload, Code::OomKillsContainer, Outcome::Advice, Stage::Runtime, message);
+        let message = match self.has_cgroup_v2 {
+            true => {
+                "the nodes move to cgroup v2, where one process over the memory limit gets the whole container OOMKilled"
+            }
+            false => "under cgroup v2, one process over the memory limit now gets the whole container OOMKilled",
+        };
+        let message = message.into();
+        let finding = on_workload(workload, Code::OomKillsContainer, Outcome::AtRisk, Stage::Runtime, message);
         Some(finding.fixed_by("where a container outlives its workers, raise its limit, or set the kubelet's singleProcessOOMKill (from 1.32)"))
     }
 }
@@ -201,11 +229,12 @@ fn missing(lack: &Lack, workload: &Workload, pod: &Value) -> Vec<Finding> {
                 ),
             ),
             None => (
-                Outcome::Advice,
+                Outcome::AtRisk,
                 format!("the new node has no {path}, so the pod does not find there what it does today"),
             ),
         };
-        Some(on_workload(workload, Code::HostPathMissing, outcome, Stage::Kubelet, message).identified_by(None, path))
+        let finding = on_workload(workload, Code::HostPathMissing, outcome, Stage::Kubelet, message);
+        Some(Finding { likelihood: Likelihood::Likely, ..finding }.identified_by(None, path))
     });
     let names = pod::context(pod)["sysctls"].items().iter().map(|sysctl| sysctl["name"].text().replace('/', "."));
     let sysctls = names.filter(|name| lack.sysctls.contains(name)).map(|name| {

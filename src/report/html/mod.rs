@@ -68,6 +68,7 @@ fn summary(report: &Report) -> Value {
         },
         "headline": wording::headline(report),
         "rehearsed": wording::rehearsed(report),
+        "source": wording::source(report),
         "distro": report.distro,
         "data_date": report.data_date,
         "counts": Vec::from_iter(Outcome::ALL.iter().filter_map(count)),

@@ -110,7 +110,7 @@ function kindBranch(groups) {
 
 function drawGraph() {
   const kinds = new Map();
-  for (const cause of causes.filter((it) => it.outcome !== "advice" && it.outcome !== "already-broken")) {
+  for (const cause of causes.filter((it) => !["advice", "at-risk", "already-broken"].includes(it.outcome))) {
     const kind = `${cause.outcome} ${cause.code}`;
     if (!kinds.has(kind)) kinds.set(kind, []);
     kinds.get(kind).push(cause);

@@ -136,6 +136,7 @@ fn mark(outcome: Outcome) -> Option<Mark> {
         Outcome::Unknown => Some(Mark::Unknown),
         Outcome::Disrupts => Some(Mark::Disrupts),
         Outcome::Changes => Some(Mark::Changes),
+        Outcome::AtRisk => Some(Mark::Partly),
         Outcome::Advice => None,
     }
 }

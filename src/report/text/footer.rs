@@ -21,16 +21,17 @@ impl Printer<'_> {
 
     pub(super) fn totals(&mut self) -> io::Result<()> {
         let count = |outcome| wording::affected(self.report, outcome);
-        let has = |outcome| self.report.findings.iter().any(|finding| finding.outcome == outcome);
         let has_folded = self.report.findings.iter().any(|finding| self.folds(finding));
-        let mut parts = Vec::from_iter(match self.report.verdict {
-            Verdict::Breaks if count(Outcome::Breaks) > 0 => None,
-            Verdict::Breaks if has(Outcome::Breaks) => Some(format!("{RED}The cluster breaks{RED:#}")),
-            Verdict::Breaks => Some(format!("{RED}Fails by --fail-on{RED:#}")),
-            Verdict::Incomplete => Some(format!("{YELLOW}Incomplete{YELLOW:#}")),
-            Verdict::Safe if !self.report.suppressed.is_empty() => Some(format!("{GREEN}Nothing new breaks{GREEN:#}")),
-            Verdict::Safe => Some(format!("{GREEN}Nothing breaks{GREEN:#}")),
-        });
+        let tone = match self.report.verdict {
+            Verdict::Breaks => RED,
+            Verdict::Safe if !self.report.has(Outcome::AtRisk) && !self.report.has(Outcome::AlreadyBroken) => GREEN,
+            _ => YELLOW,
+        };
+        let mut parts = Vec::new();
+        // Otherwise the count of what breaks says it all.
+        if count(Outcome::Breaks) == 0 {
+            parts.push(format!("{tone}{}{tone:#}", wording::verdict(self.report)));
+        }
         for (outcome, count) in Outcome::ALL.iter().map(|&it| (it, count(it))).filter(|(_, count)| *count > 0) {
             let (style, words) = (style(outcome), wording::fate(outcome, count));
             let hint = if outcome == Outcome::Advice && has_folded { " (--all shows it)" } else { "" };

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
+use super::briefs::{self, Brief};
 use super::groups::{self, Group};
 use super::terminal::{BLUE, BOLD, DIM, Plain, RED, YELLOW, labelled};
 use super::wording::{self, abridged, managers};
@@ -25,8 +26,10 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     let mut printer = Printer { report, all, out };
     printer.heading()?;
     let groups = groups::arrange(&report.findings, !all);
-    for same_outcome in groups.chunk_by(|a, b| a.first().outcome == b.first().outcome) {
-        printer.section(same_outcome)?;
+    let (brief, whole): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| !all && briefs::covers(it, report));
+    for &outcome in Outcome::ALL {
+        printer.section(with_outcome(&whole, outcome))?;
+        printer.briefs(with_outcome(&brief, outcome))?;
     }
     printer.roll()?;
     printer.suppressed()?;
@@ -34,14 +37,21 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     printer.footnotes()
 }
 
+/// `groups` are in the order of their outcomes.
+fn with_outcome<'a, 'b>(groups: &'a [Group<'b>], outcome: Outcome) -> &'a [Group<'b>] {
+    let rest = &groups[groups.partition_point(|group| group.first().outcome < outcome)..];
+    &rest[..rest.partition_point(|group| group.first().outcome == outcome)]
+}
+
 /// The fingerprints of the findings whose lines are worth their room: one for each group that calls for an edit.
 pub(crate) fn quotable(report: &Report, all: bool) -> HashSet<String> {
-    let groups = groups::arrange(&report.findings, !all);
+    let mut groups = groups::arrange(&report.findings, !all);
+    groups.retain(|group| all || !briefs::covers(group, report));
     let calls_for_an_edit =
-        |outcome| report.fails_on(outcome) || matches!(outcome, Outcome::Changes | Outcome::AlreadyBroken);
+        |it: &Finding| report.fails_on(it) || matches!(it.outcome, Outcome::Changes | Outcome::AlreadyBroken);
     let sections = groups.chunk_by(|a, b| a.first().outcome == b.first().outcome);
     let shown = sections.flat_map(|section| section.iter().take(if all { usize::MAX } else { MOST_GROUPS }));
-    shown.map(Group::first).filter(|it| all || calls_for_an_edit(it.outcome)).map(|it| it.fingerprint.clone()).collect()
+    shown.map(Group::first).filter(|it| all || calls_for_an_edit(it)).map(|it| it.fingerprint.clone()).collect()
 }
 
 struct Printer<'a> {
@@ -52,13 +62,27 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn heading(&mut self) -> io::Result<()> {
-        writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", Plain(wording::rehearsed(self.report)))
+        writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", Plain(wording::rehearsed(self.report)))?;
+        writeln!(self.out, "{DIM}{}{DIM:#}", Plain(wording::source(self.report)))
+    }
+
+    fn briefs(&mut self, groups: &[Group<'_>]) -> io::Result<()> {
+        if !groups.is_empty() {
+            writeln!(self.out)?;
+        }
+        for Brief { outcome, code, text, details } in briefs::of(groups) {
+            let (style, label) = (style(outcome), wording::label(outcome));
+            writeln!(self.out, "{style}{label}{style:#}  {}  {DIM}[{code}]{DIM:#}", Plain(text))?;
+            details.iter().try_for_each(|line| writeln!(self.out, "         {}", Plain(line)))?;
+        }
+        Ok(())
     }
 
     /// Advice waits until it is asked for, unless it is about the upgrade as a whole.
     fn folds(&self, finding: &Finding) -> bool {
         !self.all
             && finding.outcome == Outcome::Advice
+            && !self.report.fails_on(finding)
             && (finding.stage != Stage::ControlPlane || finding.code == Code::KnownDefect)
     }
 

@@ -117,6 +117,7 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
         api_uses: inventory.api_uses.into(),
         images: Arc::new(inventory.images),
         releases: inventory.releases.into(),
+        unreadable_releases: inventory.unreadable_releases.into(),
         is_listed: inventory.is_listed,
         unlisted: inventory.unlisted.into(),
         listed: Arc::new(inventory.listed),

@@ -11,7 +11,7 @@ use super::{Notes, Step};
 use crate::change::machines::Basis;
 use crate::model::distro::Distro;
 use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
+use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::image::Reference;
 use crate::model::machine::Machine;
 use crate::model::object::Key;
@@ -34,6 +34,14 @@ struct Exposure<'a> {
     early_fix: Option<&'a Dotted>,
 }
 
+/// A defect that only the first patches of the step's release have.
+struct EarlyDefect<'a> {
+    fixed: &'a Dotted,
+    defect: &'a Defect,
+    /// One object that meets its condition.
+    example: Key,
+}
+
 pub(super) fn findings(
     subject: &Subject<'_>,
     (landing, installed): (&Landing<'_>, &[Installed<'_>]),
@@ -52,11 +60,15 @@ pub(super) fn findings(
     let (mut findings, mut early) = (Vec::new(), Vec::new());
     for (exposure, hits) in exposures.iter().zip(hits) {
         match exposure.early_fix {
-            Some(fixed) => early.extend(hits.into_iter().next().map(|hit| (fixed, exposure.defect, hit.object))),
+            Some(fixed) => early.extend(hits.into_iter().next().map(|hit| EarlyDefect {
+                fixed,
+                defect: exposure.defect,
+                example: hit.object,
+            })),
             None => findings.extend(hits.into_iter().map(|hit| exposure.finding(hit, landing))),
         }
     }
-    findings.into_iter().chain(least_patch(&early, step.to)).collect()
+    findings.into_iter().chain(least_patch(early, step.to)).collect()
 }
 
 /// A mistyped name would otherwise turn the user's row off in silence.
@@ -155,30 +167,37 @@ impl<'a> Exposure<'a> {
         let ways = patch.into_iter().chain(self.defect.workaround.clone());
         let fix = Fix::of_first(ways).unwrap_or_else(|| Fix::new("the data knows of no fix; see its source for one"));
         let finding =
-            Finding { evidence: hit.evidence, fix: Some(fix), ..finding }.identified_by(hit.container.as_deref(), id);
+            Finding { evidence: hit.evidence, fix: Some(fix), likelihood: self.defect.likelihood(), ..finding }
+                .identified_by(hit.container.as_deref(), id);
         let finding = finding.because(Role::After, format!("{culprit} has the defect {id}; see {source}"));
+        let outcome = finding.outcome.max(Outcome::AtRisk);
         let doubt = match hit.place.map(|at| landing.cohorts[at].basis) {
             _ if *had_it => {
-                return Finding { outcome: Outcome::Advice, ..finding }
+                // The upgrade restarts everything, which is when many a defect strikes.
+                return Finding { outcome, likelihood: Likelihood::Remote, ..finding }
                     .because(Role::Today, "today's version has it too");
             }
             Some(Basis::Likely) => "the pool may be moved to another image instead",
             _ if !hit.is_everywhere => "its pods may land on other nodes instead",
             _ => return finding,
         };
-        Finding { outcome: Outcome::Advice, ..finding }.doubted(doubt)
+        Finding { outcome, ..finding }.doubted(doubt)
     }
 }
 
 /// For a step that names no patch, one finding says which is the first that is free of them all.
-fn least_patch(early: &[(&Dotted, &Defect, Key)], release: Version) -> Option<Finding> {
-    let least = early.iter().map(|(fixed, ..)| fixed).max()?;
+fn least_patch(mut early: Vec<EarlyDefect<'_>>, release: Version) -> Option<Finding> {
+    early.sort_by_key(|it| it.defect.likelihood());
+    let least = early.iter().map(|it| it.fixed).max()?;
+    let outcome = early.iter().map(|it| it.defect.outcome.max(Outcome::AtRisk)).min()?;
     let message = format!("Kubernetes 1.{} has defects before {least} that this cluster may meet", release.minor);
-    let finding = Finding::new(Code::PatchAdvised, Outcome::Advice, Stage::Node, Key::cluster(), message);
-    let finding = early.iter().fold(finding, |finding, (fixed, defect, object)| {
-        finding
-            .because(Role::After, format!("{}, until {fixed}, on {object} for one; see {}", defect.id, defect.source))
-    });
+    let mut finding = Finding::new(Code::PatchAdvised, outcome, Stage::Node, Key::cluster(), message);
+    finding.likelihood = early.first()?.defect.likelihood();
+    for EarlyDefect { fixed, defect, example } in &early {
+        let Defect { id, message, source, .. } = defect;
+        finding =
+            finding.because(Role::After, format!("before {fixed}, {example} for one: {message} ({id}; see {source})"));
+    }
     let remedy = format!("take Kubernetes {least} or later; --to with a patch release lists what that one meets");
     Some(finding.identified_by(None, &release.minor.to_string()).fixed_by(remedy))
 }

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Exposure;
 use crate::model::condition::Bindings;
-use crate::model::finding::Evidence;
+use crate::model::finding::{Evidence, Outcome};
 use crate::model::image::{Contents, InodeKind};
 use crate::model::json::{Value, json};
 use crate::model::object::{Key, Object};
@@ -53,7 +53,11 @@ impl Search<'_> {
                 exposures.iter().enumerate().filter(|(_, it)| it.defect.kinds.contains(kind)).collect();
             let (group, name) = kind.rsplit_once('/').unwrap_or(("", kind));
             let key = Key::new(&format!("{group}/v1"), name, "", "");
-            let objects: Vec<_> = self.subject.applied.objects.of_group(&key.group, name).collect();
+            let can_break = open.iter().any(|(_, it)| it.early_fix.is_none() && it.defect.outcome == Outcome::Breaks);
+            let objects: Vec<_> = match can_break {
+                true => self.subject.applied.objects.of_group(&key.group, name).collect(),
+                false => self.subject.applied.objects.for_hints(&key.group, name).collect(),
+            };
             let count = if kind == "Pod" { self.subject.workloads.len() } else { objects.len() };
             // One hit is enough for advice on the patch to take, so the rest is spared that search.
             for start in (0..count).step_by(BATCH) {

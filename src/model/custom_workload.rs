@@ -1,0 +1,62 @@
+//! Custom resources that hold plain pod templates, as an Argo Rollout does.
+
+use super::engines::Engine;
+use super::json::Value;
+use super::object::{Key, Object};
+use super::objects::Objects;
+use super::pod;
+
+/// How far below `spec` a template is looked for. A JobSet's is the deepest that we know of, at five.
+const DEEPEST: usize = 6;
+const ROLLOUT: (&str, &str) = ("argoproj.io", "Rollout");
+
+/// A Rollout makes ReplicaSets of its template as a Deployment does, and adds nothing to its pods but a label.
+pub(crate) fn is_rollout(key: &Key) -> bool {
+    (&*key.group, &*key.kind) == ROLLOUT
+}
+
+/// A JSON pointer to each of an object's plain pod templates.
+pub(super) fn templates(object: &Object) -> Vec<String> {
+    let mut pointers = Vec::new();
+    // A policy's pattern has the look of a template.
+    if object.is_custom_workload() && Engine::of(&object.key).is_none() && !object.key.group.starts_with("polic") {
+        search(&object.field("spec"), "/spec", DEEPEST, &mut pointers);
+    }
+    pointers
+}
+
+fn search(value: &Value, pointer: &str, depth: usize, found: &mut Vec<String>) {
+    // A whole manifest inside it is most often for another cluster.
+    let is_manifest = value["apiVersion"].is_string() && value["kind"].is_string();
+    if depth == 0 || is_manifest {
+        return;
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        search(item, &format!("{pointer}/{index}"), depth - 1, found);
+    }
+    for (name, field) in value.entries().filter(|(name, field)| !name.contains(['/', '~']) && !field.is_string()) {
+        let pointer = format!("{pointer}/{name}");
+        if name.to_ascii_lowercase().ends_with("template") && is_plain(field) {
+            found.push(pointer);
+        } else {
+            search(field, &pointer, depth - 1, found);
+        }
+    }
+}
+
+/// Where a container has no image, the template is only a patch for the pod that an operator builds.
+fn is_plain(template: &Value) -> bool {
+    !template["spec"]["containers"].items().is_empty() && pod::containers(template).all(|it| !it.image().is_empty())
+}
+
+/// The Deployment whose template a Rollout borrows, and the replicas that the Rollout runs of it.
+pub(crate) fn borrowed_templates(objects: &Objects) -> impl Iterator<Item = (Key, u64)> {
+    objects.of_group(ROLLOUT.0, ROLLOUT.1).filter(|it| it.mentions("\"workloadRef\"")).map(|rollout| {
+        let (spec, namespace) = (rollout.field("spec"), &rollout.key.namespace);
+        let lender = &spec["workloadRef"];
+        (
+            Key::new("apps/v1", lender["kind"].text(), namespace, lender["name"].text()),
+            spec["replicas"].as_u64().unwrap_or(1),
+        )
+    })
+}

@@ -1,0 +1,86 @@
+//! Finds the live workloads that should have a ready pod today, and have none.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::finding::Stage;
+use super::json::Value;
+use super::live_pod::Phase;
+use super::object::Key;
+use super::pod_status::Trouble;
+use super::workload::{self, Workload};
+use super::world::World;
+
+/// What the input shows of the pods that serve as one: a workload's, or those of all of an owner's ReplicaSets.
+#[derive(Default)]
+struct Pods<'a> {
+    are_shown: bool,
+    has_ready: bool,
+    /// A failure, if any pod has one.
+    trouble: Option<&'a Arc<Trouble>>,
+    reports_ready: bool,
+}
+
+fn unit(workload: &Workload) -> &Key {
+    let source = &workload.id.source;
+    if source.is("ReplicaSet") || source.is("ReplicationController") { &workload.owner } else { source }
+}
+
+/// For each workload, why it is down, if it is.
+pub(super) fn of(workloads: &[Workload], world: &World) -> Vec<Option<Arc<Trouble>>> {
+    let mut units: HashMap<&Key, Pods<'_>> = HashMap::default();
+    for workload in workloads {
+        units.entry(unit(workload)).or_default().reports_ready |= workload.reports_ready_pods;
+    }
+    for replicas in world.pods.chunk_by(|a, b| Arc::ptr_eq(&a.owner, &b.owner)) {
+        let Some(position) = workload::position_of(&replicas[0], workloads, &world.objects) else { continue };
+        let pods = units.entry(unit(&workloads[position])).or_default();
+        for pod in replicas.iter().filter(|pod| pod.phase != Phase::Finished && !pod.is_terminating) {
+            pods.are_shown = true;
+            pods.has_ready |= pod.is_ready;
+            if pod.trouble.is_some() && pods.trouble.is_none_or(|known| !known.is_failure) {
+                pods.trouble = pod.trouble.as_ref();
+            }
+        }
+    }
+    let has_every_pod = world.has_listed("Pod");
+    let judge = |workload: &Workload| {
+        let pods = &units[unit(workload)];
+        // Files may hold only some of its pods.
+        if pods.has_ready || workload.scaled_to_zero || (pods.reports_ready && !(has_every_pod && pods.are_shown)) {
+            return None;
+        }
+        if !pods.are_shown {
+            return by_status(workload).map(Arc::new);
+        }
+        // A Job's pod is not ready while it starts, which is no outage.
+        let runs_to_an_end = workload.mentions(r#""restartPolicy":"Never""#) || workload.mentions(r#""OnFailure""#);
+        pods.trouble.filter(|trouble| trouble.is_failure || !runs_to_an_end).cloned()
+    };
+    workloads.iter().map(judge).collect()
+}
+
+/// Its controller's word, where the input has none of its pods.
+fn by_status(workload: &Workload) -> Option<Trouble> {
+    let is_daemon_set = workload.id.source.is("DaemonSet");
+    let definition = workload.definition.as_ref().filter(|it| it.mentions("\"observedGeneration\""))?;
+    let status = definition.field("status");
+    let wants_pods = match is_daemon_set {
+        true => status["desiredNumberScheduled"].as_u64() > Some(0),
+        // Other custom resources count their pods in their own ways.
+        false => workload.is_scaled() && workload.controller.is_some(),
+    };
+    if !wants_pods || status["observedGeneration"].is_null() {
+        return None;
+    }
+    let reason = |kind: &str, state: &str| {
+        let is_it = |it: &&Value| it["type"] == kind && it["status"] == state;
+        status["conditions"].items().iter().find(is_it)?["reason"].as_str()
+    };
+    let (stage, reason) = match reason("ReplicaFailure", "True") {
+        Some(reason) => (Stage::Admission, reason),
+        None => (Stage::Runtime, reason("Available", "False").unwrap_or("its status counts none")),
+    };
+    Some(Trouble { stage, reason: reason.into(), is_failure: true })
+}

@@ -1,0 +1,20 @@
+//! A snapshot that is too old to speak for its cluster.
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::object::Key;
+use crate::model::plural::time_span;
+use crate::model::report::Source;
+
+const WEEK: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+pub(crate) fn finding(source: &Source, now: Timestamp) -> Option<Finding> {
+    let age = now.duration_since(source.snapshot_taken?);
+    if age <= WEEK {
+        return None;
+    }
+    let message = format!("the snapshot is {} old, and what has changed since is not judged", time_span(age));
+    let finding = Finding::new(Code::SnapshotOld, Outcome::AtRisk, Stage::ControlPlane, Key::cluster(), message);
+    Some(finding.fixed_by("take a new one with `kube-rehearse snapshot`"))
+}
