@@ -1,6 +1,7 @@
 //! Takes a snapshot: what `check` would read from a cluster and its registries.
 
 use crate::error::Error;
+use crate::model::plural::counted;
 use crate::model::workload;
 use crate::sources::access::Access;
 use crate::sources::cluster::Cluster;
@@ -24,8 +25,19 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
     let server_version = inventory.version.as_ref().map(|version| version.text.clone()).unwrap_or_default();
     let unreadable_helm_releases = inventory.unreadable_releases.clone();
     let mut world = detect::world(inventory, Stated::default())?.world;
+    let workloads = workload::workloads(&world);
+    let is_incomplete = world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.consults_rbac(), true));
+    let read_nothing = is_incomplete && workloads.is_empty();
+    if let Some(first) = world.unlisted.first().filter(|_| read_nothing && recording.replaces_another()) {
+        return Err(Error::source_failed(format!(
+            "no workload could be read, so the snapshot in {} is left as it was. {} failed, such as {}: {}",
+            recording.destination().display(),
+            counted(world.unlisted.len(), "list"),
+            first.resource,
+            first.reason()
+        )));
+    }
     if let Some(registries) = access.registries(Some(&cluster)) {
-        let workloads = workload::workloads(&world);
         registries.complete(&mut world, &workloads, &image_facts::all_images(&workloads))?;
     }
 
@@ -38,7 +50,7 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
         images: images.values().filter(|facts| facts.problem.is_none()).count(),
         releases: world.releases.len(),
         missing: lists.chain(unread).collect(),
-        is_incomplete: world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.consults_rbac(), true)),
+        is_incomplete,
     };
     let contents = Contents {
         server_version,
@@ -47,5 +59,5 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
         unreadable_helm_releases,
         images,
     };
-    Ok(Summary { objects: recording.finish(contents)?, ..summary })
+    Ok(Summary { objects: recording.finish(contents, access.registries.as_ref())?, ..summary })
 }

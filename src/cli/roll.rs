@@ -159,8 +159,9 @@ impl Args {
         } else if !self.yes {
             confirm()?;
         }
-        interrupt::handle(|_| {
-            if stop::interrupt() {
+        interrupt::handle(|signal| {
+            // A terminal that closes sends a hang-up, and its shell sends another.
+            if stop::interrupt() && signal != signal_hook::consts::SIGHUP {
                 interrupt::exit();
             }
         })?;

@@ -26,6 +26,11 @@ pub(crate) fn abandon() -> Hold {
     held
 }
 
+/// Whether it is named as a draft is: ours, another run's, or one that `kill -9` left behind.
+pub(crate) fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
+}
+
 fn remove(path: &Path) {
     fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).ok();
 }
@@ -58,13 +63,21 @@ impl Draft {
     pub(crate) fn path(&self) -> &Path {
         &self.0
     }
+
+    /// Leaves it on the disk, and returns where.
+    pub(super) fn keep(self, mut held: Hold) -> PathBuf {
+        held.0.remove(&self.0);
+        drop(held);
+        self.0.clone()
+    }
 }
 
 impl Drop for Draft {
     fn drop(&mut self) {
         let mut held = hold();
-        remove(&self.0);
-        held.0.remove(&self.0);
+        if held.0.remove(&self.0) {
+            remove(&self.0);
+        }
     }
 }
 

@@ -1,24 +1,36 @@
-//! A folder that is filled before it takes its name.
+//! A folder whose files are all written before the first of them is put in place.
 
-use std::fs::{self, File};
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::drafts::{Draft, hold};
+use super::drafts::{Draft, hold, is_draft};
+
+/// What we write describes a cluster, and may hold a variable's value.
+const FILE_MODE: u32 = 0o600;
+const FOLDER_MODE: u32 = 0o700;
 
 pub(crate) struct NewFolder {
-    /// Holds `new`, and at the very end `old`.
+    /// Holds `new`, and at the very end `old`. It is inside a destination that exists, which may be a mount point.
     draft: Draft,
     destination: PathBuf,
+}
+
+struct Move {
+    from: PathBuf,
+    to: PathBuf,
 }
 
 impl NewFolder {
     pub(crate) fn start(destination: &Path) -> io::Result<Self> {
         let destination = resolved(destination)?;
-        let parent = destination.parent().unwrap_or(&destination);
-        fs::create_dir_all(parent)?;
-        Ok(Self { draft: Draft::folder_in(parent)?, destination })
+        let home = if destination.is_dir() { &destination } else { destination.parent().unwrap_or(&destination) };
+        make_folders(home)?;
+        let made = Draft::folder_in(home);
+        let draft = made.map_err(|cause| io::Error::other(format!("cannot write there: {}", cause.kind())))?;
+        Ok(Self { draft, destination })
     }
 
     pub(crate) fn destination(&self) -> &Path {
@@ -30,14 +42,14 @@ impl NewFolder {
     }
 
     /// Empties a file that is already there. The caller syncs it.
-    pub(crate) fn create(&self, name: &Path, mode: u32) -> io::Result<File> {
+    pub(crate) fn create(&self, name: &Path) -> io::Result<File> {
         let (path, _held) = (self.inside(name), hold());
-        path.parent().map(fs::create_dir_all).transpose()?;
-        File::options().write(true).create(true).truncate(true).mode(mode).open(path)
+        path.parent().map(make_folders).transpose()?;
+        File::options().write(true).create(true).truncate(true).mode(FILE_MODE).open(path)
     }
 
-    pub(crate) fn write(&self, name: &Path, mode: u32, content: &[u8]) -> io::Result<()> {
-        let mut file = self.create(name, mode)?;
+    pub(crate) fn write(&self, name: &Path, content: &[u8]) -> io::Result<()> {
+        let mut file = self.create(name)?;
         file.write_all(content).and_then(|()| file.sync_all())
     }
 
@@ -46,21 +58,64 @@ impl NewFolder {
         fs::remove_file(self.inside(name))
     }
 
-    /// Whatever is at the destination goes, so the caller looks at that first.
-    pub(crate) fn place(self) -> io::Result<()> {
-        let (new, old) = (self.draft.path().join("new"), self.draft.path().join("old"));
-        let _held = hold();
-        if self.destination.exists() {
-            fs::rename(&self.destination, &old)?;
+    /// The files in `earlier`, which lie under [`Self::destination`], go with the subfolders that they are in.
+    /// The destination itself stays.
+    pub(crate) fn place(self, earlier: &[PathBuf]) -> io::Result<()> {
+        let held = hold();
+        if !self.destination.exists() {
+            return fs::rename(self.draft.path().join("new"), &self.destination);
         }
-        fs::rename(&new, &self.destination).inspect_err(|_| drop(fs::rename(&old, &self.destination)))
+        // Two runs must not mix their files. Not every file system can lock or sync a folder.
+        let folder = File::open(&self.destination)?;
+        folder.lock().ok();
+        let moves = self.moves(earlier)?;
+        for (done, step) in moves.iter().enumerate() {
+            let Err(cause) = fs::rename(&step.from, &step.to) else { continue };
+            if moves[..done].iter().rev().try_for_each(|step| fs::rename(&step.to, &step.from)).is_ok() {
+                return Err(cause);
+            }
+            let old = self.draft.keep(held).join("old");
+            return Err(io::Error::other(format!("{cause}; the earlier files are now in {}", old.display())));
+        }
+        folder.sync_all().ok();
+        Ok(())
+    }
+
+    /// Subfolders leave first and arrive last. So if the machine stops in between, an index beside them finds its
+    /// files missing, and is never joined with those of another run.
+    fn moves(&self, earlier: &[PathBuf]) -> io::Result<Vec<Move>> {
+        let (new, old) = (self.draft.path().join("new"), self.draft.path().join("old"));
+        make_folders(&old)?;
+        let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
+        for name in names_in(&self.destination)? {
+            let from = self.destination.join(&name);
+            if new.join(&name).exists() || earlier.iter().any(|file| file.starts_with(&from)) {
+                leaving.push(Move { from, to: old.join(name) });
+            }
+        }
+        for name in names_in(&new)? {
+            arriving.push(Move { from: new.join(&name), to: self.destination.join(name) });
+        }
+        leaving.sort_by_key(|step| !step.from.is_dir());
+        arriving.sort_by_key(|step| step.from.is_dir());
+        Ok(leaving.into_iter().chain(arriving).collect())
     }
 }
 
+fn names_in(folder: &Path) -> io::Result<BTreeSet<std::ffi::OsString>> {
+    fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect()
+}
+
+fn make_folders(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(path)
+}
+
 /// All that replacing `path` would remove but for folders, or `path` itself if it is a file.
-pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = walkdir::WalkDir::new(path).into_iter();
     entries
+        .filter_entry(|entry| entry.depth() == 0 || !is_draft(entry.path()))
+        .flatten()
         .filter(|entry| !entry.path().is_dir() || (entry.depth() > 0 && entry.path_is_symlink()))
         .map(walkdir::DirEntry::into_path)
 }
@@ -68,4 +123,42 @@ pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> {
 /// Through links, so that a draft is on its destination's file system.
 pub(super) fn resolved(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|_| std::path::absolute(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn filled(destination: &Path, text: &str) -> NewFolder {
+        let folder = NewFolder::start(destination).unwrap();
+        for name in ["index", "objects/a"] {
+            folder.write(Path::new(name), text.as_bytes()).unwrap();
+        }
+        folder
+    }
+
+    #[test]
+    fn at_no_moment_are_there_objects_without_their_own_index() {
+        let home = tempfile::tempdir().unwrap();
+        filled(home.path(), "old").place(&[]).unwrap();
+        let read = |name: &str| fs::read_to_string(home.path().join(name)).ok();
+        let folder = filled(home.path(), "new");
+        for step in folder.moves(&[]).unwrap() {
+            fs::rename(step.from, step.to).unwrap();
+            assert!(read("objects/a").is_none() || read("objects/a") == read("index"));
+        }
+        assert_eq!(read("objects/a").as_deref(), Some("new"));
+    }
+
+    #[test]
+    fn a_move_that_fails_puts_the_earlier_files_back() {
+        let home = tempfile::tempdir().unwrap();
+        filled(home.path(), "old").place(&[]).unwrap();
+        let folder = filled(home.path(), "new");
+        // A file cannot take a folder's name, so the second move fails.
+        fs::create_dir_all(folder.draft.path().join("old/index")).unwrap();
+        folder.place(&[]).unwrap_err();
+        let texts = Vec::from_iter(files_in(home.path()).map(|file| fs::read_to_string(file).unwrap()));
+        assert_eq!((texts, names_in(home.path()).unwrap().len()), (vec!["old".to_owned(); 2], 2));
+    }
 }

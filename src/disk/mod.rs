@@ -1,12 +1,12 @@
 //! Writes files and folders whole or not at all.
 //!
-//! Each is made as a draft beside its destination, and then renamed. A failed write drops the draft, and an interrupt
-//! clears away every draft there is.
+//! Each is made as a draft on its destination's file system, and then moved into place. A failed write drops the draft,
+//! and an interrupt clears away every draft there is.
 
 mod drafts;
 mod file;
 mod folder;
 
-pub(crate) use self::drafts::{abandon, hold, scratch_folder};
+pub(crate) use self::drafts::{abandon, hold, is_draft, scratch_folder};
 pub(crate) use self::file::NewFile;
 pub(crate) use self::folder::{NewFolder, files_in};

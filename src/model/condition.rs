@@ -12,6 +12,9 @@ use super::node_spec::Range;
 const DEEPEST: i32 = 8;
 const MOST_OPERATORS: usize = 100;
 const VARIABLES: [&str; 3] = ["object", "container", "image"];
+/// Every snapshot lacks these values. They are matched as their markers, so that a defect which only a setting
+/// avoids is still reported. Any other redacted value leaves a condition undecided.
+const FREE_TEXT: [&str; 3] = ["args", "command", "value"];
 
 /// It is compiled when first needed, which most never are.
 #[derive(Debug, Deserialize)]
@@ -91,7 +94,8 @@ impl Bindings<'_> {
     }
 
     pub(crate) fn with(&self, variables: &[(&'static str, &Value)]) -> Bindings<'_> {
-        Bindings(variables.iter().fold(self.0.clone(), |scope, (name, it)| scope.bind(name, Datum::literally(it))))
+        let datum = |value| Datum::with_literal_fields(value, &FREE_TEXT);
+        Bindings(variables.iter().fold(self.0.clone(), |scope, (name, it)| scope.bind(name, datum(it))))
     }
 }
 

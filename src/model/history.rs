@@ -10,7 +10,7 @@ use super::json::{self, Value};
 use super::object::{Key, Object};
 use super::objects::Objects;
 use super::pod;
-use super::redact::{REDACTED, redact};
+use super::redact::{REDACTED, redact_fields};
 
 const REVISION: &str = "deployment.kubernetes.io/revision";
 const DEPLOYMENT_HASH: &str = "pod-template-hash";
@@ -103,7 +103,7 @@ pub(crate) fn differences(old: &Value, new: &Value) -> Vec<String> {
         let mut stored = template.clone();
         defaults::complete_template(&mut stored);
         let mut redacted = stored.clone();
-        redact(&mut redacted);
+        redact_fields(&mut redacted);
         [stored, redacted]
     };
     let ([old, old_shown], [new, new_shown]) = (with_redacted(old), with_redacted(new));

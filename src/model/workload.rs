@@ -19,7 +19,7 @@ use super::openshift::ADMITTED_BY;
 use super::pod;
 use super::pod_status::Trouble;
 use super::readiness;
-use super::redact::{REDACTED, redact};
+use super::redact::{REDACTED, may_be_same};
 use super::rollout;
 use super::world::World;
 
@@ -142,12 +142,13 @@ impl Workload {
         let stored = |workload: &Self| {
             let mut template = workload.template();
             defaults::complete_template(&mut template);
-            if self.mentions(REDACTED) || other.mentions(REDACTED) {
-                redact(&mut template);
-            }
             template
         };
-        *self.template == *other.template || stored(self) == stored(other)
+        if *self.template == *other.template {
+            return true;
+        }
+        let is_redacted = self.mentions(REDACTED) || other.mentions(REDACTED);
+        if is_redacted { may_be_same(stored(self), stored(other)) } else { stored(self) == stored(other) }
     }
 
     /// Whether it has running pods, in the input or by its status.

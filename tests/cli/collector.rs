@@ -449,7 +449,8 @@ fn a_log_that_cannot_be_used_is_named_and_leaves_the_exit_code() {
     assert!(run.stdout.contains("`get` on pods/log in namespace kube-rehearse") && !run.stdout.contains("hunter2"));
     assert!(run.stdout.contains("node node-3: the log of pod 3 holds no NodeFacts"));
     assert_eq!(scenario.run("snapshot saved").code, 0);
-    assert_eq!(scenario.run("check saved -o json").gap("unlisted"), run.gap("unlisted"));
+    let in_our_own_words = run.gap("unlisted").to_string().replace(": as scripted", "");
+    assert_eq!(scenario.run("check saved -o json").gap("unlisted").to_string(), in_our_own_words);
 
     let (_, run) = scenario_of(&cluster(20, |_| status(500)));
     assert_eq!((run.code, run.gap("unlisted").as_array().unwrap().len()), (without.code, 20));

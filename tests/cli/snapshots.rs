@@ -1,14 +1,17 @@
 //! Taking a snapshot, and checking it somewhere else.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::managers::release;
 use crate::manifests::*;
-use crate::mock::api::{connected, serving, status};
+use crate::mock::api::{connected, kubeconfig, serving, status};
 use crate::mock::registry::Registry;
 use crate::mock::server::Server;
 use crate::scenario::{Scenario, run_in};
@@ -148,26 +151,57 @@ fn files_that_are_added_to_a_snapshot_are_read_with_it() {
 }
 
 #[test]
-fn an_interrupted_snapshot_leaves_nothing() {
-    let server = serving("v1.33.1", Vec::new(), |request| {
-        if request.path.ends_with("/jobs") {
-            std::thread::sleep(Duration::from_secs(30));
-        }
-        None
-    });
-    let scenario = connected(&server);
-    let mut taking = Command::new(env!("CARGO_BIN_EXE_kube-rehearse"));
-    taking.current_dir(scenario.path()).env_clear().args([
-        "snapshot",
-        "saved",
-        "--offline",
-        "--kubeconfig",
-        "kubeconfig",
-    ]);
-    let mut child = taking.stderr(Stdio::null()).spawn().unwrap();
-    while server.asked("/jobs").is_empty() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(20));
+fn a_snapshot_that_read_nothing_does_not_replace_a_good_one() {
+    let scenario = connected(&cluster());
+    scenario.run("snapshot saved");
+    let (before, mut scenario) = (scenario.contents("saved"), scenario);
+    for code in [403, 404] {
+        // Anyone may list a few kinds on some distributions.
+        let server = serving("v1.24.3", granted("p", assigning(7)), move |request| {
+            (request.query.contains_key("limit") && !request.path.ends_with("roles")).then(|| status(code))
+        });
+        scenario = scenario.file("kubeconfig", kubeconfig(&server, json!({})));
+        let run = scenario.run("snapshot saved");
+        assert!(run.code == 3 && run.stderr.contains("is left as it was"), "{}", run.stderr);
+        assert_eq!(scenario.contents("saved"), before);
     }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!((child.wait().unwrap().code(), scenario.path().read_dir().unwrap().count()), (Some(130), 1));
+    let emptied = scenario.file("kubeconfig", kubeconfig(&serving("v1.24.3", Vec::new(), |_| None), json!({})));
+    assert!(emptied.run("snapshot saved").code == 0 && emptied.contents("saved") != before);
+}
+
+#[test]
+fn a_signal_leaves_the_earlier_snapshot_or_none_unless_it_is_ignored() {
+    for (setup, signal, code) in [
+        ("true", Signal::INT, 130),
+        ("true", Signal::TERM, 130),
+        ("true", Signal::HUP, 130),
+        ("trap '' HUP", Signal::HUP, 0),
+    ] {
+        for has_earlier in [false, true] {
+            let is_held = Arc::new(AtomicBool::new(true));
+            let holding = is_held.clone();
+            let server = serving("v1.33.1", Vec::new(), move |request| {
+                while request.path.ends_with("/jobs") && holding.load(Ordering::SeqCst) {
+                    std::thread::sleep(Duration::from_millis(20));
+                }
+                None
+            });
+            let scenario = connected(&cluster());
+            if has_earlier {
+                scenario.run("snapshot saved");
+            }
+            let scenario = scenario.file("kubeconfig", kubeconfig(&server, json!({})));
+            let state = || (scenario.contents(""), walkdir::WalkDir::new(scenario.path()).into_iter().count());
+            let before = state();
+            let mut taking = scenario.shell(setup, "snapshot saved");
+            let mut child = taking.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            while server.asked("/jobs").is_empty() && child.try_wait().unwrap().is_none() {
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            is_held.store(code != 0, Ordering::SeqCst);
+            assert_eq!((child.wait().unwrap().code(), state() == before), (Some(code), code != 0), "{signal:?}");
+            is_held.store(false, Ordering::SeqCst);
+        }
+    }
 }

@@ -1,6 +1,7 @@
-//! A closed pipe, a full disk and Ctrl-C, for each command that writes.
+//! A closed pipe, a full disk, signals, and files and folders that must stay as they are, for each command that writes.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 
@@ -85,7 +86,7 @@ fn a_full_disk_leaves_every_file_as_it_was() {
 }
 
 /// As soon as a draft shows in `folder`. False if the program ended first.
-fn interrupt(mut child: Child, folder: &std::path::Path) -> bool {
+fn interrupt(mut child: Child, folder: &std::path::Path, signal: Signal) -> bool {
     let has_draft =
         || folder.read_dir().unwrap().any(|it| it.unwrap().file_name().to_string_lossy().starts_with(".kube-"));
     while !has_draft() {
@@ -94,20 +95,22 @@ fn interrupt(mut child: Child, folder: &std::path::Path) -> bool {
         }
         std::thread::sleep(std::time::Duration::from_millis(1));
     }
-    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    kill_process(Pid::from_child(&child), signal).unwrap();
     child.wait().unwrap().code().is_none()
 }
 
 #[test]
 fn an_interrupted_fix_writes_all_or_nothing() {
-    for (option, folder) in [("--write", "cluster"), ("--out fixes", ".")] {
+    for (option, folder, signal) in
+        [("--write", "cluster", Signal::INT), ("--out fixes", ".", Signal::TERM), ("--out fixes", ".", Signal::HUP)]
+    {
         let (command, finished) = (format!("{FIX} {option}"), outdated(100));
         let before = all_of(&finished);
         assert_eq!(finished.run(&command).code, 0);
         let was_interrupted = (0..20).any(|_| {
             let scenario = outdated(100);
             let child = scenario.shell("true", &command).stdout(Stdio::null()).spawn().unwrap();
-            let was_interrupted = interrupt(child, &scenario.path().join(folder));
+            let was_interrupted = interrupt(child, &scenario.path().join(folder), signal);
             assert!([&before, &all_of(&finished)].contains(&&all_of(&scenario)), "{command}");
             was_interrupted
         });
@@ -125,6 +128,65 @@ fn an_interrupted_check_leaves_no_pods_in_an_engines_folder() {
         .program("kyverno", "while kill -0 $PPID; do sleep 0.1; done");
     let before = all_of(&scenario);
     let child = scenario.shell("export TMPDIR=$HOME", "check cluster --from 1.34 --apply new.json").spawn().unwrap();
-    assert!(interrupt(child, scenario.path()));
+    assert!(interrupt(child, scenario.path(), Signal::INT));
     assert_eq!(all_of(&scenario), before);
+}
+
+#[test]
+fn a_folder_is_filled_in_place_and_what_is_made_is_private() {
+    let server = serving("v1.33.1", vec![deployment("web", json!({}))], |_| None);
+    let fix = "fix ../cluster --from 1.24 --to 1.25 --out";
+    for (scenario, command) in [(connected(&server), "snapshot"), (outdated(2), fix)] {
+        let mode = |path: &std::path::Path| path.metadata().unwrap().mode() & 0o7777;
+        let scenario = scenario.file("out/.kube-rehearse-killed/new/a", "{");
+        let out = scenario.path().join("out");
+        std::fs::create_dir(out.join("lost+found")).unwrap();
+        std::fs::set_permissions(&out, PermissionsExt::from_mode(0o2750)).unwrap();
+        let inode = out.metadata().unwrap().ino();
+        for destination in [".", ".", "../made/here"] {
+            let run = scenario.run_after("umask 0; cd out", &format!("{command} {destination}"));
+            assert_eq!(run.code, 0, "{}", run.stderr);
+        }
+        assert_eq!((out.metadata().unwrap().ino(), mode(&out)), (inode, 0o2750));
+        let mut others = Vec::from_iter(out.read_dir().unwrap().map(|entry| entry.unwrap().file_name()));
+        others.retain(|name| !scenario.path().join("made/here").join(name).exists());
+        others.sort();
+        assert_eq!(others, [".kube-rehearse-killed", "lost+found"]);
+        for entry in walkdir::WalkDir::new(scenario.path().join("made")).into_iter().map(Result::unwrap) {
+            assert_eq!(mode(entry.path()), if entry.file_type().is_dir() { 0o700 } else { 0o600 }, "{entry:?}");
+        }
+        let run = scenario.run("check out --from 1.33");
+        assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
+fn fewer_fixes_leave_none_of_the_earlier_ones() {
+    let scenario = outdated(3);
+    scenario.run(&format!("{FIX} --out fixes"));
+    scenario.run("fix cluster/002.json --from 1.24 --to 1.25 --out fixes");
+    assert!(scenario.contents("fixes").contains("b002") && !scenario.contents("fixes").contains("b001"));
+}
+
+#[test]
+fn a_file_that_an_edit_would_harm_is_refused_and_nothing_is_written() {
+    let signature = r#""sops": {"mac": "ENC[AES256_GCM,data:a,type:str]"}"#;
+    let signed = format!("sed 's/^{{/{{{signature}, /' cluster/002.json > a; mv a cluster/002.json");
+    let signed_list = format!(
+        r#"echo '{{{signature}, "apiVersion": "v1", "kind": "List", "items": ['"$(cat cluster/002.json)]}}" > cluster/002.json"#
+    );
+    for (setup, message) in [
+        (&*signed, "make it with `sops edit cluster/002.json`"),
+        (&*signed_list, "make it with `sops edit cluster/002.json`"),
+        ("chmod a-w cluster/002.json", "002.json: this file is read-only"),
+        ("ln cluster/002.json link", "002.json: this file has other hard links"),
+    ] {
+        let scenario = outdated(3);
+        scenario.run_after(setup, "explain");
+        let before = all_of(&scenario);
+        scenario.run(&format!("{FIX} --write")).is_refused_with(message);
+        assert!(all_of(&scenario) == before, "{setup}");
+        assert_eq!(scenario.run(&format!("{FIX} --out fixes")).code, 0);
+        assert!(!scenario.contents("fixes").contains("ENC["), "{setup}");
+    }
 }

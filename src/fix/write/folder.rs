@@ -1,7 +1,7 @@
 //! The folder of `fix --out`, whose files show whether anyone has edited them.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
@@ -9,33 +9,35 @@ use super::File;
 use crate::disk::{self, NewFolder};
 use crate::error::Error;
 
-/// A manifest may hold a variable's value.
-const PRIVATE: u32 = 0o600;
-
 /// The first line of each file, which shows whether the rest is still as we wrote it.
 fn mark(text: &str) -> String {
     let digest = String::from_iter(Sha256::digest(text).iter().take(6).map(|byte| format!("{byte:02x}")));
     format!("# Written by kube-rehearse fix ({digest}).")
 }
 
-/// It replaces nothing but an empty folder, or an earlier one of ours with nothing added or edited.
 pub(super) fn write(destination: &Path, files: &[File]) -> Result<(), Error> {
+    replaceable_files(destination)?;
+    let failed = |cause| Error::in_file(destination.display(), cause);
+    let folder = NewFolder::start(destination).map_err(failed)?;
+    for (name, text) in files {
+        folder.write(Path::new(name), format!("{}\n{text}", mark(text)).as_bytes()).map_err(failed)?;
+    }
+    let earlier = replaceable_files(folder.destination())?;
+    folder.place(&earlier).map_err(failed)
+}
+
+/// The fixes go only into an empty folder, or an earlier one of ours with nothing added or edited.
+fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_ours = |path: &Path| {
         fs::read_to_string(path)
             .is_ok_and(|text| text.split_once('\n').is_some_and(|(first, rest)| first == mark(rest)))
     };
-    if let Some(other) = disk::files_in(destination).find(|file| file == destination || !is_ours(file)) {
-        return Err(Error::in_file(
+    let files = Vec::from_iter(disk::files_in(destination));
+    match files.iter().find(|file| *file == destination || !is_ours(file)) {
+        Some(other) => Err(Error::in_file(
             other.display(),
             "the fixes would replace this file, which someone has added or edited; name a new or empty folder",
-        ));
+        )),
+        None => Ok(files),
     }
-    let place = || {
-        let folder = NewFolder::start(destination)?;
-        for (name, text) in files {
-            folder.write(Path::new(name), PRIVATE, format!("{}\n{text}", mark(text)).as_bytes())?;
-        }
-        folder.place()
-    };
-    place().map_err(|cause| Error::in_file(destination.display(), cause))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::file_name;
+use super::{editable, file_name};
 use crate::change::mend;
 use crate::disk::NewFile;
 use crate::error::Error;
@@ -37,6 +37,14 @@ pub(crate) fn write(plan: &Plan, applied: &World, home: &Path) -> Result<Vec<Str
         Ok((path, manifests.keeping_comments(manifests.edited(&changes?)?)?, manifests))
     });
     let edited = edited.collect::<Result<Vec<_>, Error>>()?;
+    let changed = edited.iter().filter(|(_, (text, _), manifests)| text != manifests.text());
+    let obstacles = changed.filter_map(|(path, _, manifests)| {
+        Some(format!("{}: {}", path.display(), editable::obstacle(path, manifests)?))
+    });
+    let obstacles = Vec::from_iter(obstacles);
+    if !obstacles.is_empty() {
+        return Err(Error::new(format!("{}. Nothing was written", obstacles.join(". "))));
+    }
     let (mut drafts, mut told) = (Vec::new(), Vec::new());
     let unwritten = |path: &Path, cause| Error::in_file(path.display(), format!("{cause}; nothing was written"));
     for (path, (text, strays), manifests) in &edited {

@@ -2,6 +2,7 @@
 
 mod choice;
 mod component;
+mod editable;
 mod folder;
 mod in_place;
 mod manifest;
@@ -34,7 +35,8 @@ pub(crate) fn manifests(plan: &Plan, destination: &Path) -> Result<Vec<String>, 
     for (name, amendment) in named(&chosen) {
         let Some(text) = manifest::of(amendment).map(|it| to_yaml(&it)) else { continue };
         // A snapshot lacks the values that the last `kubectl apply` set, and a manifest without them would erase them.
-        let is_whole = !text.contains(REDACTED);
+        // A file that SOPS has encrypted lacks them too.
+        let is_whole = !text.contains(REDACTED) && !text.contains(editable::CIPHERTEXT);
         if !is_whole || !amendment.managed_by.is_empty() {
             patched.push((name.clone(), amendment));
         }
@@ -58,7 +60,7 @@ pub(crate) fn manifests(plan: &Plan, destination: &Path) -> Result<Vec<String>, 
     }
     if !unwritten.is_empty() {
         told.push(format!(
-            "for {} with redacted values there is a `kubectl patch` command and no manifest",
+            "for {} with redacted or encrypted values there is a `kubectl patch` command and no manifest",
             counted(unwritten.len(), "object")
         ));
     }

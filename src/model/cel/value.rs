@@ -15,7 +15,7 @@ use super::library::authorizer::Check;
 use super::library::quantities::Quantity;
 use super::library::urls::Url;
 use crate::model::json::Value as Json;
-use crate::model::redact::REDACTED;
+use crate::model::redact::{self, REDACTED};
 
 /// The names that stand for types in an expression.
 pub(super) static TYPES: [&str; 11] =
@@ -101,28 +101,34 @@ impl Summary {
 impl Datum {
     /// The markers of redacted and unknown values become values that are present but not known.
     pub(crate) fn of(json: &Json) -> Self {
-        Self(Value::of(json, |text| text == REDACTED || text.contains(UNKNOWN)))
+        Self::with_literal_fields(json, &[])
     }
 
-    /// Markers are strings like any other.
-    pub(crate) fn literally(json: &Json) -> Self {
-        Self(Value::of(json, |_| false))
+    /// Under the fields with these names, markers are strings like any other.
+    pub(crate) fn with_literal_fields(json: &Json, names: &[&str]) -> Self {
+        Self(Value::of(json, true, names))
     }
 }
 
 impl Value {
     /// As the API server has it: whole numbers are signed, and a null field is missing.
-    fn of(json: &Json, is_marker: fn(&str) -> bool) -> Self {
+    fn of(json: &Json, heeds_markers: bool, literal_fields: &[&str]) -> Self {
+        let is_marker = |text: &str| heeds_markers && (redact::is_marker(text) || text.contains(UNKNOWN));
         match json {
             Json::Null => Self::Null,
             Json::Bool(it) => Self::Bool(*it),
             Json::Number(it) => it.as_i64().map_or_else(|| Self::Double(it.as_f64().unwrap_or_default()), Self::Int),
             Json::String(it) if is_marker(it) => Self::Hidden(it.as_str().into()),
             Json::String(it) => it.as_str().into(),
-            Json::Array(items) => items.iter().map(|item| Self::of(item, is_marker)).collect(),
+            Json::Array(items) => items.iter().map(|item| Self::of(item, heeds_markers, literal_fields)).collect(),
+            Json::Object(_) if heeds_markers && redact::is_hidden_mapping(json) => Self::Hidden(REDACTED.into()),
             Json::Object(fields) => {
                 let present = fields.iter().filter(|(_, field)| !field.is_null());
-                Self::map(present.map(|(name, it)| (Key::String(name.into()), Self::of(it, is_marker))).collect())
+                let entry = |(name, field): (&str, &Json)| {
+                    let heeds_markers = heeds_markers && !literal_fields.contains(&name);
+                    (Key::String(name.into()), Self::of(field, heeds_markers, literal_fields))
+                };
+                Self::map(present.map(entry).collect())
             }
         }
     }

@@ -9,7 +9,7 @@ use super::document::Document;
 use super::kyverno::is_set;
 use super::table::{self, Role, TABLE};
 use crate::model::json::Value;
-use crate::model::redact::REDACTED;
+use crate::model::redact::{REDACTED, is_hidden_mapping};
 
 pub(super) const SIGNATURES: &str = "it verifies signatures, which calls out to a network";
 const NETWORK: &str = "it calls out to a network";
@@ -107,6 +107,7 @@ pub(super) fn mentions(value: &Value, word: &str) -> bool {
 pub(super) fn redacted_fields(object: &Value) -> BTreeSet<&str> {
     let is_redacted = |value: &Value| value.text().contains(REDACTED);
     let holders = fields(object).into_iter().filter(|(name, value)| match *name {
+        _ if is_hidden_mapping(value) => true,
         "annotations" | "options" | "volumeAttributes" => value.entries().any(|(_, it)| is_redacted(it)),
         "value" => false,
         _ => is_redacted(value) || is_redacted(&value["value"]),

@@ -4,6 +4,7 @@ use http::StatusCode;
 use rayon::prelude::*;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
+use tracing::{debug, info};
 
 use super::api::{Api, Fault};
 use super::discovery::Endpoint;
@@ -56,7 +57,10 @@ pub(super) async fn list(api: &Api, query: &Query<'_>) -> Result<Inventory, Faul
     loop {
         match attempt(api, query, query.page_size << (2 * restarts)).await {
             // The token has outlived the server's history. Going on from a newer one could lose objects.
-            Err(fault) if fault.is(StatusCode::GONE) && restarts < MOST_RESTARTS => restarts += 1,
+            Err(fault) if fault.is(StatusCode::GONE) && restarts < MOST_RESTARTS => {
+                info!("listing {} again, with larger pages", query.endpoint.resource);
+                restarts += 1;
+            }
             result => return result,
         }
     }
@@ -81,10 +85,12 @@ async fn attempt(api: &Api, query: &Query<'_>, page_size: usize) -> Result<Inven
             let mut object: Value = serde_json::from_str(item.get())?;
             *object.slot(&["apiVersion"]) = query.endpoint.api_version.as_str().into();
             *object.slot(&["kind"]) = query.endpoint.kind.as_str().into();
-            if query.names_as.is_some() {
+            let line = if query.names_as.is_some() {
                 object = names::record(&query.endpoint.kind, &object);
-            }
-            let line = query.recording.map(|_| snapshot::line(object.clone()));
+                query.recording.map(|_| object.to_string())
+            } else {
+                query.recording.map(|_| snapshot::line(object.clone()))
+            };
             Ok((line, entry::of(object, None, Purpose::Cluster)))
         });
         for (line, entries) in decoded.collect::<Result<Vec<_>, serde_json::Error>>().map_err(unreadable)? {
@@ -97,6 +103,7 @@ async fn attempt(api: &Api, query: &Query<'_>, page_size: usize) -> Result<Inven
         if page.metadata["continue"].text().is_empty() {
             file.map(snapshot::ListFile::keep).transpose().map_err(Fault::Fatal)?;
             inventory.listed.extend(query.namespace.is_none().then(|| resource.to_owned()));
+            debug!("listed {count} {resource}");
             helm::choose_revisions(&mut inventory);
             return Ok(inventory);
         }

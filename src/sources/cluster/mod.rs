@@ -14,6 +14,7 @@ mod proxy;
 use futures::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tracing::info;
 
 use self::api::{Api, Fault};
 pub(crate) use self::connect::Connection;
@@ -23,7 +24,7 @@ use self::list::Query;
 use super::configuration;
 use super::inventory::Inventory;
 use super::network::{self, Note, Progress};
-use super::snapshot::{self, Recording};
+use super::snapshot::Recording;
 use crate::error::Error;
 use crate::model::answers::DryRun;
 use crate::model::json::{Value, json};
@@ -108,6 +109,7 @@ impl Cluster {
             Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
             Err(fault) => Failure::Error(fault.survivable()?),
         };
+        info!("cannot list {}: {}", query.endpoint.resource, query.endpoint.unlisted(cause.clone()).reason());
         let mut part = Inventory::default();
         if cause == Failure::Forbidden && fallback.is_some() && query.endpoint.namespaced {
             let narrower = list::list(&self.api, &Query { namespace: fallback, ..query }).await;
@@ -147,7 +149,10 @@ impl Cluster {
             };
             let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}});
             for object in configuration::inside(&Key::of(&marker), &whole).into_iter().chain([marker]) {
-                file.iter_mut().try_for_each(|file| file.add(&snapshot::line(object.clone())))?;
+                // These records are built from the few settings that we read, so there is nothing to redact.
+                if let Some(file) = &mut file {
+                    file.add(&object.to_string())?;
+                }
                 inventory.add_object(Object::new(object, None));
             }
         }

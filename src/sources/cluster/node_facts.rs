@@ -11,8 +11,9 @@ use super::{CONCURRENT_REQUESTS, escaped};
 use crate::error::Error;
 use crate::model::json::{self, Value, json};
 use crate::model::live_pod::LivePod;
-use crate::model::node_facts::{self, API_VERSION, KIND, LOGS, NAMESPACE};
+use crate::model::node_facts::{self, API_VERSION, KIND, LOGS, NAMESPACE, NodeFacts};
 use crate::model::object::{Key, Object};
+use crate::model::redact::redact;
 use crate::model::resources::{Failure, Unlisted};
 use crate::sources::inventory::Inventory;
 use crate::sources::network::Note;
@@ -48,12 +49,22 @@ pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Opti
     }
     if let Some(recording) = recording.filter(|_| !gathered.is_empty()) {
         let mut file = recording.start("nodefacts")?;
-        // The collector has redacted them. A second pass would take a package named `data` for a secret.
-        gathered.iter().try_for_each(|facts| file.add(&facts.to_string()))?;
+        for facts in &gathered {
+            file.add(&stored(facts).to_string())?;
+        }
         file.keep()?;
     }
     gathered.into_iter().for_each(|facts| inventory.add_object(Object::new(facts, None)));
     Ok(())
+}
+
+/// The collector may be of another release, which prints more than this one reads.
+fn stored(printed: &Value) -> Value {
+    let mut facts: NodeFacts = printed.decode().unwrap_or_default();
+    for file in &mut facts.static_pods {
+        redact(&mut file.pod);
+    }
+    Value::encode(&facts)
 }
 
 fn is_collector(pod: &LivePod) -> bool {

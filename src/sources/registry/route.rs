@@ -26,7 +26,7 @@ impl FromStr for Mirror {
             to: bare(to),
             plain_http: to.trim().starts_with("http://"),
         };
-        if mirror.from.is_empty() || mirror.to.is_empty() || mirror.to.contains('@') {
+        if mirror.from.is_empty() || mirror.to.is_empty() || text.contains('@') {
             return Err(
                 "a mirror is FROM=TO with no password, such as docker.io=mirror.example/hub or *=http://localhost:5000"
                     .into(),
@@ -43,6 +43,13 @@ impl Mirror {
             "*" => repository.find('/').map(|slash| &repository[slash..]),
             from => repository.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/')),
         }
+    }
+}
+
+impl Settings {
+    /// The host that is asked for an image, if that is not the image's own.
+    pub(crate) fn mirror_of(&self, image: &str) -> Option<String> {
+        Some(Route::to(image, self).host).filter(|host| *host != Route::to(image, &Self::default()).host)
     }
 }
 

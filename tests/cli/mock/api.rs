@@ -62,6 +62,7 @@ fn answer(request: &Request, version: &str, resources: &[Value], objects: &[Valu
                 "admissionregistration.k8s.io",
                 "config.openshift.io",
                 "security.openshift.io",
+                "storage.k8s.io",
                 "metrics.k8s.io",
             ];
             let groups = names.map(|name| json!({"name": name, "versions": [{"groupVersion": format!("{name}/v1")}]}));

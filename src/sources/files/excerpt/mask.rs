@@ -1,12 +1,15 @@
-//! Makes a line of a manifest fit to print. A value is shown only if a snapshot would keep it.
+//! Makes a line of a manifest fit to print. A value is shown only if redaction allows it.
 
 use std::ops::Range;
 
 use super::{key_name, scalar};
-use crate::model::json::{Value, json};
+use crate::model::json::Value;
 use crate::model::object;
-use crate::model::redact::{REDACTED, redact_fields};
+use crate::model::redact::{REDACTED, redact_fields_of};
 use crate::sources::files::rewrite::tree::{Form, Key, Node};
+
+/// As kubectl reads YAML.
+const BOOLEANS: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
 
 pub(super) struct Masked<'a> {
     text: &'a str,
@@ -18,12 +21,7 @@ pub(super) struct Masked<'a> {
 impl<'a> Masked<'a> {
     pub(super) fn new(text: &'a str, object: &Node, written: &Value, key: &object::Key) -> Self {
         let mut kept = written.clone();
-        if key.is("Secret") || !(key.group.is_empty() || key.group.ends_with(".k8s.io")) {
-            // A custom resource may hold a secret in any field.
-            let metadata = json!({"name": kept["metadata"]["name"], "namespace": kept["metadata"]["namespace"]});
-            kept = json!({"apiVersion": kept["apiVersion"], "kind": kept["kind"], "metadata": metadata});
-        }
-        redact_fields(&mut kept);
+        redact_fields_of(key, &mut kept);
         let mut masked = Self { text, object: object.range.clone(), scalars: Vec::new() };
         masked.note(object, &kept);
         masked
@@ -44,7 +42,10 @@ impl<'a> Masked<'a> {
                 self.scalars.push((entry.range(), false));
             } else if !value.range.is_empty() {
                 let is_harmless = match value.form {
-                    Form::Scalar(_) => value.anchor == 0 && *kept == scalar(value, self.text),
+                    Form::Scalar(_) => {
+                        let written = scalar(value, self.text);
+                        value.anchor == 0 && (*kept == written || BOOLEANS.contains(&&*written.to_lowercase()))
+                    }
                     Form::BlockScalar => false,
                     Form::Alias(_) | Form::Block | Form::Flow | Form::Pair => true,
                 };

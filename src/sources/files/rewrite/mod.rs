@@ -64,6 +64,11 @@ impl Manifests {
         &self.saved.text
     }
 
+    /// Every document, whether it is an object or not.
+    pub(crate) fn documents(&self) -> impl Iterator<Item = &Value> {
+        self.sections.iter().flat_map(|section| &section.values)
+    }
+
     pub(crate) fn objects(&self) -> &[Written] {
         &self.objects
     }

@@ -1,0 +1,268 @@
+//! Writes and reads snapshots. `docs/snapshots.md` describes the format.
+
+mod failures;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::Purpose;
+use super::files::{self, Input};
+use super::inventory::Inventory;
+use super::registry::Settings;
+use crate::disk::{self, NewFolder};
+use crate::error::Error;
+use crate::model::helm::Release;
+use crate::model::image::{ImageFacts, Problem};
+use crate::model::json::Value;
+use crate::model::redact::redact;
+use crate::model::resources::{self, Failure, Unlisted};
+
+const FORMAT: &str = "kube-rehearse-snapshot";
+const VERSION: u64 = 1;
+const INDEX: &str = "snapshot.json";
+const OBJECTS: &str = "objects";
+
+#[derive(Serialize, Deserialize)]
+struct Index {
+    format: String,
+    version: u64,
+    taken: String,
+    #[serde(flatten)]
+    contents: Contents,
+    /// How many objects each resource's file holds.
+    listed: BTreeMap<String, usize>,
+}
+
+/// What a snapshot holds besides objects.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Contents {
+    pub(crate) server_version: String,
+    pub(crate) unlisted: Vec<Unlisted>,
+    pub(crate) helm_releases: Vec<Release>,
+    pub(crate) unreadable_helm_releases: Vec<String>,
+    pub(crate) images: BTreeMap<String, ImageFacts>,
+}
+
+impl Contents {
+    /// Leaves only our own words on what could not be read.
+    fn redact(&mut self, registries: Option<&Settings>) {
+        for unlisted in &mut self.unlisted {
+            if let Failure::Error(cause) = &mut unlisted.cause {
+                *cause = failures::of_list(cause);
+            }
+        }
+        for (image, facts) in &mut self.images {
+            if let Some(Problem::Unreadable(cause)) = &mut facts.problem {
+                *cause = failures::of_image(cause, registries.and_then(|it| it.mirror_of(image)).as_deref());
+            }
+        }
+    }
+}
+
+/// An object as a snapshot stores it.
+pub(super) fn line(mut object: Value) -> String {
+    redact(&mut object);
+    object.to_string()
+}
+
+/// A snapshot in the making. It appears at its destination whole or not at all.
+pub(crate) struct Recording {
+    folder: NewFolder,
+    /// How many objects each file holds, once it is kept.
+    started: Mutex<BTreeMap<String, Option<usize>>>,
+}
+
+pub(super) struct ListFile<'a> {
+    recording: &'a Recording,
+    resource: String,
+    file: BufWriter<File>,
+    count: usize,
+}
+
+impl Recording {
+    pub(crate) fn new(destination: &Path) -> Result<Self, Error> {
+        replaceable_files(destination)?;
+        let folder = NewFolder::start(destination).map_err(|cause| Error::in_file(destination.display(), cause))?;
+        Ok(Self { folder, started: Mutex::default() })
+    }
+
+    pub(crate) fn destination(&self) -> &Path {
+        self.folder.destination()
+    }
+
+    pub(crate) fn replaces_another(&self) -> bool {
+        is_snapshot(self.destination())
+    }
+
+    fn failed(&self, cause: impl std::fmt::Display) -> Error {
+        Error::in_file(self.folder.destination().display(), cause)
+    }
+
+    fn note(&self, resource: &str, count: Option<usize>) {
+        self.started.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.into(), count);
+    }
+
+    /// The file joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
+    pub(super) fn start(&self, resource: &str) -> Result<ListFile<'_>, Error> {
+        let file = self.folder.create(&objects_file(Path::new(""), resource)).map_err(|cause| self.failed(cause))?;
+        self.note(resource, None);
+        Ok(ListFile { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
+    }
+
+    /// Returns how many objects the snapshot holds.
+    pub(crate) fn finish(self, mut contents: Contents, registries: Option<&Settings>) -> Result<usize, Error> {
+        contents.redact(registries);
+        let (folder, mut listed) = (self.folder, BTreeMap::new());
+        let destination = folder.destination().to_owned();
+        let failed = |cause| Error::in_file(destination.display(), cause);
+        for (resource, count) in self.started.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            match count {
+                Some(count) => drop(listed.insert(resource, count)),
+                None => folder.remove(&objects_file(Path::new(""), &resource)).map_err(failed)?,
+            }
+        }
+        let count = listed.values().sum();
+        let taken = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
+        let index = Index { format: FORMAT.into(), version: VERSION, taken, contents, listed };
+        let text = serde_json::to_vec_pretty(&index).map_err(|cause| failed(cause.into()))?;
+        folder.write(Path::new(INDEX), &text).map_err(failed)?;
+        let earlier = replaceable_files(&destination)?;
+        folder.place(&earlier).map_err(failed).map(|()| count)
+    }
+}
+
+impl ListFile<'_> {
+    pub(super) fn add(&mut self, line: &str) -> Result<(), Error> {
+        self.count += 1;
+        writeln!(self.file, "{line}").map_err(|cause| self.recording.failed(cause))
+    }
+
+    pub(super) fn keep(self) -> Result<(), Error> {
+        let file = self.file.into_inner().map_err(|cause| self.recording.failed(cause))?;
+        file.sync_all().map_err(|cause| self.recording.failed(cause))?;
+        self.recording.note(&self.resource, Some(self.count));
+        Ok(())
+    }
+}
+
+fn objects_file(folder: &Path, resource: &str) -> PathBuf {
+    folder.join(OBJECTS).join(format!("{resource}.jsonl"))
+}
+
+/// A snapshot replaces nothing but an empty folder, or an earlier snapshot with nothing added to it.
+fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
+    let ours = match is_snapshot(destination) {
+        true => read_index(destination)?
+            .listed
+            .keys()
+            .map(|resource| objects_file(destination, resource))
+            .chain([destination.join(INDEX)])
+            .collect(),
+        false => Vec::new(),
+    };
+    match disk::files_in(destination).find(|file| !ours.contains(file)) {
+        Some(other) => {
+            Err(Error::in_file(other.display(), "a snapshot would replace this file; name a new or empty folder"))
+        }
+        None => Ok(ours),
+    }
+}
+
+/// Any other file in the folder is the user's, and is read as plain input.
+pub(super) fn owns(folder: &Path, file: &Path) -> bool {
+    file == folder.join(INDEX)
+        || file.strip_prefix(folder).is_ok_and(|inside| inside.ancestors().any(disk::is_draft))
+        || file.file_stem().is_some_and(|stem| file == objects_file(folder, &stem.to_string_lossy()))
+}
+
+/// A damaged index is to be reported, not taken for someone else's file, so its folder counts as a sign too.
+pub(super) fn is_snapshot(folder: &Path) -> bool {
+    let index = folder.join(INDEX);
+    index.is_file()
+        && (objects_file(folder, "pods").is_file() || files::read_text(&index).is_ok_and(|text| text.contains(FORMAT)))
+}
+
+fn read_index(folder: &Path) -> Result<Index, Error> {
+    let path = folder.join(INDEX);
+    let text = files::read_text(&path)?;
+    let damaged = |cause: serde_json::Error| {
+        Error::at_line(&path.display().to_string(), cause.line(), format!("the snapshot is damaged: {cause}"))
+    };
+    let version = serde_json::from_str::<Value>(&text).map_err(damaged)?["version"].as_u64();
+    if let Some(newer) = version.filter(|version| *version > VERSION) {
+        return Err(Error::in_file(
+            path.display(),
+            format!("format version {newer} is newer than this build reads; update kube-rehearse"),
+        ));
+    }
+    serde_json::from_str(&text).map_err(damaged)
+}
+
+pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
+    let Index { contents, listed, taken, .. } = read_index(folder)?;
+    // An earlier release did not ask for these, which is not the same as there being none.
+    let is_known = |name: &String| listed.contains_key(name) || contents.unlisted.iter().any(|it| it.resource == *name);
+    let never_asked = resources::all().iter().filter(|resource| resource.always_served && !is_known(&resource.name));
+    let never_asked: Vec<Unlisted> = never_asked
+        .map(|it| Unlisted { resource: it.name.clone(), group: it.groups[0].clone(), cause: Failure::NotSaved })
+        .collect();
+    let mut inputs = Vec::new();
+    for (resource, &count) in &listed {
+        if !resource.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Err(Error::in_file(
+                folder.join(INDEX).display(),
+                format!("the snapshot is damaged: {resource:?} is no resource"),
+            ));
+        }
+        let path = objects_file(folder, resource);
+        let found = count_objects(&path)
+            .map_err(|cause| Error::in_file(path.display(), format!("the snapshot is damaged: {cause}")))?;
+        if found != count {
+            return Err(Error::in_file(
+                path.display(),
+                format!("the snapshot is damaged: {found} objects, where {INDEX} says {count}"),
+            ));
+        }
+        inputs.push(Input::Path(path));
+    }
+    let mut inventory = files::load(&inputs, Purpose::Snapshot.into())?;
+    if let Some(place) = inventory.other_documents.first() {
+        return Err(Error::in_file(place, "the snapshot is damaged: this is no object"));
+    }
+    inventory.add_version(contents.server_version, folder.join(INDEX).display().to_string())?;
+    let undated = |cause| Error::in_file(folder.join(INDEX).display(), format!("the snapshot is damaged: {cause}"));
+    inventory.source.snapshot_taken = Some(taken.parse::<jiff::Timestamp>().map_err(undated)?);
+    inventory.is_listed = true;
+    let is_whole = |name: &String| !contents.unlisted.iter().any(|it| it.resource == *name);
+    inventory.listed = listed.into_keys().filter(is_whole).collect();
+    inventory.unlisted = [contents.unlisted, never_asked].concat();
+    inventory.releases = contents.helm_releases;
+    inventory.unreadable_releases = contents.unreadable_helm_releases;
+    contents.images.into_iter().for_each(|(reference, facts)| inventory.images.record(&reference, facts));
+    Ok(inventory)
+}
+
+/// The lines that hold any, without keeping a line.
+fn count_objects(path: &Path) -> std::io::Result<usize> {
+    let (mut text, mut count) = (files::open_file(path)?, 0);
+    loop {
+        let buffer = text.fill_buf()?;
+        let (start, length) = (memchr::memchr(b'{', buffer), buffer.len());
+        match start {
+            None if length == 0 => return Ok(count),
+            None => text.consume(length),
+            Some(start) => {
+                text.consume(start);
+                text.skip_until(b'\n')?;
+                count += 1;
+            }
+        }
+    }
+}
