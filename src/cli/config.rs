@@ -83,6 +83,7 @@ impl Config {
         let Some(path) = named.or(Some(Path::new(USUAL_NAME)).filter(|usual| usual.exists())) else {
             return Ok(Self::default());
         };
+        tracing::info!("reading the settings in {}", path.display());
         let text = files::read_text(path)?;
         let at = |offset: usize, cause: &str| Error::at_offset(&path.display().to_string(), &text, offset, cause);
         let mut config: Self =

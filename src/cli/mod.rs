@@ -9,6 +9,7 @@ mod fix;
 mod fleet;
 mod install;
 mod interrupt;
+mod logging;
 mod node;
 mod output;
 mod progress;
@@ -22,7 +23,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::error::Error;
+use crate::error::{Error, without_logins, without_quoted_logins};
 use crate::model::finding::Verdict;
 use crate::report::terminal::Plain;
 
@@ -40,6 +41,10 @@ struct Cli {
     /// Contact no registry
     #[arg(long, global = true)]
     offline: bool,
+
+    /// Log each request to standard error; -vv logs more
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -78,7 +83,9 @@ enum Command {
 
 /// Runs the command line. It is public for the binary's sake alone.
 pub fn main() -> ExitCode {
-    let Cli { command, offline } = parse();
+    let Cli { command, offline, verbose } = parse();
+    logging::start(verbose);
+    tracing::info!("kube-rehearse {}", env!("CARGO_PKG_VERSION"));
     run(command, offline).unwrap_or_else(|error| {
         progress::clear();
         writeln!(io::stderr(), "error: {}", Plain(&error)).ok();
@@ -122,7 +129,21 @@ fn parse() -> Cli {
     let program = std::path::PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let is_plugin = program.file_stem().is_some_and(|name| name == "kubectl-rehearse");
     let command = if is_plugin { Cli::command().bin_name("kubectl rehearse") } else { Cli::command() };
-    Cli::from_arg_matches(&command.get_matches()).unwrap_or_else(|error| error.exit())
+    let parsed = command.try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches));
+    parsed.unwrap_or_else(|error| refuse(&error))
+}
+
+/// clap quotes the argument that it cannot use, which may be a URL with a login.
+fn refuse(error: &clap::Error) -> ! {
+    let complaint = error.to_string();
+    let shown = without_logins(&without_quoted_logins(&complaint));
+    if shown == complaint || !error.use_stderr() {
+        error.exit()
+    }
+    for line in shown.lines() {
+        writeln!(io::stderr(), "{}", Plain(line)).ok();
+    }
+    std::process::exit(BAD_INPUT.into())
 }
 
 /// Writes to standard output, in colour only on a terminal.

@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write, stderr};
 
+use crate::error::without_logins;
 use crate::report::terminal::Plain;
 use crate::sources::network::{Note, Progress};
 
@@ -10,7 +11,7 @@ pub(super) fn to_standard_error() -> Progress {
         let mut out = stderr().lock();
         clear();
         match note {
-            Note::Event(text) => writeln!(out, "{}", Plain(text)).ok(),
+            Note::Event(text) => writeln!(out, "{}", Plain(without_logins(text))).ok(),
             Note::Count(text) if out.is_terminal() => write!(out, "  {}", Plain(text)).ok(),
             Note::Count(_) => None,
         };

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use http::{Method, Request, StatusCode, header};
-use kube::Client;
 
 use super::stop::{Stop, pause};
 use crate::error::Error;
@@ -18,7 +17,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 const WAKING: Duration = Duration::from_secs(5);
 
 pub(super) struct Server {
-    client: Client,
+    client: connect::Client,
     pub(super) address: String,
     timeout: Duration,
     /// How long it may be away. Until a roll is under way, that is no time at all.

@@ -1,5 +1,7 @@
 //! Reading a cluster, and a cluster that misbehaves.
 
+mod logins;
+
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;

@@ -4,11 +4,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use http::{Request, StatusCode, header};
-use kube::Client;
+use tracing::info;
 
-use super::connect::{self, Connected, Connection};
+use super::connect::{self, Client, Connected, Connection};
 use super::exchange::{Answer, exchange};
-use crate::error::Error;
+use crate::error::{Error, without_logins};
 use crate::model::json::Value;
 use crate::sources::network::{Note, Progress};
 
@@ -125,6 +125,7 @@ impl Api {
                     if attempts > 1 {
                         return Err(Fault::Failed(cause));
                     }
+                    info!("{}: trying once more", shown(path));
                     continue;
                 }
             };
@@ -132,8 +133,14 @@ impl Api {
             let is_passing = answer.status == StatusCode::TOO_MANY_REQUESTS || answer.status.is_server_error();
             let most = if answer.retry_after.is_some() { MOST_ATTEMPTS_WHEN_TOLD } else { most_attempts };
             if !is_passing || attempts >= most || pause > LONGEST_PAUSE {
-                return Err(self.refusal(&answer, ask));
+                let fault = self.refusal(&answer, ask);
+                // The refusal of a pod may quote its values.
+                if let (Fault::Refused(_, message), Ask::Get | Ask::Metadata) = (&fault, ask) {
+                    info!("{}: given up after attempt {attempts}: {message}", shown(path));
+                }
+                return Err(fault);
             }
+            info!("{}: attempt {} of {most} follows in {pause:?}", shown(path), attempts + 1);
             self.progress.tell(Note::Count(&format!("the server answered {}; waiting {pause:?}", answer.status)));
             tokio::time::sleep(pause).await;
         }
@@ -148,7 +155,7 @@ impl Api {
         }
         let status: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
         let longest = if matches!(ask, Ask::DryRun(_)) { 4000 } else { 300 };
-        Fault::Refused(answer.status, status["message"].text().chars().take(longest).collect())
+        Fault::Refused(answer.status, without_logins(status["message"].text()).chars().take(longest).collect())
     }
 
     /// Tells one slow or broken request from a server that has gone, so that the rest do not each wait in turn.
@@ -174,4 +181,9 @@ impl Api {
         let request = request.header(header::ACCEPT, if matches!(ask, Ask::Metadata) { METADATA } else { JSON });
         exchange(&self.client, request, body, timeout).await
     }
+}
+
+/// Without its query.
+fn shown(path: &str) -> &str {
+    path.split('?').next().unwrap_or_default()
 }

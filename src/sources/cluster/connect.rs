@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use kube::client::AuthError;
+use kube::Config;
+use kube::client::{AuthError, RustlsTlsError};
 use kube::config::{Kubeconfig, KubeconfigError};
-use kube::{Client, Config};
+use tracing::info;
 
+use super::login::Login;
 use super::{context, proxy};
 use crate::error::Error;
 use crate::sources::network::root_cause;
@@ -36,6 +38,13 @@ impl Connection {
     }
 }
 
+pub(crate) struct Client {
+    pub(super) transport: kube::Client,
+    pub(super) login: Login,
+    /// Its address, for the log.
+    pub(super) server: String,
+}
+
 pub(crate) struct Connected {
     pub(crate) client: Client,
     /// The kubeconfig's context, or `in-cluster` for a pod's own service account.
@@ -55,22 +64,38 @@ pub(crate) async fn client(connection: &Connection) -> Result<Connected, Error> 
     config.read_timeout = None;
     config.default_retry = false;
     let (server, proxy) = (address(&config.cluster_url), config.proxy_url.as_ref().map(address));
-    // This runs the credential plugin, which may wait on a person or for ever.
-    let patience = connection.timeout_or(LOGIN_TIMEOUT);
-    let login = tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| cause(&error)));
-    let client = match tokio::time::timeout(patience, login).await {
-        Ok(Ok(result)) => result,
+    info!("context {context}: server {server}, proxy {}", proxy.as_deref().unwrap_or("none"));
+    let logged_in = log_in(config, connection.timeout_or(LOGIN_TIMEOUT)).await;
+    let (transport, login) =
+        logged_in.map_err(|cause| Error::source_failed(format!("cannot log in to {server}: {cause}")))?;
+    Ok(Connected { client: Client { transport, login, server: server.clone() }, context, server, proxy })
+}
+
+async fn log_in(mut config: Config, patience: Duration) -> Result<(kube::Client, Login), String> {
+    let login = Login::take_from(&mut config.auth_info, patience).await?;
+    // This runs an auth provider's command, which may wait for ever.
+    let building = tokio::task::spawn_blocking(|| {
+        kube::Client::try_from(config).map_err(|error| login_failure(&error).unwrap_or_else(|| root_cause(&error)))
+    });
+    match tokio::time::timeout(patience, building).await {
+        Ok(Ok(transport)) => Ok((transport?, login)),
         Ok(Err(_)) => Err("the kubeconfig's settings cannot be used".into()),
-        Err(_) => Err(format!("the credential plugin gave no answer in {patience:?}")),
-    };
-    let client = client.map_err(|cause| Error::source_failed(format!("cannot log in to {server}: {cause}")))?;
-    Ok(Connected { client, context, server, proxy })
+        Err(_) => Err(format!("the auth provider gave no answer in {patience:?}")),
+    }
 }
 
 /// With no password in it.
-fn address(url: &http::Uri) -> String {
+pub(crate) fn address(url: &http::Uri) -> String {
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
+}
+
+/// `None` also where a password holds a `/`, `?` or `#`, since its start would then pass for the host and port.
+pub(crate) fn url(text: &str, usual_scheme: &str) -> Option<http::Uri> {
+    let text = text.trim();
+    let url: http::Uri =
+        if text.contains("://") { text.parse() } else { format!("{usual_scheme}://{text}").parse() }.ok()?;
+    (text.matches('@').count() == url.authority()?.as_str().matches('@').count()).then_some(url)
 }
 
 /// With the name of its context.
@@ -103,6 +128,7 @@ fn kubeconfig(connection: &Connection) -> Result<Option<Kubeconfig>, Error> {
     };
     let mut merged = Kubeconfig::default();
     for file in &files {
+        info!("reading the kubeconfig {}", file.display());
         merged = merged.merge(read(file)?).map_err(|cause| Error::in_file(file.display(), cause))?;
     }
     Ok((!files.is_empty()).then_some(merged))
@@ -126,21 +152,25 @@ fn read(file: &Path) -> Result<Kubeconfig, Error> {
     })
 }
 
-/// A plugin's standard output is its credential, so only its own complaint is passed on.
-pub(crate) fn cause(error: &kube::Error) -> String {
-    let mut chain = std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
-    match chain.find_map(|error| error.downcast_ref::<AuthError>()) {
-        Some(AuthError::AuthExecRun { out, .. }) => {
-            let complaint = String::from_utf8_lossy(&out.stderr);
-            format!("the credential plugin failed ({}) {}", out.status, complaint.trim()).trim_end().into()
-        }
-        Some(AuthError::AuthExecStart(cause)) => {
-            format!("cannot run the kubeconfig's credential plugin: {}", root_cause(cause))
-        }
-        Some(AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed) => {
-            "the credential plugin printed no valid ExecCredential".into()
-        }
-        Some(AuthError::AuthExec(_)) => "the kubeconfig's auth provider failed".into(),
-        _ => root_cause(error),
+/// Words for a failure whose own may quote a key, a token or a command's output.
+pub(super) fn login_failure(error: &kube::Error) -> Option<String> {
+    let chain = || std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
+    if let Some(failure) = chain().find_map(|error| error.downcast_ref::<AuthError>()) {
+        return Some(match failure {
+            AuthError::AuthExecRun { out, .. } => format!("the auth provider's command failed ({})", out.status),
+            AuthError::Oidc(_) => "the kubeconfig's OIDC tokens are not valid, and cannot be refreshed".into(),
+            _ => "the kubeconfig's auth provider failed, or is not supported; use a credential plugin".into(),
+        });
+    }
+    let is_unreadable_file = chain().any(|error| error.is::<std::io::Error>());
+    match error {
+        kube::Error::RustlsTls(RustlsTlsError::InvalidServerName(_)) => Some("tls-server-name is not a name".into()),
+        kube::Error::RustlsTls(RustlsTlsError::AddRootCertificate(_) | RustlsTlsError::NoValidNativeRootCA(_)) => None,
+        kube::Error::RustlsTls(_) => Some("the client certificate and key are not a valid pair in PEM".into()),
+        _ if chain().any(|error| error.is::<KubeconfigError>()) => Some(match is_unreadable_file {
+            true => format!("cannot read the client certificate or key: {}", root_cause(error)),
+            false => "the client certificate or key is missing, or is not in base64".into(),
+        }),
+        _ => None,
     }
 }

@@ -8,8 +8,9 @@ use kube::config::{ExecAuthCluster, Kubeconfig};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 
-use super::proxy;
+use super::{connect, proxy};
 use crate::error::Error;
+use crate::sources::network::root_cause;
 
 pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<(Config, String), Error> {
     let names = Vec::from_iter(kubeconfig.contexts.iter().map(|context| context.name.as_str())).join(", ");
@@ -24,11 +25,11 @@ pub(super) fn config(kubeconfig: &Kubeconfig, chosen: Option<&str>) -> Result<(C
     let cluster = cluster.ok_or_else(|| unusable(format!("it has no cluster {:?}", context.cluster)))?;
     let user = kubeconfig.auth_infos.iter().find(|it| Some(&it.name) == context.user.as_ref());
 
-    let whole = |server: &str| if server.contains("://") { server.into() } else { format!("https://{server}") };
-    let server = cluster.server.as_deref().and_then(|server| whole(server).parse().ok());
+    let server = cluster.server.as_deref().and_then(|server| connect::url(server, "https"));
     let mut config = Config::new(server.ok_or_else(|| unusable("its cluster has no valid server URL"))?);
     // This reads the certificate authority, whether it is inline or in a file.
-    let loaded = ExecAuthCluster::try_from(cluster).map_err(unusable)?;
+    let loaded = ExecAuthCluster::try_from(cluster)
+        .map_err(|error| unusable(format!("its certificate authority cannot be read: {}", root_cause(&error))))?;
     config.root_cert = loaded.certificate_authority_data.as_deref().map(certificates).transpose()?;
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or_default();
     config.disable_compression = cluster.disable_compression.unwrap_or_default();

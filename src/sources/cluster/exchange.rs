@@ -1,16 +1,16 @@
 //! One request to the API server, and its whole answer.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::request::Builder;
-use http::{StatusCode, header};
+use http::{Request, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Limited};
-use kube::Client;
 use kube::client::Body;
+use tracing::{debug, info};
 
-use super::connect;
+use super::connect::{self, Client};
 use crate::model::json::Value;
-use crate::sources::network::root_cause;
+use crate::sources::network::{causes, root_cause};
 
 const LARGEST_ANSWER: usize = 1 << 30;
 
@@ -20,6 +20,13 @@ pub(crate) struct Answer {
     pub(crate) body: Vec<u8>,
 }
 
+/// Why a request got no answer.
+struct Failure {
+    cause: String,
+    /// Every cause from the outermost in, for the log.
+    chain: String,
+}
+
 /// An error means that there was no answer.
 pub(crate) async fn exchange(
     client: &Client,
@@ -27,15 +34,45 @@ pub(crate) async fn exchange(
     body: Option<&Value>,
     timeout: Duration,
 ) -> Result<Answer, String> {
-    let request = request
+    let mut request = request
         .header(header::USER_AGENT, concat!("kube-rehearse/", env!("CARGO_PKG_VERSION")))
         .body(body.map_or_else(Body::empty, |it| it.to_string().into_bytes().into()))
         .map_err(|cause| cause.to_string())?;
-    let answer = async {
-        let (head, body) = client.send(request).await.map_err(|error| connect::cause(&error))?.into_parts();
-        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
-        let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| root_cause(&*error))?;
-        Ok(Answer { status: head.status, retry_after: seconds.map(Duration::from_secs), body: body.to_bytes().into() })
+    if let Some(token) = client.login.header().await? {
+        request.headers_mut().insert(header::AUTHORIZATION, token);
+    }
+    let (name, start) = (format!("{} {}{}", request.method(), client.server, target(request.uri())), Instant::now());
+    debug!("{name}: sending");
+    let silence = |_| {
+        let cause = format!("no answer in {timeout:?}");
+        Err(Failure { chain: cause.clone(), cause })
     };
-    tokio::time::timeout(timeout, answer).await.unwrap_or_else(|_| Err(format!("no answer in {timeout:?}")))
+    match tokio::time::timeout(timeout, send(client, request)).await.unwrap_or_else(silence) {
+        Ok(answer) => {
+            info!("{name}: {} in {:.0?}, {} bytes", answer.status, start.elapsed(), answer.body.len());
+            Ok(answer)
+        }
+        Err(failure) => {
+            info!("{name}: failed after {:.0?}: {}", start.elapsed(), failure.chain);
+            Err(failure.cause)
+        }
+    }
+}
+
+async fn send(client: &Client, request: Request<Body>) -> Result<Answer, Failure> {
+    let unsent = |error: kube::Error| match connect::login_failure(&error) {
+        Some(cause) => Failure { chain: cause.clone(), cause },
+        None => Failure { cause: root_cause(&error), chain: causes(&error) },
+    };
+    let (head, body) = client.transport.send(request).await.map_err(unsent)?.into_parts();
+    let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
+    let body = Limited::new(body, LARGEST_ANSWER).collect().await;
+    let body = body.map_err(|error| Failure { cause: root_cause(&*error), chain: causes(&*error) })?;
+    Ok(Answer { status: head.status, retry_after: seconds.map(Duration::from_secs), body: body.to_bytes().into() })
+}
+
+/// The path and query, but for a list's continue token, which is long and says nothing.
+fn target(uri: &Uri) -> String {
+    let whole = uri.path_and_query().map_or("/", |it| it.as_str());
+    whole.split_once("&continue=").map_or_else(|| whole.into(), |(start, _)| format!("{start}&continue=…"))
 }

@@ -7,8 +7,10 @@ mod discovery;
 mod dry_run;
 mod exchange;
 mod list;
+mod login;
 mod metrics;
 mod node_facts;
+mod plugin;
 mod proxy;
 
 use futures::{StreamExt, TryStreamExt, stream};

@@ -3,26 +3,33 @@
 use std::net::IpAddr;
 
 use http::Uri;
+use tracing::info;
 
+use super::connect;
 use crate::error::Error;
 
 /// `named` is the kubeconfig's `proxy-url`, to which no exemption applies.
 pub(super) fn choose(server: &Uri, named: Option<&str>) -> Result<Option<Uri>, Error> {
     if let Some(named) = named.filter(|url| !url.is_empty()) {
+        info!("the kubeconfig names a proxy");
         return parse(named, "the kubeconfig's proxy-url").map(Some);
     }
     let variable = |name: &str| {
         [name, &name.to_lowercase()].iter().find_map(|name| std::env::var(name).ok().filter(|text| !text.is_empty()))
     };
-    let is_direct = server.scheme_str() == Some("http") || is_exempt(server, &variable("NO_PROXY").unwrap_or_default());
-    variable("HTTPS_PROXY").filter(|_| !is_direct).map(|url| parse(&url, "HTTPS_PROXY")).transpose()
+    let Some(url) = variable("HTTPS_PROXY") else { return Ok(None) };
+    if server.scheme_str() == Some("http") || is_exempt(server, &variable("NO_PROXY").unwrap_or_default()) {
+        info!("HTTPS_PROXY is not for {}, which is plain HTTP, loopback or in NO_PROXY", connect::address(server));
+        return Ok(None);
+    }
+    info!("HTTPS_PROXY names a proxy");
+    parse(&url, "HTTPS_PROXY").map(Some)
 }
 
 /// The error never quotes the URL, which may hold a password.
 fn parse(url: &str, source: &str) -> Result<Uri, Error> {
-    let whole = if url.contains("://") { url.into() } else { format!("http://{url}") };
     let is_supported = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h"));
-    let url = whole.parse().ok().filter(is_supported);
+    let url = connect::url(url, "http").filter(is_supported);
     url.ok_or_else(|| Error::new(format!("{source} is not an http, https or socks5 URL")))
 }
 

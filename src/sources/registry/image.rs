@@ -8,6 +8,7 @@ use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use serde::{Deserialize, Serialize};
+use tracing::debug;
 
 use super::route::Route;
 use super::{Question, cache};
@@ -91,11 +92,14 @@ impl Image<'_> {
             Some(digest) => self.at(digest)?,
             None => Reference::with_tag(self.route.host.clone(), self.route.path.clone(), self.route.tag.clone()),
         };
-        self.client.fetch_manifest_digest(&reference, self.auth).await
+        let name = self.route.digest.as_ref().unwrap_or(&self.route.tag);
+        self.logged("HEAD manifest", name, self.client.fetch_manifest_digest(&reference, self.auth)).await
     }
 
     pub(super) async fn raw_manifest(&self, digest: &str) -> Result<Value> {
-        let (body, _) = self.client.pull_manifest_raw(&self.at(digest)?, self.auth, &MEDIA_TYPES).await?;
+        let reference = self.at(digest)?;
+        let request = self.client.pull_manifest_raw(&reference, self.auth, &MEDIA_TYPES);
+        let (body, _) = self.logged("GET manifest", digest, request).await?;
         Ok(serde_json::from_slice(&body)?)
     }
 
@@ -108,6 +112,7 @@ impl Image<'_> {
 
     async fn manifest(&self, digest: &str) -> Result<Manifest> {
         if let Some(known) = cache::read(digest) {
+            debug!("the manifest {digest} is in the cache");
             return Ok(known);
         }
         let json = match self.raw_manifest(digest).await {
@@ -175,7 +180,8 @@ impl Image<'_> {
     }
 
     pub(super) async fn blob(&self, digest: &str, mut room: u64, out: &mut impl Write) -> Result<()> {
-        let mut stream = self.client.pull_blob_stream(&self.at(digest)?, digest).await?;
+        let mut stream =
+            self.logged("GET blob", digest, self.client.pull_blob_stream(&self.at(digest)?, digest)).await?;
         while let Some(chunk) = stream.try_next().await? {
             room = room.checked_sub(chunk.len() as u64).ok_or_else(|| fault("a blob is over the size limit"))?;
             out.write_all(&chunk)?;

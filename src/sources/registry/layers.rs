@@ -58,7 +58,8 @@ impl Image<'_> {
         let (sender, chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
         let reader = Chunks { chunks, current: io::Cursor::default() };
         let reading = tokio::task::spawn_blocking(move || layer::stack(reader, &mut contents).map(|()| contents));
-        let mut stream = self.client.pull_blob_stream(&self.at(digest)?, digest).await?;
+        let mut stream =
+            self.logged("GET blob", digest, self.client.pull_blob_stream(&self.at(digest)?, digest)).await?;
         // The reader may stop early, and the digest is checked only at the very end.
         while let Some(chunk) = stream.try_next().await? {
             room = room

@@ -4,6 +4,7 @@ mod cache;
 mod credentials;
 mod image;
 mod layers;
+mod logging;
 mod proxy;
 mod route;
 mod schema1;

@@ -31,7 +31,7 @@ impl Image<'_> {
             (None, RegistryAuth::Basic(user, password)) => request.basic_auth(user, Some(password)),
             (None, _) => request,
         };
-        let answer = request.send().await?;
+        let answer = self.logged("HEAD schema 1 manifest", digest, async { Ok(request.send().await?) }).await?;
         Ok(answer.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(MEDIA_TYPE.as_bytes())))
     }
 }

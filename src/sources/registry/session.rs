@@ -8,11 +8,12 @@ use oci_client::Client;
 use oci_client::client::{Certificate, ClientConfig, ClientProtocol};
 use oci_client::errors::{OciDistributionError, OciErrorCode};
 use oci_client::secrets::RegistryAuth;
+use tracing::info;
 
 use super::credentials::{self, Login};
 use super::image::{self, Image};
 use super::route::Route;
-use super::{Question, proxy};
+use super::{Question, logging, proxy};
 use crate::model::image::Problem;
 use crate::sources::network::{Note, Progress, root_cause};
 
@@ -48,6 +49,12 @@ enum Fault {
 impl<'a> Session<'a> {
     pub(super) async fn open(host: String, authorities: &'a [Certificate], progress: &'a Progress) -> Self {
         let own_login = credentials::from_docker(&host).await;
+        let login = match &own_login {
+            Ok(Some(_)) => "Docker has a login for it",
+            Ok(None) => "Docker has no login for it",
+            Err(cause) => cause,
+        };
+        info!("registry {host}: {login}; {}", logging::proxies());
         Self { host, authorities, progress, own_login, clients: Mutex::default(), given_up: OnceLock::new() }
     }
 
@@ -118,6 +125,7 @@ impl<'a> Session<'a> {
         let with_one_retry = async {
             match work(&image, question).await {
                 Err(OciDistributionError::ServerError { code: 500.., .. }) => {
+                    info!("{}: trying once more in {RETRY_PAUSE:?}", question.image);
                     tokio::time::sleep(RETRY_PAUSE).await;
                     work(&image, question).await
                 }
@@ -126,7 +134,11 @@ impl<'a> Session<'a> {
         };
         let patience = if question.wants_contents { LAYERS_TIMEOUT } else { IMAGE_TIMEOUT };
         match tokio::time::timeout(patience, with_one_retry).await {
-            Ok(result) => result.map_err(classify),
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(error)) => {
+                info!("{}: not read: {}", question.image, logging::failure(&error));
+                Err(classify(error))
+            }
             Err(_) => Err(Fault::Registry(format!("took over {patience:?} for one image"))),
         }
     }

@@ -1,5 +1,9 @@
 //! Why a rehearsal could not run.
 
+mod logins;
+
+pub(crate) use self::logins::{without_logins, without_quoted_logins};
+
 /// Bad input, a request that makes no sense, or a source that failed. The message names the file and line where there is one.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
@@ -11,17 +15,17 @@ pub struct Error {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_source_failure: false }
+        Self { message: without_logins(&message.into()), is_source_failure: false }
     }
 
     pub(crate) fn source_failed(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_source_failure: true }
+        Self { message: without_logins(&message.into()), is_source_failure: true }
     }
 
-    /// At the line that holds this byte of `text`.
+    /// A parser's complaint, at the line that holds this byte of `text`.
     pub(crate) fn at_offset(file: &str, text: &str, offset: usize, cause: &str) -> Self {
         let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        Self::at_line(file, line, cause.trim())
+        Self::at_line(file, line, without_quoted_logins(cause.trim()))
     }
 
     pub(crate) fn in_file(file: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
