@@ -9,10 +9,10 @@ use crate::change::Change;
 use crate::consult;
 use crate::error::Error;
 use crate::model::distro::Distro;
-use crate::model::finding::{Finding, Outcome};
+use crate::model::finding::{Code, Finding, Outcome};
 use crate::model::object::Key;
 use crate::model::releases::Behaviour;
-use crate::model::report::{self, ChangeSummary, Gap, Report};
+use crate::model::report::{self, ChangeSummary, Gap, GapCode, Report};
 use crate::model::tables::Tables;
 use crate::model::target::Target;
 use crate::model::world::World;
@@ -101,7 +101,8 @@ impl<'a> Stage<'a> {
         rehearsal: &Rehearsal,
         mut findings: Vec<Finding>,
     ) -> Result<Report, Error> {
-        let (terms, Detected { world, psp_basis, assumptions, gaps, unjudged, source }) = (self.terms, &self.detected);
+        let (terms, Detected { world, psp_basis, assumptions, gaps, unjudged, source, .. }) =
+            (self.terms, &self.detected);
         findings.extend(unjudged.iter().cloned());
         findings.extend(snapshot_age::finding(source, change.now));
         findings.sort_by_key(Finding::rank);
@@ -119,6 +120,8 @@ impl<'a> Stage<'a> {
         let today = jiff::tz::Offset::UTC.to_datetime(change.now).date();
         let suppressed = terms.accepted.set_aside(&mut findings, today);
         assumptions.extend(terms.notes.iter().cloned().chain(terms.accepted.expiries(today)));
+        let lacks_workloads = unjudged.iter().any(|it| it.code == Code::NoWorkloads);
+        let is_no_unknown = |gap: &&Gap| !(lacks_workloads && gap.code == GapCode::NoWorkloads);
         Ok(Report {
             schema: report::SCHEMA,
             from: world.version,
@@ -143,7 +146,7 @@ impl<'a> Stage<'a> {
             roll: rehearsal.roll.clone(),
             suppressed,
             assumptions,
-            not_checked: Gap::joined(gaps.iter().chain(&rehearsal.gaps).cloned()),
+            not_checked: Gap::joined(gaps.iter().chain(&rehearsal.gaps).filter(is_no_unknown).cloned()),
             fail_on: terms.fail_on.to_vec(),
             passages: rehearsal.passages.iter().filter(|it| owners.contains(&it.owner)).cloned().collect(),
         })

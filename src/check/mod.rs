@@ -1,6 +1,7 @@
 //! The entry point: says what to rehearse, and runs it.
 
 mod prepare;
+mod unjudged;
 
 use std::path::PathBuf;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Check;
+use super::{Check, unjudged};
 use crate::change::{Change, eks, openshift};
 use crate::error::Error;
 use crate::fetch;
@@ -28,10 +28,8 @@ impl Check {
             return Err(Error::new("standard input (-) can be read only once"));
         }
         // The change is read first, so that a typo in it does not cost a listing of the cluster.
-        let load_change = |inputs: &[Input]| {
-            if inputs.is_empty() { Ok(Inventory::default()) } else { self.load(inputs, Purpose::Change) }
-        };
-        let (applied, deleted) = (load_change(&self.apply)?, load_change(&self.delete)?);
+        let applied = self.load_change(&self.apply)?;
+        let deleted = self.load_change(&self.delete)?;
         let unread: Vec<Gap> = applied.gaps().chain(deleted.gaps()).collect();
         change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
 
@@ -39,12 +37,25 @@ impl Check {
         inventory.images.extend(applied.images);
         inventory.uses_default_namespace |= applied.uses_default_namespace;
         inventory.images.extend(self.images.clone());
+        let left_out = std::mem::take(&mut inventory.left_out);
         let mut detected = detect::world(inventory, stated)?;
         detected.gaps.extend(unread);
         change.api_uses = applied.api_uses;
         change.set_manifests(applied.objects, &detected.world);
         self.fit(&mut change, &mut detected, dates)?;
         assume_defaults(&mut detected);
+        let (findings, gaps) = unjudged::judge(&unjudged::Inputs {
+            world: &detected.world,
+            redefined: &detected.redefined,
+            change: &change,
+            deleted: &deleted.objects,
+            of_cluster: &left_out,
+            of_apply: &applied.left_out,
+            of_delete: &deleted.left_out,
+            namespace: self.scope.namespace.as_deref(),
+        });
+        detected.unjudged.extend(findings);
+        detected.gaps.extend(gaps);
 
         if let Some(cluster) = &cluster {
             fetch::custom_objects(&mut detected.world, &change, cluster)?;
@@ -94,9 +105,7 @@ impl Check {
     }
 
     fn read_cluster(&self) -> Result<(Inventory, Option<Cluster>), Error> {
-        let files = (!self.is_live || !self.cluster.is_empty())
-            .then(|| self.load(&self.cluster, Purpose::Cluster))
-            .transpose()?;
+        let files = (!self.is_live || !self.cluster.is_empty()).then(|| self.load_cluster()).transpose()?;
         let cluster = self
             .is_live
             .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))
@@ -116,7 +125,7 @@ impl Check {
             change.undone.push(Arc::new(object));
             detected.assumptions.insert(0, note);
         }
-        if change.is_empty() {
+        if change.is_empty() && self.apply.is_empty() && self.delete.is_empty() {
             change.to = Some(detected.world.version.next());
             detected.assumptions.insert(0, "no change was named, so this is the next minor release".into());
         }
@@ -142,24 +151,49 @@ impl Check {
     }
 
     fn load(&self, inputs: &[Input], purpose: Purpose) -> Result<Inventory, Error> {
-        let inventory = files::load(inputs, Reading { purpose, namespace: self.scope.namespace.as_deref() })?;
-        if inventory.is_empty() && !inventory.unreadable_releases.is_empty() {
-            let records = inventory.unreadable_releases.join(", ");
-            return Err(Error::new(format!("the input has only Helm releases that cannot be decoded: {records}")));
-        } else if inventory.is_empty() {
-            let names: Vec<String> = inputs.iter().map(Input::name).collect();
-            let place = if names.is_empty() { "the input".into() } else { names.join(", ") };
-            let patch =
-                inventory.patches.first().map(|patch| format!(", only {patch}, which has no containers or no image"));
-            let kustomization =
-                || inventory.kustomizations.first().map(|_| "; check the output of `kubectl kustomize`".into());
-            return Err(Error::new(format!(
-                "no Kubernetes objects in {place}{}",
-                patch.or_else(kustomization).unwrap_or_default()
-            )));
+        files::load(inputs, Reading { purpose, namespace: self.scope.namespace.as_deref() })
+    }
+
+    /// Beside a live cluster, files need no objects if they have images, or something that the report will name.
+    fn load_cluster(&self) -> Result<Inventory, Error> {
+        let inventory = self.load(&self.cluster, Purpose::Cluster)?;
+        let adds_to_live =
+            || !inventory.images.all_facts().is_empty() || unjudged::cause_of_nothing(&inventory.left_out).is_some();
+        if inventory.is_empty() && !(self.is_live && adds_to_live()) {
+            return Err(no_objects(&self.cluster, &inventory));
         }
         Ok(inventory)
     }
+
+    /// The rest is still judged where all of a change's manifests are unread or unrendered.
+    fn load_change(&self, inputs: &[Input]) -> Result<Inventory, Error> {
+        if inputs.is_empty() {
+            return Ok(Inventory::default());
+        }
+        let inventory = self.load(inputs, Purpose::Change)?;
+        if inventory.is_empty() && unjudged::cause_of_nothing(&inventory.left_out).is_none() {
+            return Err(no_objects(inputs, &inventory));
+        }
+        Ok(inventory)
+    }
+}
+
+fn no_objects(inputs: &[Input], inventory: &Inventory) -> Error {
+    if !inventory.unreadable_releases.is_empty() {
+        let records = inventory.unreadable_releases.join(", ");
+        return Error::new(format!("the input has only Helm releases that cannot be decoded: {records}"));
+    }
+    let names: Vec<String> = inputs.iter().map(Input::name).collect();
+    let place = if names.is_empty() { "the input".into() } else { names.join(", ") };
+    let why = match (unjudged::cause_of_nothing(&inventory.left_out), inventory.left_out.patches.first()) {
+        (Some(cause), _) => format!(": {cause}"),
+        (None, Some(patch)) => format!(", only {patch}, which has no containers or no image"),
+        (None, None) if !inventory.images.all_facts().is_empty() => {
+            ", only images; add --live to read the cluster".into()
+        }
+        (None, None) => String::new(),
+    };
+    Error::new(format!("no Kubernetes objects in {place}{why}"))
 }
 
 fn assume_defaults(detected: &mut Detected) {

@@ -6,10 +6,13 @@ use std::process::ExitCode;
 use super::scenario::Scenario;
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::finding::Code;
+use crate::model::finding::{Code, Finding, Stage};
 use crate::model::object::Key;
+use crate::model::plural::listed;
+use crate::model::report::Report;
 use crate::model::target::Target;
-use crate::report::{history, journey, node, reference};
+use crate::rehearse::journey::Journeys;
+use crate::report::{history, journey, node, reference, unjudged};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -53,21 +56,39 @@ fn explain_code(name: &str) -> Result<(), Error> {
 
 fn explain_object(check: &Check, target: Target) -> Result<(), Error> {
     let (report, journeys) = check.follow(Some(&target))?;
+    // The object may be in what was not read, and so may whatever would refuse it.
+    let is_unjudged = |it: &&Finding| it.stage == Stage::Input;
+    let unjudged = Vec::from_iter(report.findings.iter().filter(is_unjudged));
+    match write_journeys(target, journeys, &report) {
+        Ok(shown) => super::print(|out| unjudged::write(&unjudged, &shown, out)),
+        Err(error) if unjudged.is_empty() => Err(error),
+        Err(error) => {
+            let names = listed(unjudged.iter().map(|it| format!("{} [{}]", it.object, it.code)), 3);
+            Err(Error::new(format!("{error}; some of the input was not judged: {names}")))
+        }
+    }
+}
+
+/// Returns the object, whose own findings it has shown.
+fn write_journeys(target: Target, journeys: Journeys, report: &Report) -> Result<Key, Error> {
     if target.is_node() {
         let node = Key::built_in("Node", "", &target.name);
         let reach = journeys.of_node.ok_or_else(|| Error::new(format!("the input has no {node}")))?;
-        return super::print(|out| node::write(&node, &reach, &report, out));
+        return super::print(|out| node::write(&node, &reach, report, out)).map(|()| node);
     }
-    let owners: BTreeSet<String> = journeys.of_workloads.iter().map(|journey| journey.owner.to_string()).collect();
+    let owners: BTreeSet<&Key> = journeys.of_workloads.iter().map(|journey| &journey.owner).collect();
     let place = target.namespace.map(|namespace| format!(" in namespace {namespace}")).unwrap_or_default();
-    match owners.len() {
-        0 => Err(Error::new(format!("the input has no workload {}/{}{place}", target.kind, target.name))),
-        1 if target.wants_history && journeys.revisions.is_empty() => Err(Error::new(format!(
-            "the input has no ReplicaSets or ControllerRevisions of {}",
-            String::from_iter(owners)
-        ))),
-        1 if target.wants_history => super::print(|out| history::write(&journeys.revisions, &report, out)),
-        1 => super::print(|out| journey::write(&journeys.of_workloads, &report, out)),
-        _ => Err(Error::new(format!("pass --namespace to choose among {}", Vec::from_iter(owners).join(", ")))),
+    let Some(&owner) = owners.first() else {
+        return Err(Error::new(format!("the input has no workload {}/{}{place}", target.kind, target.name)));
+    };
+    if owners.len() > 1 {
+        return Err(Error::new(format!("pass --namespace to choose among {}", listed(owners.iter(), owners.len()))));
+    } else if target.wants_history && journeys.revisions.is_empty() {
+        return Err(Error::new(format!("the input has no ReplicaSets or ControllerRevisions of {owner}")));
+    } else if target.wants_history {
+        super::print(|out| history::write(&journeys.revisions, report, out))?;
+    } else {
+        super::print(|out| journey::write(&journeys.of_workloads, report, out))?;
     }
+    Ok(owner.clone())
 }

@@ -16,7 +16,7 @@ pub(crate) fn is_rollout(key: &Key) -> bool {
 }
 
 /// A JSON pointer to each of an object's plain pod templates.
-pub(super) fn templates(object: &Object) -> Vec<String> {
+pub(crate) fn templates(object: &Object) -> Vec<String> {
     let mut pointers = Vec::new();
     // A policy's pattern has the look of a template.
     if object.is_custom_workload() && Engine::of(&object.key).is_none() && !object.key.group.starts_with("polic") {

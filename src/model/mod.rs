@@ -57,6 +57,7 @@ pub(crate) mod quantity;
 mod readiness;
 pub(crate) mod reads;
 pub(crate) mod redact;
+pub(crate) mod redefined;
 pub(crate) mod releases;
 pub(crate) mod remedy;
 pub(crate) mod report;

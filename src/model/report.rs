@@ -127,7 +127,6 @@ pub(crate) enum GapCode {
     OtherDocuments,
     OtherProfiles,
     PartialObjects,
-    PartialLists,
     Kustomizations,
     Dump,
     Unlisted,

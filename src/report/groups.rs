@@ -30,7 +30,9 @@ impl<'a> Group<'a> {
         let noun = match &self.findings[..] {
             [only] => return wording::object(only),
             several if several.iter().all(|it| it.object.is("Node")) => "node",
-            _ if self.first().evidence.is_empty() || self.first().stage == Stage::Api => "object",
+            _ if self.first().evidence.is_empty() || matches!(self.first().stage, Stage::Api | Stage::Input) => {
+                "object"
+            }
             _ => "workload",
         };
         counted(wording::object_count(self.findings.iter().copied()), noun)

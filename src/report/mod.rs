@@ -19,4 +19,5 @@ pub(crate) mod sarif;
 mod schema;
 pub(crate) mod terminal;
 pub(crate) mod text;
+pub(crate) mod unjudged;
 mod wording;

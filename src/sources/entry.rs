@@ -1,6 +1,8 @@
 //! What one piece of input adds to the inventory. Entries are made in parallel, and added in order.
 
+use super::files::{Kustomization, Page, Unread};
 use super::inventory::Inventory;
+use super::left_out::Patch;
 use super::{configuration, helm};
 use crate::error::Error;
 use crate::model::api_use::ApiUse;
@@ -27,9 +29,12 @@ pub(super) enum Entry {
     Name(Key),
     ApiUse(ApiUse),
     Revision(helm::Revision),
-    Patch(Key, Origin),
+    Patch(Patch),
+    Kustomization(Kustomization),
+    Helmfile(Origin),
     ServerVersion(String, Origin),
-    PartialList(Origin),
+    Page(Page),
+    Unread(Unread),
     Unrelated(Origin),
     /// A workload names no namespace.
     DefaultNamespace,
@@ -44,7 +49,7 @@ pub(super) fn of(mut value: Value, origin: Option<Origin>, purpose: Purpose) -> 
     } else if purpose != Purpose::Change && key.is("Pod") {
         of_pod(&key, value, origin)
     } else if purpose != Purpose::Change && helm::is_record(&key, &value) {
-        vec![Entry::Revision(helm::revision(key, &value))]
+        vec![Entry::Revision(helm::revision(key, &value, origin.as_ref()))]
     } else {
         let uses = api_uses(&key, &value, origin.as_ref());
         if purpose != Purpose::Change && Definition::is_kind_of(&key) && object::is_from_server(&value) {
@@ -80,10 +85,13 @@ impl Entry {
             Self::Name(key) => drop(inventory.names.insert(key)),
             Self::ApiUse(found) => inventory.api_uses.push(found),
             Self::Revision(revision) => inventory.revisions.push(revision),
-            Self::Patch(key, origin) => inventory.patches.push(format!("{key} ({origin})")),
+            Self::Patch(patch) => inventory.left_out.patches.push(patch),
+            Self::Kustomization(kustomization) => inventory.left_out.kustomizations.push(kustomization),
+            Self::Helmfile(origin) => inventory.left_out.helmfiles.push(origin),
             Self::ServerVersion(version, origin) => inventory.add_version(version, origin.file.to_string())?,
             Self::DefaultNamespace => inventory.uses_default_namespace = true,
-            Self::PartialList(origin) => inventory.partial_lists.push(origin.to_string()),
+            Self::Page(page) => inventory.pages.push(page),
+            Self::Unread(unread) => inventory.left_out.unread.push(unread),
             Self::Unrelated(origin) => inventory.other_documents.push(origin.to_string()),
         }
         Ok(())

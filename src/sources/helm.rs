@@ -1,23 +1,29 @@
 //! Reads a Helm 3 or 4 release from the Secret or ConfigMap that stores it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde::Deserialize;
 
 use super::inventory::Inventory;
 use super::{files, gzip};
 use crate::model::helm::{Release, Rendered};
-use crate::model::json::Value;
-use crate::model::object::Key;
+use crate::model::json::{Value, json};
+use crate::model::object::{Key, Origin};
 
 const LARGEST_RELEASE: u64 = 128 << 20;
+/// Go's decoder does not mind stray bits in the last character.
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
 /// One record of a release's history.
 pub(crate) struct Revision {
     record: Key,
+    /// Exports of two clusters may each have a release of one name.
+    folder: Option<PathBuf>,
     status: Status,
     /// `None` if it can never count. An error says why it cannot be decoded.
     release: Option<Result<Release, String>>,
@@ -32,18 +38,19 @@ enum Status {
     Pending,
 }
 
+/// Helm leaves out whatever is empty, and takes a null for the same.
 #[derive(Deserialize)]
 struct Stored {
     name: String,
     namespace: Option<String>,
-    version: u64,
-    chart: Chart,
-    #[serde(default)]
-    manifest: String,
+    version: Option<u64>,
+    chart: Option<Chart>,
+    manifest: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Chart {
+    #[serde(default)]
     metadata: Value,
 }
 
@@ -53,7 +60,7 @@ pub(super) fn is_record(key: &Key, object: &Value) -> bool {
         && object["data"]["release"].is_string()
 }
 
-pub(super) fn revision(record: Key, object: &Value) -> Revision {
+pub(super) fn revision(record: Key, object: &Value, origin: Option<&Origin>) -> Revision {
     let status = match object["metadata"]["labels"]["status"].text() {
         "deployed" => Status::Deployed,
         "failed" | "superseded" => Status::Fallback,
@@ -61,34 +68,41 @@ pub(super) fn revision(record: Key, object: &Value) -> Revision {
         _ => Status::Pending,
     };
     let release = matches!(status, Status::Deployed | Status::Fallback).then(|| decode(object));
-    Revision { record, status, release }
+    let folder = origin.and_then(|it| Path::new(&*it.file).parent()).map(Into::into);
+    Revision { record, folder, status, release }
 }
 
-/// Keeps, of each release, the revision that `helm upgrade` would start from.
+/// Keeps, of each release, the revision that `helm upgrade` would start from. Each copy of it counts.
 pub(super) fn choose_revisions(inventory: &mut Inventory) {
-    let mut histories: BTreeMap<Key, BTreeMap<u64, Revision>> = BTreeMap::new();
-    for revision in inventory.revisions.drain(..) {
+    let mut histories: BTreeMap<_, Vec<(u64, Revision)>> = BTreeMap::new();
+    for revision in inventory.revisions.drain(..).filter(|it| it.status != Status::Pending) {
         let record = &revision.record;
         let (name, number) = record.name.rsplit_once(".v").unwrap_or((&record.name, ""));
-        let history = histories.entry(Key { name: name.into(), ..record.clone() }).or_default();
-        history.insert(number.parse().unwrap_or(0), revision);
+        let history = histories.entry((Key { name: name.into(), ..record.clone() }, revision.folder.clone()));
+        history.or_default().push((number.parse().unwrap_or(0), revision));
     }
+    let mut seen = BTreeSet::new();
     for history in histories.into_values() {
-        let counting = history.into_values().filter(|it| it.status != Status::Pending);
-        let chosen = counting.max_by_key(|it| it.status == Status::Deployed);
-        match chosen.filter(|it| it.status != Status::Uninstalled) {
-            Some(Revision { release: Some(Ok(release)), .. }) => inventory.releases.push(release),
-            Some(Revision { release: Some(Err(why)), record, .. }) => {
-                inventory.unreadable_releases.push(format!("{record} ({why})"))
+        let rank = |(number, revision): &(u64, Revision)| (revision.status == Status::Deployed, *number);
+        let highest = history.iter().map(rank).max();
+        for (_, revision) in history.into_iter().filter(|it| Some(rank(it)) == highest) {
+            match revision.release {
+                Some(Ok(release)) if seen.insert(serde_json::to_string(&release).unwrap_or_default()) => {
+                    inventory.releases.push(release)
+                }
+                Some(Err(why)) => inventory.unreadable_releases.push(format!("{} ({why})", revision.record)),
+                _ => {}
             }
-            _ => {}
         }
     }
 }
 
 /// No error quotes the record, which holds the release's values.
 fn decode(record: &Value) -> Result<Release, String> {
-    let decoded = |text: &[u8]| STANDARD.decode(text).map_err(|_| "it is not base64");
+    let decoded = |text: &[u8]| {
+        let unwrapped = Vec::from_iter(text.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')));
+        BASE64.decode(unwrapped).map_err(|_| "it is not base64")
+    };
     let mut bytes = decoded(record["data"]["release"].text().as_bytes())?;
     // Helm encodes the release itself, and a Secret encodes it once more.
     if record["kind"] == "Secret" {
@@ -104,15 +118,52 @@ fn decode(record: &Value) -> Result<Release, String> {
     if bytes.len() as u64 > LARGEST_RELEASE {
         return Err(format!("it is over the limit of {} MiB", LARGEST_RELEASE >> 20));
     }
-    let stored: Stored = serde_json::from_slice(&bytes).map_err(|_| "it holds no release")?;
-    let documents = files::parse_yaml(&stored.manifest).map_err(|fault| format!("its manifest, {fault}"))?;
+    let stored: Stored = serde_json::from_str(&String::from_utf8_lossy(&bytes)).map_err(|_| "it holds no release")?;
+    let documents = documents(&stored.manifest.unwrap_or_default())?;
+    let chart = stored.chart.unwrap_or_default().metadata;
     Ok(Release {
         name: stored.name,
         namespace: stored.namespace.unwrap_or_else(|| record["metadata"]["namespace"].text().into()),
-        revision: stored.version,
-        chart: format!("{}-{}", stored.chart.metadata["name"].text(), stored.chart.metadata["version"].text()),
+        revision: stored.version.unwrap_or_default(),
+        chart: format!("{}-{}", chart["name"].text(), chart["version"].text()),
         objects: documents.iter().flat_map(|document| rendered(document, &Value::Null)).collect(),
     })
+}
+
+/// Helm cuts a manifest at each line that starts with `---`, and parses the parts one by one.
+fn documents(manifest: &str) -> Result<Vec<Value>, String> {
+    let mut documents = Vec::new();
+    for (part, number) in manifest.strip_prefix("---").unwrap_or(manifest).split("\n---").zip(1..) {
+        match files::parse_yaml(part) {
+            Ok(parsed) => documents.extend(parsed),
+            Err(fault) => {
+                documents.push(head(part).ok_or_else(|| format!("document {number} of its manifest, {fault}"))?)
+            }
+        }
+    }
+    Ok(documents)
+}
+
+/// The type and name of an object whose body is not strictly YAML. Helm's parser lets some such bodies pass.
+fn head(document: &str) -> Option<Value> {
+    let field = |line: &str, key: &str| {
+        let mut parsed = files::parse_yaml(line).ok()?.pop()?;
+        parsed.remove(&[key]).filter(Value::is_string)
+    };
+    let top = |key: &str| document.lines().rev().filter(|line| line.starts_with(key)).find_map(|line| field(line, key));
+    let after = document.lines().skip_while(|line| line.trim_end() != "metadata:").skip(1);
+    let metadata = Vec::from_iter(after.take_while(|line| line.is_empty() || line.starts_with([' ', '#'])));
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let inner = |key: &str| {
+        let named = metadata.iter().filter(|line| line.trim_start().starts_with(key));
+        named
+            .filter_map(|line| Some((indent(line), field(line, key)?)))
+            .min_by_key(|(indent, _)| *indent)
+            .map(|it| it.1)
+    };
+    let kind = top("kind").filter(|kind| !kind.text().ends_with("List"))?;
+    let metadata = json!({"name": inner("name")?, "namespace": inner("namespace").unwrap_or_default()});
+    Some(json!({"apiVersion": top("apiVersion")?, "kind": kind, "metadata": metadata}))
 }
 
 /// A list stands for its items, which in a typed one may leave their type out.
@@ -124,7 +175,7 @@ fn rendered(object: &Value, list: &Value) -> Vec<Rendered> {
     Vec::from_iter(object["kind"].as_str().or(implied).map(|kind| Rendered {
         api_version: object["apiVersion"].present().unwrap_or(&list["apiVersion"]).text().into(),
         kind: kind.into(),
-        namespace: object["metadata"]["namespace"].as_str().map(String::from),
+        namespace: object["metadata"]["namespace"].as_str().filter(|it| !it.is_empty()).map(String::from),
         name: object["metadata"]["name"].text().into(),
     }))
 }

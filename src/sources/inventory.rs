@@ -6,13 +6,16 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::files::Page;
 use super::helm::Revision;
+use super::left_out::LeftOut;
 use crate::error::Error;
 use crate::model::api_use::ApiUse;
 use crate::model::apis::Api;
 use crate::model::helm::Release;
 use crate::model::image::{Images, Sighting};
 use crate::model::live_pod::LivePod;
+use crate::model::node_facts;
 use crate::model::object::{Key, Object};
 use crate::model::objects::Objects;
 use crate::model::report::{Gap, GapCode, Source};
@@ -38,14 +41,14 @@ pub(crate) struct Inventory {
     pub(crate) unreadable_releases: Vec<String>,
     pub(crate) left_out_of_dump: Option<&'static str>,
     pub(crate) uses_default_namespace: bool,
-    pub(crate) kustomizations: Vec<String>,
+    pub(crate) left_out: LeftOut,
     pub(crate) other_files: Vec<String>,
     pub(crate) other_documents: Vec<String>,
-    pub(crate) patches: Vec<String>,
-    pub(crate) partial_lists: Vec<String>,
     pub(crate) shapes: HashSet<Arc<str>>,
     /// Helm's records, until a source has read them all and can choose among them.
     pub(super) revisions: Vec<Revision>,
+    /// Likewise, until it can tell which Lists have all their pages.
+    pub(super) pages: Vec<Page>,
     /// Groups, kinds, namespaces and the names of nodes.
     pub(super) words: HashSet<Arc<str>>,
     pub(super) owners: HashSet<Arc<Key>>,
@@ -57,6 +60,21 @@ pub(crate) struct ServerVersion {
     pub(crate) text: String,
     /// The file or server that gave it.
     pub(crate) origin: String,
+}
+
+/// What the input defines more than once, with differences.
+#[derive(Default)]
+pub(crate) struct Redefined {
+    pub(crate) objects: Vec<Key>,
+    pub(crate) pods: Vec<RedefinedPod>,
+}
+
+pub(crate) struct RedefinedPod {
+    pub(crate) key: Key,
+    /// That of the copy that was dropped.
+    pub(crate) owner: Arc<Key>,
+    /// The copies differ in more than their node and status.
+    pub(crate) has_other_shape: bool,
 }
 
 impl Inventory {
@@ -102,11 +120,13 @@ impl Inventory {
         part.version.map_or(Ok(()), |version| self.add_version(version.text, version.origin))
     }
 
-    /// A live cluster together with files, whose objects take the place of any of the same name.
+    /// A live cluster together with files, which come after it. Their pods and node facts replace the cluster's.
     pub(crate) fn with(mut self, files: Option<Self>) -> Result<Self, Error> {
         let Some(mut all) = files else { return Ok(self) };
-        let replaced: HashSet<&Key> = all.objects.iter().map(|object| &object.key).collect();
+        let replaced: HashSet<&Key> =
+            all.objects.iter().map(|object| &object.key).filter(|key| &*key.group == node_facts::GROUP).collect();
         self.objects.retain(|object| !replaced.contains(&object.key));
+        self.objects.append(&mut all.objects);
         let replaced: HashSet<_> = all.pods.iter().map(LivePod::identity).collect();
         self.pods.retain(|pod| !replaced.contains(&pod.identity()));
         all.absorb(self)?;
@@ -135,7 +155,7 @@ impl Inventory {
 
     /// Puts things as a server lists them, so that the order of files changes no report. Names the pods that differed
     /// from a later copy.
-    fn forget_order(&mut self) -> Vec<String> {
+    fn forget_order(&mut self) -> Vec<RedefinedPod> {
         let mut seen = HashSet::default();
         self.api_uses.retain(|it| seen.insert(it.identity()));
         self.api_uses.sort_by(|a, b| a.key.cmp(&b.key));
@@ -144,7 +164,11 @@ impl Inventory {
         self.pods.dedup_by(|later, kept| {
             let is_repeat = later.identity() == kept.identity();
             if is_repeat && later != kept {
-                replaced.push(format!("Pod {}/{}", kept.owner.namespace, kept.name));
+                replaced.push(RedefinedPod {
+                    key: Key::built_in("Pod", &kept.owner.namespace, &kept.name),
+                    owner: kept.owner.clone(),
+                    has_other_shape: kept.shape != later.shape,
+                });
                 std::mem::swap(later, kept);
             }
             is_repeat
@@ -153,8 +177,8 @@ impl Inventory {
     }
 
     /// Indexes the objects. Where one is defined twice, the last counts, as it would with `kubectl apply`.
-    pub(super) fn index(&mut self) -> (Objects, Option<Gap>) {
-        let mut redefined = self.forget_order();
+    pub(super) fn index(&mut self) -> (Objects, Redefined) {
+        let mut redefined = Redefined { objects: Vec::new(), pods: self.forget_order() };
         let mut all = std::mem::take(&mut self.objects);
         all.par_sort_by(|a, b| a.key.cmp(&b.key));
         let definitions = || all.chunk_by(|a, b| a.key == b.key);
@@ -162,28 +186,23 @@ impl Inventory {
         for pair in definitions().flat_map(|same| same.windows(2)) {
             let (earlier, object) = (pair[0].clone(), &pair[1]);
             let differs = !earlier.same_content(object);
+            if differs && redefined.objects.last() != Some(&object.key) {
+                redefined.objects.push(object.key.clone());
+            }
             if differs && Kind::of(&object.key).is_some() {
                 objects.keep_alternate(earlier);
                 continue;
             }
-            redefined.extend(earlier.origin.iter().filter(|_| differs).map(|at| format!("{} ({at})", earlier.key)));
             objects.keep_shadowed(earlier);
         }
-        (objects, Gap::listing(GapCode::Redefined, "definitions that a later one replaces", redefined))
+        (objects, redefined)
     }
 
     pub(crate) fn gaps(&self) -> impl Iterator<Item = Gap> {
         [
             (GapCode::OtherFiles, "files that are not named as YAML or JSON", &self.other_files),
-            (
-                GapCode::Kustomizations,
-                "kustomizations and their patches; check the output of `kubectl kustomize` instead",
-                &self.kustomizations,
-            ),
             (GapCode::Helm, "Helm releases that cannot be decoded", &self.unreadable_releases),
             (GapCode::OtherDocuments, "documents that are not Kubernetes objects", &self.other_documents),
-            (GapCode::PartialObjects, "workloads with no containers or no image, taken for patches", &self.patches),
-            (GapCode::PartialLists, "the further pages of lists that were saved in part", &self.partial_lists),
         ]
         .into_iter()
         .filter_map(|(code, message, items)| Gap::listing(code, message, items.iter().cloned()))

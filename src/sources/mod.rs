@@ -16,6 +16,7 @@ pub(crate) mod host;
 pub(crate) mod image_facts;
 pub(crate) mod inventory;
 mod layer;
+pub(crate) mod left_out;
 pub(crate) mod network;
 mod oci_layout;
 pub(crate) mod registry;

@@ -244,8 +244,13 @@ fn an_autoscalers_target_needs_its_group_and_an_owner_its_version() {
         object("autoscaling/v1", "HorizontalPodAutoscaler", name).with(json!({"spec": {"scaleTargetRef": target}}))
     };
     let owned = object("v1", "Service", "owned").with(owned_by("apps/v1beta2", "Deployment", "web"));
-    let objects =
-        [scaling("group", "extensions/v1beta1"), scaling("version", "apps/v1beta2"), scaling("new", "apps/v1"), owned];
+    let objects = [
+        scaling("group", "extensions/v1beta1"),
+        scaling("version", "apps/v1beta2"),
+        scaling("new", "apps/v1"),
+        owned,
+        bystander(),
+    ];
     Scenario::new(objects)
         .check("--from 1.15 --to 1.16")
         .finds(1, &["advice api-referenced owned", "advice api-referenced version", "breaks api-referenced group"]);

@@ -12,7 +12,7 @@ const EKS: &str = "--distro eks --from 1.32";
 /// Two nodes, each nearly filled by a replica of `web`.
 fn pool(spec: Value, others: &[Vec<Value>]) -> Scenario {
     let own = vec![node_pool(spec), node_class(json!({"alias": "al2023@latest"})), pool_node("n1"), pool_node("n2")];
-    cluster(&[&[own, replicas("web", &[1, 2], cpus(3)), one_at_a_time("web")], others].concat())
+    Scenario::new(latest([&[own, replicas("web", &[1, 2], cpus(3)), one_at_a_time("web")], others].concat().concat()))
 }
 
 fn held(value: &str) -> Vec<Value> {

@@ -46,8 +46,8 @@ fn a_row_takes_the_place_of_a_shipped_one() {
     let family = "[[family]]\ndistro = 'eks'\nname = 'Amazon Linux 2023'\nos_image = ['Amazon Linux 2023*']\nlast = 33\ninstead = 'ours'\nsource = 's'";
     let fargate = json!({"metadata": {"labels": {"eks.amazonaws.com/compute-type": "fargate"}}});
     let nodes = ["a", "b"].map(|name| node(name, json!({"osImage": "Amazon Linux 2023.7"})));
-    let cluster =
-        Scenario::new([nodes[0].clone(), nodes[1].clone().with(fargate)]).file("own/a.toml", format!("{HEAD}{family}"));
+    let cluster = Scenario::new([nodes[0].clone(), nodes[1].clone().with(fargate), bystander()])
+        .file("own/a.toml", format!("{HEAD}{family}"));
     cluster.check("--distro eks --from 1.33 --data own").finds(1, &["breaks node-image-gone a"]);
 }
 

@@ -104,10 +104,6 @@ fn a_broken_file_is_named_with_its_line_and_cause() {
             "kind: List\nitems:\n- a: 1\n  b: 2\napiVersion: v1\n".into(),
             "bad.yaml:3: this item of a List needs an apiVersion and a kind",
         ),
-        (
-            r#"{"apiVersion": "v1", "kind": "Status", "status": "Failure"}"#.into(),
-            "bad.yaml:1: this is an error from the API server",
-        ),
         (format!("a: {}1{}", "[".repeat(200), "]".repeat(200)), "bad.yaml:1: nesting is over the limit"),
     ] {
         Scenario::new([namespace("app", &[])])
@@ -161,7 +157,8 @@ fn what_else_a_repository_holds_is_listed_and_left_alone() {
         .file("cluster/tsconfig.json", "{\n  // strict\n  \"compilerOptions\": {},\n}")
         .file("cluster/words.yaml", b"coffee: caf\xe9\n")
         .file("cluster/release.yaml", "name: {{ .ProjectName }}_{{ .Os }}\n")
-        .file("cluster/budgets.json", "")
+        .file("cluster/values-dev.yaml", "")
+        .file("cluster/en.yaml", "error: Something went wrong\nWarning: Careful now\nok: Saved\n")
         .file("cluster/README.md", "# Site")
         .check(UPGRADE);
     run.finds(1, BREAKS);
@@ -169,7 +166,7 @@ fn what_else_a_repository_holds_is_listed_and_left_alone() {
     assert_eq!(run.gap("partial-objects"), json!(["Deployment default/site (cluster/deploy/patch.yaml:1)"]));
     let documents = run.gap("other-documents").to_string();
     assert!(
-        ["ci.yml", "Chart.yaml", "stack.yaml", "tsconfig.json", "budgets.json (empty)"]
+        ["ci.yml", "Chart.yaml", "stack.yaml", "tsconfig.json", "values-dev.yaml", "en.yaml"]
             .iter()
             .all(|file| documents.contains(file)),
         "{documents}"
@@ -184,7 +181,7 @@ fn input_with_no_objects_is_never_safe() {
             .check(UPGRADE)
             .is_refused_with("no Kubernetes objects in cluster");
     }
-    let scenario = Scenario::empty().file("cluster/a.yaml", SITE).file("change.yaml", "");
+    let scenario = Scenario::empty().file("cluster/a.yaml", SITE).file("change.yaml", "# nothing\n");
     scenario.check("--from 1.32 --apply change.yaml").is_refused_with("no Kubernetes objects in change.yaml");
 }
 
@@ -219,8 +216,7 @@ fn a_kustomization_is_not_applied_and_its_patches_are_no_workloads() {
             "cluster/prod/kustomization.yaml",
             "kind: Kustomization\nmetadata: {name: prod}\npatches: [{path: ./bump.yaml}]\n",
         );
-    let listed = json!(["cluster/prod/bump.yaml", "cluster/prod/kustomization.yaml"]);
-    assert_eq!(scenario.check(UPGRADE).finds(0, &[]).gap("kustomizations"), listed);
+    scenario.check(UPGRADE).finds(3, &["unknown not-rendered cluster/prod/kustomization.yaml"]);
     scenario.run("check cluster/prod").is_refused_with("check the output of `kubectl kustomize`");
 }
 

@@ -8,7 +8,7 @@ use crate::placed::{asking, replicas};
 use crate::scenario::{Run, Scenario};
 
 fn upgrade(objects: &[Value], from: u16, more: &str) -> Run {
-    Scenario::new(objects.to_vec()).check(&format!("--from 1.{from} --to 1.{} {more}", from + 1))
+    Scenario::new([objects, &[bystander()]].concat()).check(&format!("--from 1.{from} --to 1.{} {more}", from + 1))
 }
 
 fn applying(cluster: &[Value], change: Value) -> Run {
@@ -107,7 +107,7 @@ fn a_node_spec_is_a_gate() {
     let packages = json!({"manager": "dpkg", "versions": {"iptables": ["1.8.9-2"], "socat": ["1.7.4~rc1-1"]}});
     let host = facts("a", json!({"kernel": "5.15.0-91-generic", "packages": packages}));
     let against = |host: &Value, name: &str, spec: &str| {
-        Scenario::new([host.clone()]).file(name, spec).check(&format!("--from 1.33 --node-spec {name}"))
+        Scenario::new([host.clone(), bystander()]).file(name, spec).check(&format!("--from 1.33 --node-spec {name}"))
     };
     against(&host, "spec.yaml", "\u{feff}kernel: '>=5.10 <7'\r\npackages: {iptables: '>=1.8'}\r\n").finds(0, &[]);
     let run = against(&host, "spec.toml", "kernel = '>=6.1'\n[packages]\nsocat = '>=1.7.4'\nnfs-common = '*'");

@@ -111,3 +111,15 @@ pub(crate) fn webhook(kind: &str, name: &str, settings: Value) -> Vec<Value> {
 pub(crate) fn only_for(app: &str) -> Value {
     json!({"objectSelector": {"matchLabels": {"app": app}}})
 }
+
+/// A workload that no change affects, so that an input about something else does not lack one.
+pub(crate) fn bystander() -> Value {
+    deployment("idle", json!({})).with(stored()).with(json!({"spec": {"replicas": 0}}))
+}
+
+/// Of the objects with one kind and name, only the last.
+pub(crate) fn latest(objects: Vec<Value>) -> Vec<Value> {
+    let is_same = |a: &Value, b: &Value| a["kind"] == b["kind"] && a["metadata"]["name"] == b["metadata"]["name"];
+    let is_last = |(index, it): &(usize, &Value)| !objects[index + 1..].iter().any(|later| is_same(it, later));
+    objects.iter().enumerate().filter(is_last).map(|(_, it)| it.clone()).collect()
+}

@@ -42,7 +42,8 @@ fn annotated(web: Value, key: &str, value: &str) -> Value {
 }
 
 fn applying(cluster: &[Value], change: &[Value], version: &str) -> Run {
-    let scenario = Scenario::new([&[project(json!({}))], cluster].concat()).objects("new.json", change.to_vec());
+    let scenario =
+        Scenario::new(latest([&[project(json!({}))], cluster].concat())).objects("new.json", change.to_vec());
     scenario.images(&[("web:1", "")]).check(&format!("--from {version} --apply new.json"))
 }
 

@@ -42,7 +42,7 @@ fn what_ails_today_is_told_and_only_a_refusal_breaks() {
 fn each_provider_has_its_own_limits() {
     let trailing = |kubelet: &str, change: &str| {
         let group = json!({"metadata": {"labels": {"eks.amazonaws.com/nodegroup": "main"}}});
-        Scenario::new([node("a", json!({"kubeletVersion": kubelet})).with(group)])
+        Scenario::new([node("a", json!({"kubeletVersion": kubelet})).with(group), bystander()])
             .check(&format!("--from 1.32 {change}"))
     };
     let run = trailing("v1.29.4", "--distro aks");

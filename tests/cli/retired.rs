@@ -12,7 +12,7 @@ const KUBEADM_24: &str = "--from 1.23 --to 1.24 --distro kubeadm";
 
 fn with_a_master() -> Vec<Value> {
     let taint = json!({"spec": {"taints": [{"key": MASTER, "effect": "NoSchedule"}]}});
-    except(nodes(3), 0, labelled(json!({MASTER: "", CONTROL_PLANE: ""})).with(taint))
+    [except(nodes(3), 0, labelled(json!({MASTER: "", CONTROL_PLANE: ""})).with(taint)), vec![bystander()]].concat()
 }
 
 fn placed(label: &str, tolerated: &[&str]) -> Value {
@@ -100,7 +100,7 @@ fn a_resource_on_the_control_plane_must_tolerate_its_new_taint() {
     let run = cluster(&[with_a_master(), objects.clone()]).check(KUBEADM_24);
     assert_eq!(run.finds(1, &["breaks node-label-moves old"]).on("old")["evidence"][0]["pointer"], "/spec/tolerations");
     let untainted = except(nodes(3), 0, labelled(json!({MASTER: "", CONTROL_PLANE: ""})));
-    cluster(&[untainted, objects]).check(KUBEADM_24).finds(0, &[]);
+    cluster(&[untainted, objects, vec![bystander()]]).check(KUBEADM_24).finds(0, &[]);
 }
 
 #[test]

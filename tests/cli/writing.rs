@@ -23,7 +23,7 @@ fn all_of(scenario: &Scenario) -> BTreeMap<PathBuf, Option<String>> {
 
 /// Budgets to convert, one in each file. The last is too large for the disk.
 fn outdated(count: usize) -> Scenario {
-    (1..=count).fold(Scenario::empty(), |scenario, number| {
+    (1..=count).fold(Scenario::new([bystander()]), |scenario, number| {
         let note = "a".repeat(if number == count { 20_000 } else { 1 });
         let spec = json!({"maxUnavailable": 1, "selector": {"matchLabels": {"app": "none"}}});
         let budget = object("policy/v1beta1", "PodDisruptionBudget", &format!("b{number:03}"))

@@ -103,6 +103,7 @@ named! {
         Drain = "drain",
         Node = "node",
         ControlPlane = "control-plane",
+        Input = "input",
     }
 }
 

@@ -10,8 +10,9 @@ use crate::model::finding::Stage;
 use crate::model::json::{self, Value};
 use crate::model::live_pod::{self, LivePod, Phase};
 use crate::model::node::{Health, Node};
-use crate::model::object::Key;
+use crate::model::object::{Key, Object};
 use crate::model::objects::Objects;
+use crate::model::redefined;
 use crate::model::workload::{self, SCALED, Workload};
 use crate::model::world::World;
 use crate::rehearse::state::State;
@@ -99,7 +100,16 @@ impl<'a> Census<'a> {
         }
         let (minimums, minimums_today) =
             (autoscaled_minimums(&state.world.objects), autoscaled_minimums(&today.objects));
-        let redefined: Vec<&Key> = state.world.objects.alternates().map(|(object, _)| &object.key).collect();
+        let objects = &*state.world.objects;
+        let drains_otherwise =
+            |it: &&Arc<Object>| objects.get(&it.key).is_some_and(|last| !redefined::drain_alike(it, last, objects));
+        let alternates = objects.alternates().map(|(object, _)| object);
+        let redefined: Vec<&Key> = alternates.filter(drains_otherwise).map(|object| &object.key).collect();
+        // Where a repository defines a workload once for each environment, we cannot tell which has which budget.
+        let speaks_for_all = |definition: &Arc<Object>| {
+            objects.get(&definition.key).is_some_and(|last| Arc::ptr_eq(last, definition))
+                && redefined.binary_search(&&definition.key).is_err()
+        };
         for (number, workload) in state.workloads.iter().enumerate() {
             let source = &workload.id.source;
             let Some(definition) = workload.definition.as_ref().filter(|_| workload.is_scaled()) else {
@@ -113,15 +123,14 @@ impl<'a> Census<'a> {
             });
             let has_pods = census.family_numbers.contains_key(source);
             let is_unseen = !has_pods && !today.is_listed && (today.pods.is_empty() || !definition.from_server);
-            // Where a repository defines a workload once for each environment, we cannot tell which has which budget.
-            if (is_rescaled || is_unseen) && redefined.binary_search(&source).is_err() {
+            if (is_rescaled || is_unseen) && speaks_for_all(definition) {
                 census.scale_to(replicas, number, state);
             }
         }
         for (number, workload) in state.workloads.iter().enumerate().filter(|(_, it)| it.id.source.is("DaemonSet")) {
             let (source, Some(definition)) = (&workload.id.source, &workload.definition) else { continue };
             let is_unseen = !today.is_listed && (today.pods.is_empty() || !definition.from_server);
-            let lacks_pods = !census.family_numbers.contains_key(source) && redefined.binary_search(&source).is_err();
+            let lacks_pods = !census.family_numbers.contains_key(source) && speaks_for_all(definition);
             if lacks_pods && (is_unseen || today.objects.get(source).is_none()) {
                 census.put_on_each(nodes, number, state);
             }

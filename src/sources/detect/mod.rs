@@ -7,7 +7,7 @@ mod openshift;
 use std::sync::Arc;
 
 use self::api_server::ApiServer;
-use super::inventory::Inventory;
+use super::inventory::{Inventory, Redefined};
 use crate::error::Error;
 use crate::model::distro::Distro;
 use crate::model::finding::Finding;
@@ -42,12 +42,13 @@ pub(crate) struct Detected {
     pub(crate) gaps: Vec<Gap>,
     /// An unknown for each part of the input that no rehearsal can judge.
     pub(crate) unjudged: Vec<Finding>,
+    pub(crate) redefined: Redefined,
     pub(crate) source: Source,
 }
 
 pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected, Error> {
     let (objects, redefined) = inventory.index();
-    let mut gaps: Vec<Gap> = inventory.gaps().chain(redefined).collect();
+    let mut gaps: Vec<Gap> = inventory.gaps().collect();
     let mut assumptions = Vec::new();
     let facts = objects.of_group(node_facts::GROUP, node_facts::KIND);
     let facts: Vec<NodeFacts> = facts.filter_map(|it| it.value().decode().ok()).collect();
@@ -126,7 +127,7 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
         now: jiff::Timestamp::now(),
         has_new_nodes: false,
     };
-    Ok(Detected { world, psp_basis, assumptions, gaps, unjudged: Vec::new(), source: inventory.source })
+    Ok(Detected { world, psp_basis, assumptions, gaps, unjudged: Vec::new(), redefined, source: inventory.source })
 }
 
 /// With the basis for PodSecurityPolicy's being on or off.

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::Reading;
+use super::kustomize::{self, Kustomization};
+use super::pages::Page;
 use super::piece::{Format, ListType, Piece, Role};
 use super::stencil::{self, OwnField, Stencil};
 use super::syntax;
+use super::unread::{Cause, Sops, Unread};
 use super::yaml::{self, Document, Expansion};
 use crate::error::Error;
 use crate::model::apis::Api;
@@ -16,6 +19,7 @@ use crate::model::object::{self, Key, Origin};
 use crate::model::shape;
 use crate::model::workload::Kind;
 use crate::sources::entry::{self, Entry, Purpose};
+use crate::sources::left_out::Patch;
 
 /// The API server's own configuration files, which have no name.
 const SERVER_CONFIGURATION: [&str; 2] = ["AdmissionConfiguration", "PodSecurityConfiguration"];
@@ -46,6 +50,8 @@ pub(super) fn piece(piece: Piece, pass: &Pass<'_>, last: &mut Option<Stencil>) -
     }
     let (mut decoder, mut list) = (Decoder::new(&piece, pass), None);
     match &piece.role {
+        Role::Unread(cause) => decoder.unread(*cause, 1),
+        Role::Example => decoder.entries.push(Entry::Unrelated(decoder.origin(1))),
         Role::Item(Some(list)) => decoder.items_of(list)?,
         Role::Item(None) => {
             let items = decoder.cut_out_items()?;
@@ -127,6 +133,16 @@ impl<'a> Decoder<'a> {
         Origin { file: self.piece.file.clone(), line: self.piece.file_line(line) }
     }
 
+    fn unread(&mut self, cause: Cause, line: usize) {
+        let origin = self.origin(line);
+        self.entries.push(match self.reading.purpose {
+            // A snapshot has an empty file for each kind with no objects. Anything else in one is damage.
+            Purpose::Snapshot if cause == Cause::Empty => return,
+            Purpose::Snapshot => Entry::Unrelated(origin),
+            Purpose::Cluster | Purpose::Change => Entry::Unread(Unread { origin, cause }),
+        });
+    }
+
     fn error_in(&self, place: &Place, field: &[String], cause: impl std::fmt::Display) -> Error {
         let line = yaml::line_of(&String::from_utf8_lossy(&self.piece.text), &[&place.path, field].concat());
         self.piece.error(line.max(place.line), cause)
@@ -185,10 +201,13 @@ impl<'a> Decoder<'a> {
 
     fn value(&mut self, mut value: Value, place: &Place, item_lines: &[usize]) -> Result<(), Error> {
         let is_list = value["kind"].text().ends_with("List") && value.get("items").is_some();
-        if is_list || value.is_array() {
-            if !value["metadata"]["continue"].text().is_empty() {
-                self.entries.push(Entry::PartialList(self.origin(place.line)));
-            }
+        let implied = self.piece.defaults.as_ref().and_then(|it| it.list.as_ref()).filter(|_| value["kind"].is_null());
+        let is_list = is_list || (implied.is_some() && value.get("items").is_some());
+        if let Some(list) = implied.filter(|_| value["metadata"]["name"].is_string()) {
+            self.item(value, list, place)
+        } else if is_list || value.is_array() {
+            let count = value["items"].items().len() + self.piece.cut.map_or(0, |cut| cut.items);
+            self.entries.extend(Page::of(&value, count, self.origin(place.line)).map(Entry::Page));
             let list = list_type(&value);
             let mut path = place.path.clone();
             path.extend(is_list.then(|| "items".to_owned()));
@@ -201,19 +220,33 @@ impl<'a> Decoder<'a> {
                 self.item(item.take(), &list, &Place { line, path: [&path[..], &[index.to_string()]].concat() })?;
             }
             Ok(())
-        } else if is_typed(&value) {
-            self.object(value, place)
-        } else {
+        } else if !is_typed(&value) {
             self.untyped(&value, place)
+        } else {
+            match Sops::of(&value) {
+                Sops::Readable => return self.object(value, place),
+                // Its items have been seen to, one by one.
+                Sops::Unreadable if self.piece.cut.is_some() => {}
+                Sops::Unreadable => self.unread(Cause::Encrypted("SOPS"), place.line),
+                Sops::Secret => self.entries.push(Entry::Unrelated(self.origin(place.line))),
+            }
+            Ok(())
         }
     }
 
     fn untyped(&mut self, value: &Value, place: &Place) -> Result<(), Error> {
         let origin = self.origin(place.line);
-        let server = if value["gitCommit"].is_string() { value } else { &value["serverVersion"] };
+        // A support bundle keeps the server's answer under `info`.
+        let server =
+            if value["gitCommit"].is_string() { value } else { value.get("info").unwrap_or(&value["serverVersion"]) };
+        let is_document = matches!(self.piece.role, Role::Document) && place.path.is_empty();
         let half_typed = value["apiVersion"].is_string() || value["kind"].is_string();
         if let Some(version) = server["gitVersion"].as_str() {
             self.entries.push(Entry::ServerVersion(version.into(), origin));
+        } else if let Some(kustomization) = Kustomization::of(value, origin.clone()) {
+            self.entries.push(Entry::Kustomization(kustomization));
+        } else if value["releases"].items().iter().any(|release| release["chart"].is_string()) {
+            self.entries.push(Entry::Helmfile(origin));
         } else if half_typed && value["metadata"]["name"].is_string() {
             return Err(self.piece.error(place.line, "this object needs both an apiVersion and a kind"));
         } else if value["apiVersion"].is_string() && value.get("items").is_some() {
@@ -222,6 +255,8 @@ impl<'a> Decoder<'a> {
         } else if value.text().contains("\"apiVersion\"") {
             // To YAML, a line of text and the compact JSON after it are one long string.
             return Err(self.piece.error(place.line, syntax::TEXT_BEFORE_JSON));
+        } else if let Some(cause) = Cause::of_document(value).filter(|_| is_document) {
+            self.unread(cause, place.line);
         } else if !value.is_null() {
             self.entries.push(Entry::Unrelated(origin));
         }
@@ -230,11 +265,19 @@ impl<'a> Decoder<'a> {
 
     fn object(&mut self, mut value: Value, place: &Place) -> Result<(), Error> {
         let is_unplaced = value["metadata"].is_object() && value["metadata"]["namespace"].text().is_empty();
-        if let Some(namespace) = self.reading.namespace.filter(|_| is_unplaced && value["kind"] != node_facts::KIND) {
+        let namespace = self.piece.defaults.as_ref().and_then(|it| it.namespace.as_deref()).or(self.reading.namespace);
+        if let Some(namespace) = namespace.filter(|_| is_unplaced && value["kind"] != node_facts::KIND) {
             *value.slot(&["metadata", "namespace"]) = namespace.into();
         }
         Configuration::of(&Key::of(&value)).into_iter().for_each(|kind| kind.name(&mut value));
         let (key, origin) = (Key::of(&value), self.origin(place.line));
+        if key.is("Status") && (value["status"] == "Failure" || value["code"].as_u64() >= Some(400)) {
+            self.unread(Cause::Status, place.line);
+            return Ok(());
+        } else if &*key.group == kustomize::GROUP {
+            self.entries.extend(Kustomization::of(&value, origin).map(Entry::Kustomization));
+            return Ok(());
+        }
         self.validate(&key, &value, place)?;
         if self.reading.purpose == Purpose::Change {
             // An export is sent to the server like any other manifest, so it must not pass for a stored object.
@@ -247,7 +290,9 @@ impl<'a> Decoder<'a> {
             self.entries.push(Entry::Unrelated(origin));
         } else if is_patch() {
             self.entries.extend(entry::api_uses(&key, &value, Some(&origin)));
-            self.entries.push(Entry::Patch(key, origin));
+            let spec = &value["spec"];
+            let lacks_only_image = spec["selector"].is_object() && spec["template"]["spec"]["containers"].is_array();
+            self.entries.push(Entry::Patch(Patch { key, origin, lacks_only_image }));
         } else {
             let is_placed_by_default = Kind::of(&key).is_some() && value["metadata"]["namespace"].text().is_empty();
             self.entries.extend(is_placed_by_default.then_some(Entry::DefaultNamespace));
@@ -275,8 +320,6 @@ impl<'a> Decoder<'a> {
             fault
         } else if let Some(fault) = node_facts::fault(key, value) {
             fault
-        } else if key.is("Status") && value["status"] == "Failure" {
-            "this is an error from the API server, saved in place of objects".into()
         } else if key.name.is_empty()
             && key.group.is_empty()
             && (kind.is_some() || value.get("metadata").is_some())

@@ -3,10 +3,13 @@
 //! One thread cuts the input into pieces, each a document or one item of a List, while the others
 //! decode them. No tree of a whole file is ever built.
 
+mod charts;
 mod decode;
 pub(crate) mod excerpt;
 mod kustomize;
 mod nesting;
+mod pages;
+mod paths;
 mod piece;
 pub(crate) mod rewrite;
 mod split_json;
@@ -14,6 +17,8 @@ mod split_yaml;
 mod stencil;
 mod syntax;
 mod text;
+mod tool_output;
+mod unread;
 mod walk;
 mod yaml;
 mod yaml_scalar;
@@ -24,9 +29,16 @@ use std::sync::{Arc, mpsc};
 
 use rayon::prelude::*;
 
+pub(crate) use self::charts::Chart;
 use self::decode::{Decoded, Pass};
-use self::piece::{Format, LARGEST_PIECE, Piece, Role, Stop};
+pub(crate) use self::kustomize::Kustomization;
+pub(crate) use self::pages::Page;
+pub(crate) use self::paths::Files;
+use self::piece::{Defaults, Format, LARGEST_PIECE, ListType, Piece, Role, Stop};
+use self::unread::Cause;
+pub(crate) use self::unread::Unread;
 pub(super) use self::walk::{files_under, is_shown};
+use super::dumps::support_bundle;
 use super::entry::{Entry, Purpose};
 use super::inventory::Inventory;
 use super::{oci_layout, snapshot};
@@ -55,10 +67,16 @@ impl Input {
         matches!(self, Self::Path(path) if path.as_os_str() == "-")
     }
 
+    fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) if !self.is_standard_input() => Some(path),
+            _ => None,
+        }
+    }
+
     /// Of a regular file, as it is stored.
     fn size(&self) -> Option<u64> {
-        let Self::Path(path) = self else { return None };
-        path.metadata().ok().filter(|it| it.is_file() && !self.is_standard_input()).map(|it| it.len())
+        self.path()?.metadata().ok().filter(|it| it.is_file()).map(|it| it.len())
     }
 
     pub(crate) fn name(&self) -> String {
@@ -94,22 +112,25 @@ pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, 
             _ => files.push(input.clone()),
         }
     }
-    // A failed export leaves one. A snapshot has one for each kind with no objects.
-    let is_empty = |file: &&Input| file.size() == Some(0) && reading.purpose != Purpose::Snapshot;
-    inventory.other_documents.extend(files.iter().filter(is_empty).map(|file| format!("{} (empty)", file.name())));
+    inventory.left_out.files = Files::new(files.iter().filter_map(Input::path).map(Into::into).collect());
+    inventory.left_out.kustomizations = kustomize::take_from(&mut files);
+    inventory.left_out.charts = charts::take_from(&mut files);
     read_all(&files, &reading.into(), &mut inventory)?;
     super::helm::choose_revisions(&mut inventory);
+    let unread = &mut inventory.left_out.unread;
+    inventory.other_documents.extend(unread.extract_if(.., |it| it.is_harmless()).map(|it| it.origin.to_string()));
+    unread.extend(pages::incomplete(&inventory.pages));
     Ok(inventory)
 }
 
 /// Reads what is not a plain file of objects, and returns the files that are.
 fn open_folder(folder: &Path, inventory: &mut Inventory) -> Result<Vec<PathBuf>, Error> {
-    let mut found = walk::folder(folder)?;
+    let found = walk::folder(folder)?;
     let names = |paths: Vec<PathBuf>| paths.into_iter().map(|path| path.display().to_string());
     inventory.other_files.extend(names(found.others));
-    inventory.kustomizations.extend(names(kustomize::take_from(&mut found.manifests)));
+    inventory.other_documents.extend(names(found.other_documents));
     for dump in found.dumps {
-        inventory.unlisted.extend(dump.unlisted());
+        inventory.unlisted.extend(dump.unlisted()?);
         inventory.left_out_of_dump = Some(dump.left_out());
     }
     found.snapshots.iter().try_for_each(|folder| inventory.absorb(snapshot::read(folder)?))?;
@@ -228,9 +249,15 @@ fn split_all(files: &[Input], sender: &mpsc::SyncSender<Result<Vec<Piece>, Error
 }
 
 fn split(input: &Input, emit: &mut dyn FnMut(Piece) -> Result<(), Stop>) -> Result<(), Stop> {
-    let file: Arc<str> = input.name().into();
-    let (format, reader) = open_text(input)?;
-    let blank = Piece { file, format, role: Role::Document, line: 1, cut: None, text: Vec::new() };
+    let (format, mut reader) = open_text(input)?;
+    let mut blank = Piece::blank(input.name().into(), format);
+    if let Some(cause) = Cause::of_file(reader.fill_buf().map_err(|cause| Error::in_file(input.name(), cause))?) {
+        return emit(blank.sibling(Role::Unread(cause), 1));
+    }
+    if let Some(list) = input.path().and_then(support_bundle::list_in) {
+        let list = ListType { api_version: list.api_version.clone(), kind: format!("{}List", list.kind) };
+        blank.defaults = Some(Arc::new(Defaults { namespace: None, list: Some(list) }));
+    }
     match format {
         Format::Json => split_json::split(reader, blank, emit),
         Format::Yaml => split_yaml::split(reader, blank, emit),

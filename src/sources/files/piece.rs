@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::unread::Cause;
 use crate::error::Error;
 
 /// Far above the 1.5 MiB that etcd stores by default. Lists are cut into items, so they have no limit.
@@ -19,6 +20,19 @@ pub(super) enum Role {
     Document,
     /// One element of a document's `items`, with the list's type if the file has stated it by then.
     Item(Option<Arc<ListType>>),
+    /// It has no text, and marks the place of something that could not be read.
+    Unread(Cause),
+    /// Likewise, of an object that a chart's notes show as an example.
+    Example,
+}
+
+/// What the surroundings of a piece say about objects that do not say it themselves.
+#[derive(Debug, Default)]
+pub(super) struct Defaults {
+    /// From the header of Helm's output.
+    pub(super) namespace: Option<String>,
+    /// From a file's place in a support bundle.
+    pub(super) list: Option<ListType>,
 }
 
 #[derive(Debug, Default)]
@@ -35,6 +49,7 @@ pub(super) struct Piece {
     /// The line of the file on which `text` starts.
     pub(super) line: usize,
     pub(super) cut: Option<Cut>,
+    pub(super) defaults: Option<Arc<Defaults>>,
     pub(super) text: Vec<u8>,
 }
 
@@ -43,12 +58,18 @@ pub(super) struct Piece {
 pub(super) struct Cut {
     pub(super) after: usize,
     pub(super) lines: usize,
+    pub(super) items: usize,
 }
 
 impl Piece {
+    /// An empty document at the start of a file.
+    pub(super) fn blank(file: Arc<str>, format: Format) -> Self {
+        Self { file, format, role: Role::Document, line: 1, cut: None, defaults: None, text: Vec::new() }
+    }
+
     /// An empty piece of the same file.
     pub(super) fn sibling(&self, role: Role, line: usize) -> Self {
-        Self { file: self.file.clone(), format: self.format, role, line, cut: None, text: Vec::new() }
+        Self { role, line, defaults: self.defaults.clone(), ..Self::blank(self.file.clone(), self.format) }
     }
 
     /// The line of the file for a line of `text`, both counted from 1.

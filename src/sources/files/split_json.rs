@@ -2,11 +2,13 @@
 //!
 //! It judges no syntax inside a piece: the decoder does that, and gives the better message.
 
-use std::io::BufRead;
+use std::io::{BufRead, Cursor, Read};
 use std::sync::Arc;
 
 use super::nesting::Nesting;
 use super::piece::{Cut, Format, Piece, Role, Stop, count_lines};
+use super::tool_output::{self, Line};
+use super::unread::Cause;
 use super::{decode, split_yaml, text};
 use crate::error::Error;
 
@@ -40,10 +42,19 @@ pub(super) fn split(reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> Resul
             Some(b'{') => scanner.object(&mut document, emit)?,
             Some(b'[') => scanner.items(&mut document, emit)?,
             Some(b'=') => return Err(scanner.error(LOGS_MIXED_IN).into()),
-            Some(_) if is_parted => {
-                return split_yaml::split(scanner.reader, Piece { format: Format::Yaml, ..document }, emit);
+            Some(_) => {
+                scanner.advance(Some(&mut document), |buffer| memchr::memchr(b'\n', buffer))?;
+                let line = std::mem::take(&mut document.text);
+                match tool_output::beside_json(&line) {
+                    _ if is_parted => {
+                        let rest = Cursor::new(line).chain(scanner.reader);
+                        return split_yaml::split(rest, Piece { format: Format::Yaml, ..document }, emit);
+                    }
+                    Some(Line::Message) => continue,
+                    Some(_) => document.role = Role::Unread(Cause::SavedError),
+                    None => return Err(scanner.error(NO_MORE_JSON).into()),
+                }
             }
-            Some(_) => return Err(scanner.error(NO_MORE_JSON).into()),
         }
         is_parted = false;
         emit(document)?;
@@ -120,7 +131,7 @@ impl<R: BufRead> Scanner<R> {
         document.text.extend_from_slice(b"[]");
         let list = decode::list_type_so_far(document);
         self.reader.consume(1);
-        let mut needs_comma = false;
+        let (mut needs_comma, mut items) = (false, 0);
         loop {
             self.skip(|byte| byte.is_ascii_whitespace())?;
             match self.peek()? {
@@ -136,12 +147,13 @@ impl<R: BufRead> Scanner<R> {
                         self.advance(Some(&mut item), |buffer| memchr::memchr2(b',', b']', buffer))?;
                     }
                     emit(item)?;
+                    items += 1;
                 }
             }
             needs_comma = !needs_comma;
         }
         self.reader.consume(1);
-        document.cut = Some(Cut { after: 1 + count_lines(&document.text), lines: self.line - first_line });
+        document.cut = Some(Cut { after: 1 + count_lines(&document.text), lines: self.line - first_line, items });
         Ok(())
     }
 }

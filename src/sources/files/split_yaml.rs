@@ -3,14 +3,19 @@
 use std::io::{BufRead, Read};
 use std::sync::Arc;
 
-use super::piece::{Cut, LARGEST_PIECE, ListType, Piece, Role, Stop, count_lines};
+use super::piece::{Cut, Defaults, LARGEST_PIECE, ListType, Piece, Role, Stop, count_lines};
+use super::tool_output::{self, Line};
+use super::unread::Cause;
 use super::{decode, text};
 use crate::error::Error;
 
 type Emit<'a> = &'a mut dyn FnMut(Piece) -> Result<(), Stop>;
 
-pub(super) fn split(mut reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> Result<(), Stop> {
+pub(super) fn split(mut reader: impl BufRead, mut blank: Piece, emit: Emit<'_>) -> Result<(), Stop> {
     let mut document = Document::new(&blank, blank.line);
+    let mut output = tool_output::Reader::default();
+    // Why there is nothing to read, until a line shows that there is something.
+    let mut lack = Some(Cause::Empty);
     let mut buffer = Vec::new();
     for number in blank.line.. {
         buffer.clear();
@@ -23,17 +28,45 @@ pub(super) fn split(mut reader: impl BufRead, blank: Piece, emit: Emit<'_>) -> R
         if line.starts_with(b"%YAML") {
             line = b"\n";
         }
-        if starts_with_word(line, b"---") {
-            std::mem::replace(&mut document, Document::new(&blank, number)).finish(emit)?;
+        let kind = output.read(line);
+        if lack.is_some() && !line.trim_ascii().is_empty() {
+            lack = if matches!(kind, Line::Message | Line::Frame) { Some(Cause::OnlyMessages) } else { None };
         }
-        document.add(line, number, emit)?;
+        match kind {
+            Line::Content if starts_with_word(line, b"---") => {
+                std::mem::replace(&mut document, Document::new(&blank, number)).finish(emit)?;
+                document.add(line, number, emit)?;
+            }
+            Line::Content => document.add(line, number, emit)?,
+            // An empty line in its place keeps the count.
+            Line::Message => document.add(b"\n", number, emit)?,
+            Line::Error | Line::PossibleError => {
+                document.error.get_or_insert((number, kind));
+                document.add(b"\n", number, emit)?;
+            }
+            Line::Frame | Line::Example => {
+                if blank.defaults.as_ref().and_then(|it| it.namespace.as_deref()) != output.namespace() {
+                    let namespace = output.namespace().map(String::from);
+                    blank.defaults = Some(Arc::new(Defaults { namespace, list: None }));
+                }
+                std::mem::replace(&mut document, Document::new(&blank, number + 1)).finish(emit)?;
+                if kind == Line::Example {
+                    emit(blank.sibling(Role::Example, number))?;
+                }
+            }
+        }
     }
-    document.finish(emit)
+    match lack {
+        Some(cause) => emit(blank.sibling(Role::Unread(cause), blank.line)),
+        None => document.finish(emit),
+    }
 }
 
 struct Document {
     piece: Piece,
     state: State,
+    /// The first line that reads as a command's error.
+    error: Option<(usize, Line)>,
 }
 
 enum State {
@@ -49,7 +82,7 @@ enum State {
 
 impl Document {
     fn new(blank: &Piece, line: usize) -> Self {
-        Self { piece: blank.sibling(Role::Document, line), state: State::BeforeItems }
+        Self { piece: blank.sibling(Role::Document, line), state: State::BeforeItems, error: None }
     }
 
     fn add(&mut self, line: &[u8], number: usize, emit: Emit<'_>) -> Result<(), Stop> {
@@ -65,10 +98,7 @@ impl Document {
                 let starts_item = starts_with_word(content, b"-") && *indent.get_or_insert(depth) == depth;
                 let continues_item = item.is_some() && (is_filler || indent.is_some_and(|indent| depth > indent));
                 if !continues_item && let Some(done) = item.take() {
-                    let cut =
-                        self.piece.cut.get_or_insert_with(|| Cut { after: count_lines(&self.piece.text), lines: 0 });
-                    cut.lines += count_lines(&done.text);
-                    emit(done)?;
+                    cut_out(&mut self.piece, done, emit)?;
                 }
                 if starts_item {
                     *item = Some(self.piece.sibling(Role::Item(list.clone()), number));
@@ -92,12 +122,34 @@ impl Document {
         Ok(self.piece.check_size()?)
     }
 
-    fn finish(self, emit: Emit<'_>) -> Result<(), Stop> {
+    fn finish(mut self, emit: Emit<'_>) -> Result<(), Stop> {
         if let State::InItems { item: Some(item), .. } = self.state {
-            emit(item)?;
+            cut_out(&mut self.piece, item, emit)?;
         }
-        emit(self.piece)
+        if let Some((line, kind)) = self.error {
+            let text = String::from_utf8_lossy(&self.piece.text);
+            let is_object = text.contains("apiVersion");
+            if kind == Line::Error || is_object || !text.lines().any(starts_with_key) {
+                emit(self.piece.sibling(Role::Unread(Cause::SavedError), line))?;
+                if !is_object {
+                    // What is left is the rest of the error.
+                    return Ok(());
+                }
+            }
+        }
+        if self.piece.text.is_empty() { Ok(()) } else { emit(self.piece) }
     }
+}
+
+fn cut_out(document: &mut Piece, item: Piece, emit: Emit<'_>) -> Result<(), Stop> {
+    let cut = document.cut.get_or_insert_with(|| Cut { after: count_lines(&document.text), lines: 0, items: 0 });
+    cut.lines += count_lines(&item.text);
+    cut.items += 1;
+    emit(item)
+}
+
+fn starts_with_key(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(key, _)| !key.is_empty() && !key.contains(' '))
 }
 
 fn starts_with_word(line: &[u8], word: &[u8]) -> bool {

@@ -134,7 +134,8 @@ impl Stencil {
             (Role::Item(None), Role::Item(None)) | (Role::Document, Role::Document) => piece.cut.is_none(),
             _ => false,
         };
-        if !is_alike || !Arc::ptr_eq(&self.piece.file, &piece.file) {
+        let defaults = |piece: &Piece| piece.defaults.as_ref().map(Arc::as_ptr);
+        if !is_alike || !Arc::ptr_eq(&self.piece.file, &piece.file) || defaults(&self.piece) != defaults(piece) {
             return None;
         }
         let (model, mut rest, mut done) = (&self.piece.text, &piece.text[..], 0);
@@ -265,6 +266,7 @@ mod tests {
                 role: Role::Document,
                 line: 1,
                 cut: None,
+                defaults: None,
                 text: text.into(),
             });
             let mut last = None;

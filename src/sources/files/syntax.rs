@@ -11,6 +11,11 @@ pub(super) const UNRENDERED: &str =
 
 pub(super) const TEXT_BEFORE_JSON: &str = "there is text before the JSON; remove it";
 
+/// troubleshoot.sh writes this over what it redacts, with no quotes, so YAML takes it for an alias.
+const HIDDEN: &str = "***HIDDEN***";
+/// The same as a plain scalar.
+const PLAIN_HIDDEN: &str = "___HIDDEN___";
+
 /// `None` for a piece that is no JSON or YAML, but is plainly meant for another tool.
 pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
     let line_at = |offset: usize| 1 + count_lines(&piece.text[..offset]);
@@ -36,6 +41,10 @@ pub(super) fn parse(piece: &Piece) -> Result<Option<Vec<Document>>, Error> {
             yaml::parse(text).or_else(|_| parse_json(piece, text))
         }
         Format::Yaml => yaml::parse(text),
+    };
+    let parsed = match parsed {
+        Err(_) if piece.format == Format::Yaml && text.contains(HIDDEN) => parse_redacted(text),
+        parsed => parsed,
     };
     match parsed {
         Ok(documents) => Ok(Some(documents)),
@@ -72,6 +81,23 @@ fn parse_json(piece: &Piece, text: &str) -> Result<Vec<Document>, Fault> {
         None => &message,
     };
     Err(Fault { line: error.line(), cause: format!("invalid JSON: {cause}") })
+}
+
+fn parse_redacted(text: &str) -> Result<Vec<Document>, Fault> {
+    let mut documents = yaml::parse(&text.replace(HIDDEN, PLAIN_HIDDEN))?;
+    for document in &mut documents {
+        restore_redactions(&mut document.value);
+    }
+    Ok(documents)
+}
+
+fn restore_redactions(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(restore_redactions),
+        Value::Object(fields) => fields.values_mut().for_each(restore_redactions),
+        Value::String(text) if text.contains(PLAIN_HIDDEN) => *value = text.replace(PLAIN_HIDDEN, HIDDEN).into(),
+        _ => {}
+    }
 }
 
 fn is_named(piece: &Piece, extensions: &[&str]) -> bool {

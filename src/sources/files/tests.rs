@@ -117,7 +117,7 @@ proptest! {
     fn where_a_buffer_ends_makes_no_difference(specs in prop::collection::vec(awkward_value(), 1..4), size in prop_oneof![1_usize..9, 60_usize..200]) {
         let objects = objects(specs);
         let text = format!("{:#}", json!({"items": objects}));
-        let blank = Piece { file: "test".into(), format: Format::Json, role: Role::Document, line: 1, cut: None, text: Vec::new() };
+        let blank = Piece::blank("test".into(), Format::Json);
         let mut pieces: Vec<Value> = Vec::new();
         let split = split_json::split(BufReader::with_capacity(size, text.as_bytes()), blank, &mut |piece| {
             pieces.push(serde_json::from_slice(&piece.text).unwrap());

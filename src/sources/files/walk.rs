@@ -4,12 +4,15 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::kustomize;
 use crate::error::Error;
-use crate::sources::dumps::Dump;
+use crate::sources::dumps::{Dump, Use};
 use crate::sources::snapshot;
 
 const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
-const TOOL_FOLDERS: [&str; 5] = [".git", ".hg", ".terraform", ".venv", "node_modules"];
+/// What encrypting a file adds to its name.
+const ENCRYPTED_EXTENSIONS: [&str; 4] = ["age", "asc", "gpg", "pgp"];
+const TOOL_FOLDERS: [&str; 7] = [".git", ".hg", ".history", ".idea", ".terraform", ".venv", "node_modules"];
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -17,21 +20,25 @@ pub(super) struct Found {
     pub(super) image_layouts: Vec<PathBuf>,
     pub(super) snapshots: Vec<PathBuf>,
     pub(super) dumps: Vec<Dump>,
+    /// Files in a dump that are named as YAML or JSON, and hold something else than objects.
+    pub(super) other_documents: Vec<PathBuf>,
     pub(super) others: Vec<PathBuf>,
 }
 
 pub(super) fn folder(root: &Path) -> Result<Found, Error> {
     let mut found = Found::default();
-    let mut dump_folder = PathBuf::new();
     let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         let entry = match entry {
             Ok(entry) => entry,
             // A link back up the tree leads only to files that we read anyway.
             Err(error) if error.loop_ancestor().is_some() => continue,
+            // Emacs's lock is a link to nowhere.
+            Err(error) if error.path().is_some_and(is_litter) => continue,
             Err(error) => {
                 let path = error.path().unwrap_or(root);
-                if path.is_symlink() && !path.exists() && !is_manifest(path) {
+                let is_in_dump = found.dumps.last().is_some_and(|dump| dump.has(path));
+                if path.is_symlink() && !path.exists() && (is_in_dump || !is_manifest(path)) {
                     found.others.push(path.into());
                     continue;
                 }
@@ -41,22 +48,26 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
         };
         let path = entry.path().to_owned();
         if entry.file_type().is_dir() {
-            if path.join("oci-layout").is_file() {
+            if entry.depth() > 0 && is_tools_folder(&path) {
+                entries.skip_current_dir();
+            } else if path.join("oci-layout").is_file() {
                 found.image_layouts.push(path);
                 entries.skip_current_dir();
             } else if snapshot::is_snapshot(&path) {
                 found.snapshots.push(path);
             } else if let Some(dump) = Dump::at(&path) {
                 found.dumps.push(dump);
-                dump_folder = path;
-            } else if entry.depth() > 0 && TOOL_FOLDERS.iter().any(|name| entry.file_name() == *name) {
-                entries.skip_current_dir();
             }
-        } else if found.snapshots.last().is_some_and(|folder| snapshot::owns(folder, &path)) {
+        } else if is_litter(&path) || found.snapshots.last().is_some_and(|folder| snapshot::owns(folder, &path)) {
             continue;
-        } else if let Some(dump) = found.dumps.last().filter(|_| path.starts_with(&dump_folder)) {
-            found.manifests.extend((is_manifest(&path) && dump.holds_objects(&dump_folder, &path)).then_some(path));
-        } else if entry.file_type().is_file() && is_manifest(&path) {
+        } else if let Some(dump) = found.dumps.last().filter(|dump| dump.has(&path)) {
+            match dump.use_of(&path) {
+                _ if !entry.file_type().is_file() || !is_manifest(&path) => {}
+                Use::Objects => found.manifests.push(path),
+                Use::Other => found.other_documents.push(path),
+                Use::LeftOut => {}
+            }
+        } else if entry.file_type().is_file() && (is_manifest(&path) || is_encrypted_manifest(&path)) {
             found.manifests.push(path);
         } else {
             found.others.push(path);
@@ -65,9 +76,28 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
     Ok(found)
 }
 
-/// Hidden entries are not, and nor are a mounted volume's own.
+/// Our own is the draft of a `snapshot` or `fix --out` that is under way, or was killed.
+fn is_tools_folder(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    TOOL_FOLDERS.contains(&&*name) || name.starts_with(".kube-rehearse-")
+}
+
+/// Whether an editor or a file manager left it: a lock, a swap file, a backup, or a folder's settings.
+pub(crate) fn is_litter(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_swap = name.starts_with('.') && [".swp", ".swo", ".swn", ".swx"].iter().any(|it| name.ends_with(it));
+    // macOS writes `._name` beside each file in an archive, to hold its attributes.
+    [".#", "._", ".~", "~$"].iter().any(|start| name.starts_with(start))
+        || (name.starts_with('#') && name.ends_with('#'))
+        || name.ends_with('~')
+        || is_swap
+        || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&&*name)
+}
+
+/// Hidden entries are not, and nor are an editor's or a mounted volume's own.
 pub(in crate::sources) fn is_shown(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b"."))
+    !is_litter(path)
+        && path.file_name().is_some_and(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Every shown file under a folder, in order. Any other path stands for itself.
@@ -83,9 +113,16 @@ pub(in crate::sources) fn files_under(path: &Path) -> Result<Vec<PathBuf>, Error
         .collect()
 }
 
-fn is_manifest(path: &Path) -> bool {
+pub(super) fn is_manifest(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let extension = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension);
-    // macOS writes `._name` beside each file in an archive, to hold its attributes.
-    !name.starts_with("._") && extension.is_some_and(|extension| EXTENSIONS.contains(&extension))
+    extension.is_some_and(|extension| EXTENSIONS.contains(&extension)) || kustomize::is_named_as_one(path)
+}
+
+/// Such as `app.yaml.gpg`, unless `app.yaml` is beside it.
+fn is_encrypted_manifest(path: &Path) -> bool {
+    let decrypted = path.with_extension("");
+    path.extension().is_some_and(|extension| ENCRYPTED_EXTENSIONS.iter().any(|it| extension == *it))
+        && is_manifest(&decrypted)
+        && !decrypted.exists()
 }

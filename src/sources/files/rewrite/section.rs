@@ -12,11 +12,13 @@ use super::source::Source;
 use super::tree::{self, Node};
 use crate::error::Error;
 use crate::model::json::Value;
-use crate::sources::files::piece::{Format, Piece, Role, count_lines};
+use crate::sources::files::piece::{Format, Piece, count_lines};
+use crate::sources::files::tool_output::{self, Line};
 use crate::sources::files::{syntax, yaml};
 
 pub(super) const WOULD_CHANGE_MORE: &str =
     "this cannot be edited in place without changing what the text around it means; make the change by hand";
+const INTERRUPTED: &str = "a tool's message is in the middle of this document, so it cannot be edited; remove the line";
 const LONE_RETURN: &str = "lines that end in a carriage return alone cannot be edited; save the file with LF or CRLF";
 
 /// One document, unless `...` parts it from another.
@@ -32,23 +34,39 @@ pub(super) struct Section {
 pub(super) fn read(name: &str, format: Format, text: &str) -> Result<Vec<Section>, Error> {
     let (file, source): (Arc<str>, _) = (name.into(), Source(text));
     let (mut line, mut counted) = (1, 0);
-    let ranges = if format == Format::Json { json_ranges(source) } else { yaml_ranges(text) };
+    let ranges = if format == Format::Json { json_ranges(source) } else { yaml_ranges(name, text)? };
     let sections = ranges.into_iter().map(|range| {
         line += count_lines(source.get(counted..range.start).as_bytes());
         counted = range.start;
-        let piece = Piece { file: file.clone(), format, role: Role::Document, line, cut: None, text: Vec::new() };
+        let piece = Piece { line, ..Piece::blank(file.clone(), format) };
         Section::new(piece, source.get(range.clone()), range)
     });
     sections.collect()
 }
 
-fn yaml_ranges(text: &str) -> Vec<Range<usize>> {
+/// What a tool printed around the documents is in no range, so it stays as it is.
+fn yaml_ranges(name: &str, text: &str) -> Result<Vec<Range<usize>>, Error> {
     let (mut ranges, mut start, mut at) = (Vec::new(), 0, 0);
-    for whole in text.split_inclusive('\n') {
+    let mut output = tool_output::Reader::default();
+    // Whether this document has begun, and the line of a message that has come since.
+    let (mut has_begun, mut interruption) = (false, None);
+    for (whole, number) in text.split_inclusive('\n').zip(1..) {
         let line = whole.trim_start_matches('\u{feff}');
         let is_marker =
             line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
-        let skipped = if line.starts_with("%YAML") { whole.len() } else { whole.len() - line.len() };
+        let is_directive = line.starts_with("%YAML");
+        let kind = output.read(if is_directive { b"\n" } else { line.as_bytes() });
+        if is_marker || matches!(kind, Line::Frame | Line::Example) {
+            (has_begun, interruption) = (false, None);
+        } else if kind != Line::Content && has_begun {
+            interruption = Some(number);
+        } else if kind == Line::Content && !tool_output::is_blank_or_comment(line.as_bytes()) {
+            if let Some(line) = interruption {
+                return Err(Error::at_line(name, line, INTERRUPTED));
+            }
+            has_begun = true;
+        }
+        let skipped = if is_directive || kind != Line::Content { whole.len() } else { whole.len() - line.len() };
         if is_marker || skipped > 0 {
             ranges.push(start..at);
             start = at + skipped;
@@ -56,7 +74,7 @@ fn yaml_ranges(text: &str) -> Vec<Range<usize>> {
         at += whole.len();
     }
     ranges.push(start..at);
-    ranges
+    Ok(ranges)
 }
 
 fn json_ranges(source: Source<'_>) -> Vec<Range<usize>> {
@@ -68,6 +86,9 @@ fn json_ranges(source: Source<'_>) -> Vec<Range<usize>> {
             return ranges;
         } else if rest.starts_with(['-', '#']) {
             at = source.find(at, |next| matches!(next, '\n' | '{'));
+            continue;
+        } else if tool_output::beside_json(source.get(at..source.next_line(at)).as_bytes()).is_some() {
+            at = source.next_line(at);
             continue;
         }
         let first = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next();

@@ -1,0 +1,88 @@
+//! Names the input that no rehearsal can judge, so that a check never passes on it.
+
+mod definitions;
+mod differences;
+mod renderers;
+mod rendering;
+mod workloads;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::change::Change;
+use crate::model::custom_workload;
+use crate::model::finding::{Code, Evidence, Finding, Stage};
+use crate::model::object::{Key, Object, Origin};
+use crate::model::report::{Gap, GapCode};
+use crate::model::workload::Kind;
+use crate::model::world::World;
+use crate::sources::inventory::Redefined;
+use crate::sources::left_out::LeftOut;
+
+/// All that a check has read.
+pub(super) struct Inputs<'a> {
+    pub(super) world: &'a World,
+    pub(super) redefined: &'a Redefined,
+    pub(super) change: &'a Change,
+    pub(super) deleted: &'a [Arc<Object>],
+    pub(super) of_cluster: &'a LeftOut,
+    pub(super) of_apply: &'a LeftOut,
+    pub(super) of_delete: &'a LeftOut,
+    /// The report is on this one alone.
+    pub(super) namespace: Option<&'a str>,
+}
+
+/// The unknowns, and what else was left out and can hide no failure.
+pub(super) fn judge(inputs: &Inputs<'_>) -> (Vec<Finding>, Vec<Gap>) {
+    let mut findings = Vec::new();
+    for left_out in [inputs.of_cluster, inputs.of_apply, inputs.of_delete] {
+        findings.extend(unread(left_out));
+    }
+    findings.extend(rendering::findings(inputs));
+    // Any of those says why there are no workloads, and says it better.
+    if findings.is_empty() {
+        findings.extend(workloads::finding(inputs));
+    }
+    let (defined_twice, replaced) = definitions::judge(inputs);
+    findings.extend(defined_twice);
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert(finding.fingerprint.clone()));
+
+    let is_named =
+        |origin: &Origin| findings.iter().flat_map(|it| &it.evidence).any(|it| it.origin.as_ref() == Some(origin));
+    let patches = inputs.of_cluster.patches.iter().filter(|patch| !is_named(&patch.origin)).map(ToString::to_string);
+    let kustomizations =
+        [inputs.of_cluster, inputs.of_apply, inputs.of_delete].into_iter().flat_map(|it| &it.kustomizations);
+    let components = kustomizations.filter(|it| it.is_component()).map(|it| it.origin.file.to_string());
+    let gaps = [
+        Gap::listing(GapCode::Kustomizations, "Kustomize components and their patches", components),
+        Gap::listing(GapCode::PartialObjects, "workloads with no containers or no image, taken for patches", patches),
+        Gap::listing(
+            GapCode::Redefined,
+            "definitions that a later one replaces, and that differ in nothing that is simulated",
+            replaced,
+        ),
+    ];
+    (findings, gaps.into_iter().flatten().collect())
+}
+
+/// Why some input that gave no objects gave none, if it held something that might have.
+pub(super) fn cause_of_nothing(left_out: &LeftOut) -> Option<String> {
+    let finding = unread(left_out).chain(rendering::of_files(left_out, &[])).next()?;
+    Some(format!("{}: {}; {}", finding.origin()?, finding.message, finding.fix.as_ref()?.summary))
+}
+
+fn unread(left_out: &LeftOut) -> impl Iterator<Item = Finding> {
+    left_out.unread.iter().map(|it| on_file(Code::InputUnread, &it.origin, it.cause.message()).fixed_by(it.cause.fix()))
+}
+
+fn on_file(code: Code, origin: &Origin, message: String) -> Finding {
+    let file = Key::built_in("File", "", &origin.file);
+    let fact = if code == Code::InputUnread { format!("file:{}", origin.file) } else { format!("rendering:{file}") };
+    let evidence = vec![Evidence { object: file.clone(), pointer: String::new(), origin: Some(origin.clone()) }];
+    Finding { evidence, ..Finding::unknown(code, Stage::Input, &file, fact, message) }
+}
+
+fn is_workload(object: &Object) -> bool {
+    Kind::of(&object.key).is_some() || !custom_workload::templates(object).is_empty()
+}

@@ -1,0 +1,135 @@
+//! The resources from which a controller renders other objects, and the signs that the input holds what it rendered.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+
+use super::is_workload;
+use crate::model::data;
+use crate::model::json::Value;
+use crate::model::object::{Key, Object};
+use crate::model::provider::mark;
+use crate::sources::files::Files;
+
+/// Helm writes the first, and charts by convention the others.
+const RELEASE_MARKS: [&str; 3] = ["meta.helm.sh/release-name", "app.kubernetes.io/instance", "release"];
+const CHART_MARKS: [&str; 2] = ["helm.sh/chart", "chart"];
+
+#[derive(Deserialize)]
+struct Table {
+    renderers: Vec<Renderer>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Renderer {
+    group: String,
+    kind: String,
+    marks: Vec<String>,
+    release: Vec<String>,
+    target: Vec<String>,
+    sources: Vec<String>,
+    changes: Vec<String>,
+    pub(super) render: String,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/renderers.toml")));
+
+pub(super) fn of(key: &Key) -> Option<&'static Renderer> {
+    TABLE.renderers.iter().find(|it| *it.group == *key.group && *it.kind == *key.kind)
+}
+
+/// What the labels and annotations of an input's objects say about where they came from.
+pub(super) struct Rendered<'a> {
+    /// The namespaces of the objects that have each mark with each value.
+    marks: HashMap<(&'static str, String), BTreeSet<&'a str>>,
+    /// The files of workloads that name no namespace.
+    unplaced: BTreeSet<&'a str>,
+}
+
+impl<'a> Rendered<'a> {
+    pub(super) fn among(objects: &[&'a Arc<Object>]) -> Self {
+        let own_marks = TABLE.renderers.iter().flat_map(|it| &it.marks).map(String::as_str);
+        let keys = Vec::from_iter(own_marks.chain(RELEASE_MARKS).chain(CHART_MARKS));
+        let mut rendered = Self { marks: HashMap::new(), unplaced: BTreeSet::new() };
+        // A Namespace is given a release's marks by hand, for Helm to adopt it.
+        for object in objects.iter().filter(|it| !it.key.is("Namespace")) {
+            let metadata = object.field("metadata");
+            let is_workload = is_workload(object);
+            if is_workload && metadata["namespace"].text().is_empty() {
+                rendered.unplaced.extend(object.origin.as_ref().map(|origin| &*origin.file));
+            }
+            // People give a release's labels to the ConfigMap with its values, too.
+            let is_by_helm =
+                ["app.kubernetes.io/managed-by", "heritage"].iter().any(|key| mark(&metadata, key) == Some("Helm"));
+            for &key in &keys {
+                let is_conventional = RELEASE_MARKS[1..].contains(&key) || key == "chart";
+                if let Some(value) = mark(&metadata, key).filter(|_| is_workload || is_by_helm || !is_conventional) {
+                    // Argo CD's tracking id is `application:group/kind:namespace/name`.
+                    let name = value.split(':').next().unwrap_or(value);
+                    rendered.marks.entry((key, name.into())).or_default().insert(&object.key.namespace);
+                }
+            }
+        }
+        rendered
+    }
+
+    /// `helm template` leaves objects in `default` unless it is told otherwise.
+    fn has(&self, key: &'static str, value: &str, target: Option<&str>) -> bool {
+        let Some(namespaces) = self.marks.get(&(key, value.into())) else { return false };
+        target.is_none_or(|target| [target, "default", ""].iter().any(|it| namespaces.contains(it)))
+    }
+
+    /// The label is the chart's name and version.
+    pub(super) fn has_chart(&self, name: &str) -> bool {
+        let is_version = |rest: &str| rest.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
+        let is_of_it =
+            |label: &str| label.strip_prefix(name).and_then(|it| it.strip_prefix('-')).is_some_and(is_version);
+        self.marks.keys().any(|(key, label)| CHART_MARKS.contains(key) && is_of_it(label))
+    }
+}
+
+impl Renderer {
+    /// The namespace that `resource` installs into, if it says.
+    pub(super) fn target<'a>(&self, resource: &'a Value) -> Option<&'a str> {
+        self.target.iter().find_map(|pointer| resource.pointer(pointer)?.as_str().filter(|it| !it.is_empty()))
+    }
+
+    pub(super) fn has_output_in(&'static self, resource: &Value, rendered: &Rendered<'_>, files: &Files) -> bool {
+        self.has_marked(resource, rendered) || self.has_plain_sources(resource, rendered, files)
+    }
+
+    fn has_marked(&'static self, resource: &Value, rendered: &Rendered<'_>) -> bool {
+        let (name, namespace) = (resource["metadata"]["name"].text(), resource["metadata"]["namespace"].text());
+        let target = self.target(resource);
+        // Outside its own namespace Argo CD puts that before the name, and Flux does so with the target.
+        let own_names = [name.to_owned(), format!("{namespace}_{name}")];
+        let mut releases =
+            Vec::from_iter(self.release.iter().filter_map(|it| Some(resource.pointer(it)?.as_str()?.to_owned())));
+        if !self.release.is_empty() {
+            releases.extend([name.to_owned(), format!("{}-{name}", target.unwrap_or_default())]);
+        }
+        self.marks.iter().any(|key| own_names.iter().any(|name| rendered.has(key, name, target)))
+            || RELEASE_MARKS.iter().any(|key| releases.iter().any(|name| rendered.has(key, name, target)))
+    }
+
+    /// Whether it applies folders of the input as they are. A kustomization or chart in one is judged by itself.
+    fn has_plain_sources(&self, resource: &Value, rendered: &Rendered<'_>, files: &Files) -> bool {
+        let described = self.sources.iter().filter_map(|pointer| resource.pointer(pointer));
+        let sources = described.flat_map(|it| if it.is_array() { it.items() } else { std::slice::from_ref(it) });
+        let sources = Vec::from_iter(sources);
+        let moves_workloads = |folder: &Path| {
+            let is_inside = |file: &&str| Path::new(file).canonicalize().is_ok_and(|file| file.starts_with(folder));
+            self.target(resource).is_some_and(|it| it != "default") && rendered.unplaced.iter().any(is_inside)
+        };
+        let is_plain = |source: &&Value| {
+            let is_set =
+                |field: &String| source[field].present().is_some_and(|it| !it.as_array().is_some_and(Vec::is_empty));
+            !self.changes.iter().any(is_set)
+                && files.folder_at(source["path"].text()).is_some_and(|it| !moves_workloads(it))
+        };
+        !sources.is_empty() && sources.iter().all(is_plain)
+    }
+}

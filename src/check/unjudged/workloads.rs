@@ -1,0 +1,59 @@
+//! An input with no workloads, where its other objects show that there should be some.
+
+use super::{Inputs, differences, is_workload, renderers};
+use crate::model::finding::{Code, Evidence, Finding, Stage};
+use crate::model::node_facts;
+use crate::model::object::{Key, Object};
+use crate::model::objects::Objects;
+use crate::model::plural::listed;
+use crate::model::workload;
+
+const MOST_NAMED: usize = 3;
+
+pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
+    let Inputs { world, change, .. } = inputs;
+    let objects = &*world.objects;
+    let has_workloads = || {
+        workload::definitions(objects).next().is_some()
+            || objects.custom().chain(&change.apply).any(|it| is_workload(it))
+    };
+    let is_about_hosts = !change.drains() && !change.has_manifests();
+    if world.is_listed || !world.pods.is_empty() || is_about_hosts || has_workloads() {
+        return None;
+    }
+    let patches = inputs.of_cluster.patches.iter().map(|patch| Evidence {
+        object: patch.key.clone(),
+        pointer: "/spec".into(),
+        origin: Some(patch.origin.clone()),
+    });
+    // A webhook's Service is a part of that policy.
+    let backends = differences::backends(objects);
+    let others =
+        objects.all().chain(&change.apply).filter(|it| implies_pods(it, objects) && !backends.contains(&it.key));
+    let evidence = Vec::from_iter(patches.chain(others.map(|it| Evidence::at(it, "/kind"))));
+    let signs = listed(evidence.iter().map(|it| &it.object), MOST_NAMED);
+    let message = match (&inputs.of_cluster.patches[..], &evidence[..]) {
+        (_, []) => return None,
+        ([], _) => format!("the input has no workloads or pods, though it has {signs}"),
+        _ => format!(
+            "the input's only workloads have no containers or no image, so they were taken for patches: {signs}"
+        ),
+    };
+    let finding = Finding::unknown(Code::NoWorkloads, Stage::Input, &Key::cluster(), "workloads".into(), message)
+        .fixed_by("add the workloads' rendered manifests, or take a `kube-rehearse snapshot` of the cluster");
+    Some(Finding { evidence, ..finding })
+}
+
+fn implies_pods(object: &Object, objects: &Objects) -> bool {
+    match (&*object.key.group, &*object.key.kind) {
+        ("", "PodDisruptionBudget") => object.field("spec")["selector"].is_object(),
+        ("", "ControllerRevision")
+        | ("autoscaling", "HorizontalPodAutoscaler")
+        | ("autoscaling.k8s.io", "VerticalPodAutoscaler")
+        | ("keda.sh", "ScaledObject") => true,
+        ("", "Service") => object.field("spec")["selector"].entries().next().is_some(),
+        // Beside node facts, it is there for a check of the hosts.
+        ("", "Node") => objects.of_group(node_facts::GROUP, node_facts::KIND).next().is_none(),
+        _ => renderers::of(&object.key).is_some() && object.from_server,
+    }
+}

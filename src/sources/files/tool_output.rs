@@ -1,0 +1,203 @@
+//! Tells manifests from what kubectl and Helm print around them: log lines, warnings, errors, and the header, values
+//! and notes of `helm install --dry-run` and `helm get all`.
+
+use std::sync::LazyLock;
+
+use regex::bytes::RegexSet;
+
+use super::text::BOM;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Line {
+    Content,
+    /// A log line or a warning, which may interrupt a document.
+    Message,
+    Error,
+    /// An error, unless it is one key among others in a document that is no object.
+    PossibleError,
+    /// A part of Helm's output that is no manifest. It ends the document above it.
+    Frame,
+    /// The first line of an object that a chart's notes show as an example.
+    Example,
+}
+
+/// No YAML has such lines.
+const MESSAGES: &str = r#"(?x-u)^(
+    [IWEF]\d{4}\ \d\d:\d\d:\d\d\.\d+\ +\d+\s
+    | \w+\.go:\d+:\s
+    | (time=\S+\ )?level=\w+\s
+    | \d{4}/\d\d/\d\d\ \d\d:\d\d:\d\d\s
+    | No\ resources\ found | Flag\ --\S+\ has\ been\ deprecated | To\ learn\ more,\ consult\s
+    | Release\ "\S+"\ (has\ been\ upgraded|does\ not\ exist)
+    | Hang\ tight\ while | \.\.\.Successfully\ got\ an\ update | Update\ Complete\. | Getting\ updates\ for\ unmanaged
+    | Saving\ \d+\ charts | Downloading\ \S+\ from\ repo | Deleting\ outdated\ charts
+)"#;
+const ERRORS: &str = r"(?x-u)^(
+    Error\ from\ server | Error\ in\ configuration | Error:\ (INSTALLATION|UPGRADE)\ FAILED
+    | The\ connection\ to\ the\ server\s | Unable\ to\ connect\ to\ the\ server
+    | -?(/\S+/)?(ba|da|z)?sh:\ .*not\ found
+)";
+/// These could be the keys of a mapping too.
+const KEYED_MESSAGES: &str = r"(?-u)^(Warning|WARNING|warning|Pulled|Digest|NAME): +[^\s|>&]";
+const KEYED_ERRORS: &str = r#"(?-u)^(error|Error|ERROR): +[^\s|>&'"]"#;
+
+/// How nearly every line of a manifest starts, which spares it the patterns.
+const USUAL_STARTS: [&str; 6] = ["apiVersion:", "kind:", "metadata:", "spec:", "status:", "data:"];
+
+/// What a line is if it is a message or an error. `may_be_key` is set inside a document of some other tool's.
+fn printed(line: &[u8], may_be_key: bool) -> Option<Line> {
+    static PATTERNS: LazyLock<RegexSet> =
+        LazyLock::new(|| RegexSet::new([MESSAGES, ERRORS, KEYED_MESSAGES, KEYED_ERRORS]).unwrap_or_default());
+    let is_usual =
+        matches!(line, [] | [b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'{' | b'[', ..] | [b'-', b' ' | b'-', ..]);
+    if is_usual || starts_with_any(line, &USUAL_STARTS) || !line.contains(&b' ') {
+        return None;
+    }
+    match PATTERNS.matches(line).iter().next()? {
+        0 => Some(Line::Message),
+        1 => Some(Line::Error),
+        _ if may_be_key => None,
+        2 => Some(Line::Message),
+        _ => Some(Line::PossibleError),
+    }
+}
+
+/// What a line above or between JSON documents is, if it is a message or an error.
+pub(super) fn beside_json(line: &[u8]) -> Option<Line> {
+    printed(line.strip_prefix(BOM).unwrap_or(line), false)
+}
+
+/// Follows a YAML stream line by line.
+#[derive(Default)]
+pub(super) struct Reader {
+    part: Part,
+    document: Seen,
+    /// An object or a release's header has gone by, so `NOTES:` is Helm's.
+    expects_notes: bool,
+    follows_name: bool,
+    namespace: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Part {
+    #[default]
+    Manifests,
+    Header,
+    Values,
+    Notes(Notes),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Notes {
+    Prose,
+    /// The last line of prose leads up to something, as one that ends in a colon does.
+    LeadIn,
+    Examples,
+}
+
+/// What the lines of a document have shown it to be so far.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Seen {
+    #[default]
+    Nothing,
+    Object,
+    Other,
+}
+
+impl Reader {
+    /// That of the release whose manifests these are.
+    pub(super) fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
+    /// `line` has no byte order mark.
+    pub(super) fn read(&mut self, line: &[u8]) -> Line {
+        if self.part == Part::Manifests && line.first() == Some(&b' ') {
+            return Line::Content;
+        }
+        let follows_name = std::mem::replace(&mut self.follows_name, line.starts_with(b"NAME: "));
+        if line.starts_with(b"LAST DEPLOYED: ") || (follows_name && line.starts_with(b"NAMESPACE: ")) {
+            (self.part, self.expects_notes) = (Part::Header, true);
+        }
+        let heading = line.trim_ascii_end();
+        match self.part {
+            Part::Notes(notes) => self.in_notes(notes, line),
+            _ if heading == b"NOTES:" && self.expects_notes && self.document != Seen::Other => {
+                self.namespace = None;
+                self.enter(Part::Notes(Notes::Prose))
+            }
+            _ if matches!(heading, b"HOOKS:" | b"MANIFEST:") && self.document != Seen::Other => {
+                self.enter(Part::Manifests)
+            }
+            Part::Manifests => self.in_manifests(line),
+            _ if line.starts_with(b"---") => self.resume(line),
+            Part::Header if starts_object(line) => self.resume(line),
+            Part::Header if heading.ends_with(b" VALUES:") => self.enter(Part::Values),
+            Part::Header => {
+                if let Some(name) = heading.strip_prefix(b"NAMESPACE: ") {
+                    self.namespace = Some(String::from_utf8_lossy(name.trim_ascii()).into());
+                }
+                self.document = Seen::Nothing;
+                error_or_frame(line)
+            }
+            Part::Values => error_or_frame(line),
+        }
+    }
+
+    fn enter(&mut self, part: Part) -> Line {
+        (self.part, self.document) = (part, Seen::Nothing);
+        Line::Frame
+    }
+
+    fn resume(&mut self, line: &[u8]) -> Line {
+        self.part = Part::Manifests;
+        self.in_manifests(line)
+    }
+
+    fn in_manifests(&mut self, line: &[u8]) -> Line {
+        if let Some(printed) = printed(line, self.document == Seen::Other) {
+            return printed;
+        }
+        if starts_object(line) {
+            (self.document, self.expects_notes) = (Seen::Object, true);
+        } else if line.starts_with(b"---") {
+            self.document = Seen::Nothing;
+        } else if self.document == Seen::Nothing && !is_blank_or_comment(line) {
+            self.document = Seen::Other;
+        }
+        Line::Content
+    }
+
+    /// Nothing marks the end of notes, and a script may have put more manifests after them.
+    fn in_notes(&mut self, notes: Notes, line: &[u8]) -> Line {
+        if line.starts_with(b"# Source: ") || (notes == Notes::Prose && starts_object(line)) {
+            return self.resume(line);
+        }
+        if starts_object(line) {
+            self.part = Part::Notes(Notes::Examples);
+            return if line.starts_with(b"kind:") { Line::Frame } else { Line::Example };
+        }
+        if notes != Notes::Examples && !is_blank_or_comment(line) && !line.starts_with(b"---") {
+            let prose = line.trim_ascii();
+            let leads_in = prose.ends_with(b":") || prose.starts_with(b"```") || prose.windows(2).any(|it| it == b"<<");
+            self.part = Part::Notes(if leads_in { Notes::LeadIn } else { Notes::Prose });
+        }
+        error_or_frame(line)
+    }
+}
+
+fn error_or_frame(line: &[u8]) -> Line {
+    if printed(line, true) == Some(Line::Error) { Line::Error } else { Line::Frame }
+}
+
+fn starts_object(line: &[u8]) -> bool {
+    starts_with_any(line, &["apiVersion:", "kind:", "{\"apiVersion\"", "{\"kind\""])
+}
+
+fn starts_with_any(line: &[u8], starts: &[&str]) -> bool {
+    starts.iter().any(|start| line.starts_with(start.as_bytes()))
+}
+
+pub(super) fn is_blank_or_comment(line: &[u8]) -> bool {
+    matches!(line.trim_ascii_start(), [] | [b'#', ..])
+}
