@@ -9,7 +9,7 @@ inputs:
     default: ""
 outputs:
   exit-code:
-    description: 0 if nothing breaks, 1 if something does, 2 for bad input, 3 if a fate is unknown
+    description: 0 if nothing breaks, 1 if something does, 2 for bad input, 3 if something could not be read or judged
     value: ${{ steps.check.outputs.exit-code }}
   markdown:
     description: The path of the report, sized for a pull-request comment

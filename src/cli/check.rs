@@ -16,7 +16,7 @@ use crate::sources::baseline;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Exit with 1 on these outcomes as well as on breaks
+    /// Exit with 1 on these outcomes as well as on breaks; advice includes at-risk
     #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Outcome::ALL.iter().map(|outcome| outcome.name())))]
     fail_on: Vec<String>,

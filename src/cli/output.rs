@@ -16,7 +16,7 @@ pub(super) struct ReportOutput {
     #[arg(short = 'o', long = "output", value_enum)]
     pub(super) format: Option<ReportFormat>,
 
-    /// Fold nothing in the text report: show advice, and every object and gap. In Markdown, show advice
+    /// Fold nothing in the text report: show risks in full, advice, and every object and gap. In Markdown, show the first two
     #[arg(long)]
     pub(super) all: bool,
 }
