@@ -3,6 +3,7 @@
 use crate::error::Error;
 use crate::model::plural::counted;
 use crate::model::workload;
+use crate::rehearse;
 use crate::sources::access::Access;
 use crate::sources::cluster::Cluster;
 use crate::sources::detect::{self, Stated};
@@ -26,7 +27,7 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
     let unreadable_helm_releases = inventory.unreadable_releases.clone();
     let mut world = detect::world(inventory, Stated::default())?.world;
     let workloads = workload::workloads(&world);
-    let is_incomplete = world.unlisted.iter().any(|unlisted| unlisted.is_needed(world.consults_rbac(), true));
+    let is_incomplete = rehearse::lacks_a_needed_list(&world);
     let read_nothing = is_incomplete && workloads.is_empty();
     if let Some(first) = world.unlisted.first().filter(|_| read_nothing && recording.replaces_another()) {
         return Err(Error::source_failed(format!(

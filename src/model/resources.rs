@@ -17,24 +17,12 @@ pub(crate) struct Resource {
     pub(crate) kind: String,
     pub(crate) name: String,
     pub(crate) groups: Vec<String>,
-    pub(crate) needed: Needed,
     #[serde(default)]
     pub(crate) always_served: bool,
     /// It is listed only where the server prefers an alpha version of it.
     #[serde(default)]
     pub(crate) only_alpha: bool,
     pub(crate) labels: Option<String>,
-    #[serde(default)]
-    pub(crate) stored: Vec<String>,
-}
-
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Needed {
-    Always,
-    Psp,
-    Drain,
-    Never,
 }
 
 impl Resource {
@@ -70,21 +58,6 @@ pub(crate) enum Failure {
 impl Unlisted {
     pub(crate) fn known(&self) -> Option<&'static Resource> {
         all().iter().find(|known| known.name == self.resource)
-    }
-
-    pub(crate) fn needed(&self) -> Needed {
-        let known = all().iter().find(|known| known.name == self.resource);
-        known.filter(|_| self.cause != Failure::NotSaved).map_or(Needed::Never, |known| known.needed)
-    }
-
-    /// `psp` says whether PodSecurityPolicy admission is on.
-    pub(crate) fn is_needed(&self, psp: bool, drains: bool) -> bool {
-        match self.needed() {
-            Needed::Always => true,
-            Needed::Psp => psp,
-            Needed::Drain => drains,
-            Needed::Never => false,
-        }
     }
 
     fn permission(&self) -> String {

@@ -53,7 +53,7 @@ use self::steps::{Course, Tally};
 use self::subject::Subject;
 use crate::change::Change;
 use crate::error::Error;
-use crate::model::finding::{Finding, Outcome};
+use crate::model::finding::{Code, Finding, Outcome};
 use crate::model::host::Host;
 use crate::model::image::WantedImages;
 use crate::model::memory;
@@ -90,6 +90,15 @@ pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Re
         rehearsal.findings.sort_by_key(|finding| finding.outcome);
     }
     Ok(rehearsal)
+}
+
+/// Whether a failed list would leave the verdict on the next upgrade incomplete.
+pub(crate) fn lacks_a_needed_list(world: &World) -> bool {
+    if world.unlisted.iter().all(|unlisted| unlisted.known().is_none()) {
+        return false;
+    }
+    let upgrade = Change { to: Some(world.version.next()), now: world.now, ..Change::default() };
+    run(world, &upgrade, None).map_or(true, |it| it.findings.iter().any(|finding| finding.code == Code::ListFailed))
 }
 
 fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {

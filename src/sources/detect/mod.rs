@@ -18,9 +18,13 @@ use crate::model::openshift::ADMITTED_BY;
 use crate::model::pod;
 use crate::model::releases::RELEASES;
 use crate::model::report::{Gap, GapCode, Source};
-use crate::model::resources::{Needed, Unlisted};
+use crate::model::resources::{Failure, Unlisted};
 use crate::model::version::Version;
 use crate::model::world::{Plugins, World};
+
+/// The policies, and what says who may use them.
+const DECIDE_PSP: [&str; 6] =
+    ["podsecuritypolicies", "serviceaccounts", "roles", "rolebindings", "clusterroles", "clusterrolebindings"];
 
 /// What the user has told us, in place of what we would detect.
 #[derive(Clone, Copy, Debug, Default)]
@@ -151,7 +155,7 @@ fn plugins(
     let psp = known.map_or_else(|| distro::runs_psp_by_default(distro, version), |(on, _)| on);
     let has = |kinds: &[&str]| kinds.iter().any(|kind| objects.count(kind) > 0);
     let has_policies = has(&["PodSecurityPolicy"]);
-    let decides_psp = |it: &Unlisted| it.resource == "podsecuritypolicies" || it.needed() == Needed::Psp;
+    let decides_psp = |it: &Unlisted| it.cause != Failure::NotSaved && DECIDE_PSP.contains(&it.resource.as_str());
     let plugins = Plugins {
         psp,
         psp_unseen: match inventory.is_listed {
