@@ -56,6 +56,10 @@ pub(crate) fn faults(kind: &str, object: &Value) -> Vec<Fault> {
     found
 }
 
+pub(super) fn is_loose(text: &str) -> bool {
+    fault(text.trim()).is_some()
+}
+
 /// `None` too for what is no address at all, which no release accepts.
 fn fault(text: &str) -> Option<(&'static str, String)> {
     let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
@@ -92,6 +96,20 @@ fn fault(text: &str) -> Option<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::json::json;
+    use crate::model::redact::redact;
+
+    #[test]
+    fn a_snapshot_keeps_each_loose_address() {
+        // No snapshot lists EndpointSlices.
+        for (kind, path) in FIELDS.iter().filter(|(kind, _)| *kind != "EndpointSlice") {
+            let wrap = |inner: Value, step: &str| if step == "*" { json!([inner]) } else { json!({step: inner}) };
+            let mut object = path.rsplit('.').fold(json!("010.0.0.1"), wrap);
+            object["kind"] = (*kind).into();
+            redact(&mut object);
+            assert_eq!(faults(kind, &object).len(), 1, "{kind} {path}");
+        }
+    }
 
     #[test]
     fn each_fault_comes_with_what_was_meant() {

@@ -49,6 +49,7 @@ pub(super) enum Treatment {
     Keep,
     Hash,
     Certificates,
+    LooseAddress,
     StatusMessage,
     Annotations,
 }

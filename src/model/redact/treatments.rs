@@ -13,13 +13,14 @@ use super::{Purpose, REDACTED, hide, is_marker};
 use crate::model::json::Value;
 use crate::model::openshift::OPERATOR_PROPERTIES;
 use crate::model::pattern::fits;
-use crate::model::pod_status;
+use crate::model::{address, pod_status};
 
 /// `None` if nothing stays.
 pub(super) fn remainder(treatment: Treatment, text: &str, purpose: Purpose) -> Option<String> {
     match treatment {
         Treatment::Hash if purpose == Purpose::Store => Some(digest(text)),
         Treatment::Certificates => certificates(text),
+        Treatment::LooseAddress if address::is_loose(text) => Some(text.into()),
         Treatment::StatusMessage => pod_status::quotable(text).map(String::from),
         _ => None,
     }

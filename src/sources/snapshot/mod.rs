@@ -178,7 +178,6 @@ fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
 /// Any other file in the folder is the user's, and is read as plain input.
 pub(super) fn owns(folder: &Path, file: &Path) -> bool {
     file == folder.join(INDEX)
-        || file.strip_prefix(folder).is_ok_and(|inside| inside.ancestors().any(disk::is_draft))
         || file.file_stem().is_some_and(|stem| file == objects_file(folder, &stem.to_string_lossy()))
 }
 
