@@ -22,6 +22,11 @@ fn a_planted_value_reaches_no_output() {
     for object in holders("plain", PLANTED) {
         lab.kubectl(&["apply", "-f", "-"], &object.to_string());
     }
+    let share = json!({"spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteMany"],
+        "mountOptions": [format!("password={PLANTED}")],
+        "csi": {"driver": "smb.example", "volumeHandle": PLANTED, "volumeAttributes": {PLANTED: PLANTED}}}});
+    let share = object("v1", "PersistentVolume", "", "share", share);
+    lab.kubectl(&["apply", "--server-side", "-f", "-"], &share.to_string());
     author.write("Chart.yaml", "{apiVersion: v2, name: billing, version: 1.2.3}");
     for (index, object) in holders("charted", "{{ .Values.password }}").iter().enumerate() {
         author.write(&format!("templates/{index}.yaml"), &format!("{object:#}"));
@@ -38,7 +43,7 @@ fn a_planted_value_reaches_no_output() {
     grant(&lab, "rbac-secrets.yaml", "kube-rehearse-helm", "auditor", "secrets");
     grant(&lab, "rbac-secrets.yaml", "kube-rehearse-pull-secrets", "auditor", "secrets");
 
-    let live = ["--as", "auditor", "--use-pull-secrets"];
+    let live = ["--as", "auditor", "--use-pull-secrets", "-vv"];
     let mut runs = vec![[&["snapshot", "saved"], &live[..]].concat()];
     for action in [&["check", "--all"][..], &["check", "-o", "json"], &["explain", "Deployment/plain"]] {
         runs.extend([[action, &live].concat(), [action, &["saved"]].concat()]);

@@ -26,7 +26,7 @@ fn live_and_saved_reports_are_equal() {
         for (arguments, web_breaks) in [(["--to", &next], false), (["--apply", &change], true)] {
             let live = operator.check(&arguments);
             let saved = operator.check_elsewhere(&[&["saved"], &arguments[..]].concat());
-            assert_eq!(format!("{:#}", live.report), format!("{:#}", saved.report), "{version}");
+            assert_eq!(judgement(&live.report), judgement(&saved.report), "{version}");
             live.assert_exit(web_breaks.into());
             saved.assert_exit(live.code);
             assert_eq!(live.report["workloads"], IDLE_WORKLOADS + 3);
@@ -39,6 +39,13 @@ fn live_and_saved_reports_are_equal() {
         };
         assert!(!audit.events(is_later_page).is_empty(), "{version}: no list needed a second page");
     }
+}
+
+/// The report, less what it says of where and when it was made.
+fn judgement(report: &Value) -> String {
+    let mut report = report.clone();
+    report.as_object_mut().unwrap().retain(|field, _| field != "source" && field != "time");
+    format!("{report:#}")
 }
 
 fn populate(lab: &Lab) {

@@ -69,11 +69,17 @@ fn it_stops_when_told_to(lab: &Lab, roller: &Roller) {
         roller.take_lines("roll");
         (roll, Pid::from_raw(pid).unwrap())
     };
-    let (mut roll, pid) = begin();
-    kill_process(pid, Signal::INT).unwrap();
-    assert_eq!(roll.wait().unwrap().code(), Some(130));
-    let status = roller.status();
-    assert_eq!((&status["holder"], &status["progress"]["halted"]), (&Value::Null, &json!("interrupted")));
+    // A terminal that closes sends one hang-up, and its shell another.
+    for signals in [&[Signal::INT][..], &[Signal::HUP, Signal::HUP]] {
+        let (mut roll, pid) = begin();
+        for signal in signals {
+            kill_process(pid, *signal).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(5));
+        }
+        assert_eq!(roll.wait().unwrap().code(), Some(130));
+        let status = roller.status();
+        assert_eq!((&status["holder"], &status["progress"]["halted"]), (&Value::Null, &json!("interrupted")));
+    }
 
     let (mut roll, _) = begin();
     roller.run(&["--abort"], 0);
