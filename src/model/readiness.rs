@@ -63,15 +63,19 @@ pub(super) fn of(workloads: &[Workload], world: &World) -> Vec<Option<Arc<Troubl
 
 /// Its controller's word, where the input has none of its pods.
 fn by_status(workload: &Workload) -> Option<Trouble> {
-    let is_daemon_set = workload.id.source.is("DaemonSet");
-    let definition = workload.definition.as_ref().filter(|it| it.mentions("\"observedGeneration\""))?;
-    let status = definition.field("status");
-    let wants_pods = match is_daemon_set {
-        true => status["desiredNumberScheduled"].as_u64() > Some(0),
+    let status = workload.definition.as_ref().filter(|it| it.mentions("\"status\":{\""))?.field("status");
+    let counts = |field: &str| status[field].as_u64() > Some(0);
+    let lacks_pods = match workload.id.source.is("DaemonSet") {
+        true => counts("desiredNumberScheduled") && status["numberReady"] == 0,
         // Other custom resources count their pods in their own ways.
-        false => workload.is_scaled() && workload.controller.is_some(),
+        false if !workload.is_scaled() || workload.controller.is_none() => false,
+        // A count of none is left out, so only a status that a controller wrote says anything.
+        false => {
+            let is_written = counts("unavailableReplicas") || !status["observedGeneration"].is_null();
+            !counts("availableReplicas") && (is_written || status["readyReplicas"] == 0)
+        }
     };
-    if !wants_pods || status["observedGeneration"].is_null() {
+    if !lacks_pods {
         return None;
     }
     let reason = |kind: &str, state: &str| {

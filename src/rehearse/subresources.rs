@@ -47,6 +47,7 @@ pub(super) fn findings(today: &State, last: &State, replacing: &Replacing) -> Ve
                     let cause = Cause::new(Role::After, format!("{} selects {subresource}", decision.policy))
                         .by(Some(decision.policy.clone()));
                     let finding = Finding { caused_by: vec![cause], ..finding.identified_by(None, subresource) };
+                    let finding = finding.in_manifest(stage != Stage::Drain && workload.is_undeployed());
                     Some(finding.so(impact).fixed_by(format!("exempt its pods in {}", decision.binding)))
                 }
                 Verdict::Unknown(why) if !is_old => {

@@ -87,6 +87,7 @@ fn without_pods_its_own_status_decides() {
     );
     check([with_status(refused).with(json!({"spec": {"replicas": 0}}))]).finds(0, &[]);
     check([with_status(json!({"observedGeneration": 1, "readyReplicas": 1}))]).finds(0, &[]);
+    check([with_status(json!({"replicas": 2, "unavailableReplicas": 2}))]).finds(0, DOWN);
     check([with_status(json!({"replicas": 0}))]).finds(0, &[]);
     let agent = |nodes: u32| {
         workload("DaemonSet", "web", json!({}))

@@ -67,7 +67,7 @@ fn budget_of_shop() -> Value {
     by_helm(object("policy/v1", "PodDisruptionBudget", "none"))
 }
 
-const UNREAD: &[&str] = &["unknown helm-release-unread "];
+const UNREAD: &[&str] = &["unknown helm-release-unread shop"];
 
 #[test]
 fn an_unlisted_release_is_unknown_at_the_step_that_may_take_its_version_away() {
@@ -77,7 +77,7 @@ fn an_unlisted_release_is_unknown_at_the_step_that_may_take_its_version_away() {
         };
         connected(&serving(version, vec![object, deployment("web", json!({}))], refuse)).run("check -o json")
     };
-    let finding = check("v1.24.3", budget_of_shop(), false).finds(3, UNREAD).on("");
+    let finding = check("v1.24.3", budget_of_shop(), false).finds(3, UNREAD).on("shop");
     assert_eq!((&finding["gap"], &finding["step"]), (&json!("helm-release:app/shop"), &json!("1.25")));
     assert!(finding["fix"]["summary"].as_str().unwrap().contains("helm get manifest shop -n app"));
     check("v1.23.3", budget_of_shop(), false).finds(0, &[]);

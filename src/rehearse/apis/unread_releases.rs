@@ -8,76 +8,80 @@ use super::outlook::{Outlook, Prospect};
 use super::switched_on;
 use crate::model::finding::{Code, Evidence, Finding, Manager, Role, Stage, Tool};
 use crate::model::helm::{self, ReleaseName};
-use crate::model::object::Key;
+use crate::model::object::{Key, Object};
+use crate::model::shell::quoted;
 use crate::model::world::World;
 use crate::rehearse::subject::Subject;
 
 pub(super) fn findings(subject: &Subject<'_>, outlook: &Outlook<'_>) -> Vec<Finding> {
     let world = subject.today;
     let losses = outlook.losses(|version| switched_on::is_shown(subject, outlook, version));
-    let mut going: BTreeMap<(String, String), Prospect> = BTreeMap::new();
-    for (version, resource) in &losses {
-        let Some(prospect) = outlook.of_resource(version, resource) else { continue };
-        let kind = Key::new(version, &prospect.kind, "", "");
-        let heir = prospect.successor.as_ref().filter(|it| !it.contains(' '));
-        // A live object of a kind that has changed its group is in the new one.
-        let moved = heir.map(|heir| Key::new(heir, &prospect.kind, "", "")).filter(|it| it.group != kind.group);
-        going.extend(moved.zip(outlook.of_resource(version, resource)).map(|(it, again)| (names(&it), again)));
-        going.insert(names(&kind), prospect);
-    }
-    let Some(any_loss) = going.values().next() else { return Vec::new() };
+    let prospect =
+        |(version, resource): &(String, &str)| Some((version.clone(), outlook.of_resource(version, resource)?));
+    let going = Vec::from_iter(losses.iter().filter_map(prospect));
+    let Some((_, any_loss)) = going.first() else { return Vec::new() };
 
-    let read = BTreeSet::from_iter(world.releases.iter().map(|it| it.full_name()));
-    let mut damaged =
-        BTreeMap::from_iter(world.unreadable_releases.iter().map(|it| (ReleaseName::of_unreadable(it), it)));
-    let mut findings: BTreeMap<ReleaseName, Finding> = BTreeMap::new();
-    let mut shown = BTreeSet::new();
-    for object in world.objects.all().filter(|it| it.mentions(helm::RELEASE_NAME) && it.owner.is_none()) {
-        let prospect = going.get(&names(&object.key));
-        if prospect.is_none() && damaged.is_empty() {
+    let mut deployed: BTreeMap<ReleaseName, Vec<&Object>> = BTreeMap::new();
+    // Controllers copy their annotations to what they make.
+    for object in world.objects.all().filter(|it| it.owner.is_none() && it.mentions(helm::RELEASE_NAME)) {
+        if let Some(release) = ReleaseName::marked_on(&object.field("metadata")) {
+            deployed.entry(release).or_default().push(object);
+        }
+    }
+    let mut findings = Vec::new();
+    for (release, why) in unread(world, &deployed) {
+        let Some(objects) = deployed.get(&release) else {
+            findings.push(unknown(&release, "the input does not show what it manages", &why, any_loss));
             continue;
-        }
-        let Some(release) = ReleaseName::marked_on(&object.field("metadata")) else { continue };
-        shown.insert(release.clone());
-        let why = match damaged.get(&release) {
-            Some(record) => format!("its record cannot be decoded: {record}"),
-            None if read.contains(&release) || !object.from_server => continue,
-            None if let Some(why) = why_unseen(world) => why,
-            None => continue,
         };
-        if let Some(prospect) = prospect {
+        let at_stake = objects.iter().find_map(|object| {
+            let (_, prospect) = going.iter().find(|(version, prospect)| is_of(&object.key, version, prospect))?;
+            Some((object, prospect))
+        });
+        if let Some((object, prospect)) = at_stake {
             let finding = unknown(&release, &format!("it manages {}", object.key), &why, prospect);
-            findings.entry(release).or_insert(Finding { evidence: vec![Evidence::at(object, "")], ..finding });
+            findings.push(Finding { evidence: vec![Evidence::at(object, "")], ..finding });
         }
     }
-    // Files need not hold what a release has deployed.
-    damaged.retain(|release, _| !world.is_listed && !shown.contains(release));
-    for (release, record) in damaged {
-        let why = format!("its record cannot be decoded: {record}");
-        let finding = unknown(&release, "the input does not show what it manages", &why, any_loss);
-        findings.insert(release, finding);
-    }
-    findings.into_values().collect()
+    findings
 }
 
-fn names(key: &Key) -> (String, String) {
-    (key.group.to_string(), key.kind.to_string())
-}
-
-/// `None` if all of Helm's records were listed, so that there is no such release.
-fn why_unseen(world: &World) -> Option<String> {
-    match world.unlisted.iter().filter(|it| helm::STORES.contains(&it.resource.as_str())).next_back() {
+/// Each with the reason.
+fn unread(world: &World, deployed: &BTreeMap<ReleaseName, Vec<&Object>>) -> BTreeMap<ReleaseName, String> {
+    let mut unread = BTreeMap::new();
+    let why_unseen = match world.unlisted.iter().rfind(|it| helm::STORES.contains(&it.resource.as_str())) {
         Some(store) => Some(format!("{} could not be listed: {}", store.resource, store.reason())),
-        None => (!world.is_listed).then(|| "its record is not in the input".into()),
+        // With every record listed, there is no such release.
+        None if world.is_listed => None,
+        None => Some("its record is not in the input".into()),
+    };
+    if let Some(why) = why_unseen {
+        let read = BTreeSet::from_iter(world.releases.iter().map(|it| it.full_name()));
+        for (release, objects) in deployed {
+            if !read.contains(release) && objects.iter().any(|it| it.from_server) {
+                unread.insert(release.clone(), why.clone());
+            }
+        }
     }
+    for record in world.unreadable_releases.iter() {
+        unread.insert(ReleaseName::of_unreadable(record), format!("its record cannot be decoded: {record}"));
+    }
+    unread
+}
+
+/// A live object of a kind that has changed its group is in the new one.
+fn is_of(object: &Key, version: &str, prospect: &Prospect) -> bool {
+    let is_in = |version: &str| Key::new(version, &prospect.kind, "", "").group == object.group;
+    *object.kind == *prospect.kind && (is_in(version) || prospect.successor.as_deref().is_some_and(is_in))
 }
 
 fn unknown(release: &ReleaseName, holding: &str, why: &str, prospect: &Prospect) -> Finding {
     let ReleaseName { namespace, name } = release;
-    let message = format!("Helm release {release} may hold an API version that goes: {holding}, and {why}");
-    let gap = format!("helm-release:{release}");
-    let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &Key::cluster(), gap, message);
+    let message = format!("this Helm release may hold an API version that goes: {holding}, and {why}");
+    let (object, gap) = (Key::built_in("Release", namespace, name), format!("helm-release:{release}"));
+    let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &object, gap, message);
     let managed_by = vec![Manager::new(Tool::Helm, name, Some(namespace))];
+    let (name, namespace) = (quoted(name), quoted(namespace));
     Finding { step: prospect.step, managed_by, ..finding }
         .because(Role::After, &prospect.cause)
         .so("if it does, Helm can no longer upgrade the release")

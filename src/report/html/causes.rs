@@ -8,7 +8,7 @@ use crate::model::redact::redact_fields;
 use crate::model::remedy::{Action, Edit};
 use crate::model::report::Report;
 use crate::report::groups::Group;
-use crate::report::{kubectl, reference, wording};
+use crate::report::{briefs, kubectl, reference, wording};
 
 pub(super) fn all(groups: &[Group<'_>], report: &Report) -> Value {
     groups.iter().map(|group| cause(group, report)).collect()
@@ -26,6 +26,7 @@ fn cause(group: &Group<'_>, report: &Report) -> Value {
         "code": finding.code,
         "stage": finding.stage,
         "certain": finding.certain,
+        "isBrief": briefs::covers(group, report),
         "subject": group.subject(),
         "when": wording::when(finding, report),
         "message": finding.message,

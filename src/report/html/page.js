@@ -227,7 +227,7 @@ function casualtyList(cause) {
 // Its body is drawn when it is first opened.
 function card(cause, isOpen) {
   const notes = [cause.when, !cause.certain && cause.outcome !== "unknown" && "not certain"].filter(Boolean).join(", ");
-  const title = make("span.title", make("b", cause.subject), " ", notes && make("span.aside", notes));
+  const title = make("span.title", make("b", cause.subject), " ", cause.isBrief && `${cause.message} `, notes && make("span.aside", notes));
   const toll = cause.takesDown > 0 && make("span.toll", `takes down ${number(cause.takesDown)}`);
   const summary = make("summary", badge(cause.outcome), title, toll, make("code.aside", cause.code));
   const details = make(`details.cause.${cause.outcome}`, summary);
@@ -304,7 +304,10 @@ function pagedList(section, noun, items, matches, draw) {
 }
 
 let isFirstPage = false;
-const drawCause = (cause, index) => card(cause, isFirstPage && index < OPEN_CAUSES && cause.outcome !== "advice");
+// The defects behind an advised patch are only in its card's body.
+const startsOpen = (cause, index) =>
+  cause.code === "patch-advised" || (index < OPEN_CAUSES && !cause.isBrief && cause.outcome !== "advice");
+const drawCause = (cause, index) => card(cause, isFirstPage && startsOpen(cause, index));
 const causeList = pagedList(find("#causes"), "root cause", causes, matchesCause, drawCause);
 const workloadList = pagedList(find("#workloads"), "workload", workloads, matchesWorkload, workloadRow);
 
