@@ -59,7 +59,10 @@ fn do_not_disrupt_holds_a_node_unless_it_has_a_grace_period() {
 #[test]
 fn without_its_objects_a_hold_is_unknown() {
     let run = cluster(&[vec![pool_node("n1")], held("true")]).check(EKS);
-    assert_eq!(run.finds(3, &["unknown do-not-disrupt db"]).gap("autoscalers"), json!(["main"]));
+    run.finds(3, &["unknown do-not-disrupt db", "unknown node-pool-unknown main"]);
+    let alone = Scenario::new([vec![pool_node("n1")], replicas("db", &[1], json!({}))].concat());
+    alone.check(EKS).finds(3, &["unknown node-pool-unknown main"]);
+    assert_eq!(alone.check(&format!("{EKS} --drain n1")).finds(0, &[]).gap("autoscalers"), json!(["main"]));
 }
 
 #[test]

@@ -227,6 +227,7 @@ named! {
         RegistryFrozen = "registry-frozen",
         SelinuxVolumeShared = "selinux-volume-shared",
         CsiDriverUnknown = "csi-driver-unknown",
+        NodePoolUnknown = "node-pool-unknown",
         NodeFactsUnknown = "node-facts-unknown",
         ImageUnknown = "image-unknown",
         PspUndecided = "psp-undecided",

@@ -233,9 +233,29 @@ impl Telling<'_> {
         self.procedure.has_drift && nodes.iter().any(|&node| self.cast.drift.is_karpenters(node) && self.chosen[node])
     }
 
+    /// Files whose nodes name a NodePool that they lack. Its budgets, limits or image may stall the upgrade for good.
+    pub(super) fn unseen_pools(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        if self.cast.state.world.is_listed {
+            return findings;
+        }
+        for pool in self.cast.pools.iter().filter(|pool| self.is_drifting(&pool.nodes)) {
+            let Some(spec) = pool.karpenter().filter(|spec| !spec.is_seen) else { continue };
+            let message = "it decides whether its nodes are replaced, and is not in the input".into();
+            let finding =
+                Finding::unknown(Code::NodePoolUnknown, Stage::Drain, &spec.key, "node-pools".into(), message);
+            findings
+                .push(finding.fixed_by("add `kubectl get nodepools,nodeclaims,ec2nodeclasses -o json` to the input"));
+        }
+        findings
+    }
+
     pub(super) fn gaps_of_autoscalers(&self) -> [Option<Gap>; 3] {
         let pools = || self.cast.pools.iter().filter_map(|pool| Some((pool, pool.karpenter()?)));
-        let unseen = pools().filter(|(_, spec)| !spec.is_seen).map(|(_, spec)| spec.key.name.to_string());
+        let is_unknown = |nodes: &[usize]| !self.cast.state.world.is_listed && self.is_drifting(nodes);
+        let unseen = pools()
+            .filter(|(pool, spec)| !spec.is_seen && !is_unknown(&pool.nodes))
+            .map(|(_, spec)| spec.key.name.to_string());
         let classes =
             pools().filter(|(pool, _)| self.is_drifting(&pool.nodes)).filter_map(|(_, spec)| spec.class.as_ref());
         let unsure = classes.filter(|class| class.image == ImageChoice::Unseen).map(|class| class.name.clone());

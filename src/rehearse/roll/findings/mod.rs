@@ -36,7 +36,7 @@ impl Telling<'_> {
         }
         findings
             .extend(self.strandings().into_iter().chain(self.losses()).chain(self.preemptions()).chain(self.outages()));
-        findings.extend(self.delays());
+        findings.extend(self.delays().into_iter().chain(self.unseen_pools()));
         // One owner may have many workloads or pods that meet the same end.
         let mut worst: BTreeMap<String, Finding> = BTreeMap::new();
         for finding in findings {
