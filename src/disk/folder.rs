@@ -110,11 +110,11 @@ fn make_folders(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(path)
 }
 
-/// All that replacing `path` would remove but for folders, or `path` itself if it is a file.
+/// All that replacing `path` would remove but for folders and litter, or `path` itself if it is a file.
 pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = walkdir::WalkDir::new(path).into_iter();
     entries
-        .filter_entry(|entry| entry.depth() == 0 || !is_draft(entry.path()))
+        .filter_entry(|entry| entry.depth() == 0 || !(is_draft(entry.path()) || super::is_litter(entry.path())))
         .flatten()
         .filter(|entry| !entry.path().is_dir() || (entry.depth() > 0 && entry.path_is_symlink()))
         .map(walkdir::DirEntry::into_path)

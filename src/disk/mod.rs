@@ -6,7 +6,9 @@
 mod drafts;
 mod file;
 mod folder;
+mod litter;
 
 pub(crate) use self::drafts::{abandon, hold, is_draft, scratch_folder};
 pub(crate) use self::file::NewFile;
 pub(crate) use self::folder::{NewFolder, files_in};
+pub(crate) use self::litter::is_litter;

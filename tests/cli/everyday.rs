@@ -25,12 +25,13 @@ spec:
         gitRepo: {repository: r}
 ";
 
-const MESSAGES: [&str; 7] = [
+const MESSAGES: [&str; 8] = [
     "W0102 03:04:05.678901   12345 warnings.go:70] v1 Endpoints is deprecated: use EndpointSlice\n",
     "Warning: v1 ComponentStatus is deprecated in v1.19+: see: the notes\n",
     "WARNING: Kubernetes configuration file is group-readable. This is insecure. Location: /a\n",
     "Pulled: registry.example/charts/site:1.0.0\nDigest: sha256:aa\n",
     "install.go:225: 2026-01-02 03:04:05 [debug] Original chart version: \"\"\n\n",
+    "\x1b[33;1mWarning:\x1b[0m v1 Endpoints is deprecated\n",
     "level=DEBUG msg=\"Chart path\" path=/a\n",
     "Release \"site\" has been upgraded. Happy Helming!\n",
 ];
@@ -142,6 +143,8 @@ fn what_editors_leave_is_passed_over_even_in_a_snapshot() {
         std::os::unix::fs::symlink("me@host.123", scenario.path().join(folder).join(".#pods.jsonl")).unwrap();
     }
     assert_eq!(scenario.check("").finds(0, &[]).gap("other-files"), Value::Null);
+    assert_eq!(scenario.run("snapshot cluster").code, 0);
+    assert!(scenario.path().join("cluster/a.yaml~").exists());
 }
 
 #[test]

@@ -155,6 +155,7 @@ fn what_else_a_repository_holds_is_listed_and_left_alone() {
         .file("cluster/Chart.yaml", "apiVersion: v2\nname: site\n")
         .file("cluster/stack.yaml", "Resources: {A: !Ref B, [x]: .inf}\nitems:\n- 1\n")
         .file("cluster/tsconfig.json", "{\n  // strict\n  \"compilerOptions\": {},\n}")
+        .file("cluster/launch.json", "// for the editor\n{}")
         .file("cluster/words.yaml", b"coffee: caf\xe9\n")
         .file("cluster/release.yaml", "name: {{ .ProjectName }}_{{ .Os }}\n")
         .file("cluster/values-dev.yaml", "")

@@ -85,6 +85,9 @@ fn an_application_of_a_folder_that_was_read_as_it_is_was_judged() {
     ] {
         run.finds(3, &["unknown not-rendered shop"]);
     }
+    let paths = ["apps/other", "apps/shop"].map(|path| application(json!({"path": path})));
+    let twice = Scenario::new(paths).objects("cluster/apps/shop/web.json", [web(2)]);
+    twice.check(UPGRADE).finds(3, &["unknown not-rendered shop"]);
 }
 
 #[test]
@@ -103,6 +106,9 @@ fn a_change_to_a_release_is_not_judged_by_what_it_rendered_before() {
     scenario.check("--from 1.32 --apply same.json").finds(0, &[]);
     scenario.check("--from 1.32 --apply new.json").finds(3, &["unknown not-rendered shop"]);
     scenario.check("--from 1.32 --delete same.json").finds(3, &["unknown not-rendered shop"]);
+    let with_values = helm_release().with(stored()).with(json!({"spec": {"values": {"replicas": 3}}}));
+    let dropping_them = scenario.objects("cluster/objects.json", [with_values, web(2)]);
+    dropping_them.check("--from 1.32 --apply same.json").finds(3, &["unknown not-rendered shop"]);
 }
 
 #[test]
@@ -153,8 +159,10 @@ fn a_chart_is_unknown_unless_its_output_is_beside_it() {
     beside(web(2)).check(UPGRADE).finds(3, &["unknown not-rendered cluster/shop/Chart.yaml"]);
     beside(web(2).with(labelled(json!({"helm.sh/chart": "shop-1.0.0"})))).check(UPGRADE).finds(0, &[]);
     beside(web(2)).run("check cluster/shop").is_refused_with("check the output of `helm template`");
-    let helmfile = Scenario::new([web(2)]).file("cluster/helmfile.yaml", "releases: [{name: a, chart: b/c}]\n");
-    helmfile.check(UPGRADE).finds(3, &["unknown not-rendered cluster/helmfile.yaml"]);
+    for (file, name) in [("cluster/helmfile.yaml.gotmpl", "{{ .Values.name }}"), ("cluster/helmfile.d/a.yaml", "a")] {
+        let helmfile = Scenario::new([web(2)]).file(file, format!("releases: [{{name: {name}, chart: b/c}}]\n"));
+        helmfile.check(UPGRADE).finds(3, &[&format!("unknown not-rendered {file}")]);
+    }
 }
 
 #[test]
@@ -172,8 +180,20 @@ fn an_input_that_should_have_workloads_and_has_none_is_unknown() {
     let service = object("v1", "Service", "web").with(json!({"spec": {"selector": {"app": "web"}}}));
     let patch = object("apps/v1", "Deployment", "web").with(json!({"spec": {"replicas": 3}}));
     let autoscaler = object("autoscaling/v2", "HorizontalPodAutoscaler", "web");
-    for sign in [service, budget(1), autoscaler, patch, object("v1", "Node", "a"), helm_release().with(stored())] {
-        let run = Scenario::new([namespace("app", &[]), sign.clone()]).check(UPGRADE);
+    let database = object("ops.example/v1", "Database", "main").with(json!({"spec": {"instances": 3}}));
+    let endpoints =
+        object("v1", "Endpoints", "web").with(json!({"subsets": [{"addresses": [{"targetRef": {"kind": "Pod"}}]}]}));
+    for sign in [
+        service,
+        database,
+        endpoints,
+        budget(1),
+        autoscaler,
+        patch,
+        object("v1", "Node", "a"),
+        helm_release().with(stored()),
+    ] {
+        let run = Scenario::new([namespace("app", &[]), sign.clone()]).check("--from 1.31");
         run.finds(3, &["unknown no-workloads "]);
         assert!(run.on("")["message"].as_str().unwrap().contains(sign["kind"].as_str().unwrap()));
         assert_eq!((run.gap("no-workloads"), run.gap("partial-objects")), (Value::Null, Value::Null));
@@ -286,6 +306,9 @@ fn a_file_that_stands_in_for_an_export_is_unknown() {
         (r#"{"apiVersion": "v1", "kind": "Status", "status": "Failure"}"#.into(), "error from the API server"),
         ("<!DOCTYPE html>\n<p style=\"a: b: c\">hunter2".into(), "HTML"),
         ("NAME   READY   AGE\nweb    2/2     4d\n".into(), "plain text"),
+        ("404: Not Found".into(), "error message"),
+        ("kubectl : Error from server (Forbidden): hunter2\r\nAt line:1 char:1\r\n".into(), "error message"),
+        ("Login failed: hunter2 has expired\n".into(), "plain text"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:aa\nsize 1\n".into(), "Git LFS"),
         (page(json!({"continue": "hunter2"})), "one page"),
         (page(json!({"remainingItemCount": 4})), "one page"),

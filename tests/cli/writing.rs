@@ -138,7 +138,7 @@ fn a_folder_is_filled_in_place_and_what_is_made_is_private() {
     let fix = "fix ../cluster --from 1.24 --to 1.25 --out";
     for (scenario, command) in [(connected(&server), "snapshot"), (outdated(2), fix)] {
         let mode = |path: &std::path::Path| path.metadata().unwrap().mode() & 0o7777;
-        let scenario = scenario.file("out/.kube-rehearse-killed/new/a", "{");
+        let scenario = scenario.file("out/.kube-rehearse-killed/new/a.json", "{").file("out/.DS_Store", "");
         let out = scenario.path().join("out");
         std::fs::create_dir(out.join("lost+found")).unwrap();
         std::fs::set_permissions(&out, PermissionsExt::from_mode(0o2750)).unwrap();
@@ -151,11 +151,11 @@ fn a_folder_is_filled_in_place_and_what_is_made_is_private() {
         let mut others = Vec::from_iter(out.read_dir().unwrap().map(|entry| entry.unwrap().file_name()));
         others.retain(|name| !scenario.path().join("made/here").join(name).exists());
         others.sort();
-        assert_eq!(others, [".kube-rehearse-killed", "lost+found"]);
+        assert_eq!(others, [".DS_Store", ".kube-rehearse-killed", "lost+found"]);
         for entry in walkdir::WalkDir::new(scenario.path().join("made")).into_iter().map(Result::unwrap) {
             assert_eq!(mode(entry.path()), if entry.file_type().is_dir() { 0o700 } else { 0o600 }, "{entry:?}");
         }
-        let run = scenario.run("check out --from 1.33");
+        let run = scenario.objects("idle.json", [bystander()]).run("check out idle.json --from 1.33");
         assert_eq!(run.code, 0, "{}{}", run.stdout, run.stderr);
     }
 }

@@ -208,7 +208,7 @@ fn body(mut object: Value, fields: &[String]) -> Value {
 }
 
 /// Whether `whole` has every field of `part`, with the same value. A server stores a quantity as a string.
-pub(super) fn is_within(part: &Value, whole: &Value) -> bool {
+fn is_within(part: &Value, whole: &Value) -> bool {
     match (part, whole) {
         (Value::Null, _) => true,
         (Value::Object(fields), Value::Object(_)) => fields.iter().all(|(key, field)| is_within(field, &whole[key])),

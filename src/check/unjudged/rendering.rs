@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::sync::Arc;
 
 use super::renderers::{self, Rendered};
-use super::{Inputs, differences, on_file};
+use super::{Inputs, on_file};
 use crate::model::finding::{Code, Evidence, Finding, Stage};
 use crate::model::object::Object;
 use crate::sources::left_out::LeftOut;
@@ -15,7 +15,7 @@ pub(super) fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
     // A cluster that has stored such a resource has its workloads too.
     let is_manifest =
         |it: &&Arc<Object>| renderers::of(&it.key).is_some() && !objects.definitions(&it.key).any(|it| it.from_server);
-    let resources = Vec::from_iter(objects.custom().filter(is_manifest));
+    let resources = Vec::from_iter(objects.custom().filter(is_manifest).flat_map(|it| objects.definitions(&it.key)));
     let left_out = inputs.of_cluster;
     let needs_marks = !resources.is_empty() || !left_out.charts.is_empty();
     let all = if needs_marks { Vec::from_iter(objects.all()) } else { Vec::new() };
@@ -24,12 +24,8 @@ pub(super) fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
     findings.extend(without_images(inputs));
 
     // What the cluster has is the output of the resource as it is today.
-    let is_changed = |it: &&Arc<Object>| {
-        let spec = it.field("spec");
-        !objects.definitions(&it.key).any(|today| {
-            today.field("spec") == spec || (today.from_server && differences::is_within(&spec, &today.field("spec")))
-        })
-    };
+    let is_changed =
+        |it: &&Arc<Object>| objects.definitions(&it.key).all(|today| today.field("spec") != it.field("spec"));
     let applied = Vec::from_iter(&inputs.change.apply);
     let resources =
         Vec::from_iter(applied.iter().copied().filter(|it| renderers::of(&it.key).is_some()).filter(is_changed));

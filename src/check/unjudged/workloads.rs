@@ -4,7 +4,6 @@ use super::{Inputs, differences, is_workload, renderers};
 use crate::model::finding::{Code, Evidence, Finding, Stage};
 use crate::model::node_facts;
 use crate::model::object::{Key, Object};
-use crate::model::objects::Objects;
 use crate::model::plural::listed;
 use crate::model::workload;
 
@@ -29,7 +28,7 @@ pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
     // A webhook's Service is a part of that policy.
     let backends = differences::backends(objects);
     let others =
-        objects.all().chain(&change.apply).filter(|it| implies_pods(it, objects) && !backends.contains(&it.key));
+        objects.all().chain(&change.apply).filter(|it| implies_pods(it, inputs) && !backends.contains(&it.key));
     let evidence = Vec::from_iter(patches.chain(others.map(|it| Evidence::at(it, "/kind"))));
     let signs = listed(evidence.iter().map(|it| &it.object), MOST_NAMED);
     let message = match (&inputs.of_cluster.patches[..], &evidence[..]) {
@@ -44,7 +43,8 @@ pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
     Some(Finding { evidence, ..finding })
 }
 
-fn implies_pods(object: &Object, objects: &Objects) -> bool {
+fn implies_pods(object: &Object, inputs: &Inputs<'_>) -> bool {
+    let objects = &inputs.world.objects;
     match (&*object.key.group, &*object.key.kind) {
         ("", "PodDisruptionBudget") => object.field("spec")["selector"].is_object(),
         ("", "ControllerRevision")
@@ -52,8 +52,11 @@ fn implies_pods(object: &Object, objects: &Objects) -> bool {
         | ("autoscaling.k8s.io", "VerticalPodAutoscaler")
         | ("keda.sh", "ScaledObject") => true,
         ("", "Service") => object.field("spec")["selector"].entries().next().is_some(),
+        ("", "Endpoints") | ("discovery.k8s.io", "EndpointSlice") => object.mentions(r#""kind":"Pod""#),
         // Beside node facts, it is there for a check of the hosts.
         ("", "Node") => objects.of_group(node_facts::GROUP, node_facts::KIND).next().is_none(),
-        _ => renderers::of(&object.key).is_some() && object.from_server,
+        _ if renderers::of(&object.key).is_some() => object.from_server,
+        // A change to its definition can be judged without the pods that its operator makes.
+        _ => inputs.change.drains() && object.may_ask_for_pods(),
     }
 }

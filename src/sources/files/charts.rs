@@ -1,4 +1,4 @@
-//! Finds Helm charts. They are not rendered, and their templates are no manifests.
+//! Finds Helm charts and helmfiles. They are not rendered, and their templates are no manifests.
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +37,16 @@ pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<Chart> {
         }
     }
     charts
+}
+
+/// Takes out those that are named as helmfiles, which are templates too.
+pub(super) fn take_helmfiles_from(inputs: &mut Vec<Input>) -> Vec<Origin> {
+    let taken = inputs.extract_if(.., |input| input.path().is_some_and(is_helmfile));
+    taken.map(|input| Origin { file: input.name().into(), line: 1 }).collect()
+}
+
+pub(super) fn is_helmfile(file: &Path) -> bool {
+    ["helmfile.yaml", "helmfile.yaml.gotmpl"].iter().any(|name| file.ends_with(name))
 }
 
 fn has_actions(file: &Path) -> bool {

@@ -255,7 +255,7 @@ impl<'a> Decoder<'a> {
         } else if value.text().contains("\"apiVersion\"") {
             // To YAML, a line of text and the compact JSON after it are one long string.
             return Err(self.piece.error(place.line, syntax::TEXT_BEFORE_JSON));
-        } else if let Some(cause) = Cause::of_document(value).filter(|_| is_document) {
+        } else if let Some(cause) = Cause::of_document(value, self.piece).filter(|_| is_document) {
             self.unread(cause, place.line);
         } else if !value.is_null() {
             self.entries.push(Entry::Unrelated(origin));

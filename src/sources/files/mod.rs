@@ -115,6 +115,7 @@ pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, 
     inventory.left_out.files = Files::new(files.iter().filter_map(Input::path).map(Into::into).collect());
     inventory.left_out.kustomizations = kustomize::take_from(&mut files);
     inventory.left_out.charts = charts::take_from(&mut files);
+    inventory.left_out.helmfiles = charts::take_helmfiles_from(&mut files);
     read_all(&files, &reading.into(), &mut inventory)?;
     super::helm::choose_revisions(&mut inventory);
     let unread = &mut inventory.left_out.unread;

@@ -3,6 +3,7 @@
 
 use std::sync::LazyLock;
 
+use anstream::adapter::strip_bytes;
 use regex::bytes::RegexSet;
 
 use super::text::BOM;
@@ -35,12 +36,14 @@ const MESSAGES: &str = r#"(?x-u)^(
 const ERRORS: &str = r"(?x-u)^(
     Error\ from\ server | Error\ in\ configuration | Error:\ (INSTALLATION|UPGRADE)\ FAILED
     | The\ connection\ to\ the\ server\s | Unable\ to\ connect\ to\ the\ server
-    | -?(/\S+/)?(ba|da|z)?sh:\ .*not\ found
+    | -?(/\S+/)?(ba|da|z)?sh:\ .*not\ found | (kubectl|oc|helm)(\.exe)?\ :\s
 )";
 /// These could be the keys of a mapping too.
 const KEYED_MESSAGES: &str = r"(?-u)^(Warning|WARNING|warning|Pulled|Digest|NAME): +[^\s|>&]";
-const KEYED_ERRORS: &str = r#"(?-u)^(error|Error|ERROR): +[^\s|>&'"]"#;
+const KEYED_ERRORS: &str = r#"(?-u)^(error|Error|ERROR|fatal|curl|[45]\d\d|Forbidden|Unauthorized): +[^\s|>&'"]"#;
 
+/// This much of a line tells what it is, however long it goes on.
+const TELLING_BYTES: usize = 256;
 /// How nearly every line of a manifest starts, which spares it the patterns.
 const USUAL_STARTS: [&str; 6] = ["apiVersion:", "kind:", "metadata:", "spec:", "status:", "data:"];
 
@@ -48,12 +51,14 @@ const USUAL_STARTS: [&str; 6] = ["apiVersion:", "kind:", "metadata:", "spec:", "
 fn printed(line: &[u8], may_be_key: bool) -> Option<Line> {
     static PATTERNS: LazyLock<RegexSet> =
         LazyLock::new(|| RegexSet::new([MESSAGES, ERRORS, KEYED_MESSAGES, KEYED_ERRORS]).unwrap_or_default());
+    let line = &line[..line.len().min(TELLING_BYTES)];
     let is_usual =
         matches!(line, [] | [b' ' | b'\t' | b'\r' | b'\n' | b'#' | b'{' | b'[', ..] | [b'-', b' ' | b'-', ..]);
     if is_usual || starts_with_any(line, &USUAL_STARTS) || !line.contains(&b' ') {
         return None;
     }
-    match PATTERNS.matches(line).iter().next()? {
+    // Warnings are coloured where a CI job runs its commands on a terminal.
+    match PATTERNS.matches(&strip_bytes(line).into_vec()).iter().next()? {
         0 => Some(Line::Message),
         1 => Some(Line::Error),
         _ if may_be_key => None,

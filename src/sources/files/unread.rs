@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::piece::Piece;
 use crate::model::json::Value;
 use crate::model::object::Origin;
 use crate::model::resources;
@@ -72,11 +73,19 @@ impl Cause {
     }
 
     /// Of a whole document that is no object.
-    pub(super) fn of_document(document: &Value) -> Option<Self> {
+    pub(super) fn of_document(document: &Value, piece: &Piece) -> Option<Self> {
         let keys = || document.entries().map(|(key, _)| key);
         let is_error = keys().any(|key| ERROR_KEYS.contains(&key))
             && keys().all(|key| ERROR_KEYS.contains(&key) || KEYS_BESIDE_ERRORS.contains(&key));
-        if document.is_string() {
+        let start = piece.text.trim_ascii_start();
+        // YAML takes a line with a colon for a mapping.
+        let is_no_json = piece.file.ends_with(".json")
+            && start.first().is_some_and(u8::is_ascii_alphanumeric)
+            && document.is_object();
+        if start.starts_with(b"//") || start.starts_with(b"/*") {
+            // Editors' settings are JSON with comments.
+            None
+        } else if document.is_string() || is_no_json {
             Some(Self::Text)
         } else if document["manifest"].is_string() && document["info"].is_object() {
             Some(Self::HelmRelease)

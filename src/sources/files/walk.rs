@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::kustomize;
+use super::{charts, kustomize};
+use crate::disk::{is_draft, is_litter};
 use crate::error::Error;
 use crate::sources::dumps::{Dump, Use};
 use crate::sources::snapshot;
@@ -76,22 +77,8 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
     Ok(found)
 }
 
-/// Our own is the draft of a `snapshot` or `fix --out` that is under way, or was killed.
 fn is_tools_folder(folder: &Path) -> bool {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    TOOL_FOLDERS.contains(&&*name) || name.starts_with(".kube-rehearse-")
-}
-
-/// Whether an editor or a file manager left it: a lock, a swap file, a backup, or a folder's settings.
-pub(crate) fn is_litter(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_swap = name.starts_with('.') && [".swp", ".swo", ".swn", ".swx"].iter().any(|it| name.ends_with(it));
-    // macOS writes `._name` beside each file in an archive, to hold its attributes.
-    [".#", "._", ".~", "~$"].iter().any(|start| name.starts_with(start))
-        || (name.starts_with('#') && name.ends_with('#'))
-        || name.ends_with('~')
-        || is_swap
-        || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&&*name)
+    is_draft(folder) || TOOL_FOLDERS.iter().any(|name| folder.ends_with(name))
 }
 
 /// Hidden entries are not, and nor are an editor's or a mounted volume's own.
@@ -116,7 +103,9 @@ pub(in crate::sources) fn files_under(path: &Path) -> Result<Vec<PathBuf>, Error
 pub(super) fn is_manifest(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let extension = name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.').map(|(_, extension)| extension);
-    extension.is_some_and(|extension| EXTENSIONS.contains(&extension)) || kustomize::is_named_as_one(path)
+    extension.is_some_and(|extension| EXTENSIONS.contains(&extension))
+        || kustomize::is_named_as_one(path)
+        || charts::is_helmfile(path)
 }
 
 /// Such as `app.yaml.gpg`, unless `app.yaml` is beside it.
