@@ -37,7 +37,7 @@ fn cluster() -> Server {
         release("Secret", 2, "deployed"),
     ];
     serving("v1.24.3", [granted("p", assigning(7)), objects].concat(), |request| {
-        request.path.ends_with("/limitranges").then(|| status(403))
+        request.path.ends_with("/metrics").then(|| status(403))
     })
 }
 
@@ -51,7 +51,7 @@ fn a_snapshot_gives_the_live_report_for_any_change_and_holds_no_secret() {
     let scenario = connected(&server).objects("same.json", [web()]);
     let taken = scenario.run_with(&registry, "snapshot saved");
     assert!(
-        taken.code == 0 && taken.stdout.contains("not read  limitranges: forbidden"),
+        taken.code == 0 && taken.stdout.contains("not read  metrics: forbidden"),
         "{}{}",
         taken.stdout,
         taken.stderr
