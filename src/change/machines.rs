@@ -1,35 +1,15 @@
 //! What each node's machine becomes: a sample's, its family's next image, or the same as today.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::model::dotted::Dotted;
 use crate::model::host::Host;
 use crate::model::karpenter::{ImageChoice, NodePool, POOL_LABEL};
 use crate::model::machine::Machine;
+use crate::model::machine_group::ImageSource;
 use crate::model::tables::{Family, Tables};
 use crate::model::version::Version;
 use crate::model::world::World;
-
-/// Hosts that have the same machine today, and the same after a step.
-pub(crate) struct Cohort<'a> {
-    pub(crate) today: Machine,
-    pub(crate) next: Machine,
-    pub(crate) basis: Basis,
-    pub(crate) hosts: Vec<&'a Host>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Basis {
-    /// The host stays as it is.
-    Kept,
-    /// A sample shows it, or the provider's table.
-    Known,
-    /// A node class names the build, whose kernel and runtime the table does not have.
-    Build,
-    /// The owner has to choose another family, and this is the likely one.
-    Likely,
-    Unseen,
-}
 
 /// The family that a host's pool asks for.
 #[derive(Clone, Copy)]
@@ -39,7 +19,7 @@ pub(crate) enum Lineage<'a> {
 }
 
 pub(crate) struct Fleet<'a> {
-    sample: Option<(&'a Host, Machine)>,
+    pub(crate) sample: Option<(&'a Host, Machine)>,
     families: Vec<&'a Family>,
     replaces_nodes: bool,
     /// By NodePool, what its class asks for, and whether it does so today.
@@ -92,46 +72,34 @@ impl<'a> Fleet<'a> {
         }
     }
 
-    pub(crate) fn cohorts(&self, release: Version) -> Vec<Cohort<'a>> {
-        let mut cohorts: BTreeMap<_, Vec<&Host>> = BTreeMap::new();
-        for (host, today, lineage) in &self.members {
-            let next = match (&self.sample, lineage) {
-                (Some((sample, machine)), _) if stands_for(sample, host) => Some((Basis::Known, machine.clone())),
-                _ if !self.replaces_nodes => Some((Basis::Kept, today.clone())),
-                (_, Lineage::Of(family)) => match pool_of(host).and_then(|pool| self.images.get(pool)) {
-                    Some((ImageChoice::Pinned { .. }, true)) => None,
-                    Some((ImageChoice::Alias { build: Some(build), .. }, _)) if !family.ends_before(release.minor) => {
-                        family.machine(release.minor).map(|it| (Basis::Build, of_build(it, build, release)))
-                    }
-                    _ => self.next_of(family, release.minor),
-                },
-                (_, Lineage::Custom) => None,
-            };
-            cohorts.entry((today, next.unwrap_or((Basis::Unseen, Machine::default())))).or_default().push(host);
-        }
-        let cohort =
-            |((today, (basis, next)), hosts): ((&Machine, _), _)| Cohort { today: today.clone(), next, basis, hosts };
-        let mut cohorts: Vec<Cohort<'a>> = cohorts.into_iter().map(cohort).collect();
-        // Manifests alone can be held against a sample.
-        if let Some((_, machine)) = self.sample.as_ref().filter(|_| cohorts.is_empty()) {
-            cohorts.push(Cohort {
-                today: Machine::default(),
-                next: machine.clone(),
-                basis: Basis::Known,
-                hosts: Vec::new(),
-            });
-        }
-        cohorts
+    /// A host's machine today, and its machine at `release` with how that is known.
+    pub(crate) fn change_of(&self, name: &str, release: Version) -> Option<(Machine, ImageSource, Machine)> {
+        let at = self.members.binary_search_by(|(host, ..)| host.name.as_str().cmp(name)).ok()?;
+        let (host, today, lineage) = &self.members[at];
+        let next = match (&self.sample, lineage) {
+            (Some((sample, machine)), _) if stands_for(sample, host) => Some((ImageSource::Known, machine.clone())),
+            _ if !self.replaces_nodes => Some((ImageSource::Kept, today.clone())),
+            (_, Lineage::Of(family)) => match pool_of(host).and_then(|pool| self.images.get(pool)) {
+                Some((ImageChoice::Pinned { .. }, true)) => None,
+                Some((ImageChoice::Alias { build: Some(build), .. }, _)) if !family.ends_before(release.minor) => {
+                    family.machine(release.minor).map(|it| (ImageSource::Build, of_build(it, build, release)))
+                }
+                _ => self.next_of(family, release.minor),
+            },
+            (_, Lineage::Custom) => None,
+        };
+        let (source, next) = next.unwrap_or((ImageSource::Unseen, Machine::default()));
+        Some((today.clone(), source, next))
     }
 
-    fn next_of(&self, mut family: &'a Family, minor: u16) -> Option<(Basis, Machine)> {
-        let mut basis = Basis::Known;
+    fn next_of(&self, mut family: &'a Family, minor: u16) -> Option<(ImageSource, Machine)> {
+        let mut source = ImageSource::Known;
         // The user's rows may form a loop.
         for _ in 0..self.families.len() {
             if !family.ends_before(minor) {
-                return Some((basis, family.machine(minor)?));
+                return Some((source, family.machine(minor)?));
             }
-            basis = if family.migrates { basis } else { Basis::Likely };
+            source = if family.migrates { source } else { ImageSource::Likely };
             let is_successor =
                 |it: &&&Family| it.distro == family.distro && family.successor.as_ref() == Some(&it.name);
             family = self.families.iter().find(is_successor)?;
@@ -152,7 +120,7 @@ fn of_build(newest: Machine, build: &str, release: Version) -> Machine {
     Machine { os, versions: version.into_iter().map(|it| ("os".into(), it)).collect(), ..newest }
 }
 
-fn stands_for(sample: &Host, host: &Host) -> bool {
+pub(crate) fn stands_for(sample: &Host, host: &Host) -> bool {
     sample.is_linux() == host.is_linux() && host.node.as_ref().is_none_or(|node| !super::pools::is_virtual(node))
 }
 

@@ -33,6 +33,7 @@ pub(crate) mod json;
 pub(crate) mod karpenter;
 pub(crate) mod live_pod;
 pub(crate) mod machine;
+pub(crate) mod machine_group;
 pub(crate) mod measure;
 pub(crate) mod memory;
 pub(crate) mod names;

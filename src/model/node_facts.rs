@@ -97,7 +97,7 @@ pub(crate) struct Swap {
     pub(crate) at_boot: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AppArmor {
     pub(crate) enabled: bool,

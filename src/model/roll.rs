@@ -1,5 +1,7 @@
 //! What a report says about the drains as a whole.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::finding::Code;
@@ -45,13 +47,32 @@ pub(crate) struct Roll {
     pub(crate) course: Vec<Wave>,
 }
 
-/// The first pod of a workload that holds up a drain.
-#[derive(Clone, Debug, Serialize)]
+impl Roll {
+    /// Counts these nodes as stalled, and takes them out of the plan.
+    pub(crate) fn leave_out(&mut self, stalled: &BTreeSet<String>) {
+        let join = |nodes: &mut Vec<String>| {
+            let known = BTreeSet::from_iter(nodes.iter().cloned());
+            nodes.extend(stalled.difference(&known).cloned());
+        };
+        join(&mut self.stalled_nodes);
+        if let Some(plan) = &mut self.plan {
+            join(&mut plan.stalled_nodes);
+            plan.finishes = false;
+            for wave in &mut plan.waves {
+                wave.nodes.retain(|node| !stalled.contains(node));
+            }
+            plan.waves.retain(|wave| !wave.nodes.is_empty());
+        }
+    }
+}
+
+/// The first pod of a workload that holds up a drain, or a node or control plane that does not come back.
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Stall {
-    /// `None` for a node that the roll itself adds.
+    /// `None` for a node that the roll itself adds, and where every node is held up.
     pub(crate) node: Option<String>,
-    /// `None` for a pod that does not exist yet.
+    /// `None` for a pod that does not exist yet, and where no pod is the cause.
     pub(crate) pod: Option<String>,
     pub(crate) object: Key,
     pub(crate) code: Code,

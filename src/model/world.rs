@@ -13,6 +13,7 @@ use super::helm::Release;
 use super::image::Images;
 use super::json::Value;
 use super::live_pod::LivePod;
+use super::machine_group::MachineGroup;
 use super::object::{Key, Object};
 use super::objects::Objects;
 use super::releases::Behaviour;
@@ -49,6 +50,8 @@ pub(crate) struct World {
     pub(crate) now: jiff::Timestamp,
     /// The change has replaced the nodes, and their image caches with them.
     pub(crate) has_new_nodes: bool,
+    /// What the nodes give their pods. A rehearsal fills this in for today and for each step.
+    pub(crate) machines: Arc<[MachineGroup]>,
 }
 
 /// How the API server's admission plugins are configured.

@@ -63,13 +63,15 @@ impl Comparison<'_> {
         findings.extend(
             case.after.startup.doubts.iter().map(|(container, doubts)| case.doubtful_startup(container, doubts)),
         );
+        let is_replaced = self.replacing.any_of(workload);
+        findings.extend(case.after.node_risks.iter().map(|unmet| case.node_risk(unmet, is_replaced)));
         let is_comparable =
             fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
             // With the policies unseen, so is whatever they were adding.
             needs.extend(before.needs.iter().find(|need| **need == Need::Policies).cloned());
             let differences = differences(&case, before, &mut needs);
-            findings.extend(case.other_constraint(self.replacing.any_of(workload)).filter(|_| differences.is_empty()));
+            findings.extend(case.other_constraint(is_replaced).filter(|_| differences.is_empty()));
             findings.extend(differences);
         }
         needs.sort();

@@ -39,10 +39,10 @@ mod subresources;
 mod unlisted;
 mod unsimulated;
 
-use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use self::applied::Requests;
+use self::hosts::Hosts;
 use self::journey::Journeys;
 use self::questions::Questions;
 use self::remedies::{Levels, Workshop};
@@ -52,9 +52,9 @@ use self::state::{Replacing, State};
 use self::steps::{Course, Tally};
 use self::subject::Subject;
 use crate::change::Change;
+use crate::change::machines::Fleet;
 use crate::error::Error;
 use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::host::Host;
 use crate::model::image::WantedImages;
 use crate::model::memory;
 use crate::model::object::Key;
@@ -105,7 +105,13 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     let steps = change.steps(world.version)?;
     let applied = change.with_manifests(world)?;
     let start = applied::as_mutated(world, &applied, change);
-    let today = State::today(world, target);
+    let hosts = Hosts::new(world, &applied, change);
+    let is_upgrade = steps.iter().any(Option::is_some);
+    let fleet =
+        is_upgrade.then(|| Fleet::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
+    let machines = (0..steps.len()).map(|index| hosts.machines_after(hosts.at_step(&steps, index), fleet.as_ref()));
+    let machines = Vec::from_iter(machines);
+    let today = State::today(&World { machines: hosts.machines_today(), ..world.clone() }, target);
     let workloads = match change.has_manifests() {
         true => today.workloads_after(&start),
         false => today.workloads.clone(),
@@ -116,9 +122,15 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         Some(drains) => drains.replacing(&start, &workloads),
         None => Replacing::Some(HashMap::new()),
     };
-    // Not until a roll has given back its memory.
-    let hosts = LazyCell::new(|| Host::all(&world.objects));
-    let course = Course { today: &today, change, workloads: &workloads, replacing: &replacing, hosts: &hosts, target };
+    let course = Course {
+        today: &today,
+        change,
+        workloads: &workloads,
+        replacing: &replacing,
+        hosts: &hosts.today,
+        machines: &machines,
+        target,
+    };
     let (previous, tally) = course.follow(start, &steps, drains.as_mut());
     let Tally {
         mut ledger,
@@ -140,7 +152,6 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
     ledger.record_beside(None, Requests { today: &today, last, applied: &applied, change }.findings(&mut questions));
     let of_subresources = subresources::findings(&today, last, &replacing);
     drains.iter_mut().for_each(|drains| drains.add_refused_evictions(last, &of_subresources));
-    let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
     ledger.record_beside(None, of_subresources);
     ledger.record_beside(None, Rollouts { today: &today, last, replacing: &replacing }.findings());
     ledger.record_beside(None, initializers::findings(&today, last));
@@ -150,25 +161,24 @@ fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehea
         wanted_images.users.extend(fates.iter().flat_map(images::lacking));
     }
 
-    let subject = Subject {
-        today: world,
-        applied: &applied,
-        change,
-        hosts: &hosts,
-        workloads: &workloads,
-        replacing: &replacing,
-    };
+    let subject = Subject { today: world, applied: &applied, change, hosts: &hosts.today, workloads: &workloads };
     let of_pods = || {
         let mut findings = ledger.into_findings();
         leftovers::explain(&today, last, change, &mut findings, &mut wanted_images);
         gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
-        (findings, sourced::rehearse(&subject, &steps, &mut wanted_images))
+        (findings, sourced::rehearse(&subject, &steps, (fleet.as_ref(), &machines), &mut wanted_images))
     };
     let ((mut findings, (of_tables, gaps_of_tables)), ((of_hosts, gaps_of_hosts), (of_apis, gaps_of_apis))) =
-        rayon::join(of_pods, || rayon::join(|| hosts::rehearse(&subject, &steps), || apis::rehearse(&subject, &steps)));
+        rayon::join(of_pods, || {
+            rayon::join(
+                || hosts::rehearse(&subject, &hosts, &steps, &current.machines),
+                || apis::rehearse(&subject, &steps),
+            )
+        });
     findings.extend(of_hosts.into_iter().chain(of_tables).chain(preconditions::findings(&subject, &steps)));
     findings.extend(of_apis.into_iter().chain(of_retired));
-    drop(hosts);
+    drains.iter_mut().for_each(|drains| drains.add_halts(&findings));
+    let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
     retired::explain_strandings(&mut findings);
     findings.extend(down::findings(&today, last, &findings));
     let (failed_lists, gaps_of_lists) = unlisted::judge(world);

@@ -11,9 +11,9 @@ use super::{quotas, startups};
 use crate::model::target::Target;
 use crate::model::workload::{self, Workload, WorkloadId};
 use crate::model::world::World;
-use crate::simulate::Simulator;
 use crate::simulate::admission::mutations::Lessons;
 use crate::simulate::fate::{Fate, Trail};
+use crate::simulate::{Simulator, selinux};
 
 pub(super) struct State {
     pub(super) world: World,
@@ -86,6 +86,11 @@ impl State {
     ) -> Self {
         let mut state = Self::simulate(world, workloads, today.lessons.clone(), target);
         quotas::settle(&mut state, Start::After { today, replacing });
+        for (index, unmet) in selinux::conflicts(world, &state.workloads, today.world.version) {
+            for path in &mut state.fates[index].paths {
+                unmet.clone().record(path);
+            }
+        }
         startups::judge(today, &mut state);
         cascade::settle(&mut state, Start::After { today, replacing });
         state

@@ -1,6 +1,5 @@
 //! Takes a world through each step of a change, and compares its pods' fates with today's.
 
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -19,6 +18,7 @@ use crate::change::{self, Change};
 use crate::model::finding::Finding;
 use crate::model::host::Host;
 use crate::model::image::WantedImages;
+use crate::model::machine_group::MachineGroup;
 use crate::model::object::Key;
 use crate::model::report::Gap;
 use crate::model::target::Target;
@@ -27,12 +27,13 @@ use crate::model::workload::Workload;
 use crate::model::world::World;
 
 /// What is the same at every step.
-pub(super) struct Course<'a, F> {
+pub(super) struct Course<'a> {
     pub(super) today: &'a State,
     pub(super) change: &'a Change,
     pub(super) workloads: &'a Arc<[Workload]>,
     pub(super) replacing: &'a Replacing,
-    pub(super) hosts: &'a LazyCell<Vec<Host>, F>,
+    pub(super) hosts: &'a [Host],
+    pub(super) machines: &'a [Arc<[MachineGroup]>],
     pub(super) target: Option<&'a Target>,
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Tally {
     pub(super) gaps_of_retired: Vec<Gap>,
 }
 
-impl<F: FnOnce() -> Vec<Host>> Course<'_, F> {
+impl Course<'_> {
     /// `world` has the change's manifests. Returns the state after the last step.
     pub(super) fn follow(
         &self,
@@ -60,7 +61,7 @@ impl<F: FnOnce() -> Vec<Host>> Course<'_, F> {
     ) -> (Option<State>, Tally) {
         let (mut previous, mut tally) = (None, Tally::default());
         tally.journeys.record(&format!("today ({})", self.today.world.version), self.today, self.target);
-        for &step in steps {
+        for (&step, machines) in steps.iter().zip(self.machines) {
             if let Some(release) = step {
                 self.run_procedures(&world, release, previous.as_ref().unwrap_or(self.today), &mut tally);
                 let after = change::upgraded(&world, release);
@@ -74,6 +75,7 @@ impl<F: FnOnce() -> Vec<Host>> Course<'_, F> {
                 }
                 world = after;
             }
+            world.machines = machines.clone();
             previous = Some(self.judge(&world, step, drains.as_deref_mut(), &mut tally));
         }
         (previous, tally)

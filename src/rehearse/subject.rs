@@ -1,6 +1,5 @@
 //! What the checks beside the pods' fates are given, and how they report on a workload.
 
-use super::state::Replacing;
 use crate::change::Change;
 use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
 use crate::model::host::Host;
@@ -15,7 +14,6 @@ pub(super) struct Subject<'a> {
     /// As they are today.
     pub(super) hosts: &'a [Host],
     pub(super) workloads: &'a [Workload],
-    pub(super) replacing: &'a Replacing,
 }
 
 pub(super) fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, message: String) -> Finding {

@@ -3,6 +3,7 @@
 use super::Simulator;
 use super::fate::{Need, Path, Reason};
 use super::launch::Launch;
+use super::node_needs;
 use super::volumes::{self, Drivers};
 use crate::model::finding::Stage;
 use crate::model::image::{ImageUser, Problem};
@@ -30,6 +31,7 @@ pub(super) fn start(simulator: &Simulator<'_>, workload: &Workload, pod: &Value,
             path.refuse(Reason::Volume { name: name.into(), row }, message);
         }
     }
+    node_needs::check(world, &simulator.eligible_nodes, workload, pod, path);
     path.launches.reserve_exact(pod::containers(pod).count());
     for container in pod::containers(pod) {
         let image = container.image();

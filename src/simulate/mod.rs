@@ -13,6 +13,7 @@ pub(crate) mod kubelet_start;
 pub(crate) mod label_index;
 pub(crate) mod launch;
 pub(crate) mod node_access;
+pub(crate) mod node_needs;
 pub(crate) mod options;
 pub(crate) mod pruning;
 mod rbac;
@@ -20,6 +21,7 @@ mod references;
 mod registry;
 pub(crate) mod runtime;
 pub(crate) mod scheduler;
+pub(crate) mod selinux;
 pub(crate) mod volumes;
 
 use std::sync::{Arc, OnceLock};
@@ -29,6 +31,7 @@ use self::admission::{Admission, Injecting};
 use self::architectures::Architectures;
 use self::fate::{Fate, Need, Path, Trail};
 use self::references::Makers;
+use self::scheduler::EligibleNodes;
 use crate::model::defaults;
 use crate::model::finding::Stage;
 use crate::model::json::Value;
@@ -40,6 +43,7 @@ pub(crate) struct Simulator<'a> {
     pub(crate) admission: Admission<'a>,
     architectures: Architectures,
     drivers: OnceLock<volumes::Drivers>,
+    eligible_nodes: EligibleNodes<'a>,
     makers: Makers,
 }
 
@@ -50,6 +54,7 @@ impl<'a> Simulator<'a> {
             admission: Admission::new(world, lessons),
             architectures: Architectures::default(),
             drivers: OnceLock::new(),
+            eligible_nodes: EligibleNodes::new(&world.machines),
             makers: Makers::default(),
         }
     }

@@ -64,6 +64,7 @@ mod psp;
 mod quotas;
 mod recordings;
 mod references;
+mod refused_fates;
 mod registries;
 mod retired;
 mod rolling;

@@ -6,7 +6,7 @@ use crate::hosts::{facts, node};
 use crate::layers::with_image;
 use crate::manifests::*;
 use crate::mock::registry::{Registry, digest};
-use crate::mock::server::Response;
+use crate::mock::server::{Response, Server};
 use crate::scenario::Scenario;
 
 const EKS: &str = "--distro eks --from 1.32";
@@ -22,11 +22,11 @@ fn host_path(name: &str, path: &str, kind: &str) -> Value {
     deployment(name, mounting(json!({"hostPath": {"path": path, "type": kind}})))
 }
 
-#[test]
-fn containerd_2_cannot_pull_schema_1() {
+/// `old:1` has a schema 1 manifest, and `corrupt:1` one that does not say what it is.
+pub(crate) fn schema_1_registry() -> Server {
     let manifest = json!({"schemaVersion": 1, "fsLayers": []});
     let media_type = "application/vnd.docker.distribution.manifest.v1+prettyjws";
-    let registry = Registry::with(&[("web:1", "")]).serve_with(move |request| {
+    Registry::with(&[("web:1", "")]).serve_with(move |request| {
         // A signed manifest's digest is of its content without the signatures.
         let body = manifest.clone().with(json!({"signatures": []})).to_string().into();
         let headers = vec![("Docker-Content-Digest", digest(manifest.to_string().as_bytes()))];
@@ -36,7 +36,12 @@ fn containerd_2_cannot_pull_schema_1() {
             "corrupt" => Some(answer),
             _ => None,
         }
-    });
+    })
+}
+
+#[test]
+fn containerd_2_cannot_pull_schema_1() {
+    let registry = schema_1_registry();
     let on = |containerd| {
         let workloads = ["old", "web", "corrupt"].map(|name| deployment(name, json!({})));
         Scenario::new(workloads.into_iter().chain([machine("a", AL2023, containerd)]))

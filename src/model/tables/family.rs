@@ -52,7 +52,7 @@ struct Image {
     _source: String,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Lack {
     id: String,

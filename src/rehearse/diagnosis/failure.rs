@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, named};
+use super::{Case, named, nodes};
 use crate::change::eks;
 use crate::model::distro::Distro;
 use crate::model::finding::{Cause, Code, Finding, Fix, Further, Outcome, Role};
@@ -49,20 +49,22 @@ impl Case<'_> {
             _ => first.code(),
         };
         let certain = causes.iter().flatten().all(|cause| cause.role != Role::Doubt);
+        let (cause, mut impact) = match &first.reason {
+            Reason::Node(unmet) => (lasting_cause(first), nodes::impact(&unmet.need)),
+            _ => (self.identity(&lasting_cause(first)), None),
+        };
+        if self.workload.scaled_to_zero {
+            impact = Some("it has no replicas now, so this shows when it is scaled up".into());
+        }
         let finding = Finding::new(code, outcome, first.stage(), self.workload.owner.clone(), message);
-        Some(
-            self.with_evidence(Finding {
-                caused_by: causes.into_iter().flatten().collect(),
-                certain,
-                also: also.collect(),
-                fix: Some(fix),
-                impact: self
-                    .workload
-                    .scaled_to_zero
-                    .then(|| "it has no replicas now, so this shows when it is scaled up".into()),
-                ..finding.identified_by(first.container(), &self.identity(&lasting_cause(first)))
-            }),
-        )
+        Some(self.with_evidence(Finding {
+            caused_by: causes.into_iter().flatten().collect(),
+            certain,
+            also: also.collect(),
+            fix: Some(fix),
+            impact,
+            ..finding.identified_by(first.container(), &cause)
+        }))
     }
 
     fn invalid(&self, container: &str, flaw: Flaw) -> Diagnosis {
@@ -124,6 +126,7 @@ impl Case<'_> {
                 ))],
                 Fix::new(format!("replace volume {name:?} with {}", row.instead)),
             ),
+            Reason::Node(unmet) => nodes::diagnose(unmet),
             Reason::ImageUser { container, image, user } => self.refused_for_image(container, image, user),
             Reason::ImageGone { image, .. } => (
                 vec![
@@ -265,6 +268,7 @@ fn lasting_cause(refusal: &Refusal) -> String {
         Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
         Reason::Scc(_) | Reason::Crash { .. } => "",
         Reason::PodSecurity(..) => &refusal.message,
+        Reason::Node(unmet) => nodes::lasting_cause(&unmet.need),
         Reason::WebhookDown(webhook, _) | Reason::WebhookRefuses { webhook, .. } => &webhook.name,
         Reason::Volume { name, .. } | Reason::Address { field: name, .. } => name,
         Reason::Invalid { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => "",

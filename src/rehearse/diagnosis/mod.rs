@@ -4,6 +4,7 @@ pub(super) mod admission;
 mod constraints;
 mod difference;
 mod failure;
+mod nodes;
 mod startup;
 
 use super::subject::evidence_of;

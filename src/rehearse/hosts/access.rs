@@ -1,6 +1,6 @@
 //! Kubelets that a change of authorization or admission shuts out.
 
-use super::{Moment, on_host, undecided};
+use super::{HostsAt, on_host, undecided};
 use crate::change::Change;
 use crate::model::configuration;
 use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
@@ -10,7 +10,7 @@ use crate::model::node_facts::Identity;
 use crate::model::object::Key;
 use crate::simulate::node_access::{self, Authorizer, Gates, NODES};
 
-pub(super) fn findings(today: Moment<'_>, after: Moment<'_>, change: &Change) -> Vec<Finding> {
+pub(super) fn findings(today: HostsAt<'_>, after: HostsAt<'_>, change: &Change) -> Vec<Finding> {
     let (old, new) = (gates(today), gates(after));
     let kubelets = || after.hosts.iter().filter(|host| host.node.is_some() || host.kubelet().is_some());
     let mut findings = Vec::new();
@@ -38,7 +38,7 @@ pub(super) fn findings(today: Moment<'_>, after: Moment<'_>, change: &Change) ->
     findings
 }
 
-fn api_server(moment: Moment<'_>) -> Option<Flags> {
+fn api_server(moment: HostsAt<'_>) -> Option<Flags> {
     let mut flags = moment.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
     if let Some(kubeadm) = moment.kubeadm.filter(|_| moment.is_kubeadm_edited) {
         let extra = configuration::extra_flags(kubeadm, "kube-apiserver");
@@ -48,7 +48,7 @@ fn api_server(moment: Moment<'_>) -> Option<Flags> {
     Some(flags)
 }
 
-fn gates(moment: Moment<'_>) -> Gates {
+fn gates(moment: HostsAt<'_>) -> Gates {
     Gates::of(api_server(moment).as_ref())
 }
 
@@ -94,7 +94,7 @@ fn identity(
     })
 }
 
-fn labels(moment: Moment<'_>, host: &Host, is_news: impl Fn(&str) -> bool) -> Option<Finding> {
+fn labels(moment: HostsAt<'_>, host: &Host, is_news: impl Fn(&str) -> bool) -> Option<Finding> {
     let kubelet = moment.kubelet(host);
     let is_node =
         host.kubelet()?.identity.as_ref().is_none_or(|identity| node_access::claimed_node(identity).is_some());

@@ -1,6 +1,6 @@
 //! Holds each host against the user's node spec, or else against the release's.
 
-use super::{Moment, on_host, undecided};
+use super::{HostsAt, on_host, undecided};
 use crate::model::finding::{Code, Finding, Outcome, Stage};
 use crate::model::host::Host;
 use crate::model::node_spec::{NodeSpec, Range};
@@ -11,7 +11,7 @@ enum Verdict {
 }
 
 /// A release's own ranges are what upstream has tested, and a node outside them often works: that is advice.
-pub(super) fn findings(moment: Moment<'_>, own: Option<&NodeSpec>) -> Vec<Finding> {
+pub(super) fn findings(moment: HostsAt<'_>, own: Option<&NodeSpec>) -> Vec<Finding> {
     let Some(spec) = own.or_else(|| NodeSpec::shipped_with(moment.upgraded_to?)) else { return Vec::new() };
     let hosts = || moment.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
     if own.is_some() && hosts().next().is_none() {

@@ -1,7 +1,7 @@
 //! Restarts etcd's members one at a time, in the order of their nodes' names.
 
 use super::options::IN_KUBEADMS_CONFIGURATION;
-use super::{Moment, on_host, undecided};
+use super::{HostsAt, on_host, undecided};
 use crate::change::hosts;
 use crate::model::etcd::{ETCD, EtcdVersion};
 use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
@@ -24,7 +24,7 @@ struct Member<'a> {
 }
 
 impl<'a> Members<'a> {
-    pub(super) fn of(today: Moment<'_>, after: Moment<'a>, stated: Option<EtcdVersion>) -> Self {
+    pub(super) fn of(today: HostsAt<'_>, after: HostsAt<'a>, stated: Option<EtcdVersion>) -> Self {
         let member = |host: &'a Host| {
             let program = host.programs.get("etcd")?;
             let old = today.hosts.iter().find(|old| old.name == host.name).and_then(|old| old.programs.get("etcd"));
@@ -33,7 +33,7 @@ impl<'a> Members<'a> {
         Self { members: after.hosts.iter().filter_map(member).collect(), stated }
     }
 
-    pub(super) fn restart(&mut self, moment: Moment<'_>) -> Vec<Finding> {
+    pub(super) fn restart(&mut self, moment: HostsAt<'_>) -> Vec<Finding> {
         let mut findings = self.beyond_sight();
         let (count, needed) = (self.members.len(), etcd::quorum(self.members.len()));
         for index in 0..count {
@@ -128,7 +128,7 @@ impl Member<'_> {
         Some(finding.because(Role::After, format!("etcd {target} {habit}, and {}", modes.join(", "))))
     }
 
-    fn flags(&self, moment: Moment<'_>, target: EtcdVersion) -> Vec<Finding> {
+    fn flags(&self, moment: HostsAt<'_>, target: EtcdVersion) -> Vec<Finding> {
         let rewritten = moment.kubeadm_rewrite().filter(|_| self.program.is_static_pod && !self.program.is_edited);
         let (flags, place) = match rewritten {
             Some(release) => {

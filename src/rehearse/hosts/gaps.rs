@@ -1,12 +1,12 @@
 //! What the verdict does not say of hosts.
 
-use super::Moment;
+use super::HostsAt;
 use crate::change::Change;
 use crate::model::etcd::EtcdVersion;
 use crate::model::host::Program;
 use crate::model::report::{Gap, GapCode};
 
-pub(super) fn of(first: Moment<'_>, change: &Change) -> Vec<Gap> {
+pub(super) fn of(first: HostsAt<'_>, change: &Change) -> Vec<Gap> {
     let linux = || first.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
     let restarts = change.to.is_some() || change.etcd.is_some() || first.is_kubelet_edited;
     let unseen: Vec<String> = linux().filter(|host| host.facts.is_none()).map(|host| host.name.clone()).collect();

@@ -1,13 +1,13 @@
 //! Findings on a kubelet that its host does not suit.
 
-use super::{Moment, on_host, undecided};
+use super::{HostsAt, on_host, undecided};
 use crate::model::finding::{Code, Finding, Fix, Likelihood, Role, Stage};
 use crate::model::host::Host;
 use crate::simulate::kubelet_start::Kubelet;
 
 const STAYS_DOWN: &str = "the kubelet does not start, and the node stays NotReady";
 
-pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+pub(super) fn findings(moment: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let is_own_host = moment.is_self_managed(host) || (moment.is_kubelet_edited && moment.upgraded_to.is_none());
     if !is_own_host {
         return Vec::new();

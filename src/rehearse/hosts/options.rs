@@ -1,6 +1,6 @@
 //! Flags, feature gates, admission plugins and configuration versions that a release refuses.
 
-use super::{Moment, on_host};
+use super::{HostsAt, on_host};
 use crate::change::hosts;
 use crate::model::configuration;
 use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
@@ -13,14 +13,14 @@ use crate::simulate::options::{Refusal, refusals};
 
 pub(super) const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigMap";
 
-pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+pub(super) fn findings(moment: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let judged = host.programs.iter().filter(|(_, program)| program.is_edited || moment.is_self_managed(host));
     let of_programs =
         judged.filter_map(|(name, program)| Some(of_program(moment, host, Component::named(name)?, program)));
     of_programs.flatten().chain(of_kubelet(moment, host)).collect()
 }
 
-fn of_program(moment: Moment<'_>, host: &Host, component: Component, program: &Program) -> Vec<Finding> {
+fn of_program(moment: HostsAt<'_>, host: &Host, component: Component, program: &Program) -> Vec<Finding> {
     let config = program.config_version.as_ref().map_or(Value::Null, |version| json!({"apiVersion": version}));
     let own_release = program.version.as_ref().filter(|_| program.is_edited).and_then(|tag| tag.parse().ok());
     let target = moment.upgraded_to.or(own_release).unwrap_or(moment.world.version);
@@ -61,7 +61,7 @@ fn lost_flag(host: &Host, component: Component, flag: &str) -> Finding {
         .fixed_by(format!("add it to {IN_KUBEADMS_CONFIGURATION}, and its file to extraVolumes"))
 }
 
-fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+fn of_kubelet(moment: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let mut kubelet = moment.kubelet(host);
     if !moment.is_self_managed(host) {
         kubelet.flags = Flags::default();
@@ -86,7 +86,7 @@ fn of_kubelet(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
 }
 
 /// Each upgrade stores the configuration anew, so only the first can find it too old.
-pub(super) fn of_kubeadm(moment: Moment<'_>) -> Vec<Finding> {
+pub(super) fn of_kubeadm(moment: HostsAt<'_>) -> Vec<Finding> {
     let Some((kubeadm, release)) = moment.kubeadm.zip(moment.kubeadm_rewrite()).filter(|_| moment.is_first_step) else {
         return Vec::new();
     };

@@ -1,68 +1,24 @@
-//! Pods that lean on a habit of their node: Docker's socket, being PID 1, a flex volume's driver.
+//! Pods that lean on a habit of their node: being PID 1, a flex volume's driver.
 
-use super::Moment;
+use super::HostsAt;
 use crate::model::configuration;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::host::Host;
+use crate::model::finding::{Code, Finding, Outcome, Stage};
 use crate::model::json::{self, Value};
 use crate::model::object::Key;
 use crate::model::pod::{self, Container};
 use crate::model::releases::Behaviour;
 use crate::model::workload::Workload;
 use crate::rehearse::subject::{Subject, on_workload};
-use crate::simulate::scheduler::Reach;
 
-const DOCKER_SOCKETS: [&str; 4] =
-    ["/var/run/docker.sock", "/run/docker.sock", "/var/run/dockershim.sock", "/run/dockershim.sock"];
 /// They refuse to start, or cease to reap, unless they are PID 1.
 const INITS: [&str; 4] = ["init", "systemd", "s6-svscan", "tini"];
 
-pub(super) fn findings(moment: Moment<'_>, subject: &Subject<'_>) -> Vec<Finding> {
-    let leaving: Vec<&Host> = moment.hosts.iter().filter(|host| leaves_docker(moment, host)).collect();
-    let mounting = subject.workloads.iter().filter(|it| !leaving.is_empty() && it.mentions("/docker"));
-    let sockets = mounting.filter_map(|workload| socket(moment, workload, &leaving));
+pub(super) fn findings(moment: HostsAt<'_>, subject: &Subject<'_>) -> Vec<Finding> {
     let shares_all = moment.upgraded_to.is_some_and(|it| it.has(Behaviour::DockerSharesProcesses))
         && moment.hosts.iter().any(|host| moment.kubelet(host).uses_dockershim());
     let firsts =
         subject.workloads.iter().filter(|it| shares_all || starts_sharing(subject, it)).filter_map(first_process);
-    sockets.chain(firsts).chain(flex_volumes(moment, subject)).collect()
-}
-
-fn leaves_docker(moment: Moment<'_>, host: &Host) -> bool {
-    let kubelet = moment.kubelet(host);
-    kubelet.lacks_dockershim().is_some() || (moment.is_kubelet_edited && kubelet.leaves_docker())
-}
-
-fn socket(moment: Moment<'_>, workload: &Workload, leaving: &[&Host]) -> Option<Finding> {
-    let pod = workload.template();
-    let reach = Reach::of(&pod["spec"]);
-    leaving.iter().find(|host| host.node.as_ref().is_none_or(|node| reach.can_land_on(node)))?;
-    let volume =
-        pod::volumes(&pod).iter().find(|volume| DOCKER_SOCKETS.contains(&volume["hostPath"]["path"].text()))?;
-    let (name, path) = (volume["name"].text(), volume["hostPath"]["path"].text());
-    let is_checked = volume["hostPath"]["type"] == "Socket";
-    let (stage, message) = match is_checked {
-        true => (
-            Stage::Kubelet,
-            format!(
-                "MountVolume.SetUp failed for volume {name:?} : hostPath type check failed: {path} is not a socket file"
-            ),
-        ),
-        false => (
-            Stage::Runtime,
-            format!("Cannot connect to the Docker daemon at unix://{path}. Is the docker daemon running?"),
-        ),
-    };
-    let finding = on_workload(workload, Code::DockerSocketGone, Outcome::Breaks, stage, message)
-        .because(Role::After, "its nodes no longer run their pods with Docker")
-        .fixed_by("use the new runtime's socket, or a builder that needs no daemon");
-    Some(match (moment.world.distro.replaces_nodes() && moment.upgraded_to.is_some(), is_checked) {
-        (true, true) => finding,
-        (true, false) => finding.doubted("the pod starts, and fails only if it uses the socket"),
-        (false, _) => finding
-            .at_risk(Likelihood::Possible)
-            .doubted("Docker may stay installed, though it no longer sees the pods"),
-    })
+    firsts.chain(flex_volumes(moment, subject)).collect()
 }
 
 fn starts_sharing(subject: &Subject<'_>, workload: &Workload) -> bool {
@@ -106,7 +62,7 @@ fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
 }
 
 /// Only drivers that attach need the controller manager, and nothing shows which those are.
-fn flex_volumes(moment: Moment<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn flex_volumes(moment: HostsAt<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let release = moment.kubeadm_upgrade()?;
     let is_due = !release.has(Behaviour::KubeadmMountsFlexDrivers)
         && moment.world.version.has(Behaviour::KubeadmMountsFlexDrivers);

@@ -1,6 +1,6 @@
 //! Eviction thresholds and reservations of disk space that leave too little for today's pods.
 
-use super::{Moment, on_host};
+use super::{HostsAt, on_host};
 use crate::model::finding::{Code, Finding, Role, Stage};
 use crate::model::host::Host;
 use crate::model::json::Value;
@@ -14,7 +14,7 @@ const RESOURCE: &str = "ephemeral-storage";
 const SIGNALS: [(&str, &str, &str); 2] =
     [("nodefs.available", "kubelet", "10%"), ("imagefs.available", "images", "15%")];
 
-pub(super) fn findings(moment: Moment<'_>, host: &Host) -> Vec<Finding> {
+pub(super) fn findings(moment: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let kubelet = moment.kubelet(host);
     if !kubelet.is_configuration_seen() || (moment.upgraded_to.is_some() && moment.world.distro.replaces_nodes()) {
         return Vec::new();
@@ -67,7 +67,7 @@ fn pressure(kubelet: &Kubelet<'_>) -> Option<Finding> {
 }
 
 /// A kubelet that starts admits its pods again, against what is allocatable now.
-fn overbooked(moment: Moment<'_>, kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn overbooked(moment: HostsAt<'_>, kubelet: &Kubelet<'_>) -> Option<Finding> {
     let host = kubelet.host;
     let reservations = [("kube-reserved", "kubeReserved"), ("system-reserved", "systemReserved")];
     let reserved = reservations.iter().filter_map(|(flag, field)| setting(kubelet, flag, field, RESOURCE)).map(bytes);

@@ -1,6 +1,6 @@
 //! Kubelets and kube-proxy that would be too far from the API server.
 
-use super::{Moment, on_host};
+use super::{HostsAt, on_host};
 use crate::change::pools;
 use crate::model::distro::Distro;
 use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
@@ -12,7 +12,7 @@ use crate::model::version::Version;
 
 const UNTESTED: &str = "Kubernetes neither tests nor prevents such a pair";
 
-pub(super) fn findings(moment: Moment<'_>) -> Vec<Finding> {
+pub(super) fn findings(moment: HostsAt<'_>) -> Vec<Finding> {
     let Some(release) = moment.upgraded_to else { return Vec::new() };
     // The control plane goes first. By the next step every kubelet has followed it, but for Fargate's.
     let stays = |host: &Host| host.node.as_ref().is_some_and(pools::is_virtual);
@@ -20,7 +20,7 @@ pub(super) fn findings(moment: Moment<'_>) -> Vec<Finding> {
     kubelets.filter_map(|host| kubelet(moment, host, release)).chain(kube_proxy(moment, release)).collect()
 }
 
-fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding> {
+fn kubelet(moment: HostsAt<'_>, host: &Host, release: Version) -> Option<Finding> {
     let version = host.kubelet_version()?;
     let by_kubeadm = moment.kubeadm_upgrade().is_some();
     let (distro, provider) = (moment.world.distro, SKEW.providers.get(&moment.world.distro));
@@ -57,7 +57,7 @@ fn kubelet(moment: Moment<'_>, host: &Host, release: Version) -> Option<Finding>
 }
 
 /// AWS documents both this rule and Kubernetes' own.
-fn trails_on_eks(moment: Moment<'_>, host: &Host, version: Version) -> Option<Finding> {
+fn trails_on_eks(moment: HostsAt<'_>, host: &Host, version: Version) -> Option<Finding> {
     let (node, today) = (host.node.as_ref()?, moment.world.version.minor);
     let is_managed = node.label("eks.amazonaws.com/nodegroup").is_some() || pools::is_virtual(node);
     let is_behind = version.minor < today && today < moment.release().minor;
@@ -70,7 +70,7 @@ fn trails_on_eks(moment: Moment<'_>, host: &Host, version: Version) -> Option<Fi
     })
 }
 
-fn kube_proxy(moment: Moment<'_>, release: Version) -> Option<Finding> {
+fn kube_proxy(moment: HostsAt<'_>, release: Version) -> Option<Finding> {
     // EKS leaves the add-on to its owner. Other upgrades bring it along, after the control plane.
     let stays = moment.world.distro == Distro::Eks;
     let object = moment

@@ -11,6 +11,7 @@ mod drift;
 mod eviction;
 mod findings;
 mod growth;
+mod halts;
 mod play;
 mod pods;
 mod queue;

@@ -34,17 +34,7 @@ impl Drains {
                 roll.stalls.push(Stall { node, pod, object: owner.clone(), code, certain: true });
             }
         }
-        let join = |nodes: &mut Vec<String>| {
-            let known = BTreeSet::from_iter(nodes.iter().cloned());
-            nodes.extend(stalled.difference(&known).cloned());
-        };
-        join(&mut roll.stalled_nodes);
         roll.plan.take_if(|_| stalled.is_empty());
-        if let Some(plan) = &mut roll.plan {
-            join(&mut plan.stalled_nodes);
-            plan.finishes = false;
-            plan.waves.iter_mut().for_each(|wave| wave.nodes.retain(|node| !stalled.contains(node)));
-            plan.waves.retain(|wave| !wave.nodes.is_empty());
-        }
+        roll.leave_out(&stalled);
     }
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::change::machines::{Basis, Cohort, Fleet, Lineage};
+use crate::change::machines::{Fleet, Lineage};
 use crate::change::pools;
 use crate::model::dotted::Dotted;
 use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::host::Host;
 use crate::model::karpenter::{ImageChoice, NodeClass, NodePool};
+use crate::model::machine_group::{ImageSource, MachineGroup};
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
 use crate::model::tables::Family;
@@ -23,13 +24,13 @@ pub(super) fn findings(subject: &Subject<'_>, fleet: &Fleet<'_>, release: Versio
     gone.chain(classes(subject).filter_map(|(pool, class)| unbuilt(subject, pool, &class, release))).collect()
 }
 
-pub(super) fn unseen(subject: &Subject<'_>, cohorts: &[Cohort<'_>]) -> Option<Gap> {
-    let hosts = cohorts
+pub(super) fn unseen(subject: &Subject<'_>, groups: &[MachineGroup]) -> Option<Gap> {
+    let hosts = groups
         .iter()
-        .filter(|cohort| matches!(cohort.basis, Basis::Unseen | Basis::Build))
-        .flat_map(|cohort| &cohort.hosts);
+        .filter(|group| matches!(group.source, ImageSource::Unseen | ImageSource::Build))
+        .flat_map(MachineGroup::hosts);
     let families = subject.change.tables.families();
-    let is_custom = |host: &&&Host| {
+    let is_custom = |host: &&Host| {
         host.node.as_ref().is_some_and(|node| !pools::is_virtual(node))
             && (host.is_linux() || Family::of(host, subject.today.distro, &families).is_none())
     };

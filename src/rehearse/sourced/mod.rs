@@ -3,17 +3,17 @@
 mod addons;
 mod defects;
 mod families;
-mod landing;
 mod new_nodes;
 
-use self::landing::Landing;
 use super::ledger::Worst;
 use super::subject::Subject;
 use crate::change::machines::Fleet;
 use crate::model::finding::Finding;
 use crate::model::image::WantedImages;
+use crate::model::machine_group::MachineGroup;
 use crate::model::report::Gap;
 use crate::model::version::Version;
+use crate::simulate::scheduler::EligibleNodes;
 
 /// One release on the way, and the one that it follows.
 #[derive(Clone, Copy)]
@@ -31,25 +31,25 @@ struct Notes<'a> {
 pub(super) fn rehearse(
     subject: &Subject<'_>,
     steps: &[Option<Version>],
+    (fleet, machines): (Option<&Fleet<'_>>, &[std::sync::Arc<[MachineGroup]>]),
     wanted: &mut WantedImages,
 ) -> (Vec<Finding>, Vec<Gap>) {
-    let Subject { today, applied, change, hosts, .. } = *subject;
+    let today = subject.today;
     let releases: Vec<Version> = steps.iter().flatten().copied().collect();
     let mut notes = Notes { wanted, gaps: Vec::new() };
     let installed = addons::installed(subject);
     let mut findings = addons::findings(subject, &installed, &releases, &mut notes);
-    if !releases.is_empty() {
-        let fleet = Fleet::of((today, applied), hosts, change.node_like.as_ref(), &change.tables);
-        findings.extend(families::early_kubelets(subject, &fleet));
-        for (&from, &to) in [today.version].iter().chain(&releases).zip(&releases) {
-            let (step, landing) = (Step { from, to }, Landing::new(fleet.cohorts(to)));
+    if let Some(fleet) = fleet {
+        findings.extend(families::early_kubelets(subject, fleet));
+        for ((&from, &to), machines) in [today.version].iter().chain(&releases).zip(&releases).zip(machines) {
+            let (step, landing) = (Step { from, to }, EligibleNodes::new(machines));
             let found = [
-                families::findings(subject, &fleet, to),
+                families::findings(subject, fleet, to),
                 new_nodes::findings(subject, &landing, step, &mut notes),
                 defects::findings(subject, (&landing, &installed), step, &mut notes),
             ];
             findings.extend(found.into_iter().flatten().map(|it| Finding { step: Some(to), ..it }));
-            notes.gaps.push(families::unseen(subject, &landing.cohorts));
+            notes.gaps.push(families::unseen(subject, machines));
         }
     }
     let mut told = Worst::default();

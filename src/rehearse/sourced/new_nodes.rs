@@ -1,25 +1,23 @@
-//! What a node's new operating system, runtime and cgroup version do to its pods.
+//! What the move to cgroup v2 does to pods that start, and the image configs that the new nodes make matter.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::landing::Landing;
 use super::{Notes, Step};
-use crate::change::machines::{Basis, Cohort};
 use crate::model::dotted::Dotted;
 use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
 use crate::model::image::Images;
 use crate::model::json::Value;
+use crate::model::machine_group::{ImageSource, MachineGroup};
 use crate::model::node_spec::Range;
 use crate::model::pod::{self, Container};
 use crate::model::releases::Behaviour;
 use crate::model::report::{Gap, GapCode};
-use crate::model::tables::Lack;
 use crate::model::version::Version;
 use crate::model::workload::Workload;
 use crate::rehearse::subject::{Subject, on_workload};
+use crate::simulate::scheduler::EligibleNodes;
 
 /// The runtimes that cannot read cgroup v2, and the first that can. From Kubernetes' page on cgroup v2, and for .NET
 /// from AKS's on memory after an upgrade.
@@ -28,56 +26,33 @@ const BLIND_RUNTIMES: [(&str, &str, &str, &str); 3] = [
     ("openj9", "OpenJ9", "<8.0.382 || >=9 <11.0.20 || >=12 <17.0.8", "8u382, 11.0.20 or 17.0.8"),
     ("dotnet", ".NET", "<5", "5"),
 ];
-/// For each type of hostPath that the kubelet checks, what it says that a missing path is not.
-const CHECKED_TYPES: [(&str, &str); 5] = [
-    ("Directory", "directory"),
-    ("File", "file"),
-    ("Socket", "socket file"),
-    ("CharDevice", "character device"),
-    ("BlockDevice", "block device"),
-];
 
-/// What is new on one cohort's machines.
-struct News<'a> {
-    cohort: &'a Cohort<'a>,
-    lacks: Vec<&'a Lack>,
-    refuses_schema_1: bool,
+/// What is new about the cgroups of one machine group.
+struct CgroupChange<'a> {
+    group: &'a MachineGroup,
     has_cgroup_v2: bool,
     kills_whole_containers: bool,
 }
 
 pub(super) fn findings(
     subject: &Subject<'_>,
-    landing: &Landing<'_>,
+    eligible: &EligibleNodes<'_>,
     step: Step,
     notes: &mut Notes<'_>,
 ) -> Vec<Finding> {
-    let (lacks, images) = (subject.change.tables.lacks(), &*subject.applied.images);
-    let news: Vec<News<'_>> = landing.cohorts.iter().map(|cohort| News::of(cohort, &lacks, step)).collect();
-    if news.iter().all(News::is_empty) {
+    let images = &*subject.applied.images;
+    let changes: Vec<CgroupChange<'_>> = eligible.groups.iter().map(|group| CgroupChange::of(group, step)).collect();
+    if changes.iter().all(CgroupChange::is_empty) {
         return Vec::new();
     }
     let judge = |workload: &Workload| {
         let pod = workload.template();
-        let places: Vec<&News<'_>> = landing.of(&pod).into_iter().map(|at| &news[at]).collect();
-        let needs_config = |it: &Container<'_>| {
-            places.iter().any(|news| news.refuses_schema_1 || (news.has_cgroup_v2 && has_limits(*it)))
-        };
-        let wanted: Vec<String> = pod::containers(&pod).filter(needs_config).map(|it| it.image().into()).collect();
-        let by_place: Vec<Vec<Finding>> = places.iter().map(|news| news.findings(workload, &pod, images)).collect();
-        let is_everywhere = |finding: &Finding| {
-            let has_it = |found: &Vec<Finding>| {
-                found.iter().any(|it| (&it.fingerprint, it.outcome) == (&finding.fingerprint, finding.outcome))
-            };
-            workload.id.source.is("DaemonSet") || by_place.iter().all(has_it)
-        };
-        let told = by_place.iter().flatten().cloned().map(|finding| match finding.outcome {
-            Outcome::Breaks if !is_everywhere(&finding) => {
-                uncertain(finding, "its pods may land on other nodes instead")
-            }
-            _ => finding,
-        });
-        (told.collect::<Vec<_>>(), wanted)
+        let (mut findings, mut wanted) = (Vec::new(), Vec::new());
+        for change in eligible.groups_for(&pod).into_iter().map(|at| &changes[at]) {
+            findings.extend(change.findings(workload, &pod, images));
+            wanted.extend(pod::containers(&pod).filter(|it| change.needs_config(*it)).map(|it| it.image().to_owned()));
+        }
+        (findings, wanted)
     };
     let (findings, wanted): (Vec<_>, Vec<_>) = subject.workloads.par_iter().map(judge).unzip();
     let wanted: BTreeSet<String> = wanted.into_iter().flatten().collect();
@@ -93,27 +68,17 @@ pub(super) fn findings(
     findings.concat()
 }
 
-/// A failure that may not come about is a risk.
-fn uncertain(finding: Finding, why: &str) -> Finding {
-    let likelihood = if finding.outcome == Outcome::Breaks { Likelihood::Likely } else { finding.likelihood };
-    finding.at_risk(likelihood).doubted(why)
-}
-
 fn has_limits(container: Container<'_>) -> bool {
     ["memory", "cpu"].iter().any(|resource| container.json["resources"]["limits"][resource].present().is_some())
 }
 
-impl<'a> News<'a> {
-    fn of(cohort: &'a Cohort<'a>, lacks: &[&'a Lack], step: Step) -> Self {
-        let Cohort { today, next, .. } = cohort;
-        let has_cgroup_v2 = next.cgroup == Some(2) && today.cgroup != Some(2);
+impl<'a> CgroupChange<'a> {
+    fn of(group: &'a MachineGroup, step: Step) -> Self {
+        let MachineGroup { today, next, .. } = group;
         let kills = |version: Version| version.has(Behaviour::OomKillsWholeContainer);
-        let is_new = |lack: &&Lack| lack.holds_on(next) == Some(true) && lack.holds_on(today) != Some(true);
         Self {
-            cohort,
-            lacks: lacks.iter().copied().filter(is_new).collect(),
-            refuses_schema_1: next.has("containerd", [2]) == Some(true) && today.has("containerd", [2]) != Some(true),
-            has_cgroup_v2,
+            group,
+            has_cgroup_v2: next.cgroup == Some(2) && today.cgroup != Some(2),
             kills_whole_containers: next.cgroup == Some(2)
                 && kills(step.to)
                 && (today.cgroup == Some(1) || !kills(step.from)),
@@ -121,37 +86,25 @@ impl<'a> News<'a> {
     }
 
     fn is_empty(&self) -> bool {
-        self.lacks.is_empty() && !self.refuses_schema_1 && !self.has_cgroup_v2 && !self.kills_whole_containers
+        !self.group.starts_refusing_schema_1() && !self.has_cgroup_v2 && !self.kills_whole_containers
+    }
+
+    fn needs_config(&self, container: Container<'_>) -> bool {
+        self.group.starts_refusing_schema_1() || (self.has_cgroup_v2 && has_limits(container))
     }
 
     fn findings(&self, workload: &Workload, pod: &Value, images: &Images) -> Vec<Finding> {
-        let of_containers = pod::containers(pod)
-            .flat_map(|it| [self.schema_1(workload, it, images), self.blind_runtime(workload, it, images)]);
-        let of_lacks = self.lacks.iter().flat_map(|lack| missing(lack, workload, pod));
-        let explained = of_containers
-            .chain([self.whole_kill(workload, pod), self.unread_runtime(workload, pod, images)])
-            .flatten()
-            .chain(of_lacks)
-            .map(|finding| {
-                let finding = finding.because(Role::After, format!("its nodes have {}", self.cohort.next));
-                match self.cohort.basis {
-                    Basis::Likely => uncertain(finding, "the pool may be moved to another image instead"),
-                    _ => finding,
-                }
-            });
+        let mut found = Vec::from_iter(pod::containers(pod).filter_map(|it| self.blind_runtime(workload, it, images)));
+        found.extend(self.whole_kill(workload, pod));
+        found.extend(self.unread_runtime(workload, pod, images));
+        let explained = found.into_iter().map(|finding| {
+            let finding = finding.because(Role::After, format!("its nodes have {}", self.group.next));
+            match self.group.source {
+                ImageSource::Likely => finding.doubted("the pool may be moved to another image instead"),
+                _ => finding,
+            }
+        });
         explained.collect()
-    }
-
-    fn schema_1(&self, workload: &Workload, container: Container<'_>, images: &Images) -> Option<Finding> {
-        images.facts(container.image()).filter(|facts| self.refuses_schema_1 && facts.is_schema_1)?;
-        let refusal = match self.cohort.next.has("containerd", [2, 1])? {
-            true => "schema 1 image manifests are no longer supported",
-            false => "Pulling Schema 1 images have been deprecated and disabled by default since containerd v2.0",
-        };
-        let message = format!("Failed to pull image {:?}: {refusal}", container.image());
-        let finding = on_workload(workload, Code::ImageSchema1, Outcome::Breaks, Stage::Kubelet, message);
-        let finding = finding.identified_by(Some(container.name()), "");
-        Some(finding.fixed_by("build the image again, or copy it with `skopeo copy --format v2s2`"))
     }
 
     fn blind_runtime(&self, workload: &Workload, container: Container<'_>, images: &Images) -> Option<Finding> {
@@ -169,7 +122,7 @@ impl<'a> News<'a> {
             .at_risk(Likelihood::Likely);
         if version.numbers().len() == 1 {
             finding = finding.doubted("the image gives only the major version");
-        } else if self.cohort.today.cgroup.is_none() {
+        } else if self.group.today.cgroup.is_none() {
             finding = finding.doubted("its nodes may have cgroup v2 already");
         }
         Some(
@@ -181,7 +134,7 @@ impl<'a> News<'a> {
 
     /// Where the whole container is killed too, that finding already says that the nodes move.
     fn unread_runtime(&self, workload: &Workload, pod: &Value, images: &Images) -> Option<Finding> {
-        if !self.has_cgroup_v2 || self.cohort.today.cgroup != Some(1) || self.kills_whole_containers {
+        if !self.has_cgroup_v2 || self.group.today.cgroup != Some(1) || self.kills_whole_containers {
             return None;
         }
         pod::containers(pod).find(|it| has_limits(*it) && images.runtimes(it.image()).is_none())?;
@@ -208,41 +161,4 @@ impl<'a> News<'a> {
         let finding = on_workload(workload, Code::OomKillsContainer, Outcome::AtRisk, Stage::Runtime, message);
         Some(finding.fixed_by("where a container outlives its workers, raise its limit, or set the kubelet's singleProcessOOMKill (from 1.32)"))
     }
-}
-
-fn missing(lack: &Lack, workload: &Workload, pod: &Value) -> Vec<Finding> {
-    // The kubelet sets up only the volumes that some container uses.
-    let mounts = || {
-        pod::containers(pod)
-            .flat_map(|it| ["volumeMounts", "volumeDevices"].map(|list| it.json[list].items()))
-            .flatten()
-    };
-    let used = pod::volumes(pod).iter().filter(|volume| mounts().any(|mount| mount["name"] == volume["name"]));
-    let paths = used.filter_map(|volume| {
-        let (name, path) = (volume["name"].text(), volume["hostPath"]["path"].as_str()?);
-        lack.paths.iter().find(|lacked| Path::new(path).starts_with(lacked))?;
-        let (outcome, message) = match CHECKED_TYPES.iter().find(|(kind, _)| volume["hostPath"]["type"] == *kind) {
-            Some((_, thing)) => (
-                Outcome::Breaks,
-                format!(
-                    "MountVolume.SetUp failed for volume {name:?} : hostPath type check failed: {path} is not a {thing}"
-                ),
-            ),
-            None => (
-                Outcome::AtRisk,
-                format!("the new node has no {path}, so the pod does not find there what it does today"),
-            ),
-        };
-        let finding = on_workload(workload, Code::HostPathMissing, outcome, Stage::Kubelet, message);
-        Some(Finding { likelihood: Likelihood::Likely, ..finding }.identified_by(None, path))
-    });
-    let names = pod::context(pod)["sysctls"].items().iter().map(|sysctl| sysctl["name"].text().replace('/', "."));
-    let sysctls = names.filter(|name| lack.sysctls.contains(name)).map(|name| {
-        let message = format!("open /proc/sys/{}: no such file or directory", name.replace('.', "/"));
-        on_workload(workload, Code::SysctlMissing, Outcome::Breaks, Stage::Runtime, message).identified_by(None, &name)
-    });
-    paths
-        .chain(sysctls)
-        .map(|it| it.because(Role::After, format!("see {}", lack.source)).fixed_by(&lack.instead))
-        .collect()
 }

@@ -17,6 +17,7 @@ use super::admission::quota::Charge;
 use super::admission::scc::Exemption;
 use super::admission::webhooks::Webhook;
 use super::launch::Launch;
+use super::node_needs::UnmetNeed;
 use crate::model::engines::Engine;
 use crate::model::finding::Stage;
 use crate::model::json;
@@ -66,6 +67,8 @@ pub(crate) struct Path {
     pub(crate) warning: Option<Box<(&'static str, Standard, Vec<Violation>)>>,
     /// The images that run today and that a new node has to pull.
     pub(crate) pulls: ThinVec<String>,
+    /// What some of its nodes lack, short of stopping it for certain.
+    pub(crate) node_risks: ThinVec<UnmetNeed>,
     pub(crate) launches: Vec<Launch>,
     pub(crate) startup: Startup,
     pub(crate) trail: Trail,

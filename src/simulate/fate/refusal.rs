@@ -11,6 +11,7 @@ use crate::simulate::admission::pod_security::{Standard, Violation};
 use crate::simulate::admission::policies::{Decision, MUTATING};
 use crate::simulate::admission::scc::Refused;
 use crate::simulate::admission::webhooks::{Loss, Webhook};
+use crate::simulate::node_needs::UnmetNeed;
 use crate::simulate::runtime::Obstacle;
 
 #[derive(Clone, Debug)]
@@ -69,6 +70,8 @@ pub(crate) enum Reason {
         name: String,
         row: &'static DisabledVolume,
     },
+    /// No node that it can be placed on has what it needs.
+    Node(Box<UnmetNeed>),
     ImageUser {
         container: String,
         image: String,
@@ -132,6 +135,7 @@ impl Refusal {
             Reason::Engine(_) => Code::PolicyEngineRefuses,
             Reason::WebhookDown(..) => Code::WebhookDown,
             Reason::WebhookRefuses { .. } => Code::WebhookRefuses,
+            Reason::Node(unmet) => unmet.need.code(),
             Reason::Volume { .. } => Code::VolumeTypeDisabled,
             Reason::ImageUser { user: ImageUser::Name(..), .. } => Code::ImageUserNotNumeric,
             Reason::ImageUser { .. } => Code::ImageRunsAsRoot,
@@ -168,6 +172,7 @@ impl Refusal {
     pub(crate) fn container(&self) -> Option<&str> {
         match &self.reason {
             Reason::Invalid { container, .. } => container.as_deref(),
+            Reason::Node(unmet) => unmet.need.container(),
             Reason::ImageUser { container, .. }
             | Reason::ImageGone { container, .. }
             | Reason::Crash { container, .. }
@@ -202,7 +207,8 @@ impl Refusal {
             Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => {
                 Place::Kubelet
             }
-            Reason::Crash { .. } => Place::Runtime,
+            Reason::Node(unmet) if unmet.stage == Stage::Kubelet => Place::Kubelet,
+            Reason::Node(_) | Reason::Crash { .. } => Place::Runtime,
         }
     }
 }

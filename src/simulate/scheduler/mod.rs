@@ -3,6 +3,7 @@
 //! The filters are exact. Which of several fitting nodes a pod gets is only a likely choice.
 
 mod catalog;
+mod eligible;
 mod filters;
 mod preemption;
 pub(crate) mod reach;
@@ -22,6 +23,7 @@ use foldhash::HashMap;
 
 pub(crate) use self::catalog::Catalog;
 use self::catalog::{Numbering, Scope, USUAL_RESOURCES};
+pub(crate) use self::eligible::EligibleNodes;
 pub(crate) use self::filters::Obstacle;
 pub(crate) use self::reach::Reach;
 pub(crate) use self::refusal::Refusal;

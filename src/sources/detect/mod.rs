@@ -130,6 +130,7 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
         answers: Arc::default(),
         now: jiff::Timestamp::now(),
         has_new_nodes: false,
+        machines: Arc::default(),
     };
     Ok(Detected { world, psp_basis, assumptions, gaps, unjudged: Vec::new(), redefined, source: inventory.source })
 }

@@ -6,19 +6,19 @@ use std::collections::BTreeMap;
 
 use self::targets::{Hit, Search};
 use super::addons::Installed;
-use super::landing::Landing;
 use super::{Notes, Step};
-use crate::change::machines::Basis;
 use crate::model::distro::Distro;
 use crate::model::dotted::Dotted;
 use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
 use crate::model::image::Reference;
 use crate::model::machine::Machine;
+use crate::model::machine_group::ImageSource;
 use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
 use crate::model::tables::Defect;
 use crate::model::version::Version;
 use crate::rehearse::subject::Subject;
+use crate::simulate::scheduler::EligibleNodes;
 
 const KUBERNETES: [&str; 6] =
     ["kubernetes", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"];
@@ -28,7 +28,7 @@ type Versions = BTreeMap<String, Dotted>;
 /// A defect that is present after the step.
 struct Exposure<'a> {
     defect: &'a Defect,
-    /// By cohort, or under `None` for a defect that is not about nodes: the version, and whether today's has it too.
+    /// By group, or under `None` for a defect that is not about nodes: the version, and whether today's has it too.
     places: BTreeMap<Option<usize>, (Dotted, bool)>,
     /// Only a patch that the step does not rule out has it. This is the one that mends it.
     early_fix: Option<&'a Dotted>,
@@ -44,7 +44,7 @@ struct EarlyDefect<'a> {
 
 pub(super) fn findings(
     subject: &Subject<'_>,
-    (landing, installed): (&Landing<'_>, &[Installed<'_>]),
+    (eligible, installed): (&EligibleNodes<'_>, &[Installed<'_>]),
     step: Step,
     notes: &mut Notes<'_>,
 ) -> Vec<Finding> {
@@ -53,9 +53,9 @@ pub(super) fn findings(
     after.extend(sample.filter(|it| it.minor == step.to.minor).map(|it| ("kubelet".into(), dotted(it))));
     let defects = subject.change.tables.defects();
     let exposures: Vec<Exposure<'_>> =
-        defects.into_iter().filter_map(|it| Exposure::of(it, landing, [&before, &after], step)).collect();
-    notes.gaps.push(unshown(subject, landing, &after));
-    let hits = Search { subject, landing }.run(&exposures, notes);
+        defects.into_iter().filter_map(|it| Exposure::of(it, eligible, [&before, &after], step)).collect();
+    notes.gaps.push(unshown(subject, eligible, &after));
+    let hits = Search { subject, eligible }.run(&exposures, notes);
 
     let (mut findings, mut early) = (Vec::new(), Vec::new());
     for (exposure, hits) in exposures.iter().zip(hits) {
@@ -65,15 +65,15 @@ pub(super) fn findings(
                 defect: exposure.defect,
                 example: hit.object,
             })),
-            None => findings.extend(hits.into_iter().map(|hit| exposure.finding(hit, landing))),
+            None => findings.extend(hits.into_iter().map(|hit| exposure.finding(hit, eligible))),
         }
     }
     findings.into_iter().chain(least_patch(early, step.to)).collect()
 }
 
 /// A mistyped name would otherwise turn the user's row off in silence.
-fn unshown(subject: &Subject<'_>, landing: &Landing<'_>, cluster: &Versions) -> Option<Gap> {
-    let (tables, machines) = (&subject.change.tables, || landing.cohorts.iter().flat_map(|it| [&it.today, &it.next]));
+fn unshown(subject: &Subject<'_>, eligible: &EligibleNodes<'_>, cluster: &Versions) -> Option<Gap> {
+    let (tables, machines) = (&subject.change.tables, || eligible.groups.iter().flat_map(|it| [&it.today, &it.next]));
     let is_known = |name: &&String| {
         cluster.contains_key(*name)
             || machines().any(|machine| machine.versions.contains_key(*name))
@@ -114,13 +114,20 @@ fn version_at<'a>(defect: &Defect, cluster: &'a Versions, machine: &'a Machine) 
 }
 
 impl<'a> Exposure<'a> {
-    fn of(defect: &'a Defect, landing: &Landing<'_>, [before, after]: [&Versions; 2], step: Step) -> Option<Self> {
+    fn of(
+        defect: &'a Defect,
+        eligible: &EligibleNodes<'_>,
+        [before, after]: [&Versions; 2],
+        step: Step,
+    ) -> Option<Self> {
         let mut parts = defect.beside.keys().chain([&defect.component]);
         let is_about_nodes = !defect.os.is_empty() || parts.any(|name| !after.contains_key(name));
         let nowhere = Machine::default();
-        let sites = landing.cohorts.iter().enumerate().map(|(at, it)| {
+        let sites = eligible.groups.iter().enumerate().map(|(at, it)| {
             // Whatever the next image is, it is not of another operating system altogether.
-            let next = if it.basis == Basis::Unseen && after.contains_key(&defect.component) && defect.beside.is_empty()
+            let next = if it.source == ImageSource::Unseen
+                && after.contains_key(&defect.component)
+                && defect.beside.is_empty()
             {
                 &it.today
             } else {
@@ -146,7 +153,7 @@ impl<'a> Exposure<'a> {
         (!exposure.places.is_empty()).then_some(exposure)
     }
 
-    fn finding(&self, hit: Hit, landing: &Landing<'_>) -> Finding {
+    fn finding(&self, hit: Hit, eligible: &EligibleNodes<'_>) -> Finding {
         let Defect { id, component, source, .. } = self.defect;
         let (version, had_it) = &self.places[&hit.place];
         let finding = Finding::new(
@@ -157,7 +164,7 @@ impl<'a> Exposure<'a> {
             self.defect.message.clone(),
         );
         let culprit = match hit.place.filter(|_| component == "os") {
-            Some(at) => landing.cohorts[at].next.os.clone(),
+            Some(at) => eligible.groups[at].next.os.clone(),
             None => format!("{component} {version}"),
         };
         let patch = self
@@ -171,13 +178,13 @@ impl<'a> Exposure<'a> {
                 .identified_by(hit.container.as_deref(), id);
         let finding = finding.because(Role::After, format!("{culprit} has the defect {id}; see {source}"));
         let outcome = finding.outcome.max(Outcome::AtRisk);
-        let doubt = match hit.place.map(|at| landing.cohorts[at].basis) {
+        let doubt = match hit.place.map(|at| eligible.groups[at].source) {
             _ if *had_it => {
                 // The upgrade restarts everything, which is when many a defect strikes.
                 return Finding { outcome, likelihood: Likelihood::Remote, ..finding }
                     .because(Role::Today, "today's version has it too");
             }
-            Some(Basis::Likely) => "the pool may be moved to another image instead",
+            Some(ImageSource::Likely) => "the pool may be moved to another image instead",
             _ if !hit.is_everywhere => "its pods may land on other nodes instead",
             _ => return finding,
         };

@@ -15,8 +15,8 @@ use crate::model::redact::REDACTED;
 use crate::model::report::{Gap, GapCode};
 use crate::model::workload::Workload;
 use crate::rehearse::sourced::Notes;
-use crate::rehearse::sourced::landing::Landing;
 use crate::rehearse::subject::{Subject, evidence_of};
+use crate::simulate::scheduler::EligibleNodes;
 
 /// A snapshot does not have the values of these fields.
 const FREE_TEXT: [&str; 3] = [".value", ".command", ".args"];
@@ -24,7 +24,7 @@ const BATCH: usize = 256;
 
 pub(super) struct Search<'a> {
     pub(super) subject: &'a Subject<'a>,
-    pub(super) landing: &'a Landing<'a>,
+    pub(super) eligible: &'a EligibleNodes<'a>,
 }
 
 pub(super) struct Hit {
@@ -104,10 +104,7 @@ impl Search<'_> {
         let mut value = object.value();
         *value.slot(&["metadata", "managedFields"]) = object.managers().unwrap_or_default();
         let bindings = root.with(&[("object", &value)]);
-        let has_it = |at: &usize| {
-            let hosts = &self.landing.cohorts[*at].hosts;
-            !object.key.is("Node") || hosts.binary_search_by(|host| host.name.as_str().cmp(&object.key.name)).is_ok()
-        };
+        let has_it = |at: &usize| !object.key.is("Node") || self.eligible.groups[*at].has_host(&object.key.name);
         let answer = |exposure: &Exposure<'_>| {
             let place = *exposure.places.keys().find(|place| place.as_ref().is_none_or(has_it))?;
             let evidence = vec![Evidence::at(object, "")];
@@ -131,7 +128,7 @@ impl Search<'_> {
         let of_pod = root.with(&[("object", &pod)]);
         let containers: Vec<_> = pod::containers(&pod).map(|it| (it, of_pod.with(&[("container", it.json)]))).collect();
         let is_about_nodes = open.iter().any(|(_, exposure)| !exposure.places.contains_key(&None));
-        let reached = if is_about_nodes { self.landing.of(&pod) } else { Vec::new() };
+        let reached = if is_about_nodes { self.eligible.groups_for(&pod) } else { Vec::new() };
         let mut answers = Vec::new();
         for &(number, exposure) in open {
             let (when, places) = (&exposure.defect.when, &exposure.places);
