@@ -3,6 +3,7 @@
 use crate::error::Error;
 use crate::model::plural::counted;
 use crate::model::workload;
+use crate::model::world::World;
 use crate::rehearse;
 use crate::sources::access::Access;
 use crate::sources::cluster::Cluster;
@@ -28,16 +29,7 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
     let mut world = detect::world(inventory, Stated::default())?.world;
     let workloads = workload::workloads(&world);
     let is_incomplete = rehearse::lacks_a_needed_list(&world);
-    let read_nothing = is_incomplete && workloads.is_empty();
-    if let Some(first) = world.unlisted.first().filter(|_| read_nothing && recording.replaces_another()) {
-        return Err(Error::source_failed(format!(
-            "no workload could be read, so the snapshot in {} is left as it was. {} failed, such as {}: {}",
-            recording.destination().display(),
-            counted(world.unlisted.len(), "list"),
-            first.resource,
-            first.reason()
-        )));
-    }
+    keep_a_better_one(&recording, &world, is_incomplete && workloads.is_empty())?;
     if let Some(registries) = access.registries(Some(&cluster)) {
         registries.complete(&mut world, &workloads, &image_facts::all_images(&workloads))?;
     }
@@ -61,4 +53,24 @@ pub(crate) fn take(recording: Recording, access: &Access, fallback_namespace: Op
         images,
     };
     Ok(Summary { objects: recording.finish(contents, access.registries.as_ref())?, ..summary })
+}
+
+/// Fails where the snapshot would take the place of one that can still give a verdict.
+fn keep_a_better_one(recording: &Recording, world: &World, lacks_workloads: bool) -> Result<(), Error> {
+    let Some(earlier) = recording.earlier_lists() else { return Ok(()) };
+    let what = if lacks_workloads {
+        "no workload could be read"
+    } else if world.lacks("pods") && earlier.contains_key("pods") {
+        "no pod could be read"
+    } else if world.objects.all().next().is_none() && world.pods.is_empty() {
+        "the server listed no objects at all"
+    } else {
+        return Ok(());
+    };
+    let mut message = format!("{what}, so the snapshot in {} is left as it was", recording.destination().display());
+    if let Some(first) = world.unlisted.first() {
+        let lists = counted(world.unlisted.len(), "list");
+        message += &format!(". {lists} failed, such as {}: {}", first.resource, first.reason());
+    }
+    Err(Error::source_failed(message))
 }

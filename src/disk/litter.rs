@@ -3,6 +3,7 @@
 use std::path::Path;
 
 /// Whether an editor or a file manager left it: a lock, a swap file, a backup, or a folder's settings.
+/// Git's placeholder for an empty folder counts too.
 pub(crate) fn is_litter(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_swap = name.starts_with('.') && [".swp", ".swo", ".swn", ".swx"].iter().any(|it| name.ends_with(it));
@@ -11,5 +12,5 @@ pub(crate) fn is_litter(path: &Path) -> bool {
         || (name.starts_with('#') && name.ends_with('#'))
         || name.ends_with('~')
         || is_swap
-        || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&&*name)
+        || [".DS_Store", ".gitkeep", "Thumbs.db", "desktop.ini"].contains(&&*name)
 }

@@ -24,6 +24,8 @@ pub(crate) struct ApiUse {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Manifest,
+    /// A file that has a server's marks. It is a manifest after all if no such server has that version.
+    Export,
     /// With the day of kubectl's last write, where that is known.
     LastApplied(Option<String>),
     Manager {
@@ -69,7 +71,8 @@ impl ApiUse {
         let managed = others
             .into_iter()
             .map(|it| at(it["apiVersion"].text(), Place::Manager { name: it["manager"].text().into(), day: day(it) }));
-        applied.into_iter().chain(managed).collect()
+        let exported = (origin.is_some() && !Api::is_settled(own, &key.kind)).then(|| at(own, Place::Export));
+        applied.into_iter().chain(managed).chain(exported).collect()
     }
 }
 

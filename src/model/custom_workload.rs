@@ -49,14 +49,17 @@ fn is_plain(template: &Value) -> bool {
     !template["spec"]["containers"].items().is_empty() && pod::containers(template).all(|it| !it.image().is_empty())
 }
 
-/// The Deployment whose template a Rollout borrows, and the replicas that the Rollout runs of it.
+/// The Deployment whose template a Rollout borrows.
+pub(crate) fn borrowed_template(rollout: &Object) -> Option<Key> {
+    if !rollout.mentions("\"workloadRef\"") {
+        return None;
+    }
+    let lender = &rollout.field("spec")["workloadRef"];
+    Some(Key::new("apps/v1", lender["kind"].text(), &rollout.key.namespace, lender["name"].text()))
+}
+
+/// Each such Deployment, with the replicas that the Rollout runs of it.
 pub(crate) fn borrowed_templates(objects: &Objects) -> impl Iterator<Item = (Key, u64)> {
-    objects.of_group(ROLLOUT.0, ROLLOUT.1).filter(|it| it.mentions("\"workloadRef\"")).map(|rollout| {
-        let (spec, namespace) = (rollout.field("spec"), &rollout.key.namespace);
-        let lender = &spec["workloadRef"];
-        (
-            Key::new("apps/v1", lender["kind"].text(), namespace, lender["name"].text()),
-            spec["replicas"].as_u64().unwrap_or(1),
-        )
-    })
+    let rollouts = objects.of_group(ROLLOUT.0, ROLLOUT.1);
+    rollouts.filter_map(|it| Some((borrowed_template(it)?, it.field("spec")["replicas"].as_u64().unwrap_or(1))))
 }

@@ -38,7 +38,8 @@ impl Objects {
         self.reads.as_ref().is_some_and(|reads| reads.includes(resource))
     }
 
-    fn note_read(&self, group: &str, kind: &str) {
+    /// Records that the verdict hangs on the list of this kind.
+    pub(crate) fn note_read(&self, group: &str, kind: &str) {
         if let Some(reads) = &self.reads {
             reads.note(group, kind);
         }

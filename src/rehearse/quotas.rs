@@ -173,7 +173,8 @@ fn judge(
                 replacing.all_of(workload),
             ),
         };
-        let stated = replicas(workload).filter(|count| is_rescaled || *count == 0);
+        let is_yet_to_start = pods.is_empty() && workload.is_undeployed();
+        let stated = replicas(workload).filter(|count| is_rescaled || is_yet_to_start || *count == 0);
         let wanted = stated.map_or_else(
             || if pods.is_empty() { first_pods(state, workload) } else { pods.len() },
             |count| count as usize,

@@ -29,13 +29,16 @@ pub(super) fn judge(world: &World) -> (Vec<Finding>, Vec<Gap>) {
     let (mut of_helm, mut unneeded) = (Vec::new(), Vec::new());
     for unlisted in world.unlisted.iter().filter(|it| !is_supplied(it, world)) {
         let named = format!("{} ({})", unlisted.resource, unlisted.reason());
+        // A role may leave out ConfigMaps and Secrets. One that grants them counts on the names and releases in them.
+        let is_store = helm::STORES.contains(&unlisted.resource.as_str());
+        let is_granted_store = is_store && matches!(unlisted.cause, Failure::Error(_));
         // Pods are kept apart from the other objects, and every rehearsal reads them.
-        if unlisted.resource == "pods" || world.objects.was_searched_for(&unlisted.resource) {
+        if unlisted.resource == "pods" || is_granted_store || world.objects.was_searched_for(&unlisted.resource) {
             match unlisted.cause {
                 Failure::NotSaved => unsaved.push(unlisted.resource.as_str()),
                 _ => findings.push(failed(unlisted)),
             }
-        } else if helm::STORES.contains(&unlisted.resource.as_str()) {
+        } else if is_store {
             of_helm.push(named);
         } else {
             unneeded.push(named);

@@ -9,6 +9,8 @@ pub(crate) struct LeftOut {
     pub(crate) kustomizations: Vec<Kustomization>,
     pub(crate) charts: Vec<Chart>,
     pub(crate) helmfiles: Vec<Origin>,
+    /// Files in a template language, such as Jsonnet or Jinja, and packaged charts.
+    pub(crate) templates: Vec<Origin>,
     pub(crate) patches: Vec<Patch>,
     /// Every file that was given, these included.
     pub(crate) files: Files,
@@ -18,8 +20,8 @@ pub(crate) struct LeftOut {
 pub(crate) struct Patch {
     pub(crate) key: Key,
     pub(crate) origin: Origin,
-    /// It has a selector and containers, as a whole workload does whose image some tool fills in.
-    pub(crate) lacks_only_image: bool,
+    /// It has a selector and a pod spec, so it is meant as a whole workload: some tool fills in its image, or a key is misspelt.
+    pub(crate) has_selector: bool,
 }
 
 impl std::fmt::Display for Patch {

@@ -100,3 +100,15 @@ fn so_is_one_that_cannot_be_decoded_or_was_not_exported() {
     check(&alone, "1.24").finds(3, UNREAD);
     check(&alone, "1.29").finds(0, &[]);
 }
+
+#[test]
+fn without_helms_records_the_list_of_a_kind_that_goes_is_needed() {
+    let refusing = |lists: &'static [(&str, u16)]| {
+        let refuse = move |request: &crate::mock::server::Request| {
+            lists.iter().find(|(resource, _)| request.path.ends_with(resource)).map(|(_, code)| status(*code))
+        };
+        connected(&serving("v1.31.9", vec![deployment("web", json!({}))], refuse)).run("check -o json").code
+    };
+    assert_eq!([refusing(&[("/secrets", 403)]), refusing(&[("/flowschemas", 403)])], [0, 0]);
+    assert_eq!([refusing(&[("/secrets", 403), ("/flowschemas", 403)]), refusing(&[("/configmaps", 500)])], [3, 3]);
+}

@@ -115,3 +115,14 @@ fn overhead_counts_from_the_patches_that_mended_it() {
     let code = |from: &str| scenario.check(&format!("--from {from} --apply new.json")).code;
     assert_eq!(["1.18.8", "1.18.17", "1.20.3", "1.21.2"].map(code), [0, 1, 0, 1]);
 }
+
+#[test]
+fn manifests_that_ask_for_more_than_their_quota_cannot_start() {
+    let with = |replicas: u32| {
+        let quota = object("v1", "ResourceQuota", "q").with(json!({"spec": {"hard": {"pods": "4"}}}));
+        let web = deployment("web", json!({})).with(json!({"spec": {"replicas": replicas}}));
+        Scenario::new([quota, web]).check("--from 1.33")
+    };
+    with(9).finds(1, &["already-broken quota-refuses web"]);
+    with(3).finds(0, &[]);
+}

@@ -165,7 +165,14 @@ fn a_snapshot_that_read_nothing_does_not_replace_a_good_one() {
         assert!(run.code == 3 && run.stderr.contains("is left as it was"), "{}", run.stderr);
         assert_eq!(scenario.contents("saved"), before);
     }
-    let emptied = scenario.file("kubeconfig", kubeconfig(&serving("v1.24.3", Vec::new(), |_| None), json!({})));
+    let no_pods =
+        serving("v1.24.3", vec![deployment("web", json!({}))], |it| it.path.ends_with("/pods").then(|| status(403)));
+    for server in [no_pods, serving("v1.24.3", Vec::new(), |_| None)] {
+        scenario = scenario.file("kubeconfig", kubeconfig(&server, json!({})));
+        assert!(scenario.run("snapshot saved").code == 3 && scenario.contents("saved") == before);
+    }
+    let server = serving("v1.24.3", vec![namespace("default", &[])], |_| None);
+    let emptied = scenario.file("kubeconfig", kubeconfig(&server, json!({})));
     assert!(emptied.run("snapshot saved").code == 0 && emptied.contents("saved") != before);
 }
 

@@ -379,3 +379,63 @@ fn fix_explain_and_fleets_say_so_too_and_a_rule_can_accept_it() {
     let rule = "[[ignore]]\ngap = \"rendering:HelmRelease app/*\"\nreason = \"checked in its own repository\"\n";
     assert_eq!(scenario.file("rules.toml", rule).run(&format!("check fleet/a {UPGRADE} --config rules.toml")).code, 0);
 }
+
+#[test]
+fn a_folder_with_the_same_path_in_another_repository_was_not_read() {
+    let from = |name: &str| {
+        application(json!({"repoURL": format!("https://git.example/team/{name}.git"), "path": "deploy"}))
+            .with(json!({"metadata": {"name": name}}))
+    };
+    let with = |resources: Vec<Value>| Scenario::new(resources).objects("cluster/deploy/web.json", [web(2)]);
+    let remote = "[remote \"origin\"]\n\turl = git@git.example:fork/own\n";
+    let both = || with(vec![from("own"), from("vendor")]);
+    both().file("cluster/.git/config", remote).check(UPGRADE).finds(3, &["unknown not-rendered vendor"]);
+    both().check(UPGRADE).finds(3, &["unknown not-rendered own", "unknown not-rendered vendor"]);
+    with(vec![from("own")]).check(UPGRADE).finds(0, &[]);
+
+    let flux = |kind: &str| {
+        object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "shop")
+            .with(json!({"spec": {"path": "./deploy", "sourceRef": {"kind": kind, "name": "shop"}}}))
+    };
+    with(vec![flux("OCIRepository")]).check(UPGRADE).finds(3, &["unknown not-rendered shop"]);
+    with(vec![flux("GitRepository")]).check(UPGRADE).finds(0, &[]);
+}
+
+#[test]
+fn only_a_releases_own_output_shows_that_it_was_rendered() {
+    let marks =
+        json!({"metadata": {"labels": {"app.kubernetes.io/instance": "shop", "app.kubernetes.io/managed-by": "Helm"}}});
+    let claim = object("v1", "PersistentVolumeClaim", "data").with(marks.clone());
+    Scenario::new([helm_release(), claim]).check(UPGRADE).finds(3, &["unknown not-rendered shop"]);
+
+    let (production, output) = (helm_release().with(json!({"spec": {"values": {"big": true}}})), web(2).with(marks));
+    let staging = || vec![helm_release(), output.clone()];
+    environments(vec![production.clone()], staging()).check(UPGRADE).finds(3, &["unknown not-rendered shop"]);
+    environments(vec![production, output.clone()], staging()).check(UPGRADE).finds(0, &[]);
+
+    let service = object("v1", "Service", "web").with(json!({"metadata": {"labels": {"helm.sh/chart": "web-1.0.0"}}}));
+    let chart =
+        Scenario::new([web(2)]).file("cluster/c/Chart.yaml", "name: web").file("cluster/c/templates/a.yaml", "{{ x }}");
+    assert_eq!(chart.objects("cluster/c/templates/b.json", [service]).check(UPGRADE).code, 3);
+}
+
+#[test]
+fn a_workload_with_no_whole_template_is_unknown() {
+    let rollout = |spec: Value| object("argoproj.io/v1alpha1", "Rollout", "site").with(json!({"spec": spec}));
+    let lent = |name: &str| rollout(json!({"workloadRef": {"kind": "Deployment", "name": name}}));
+    let misspelt = object("apps/v1", "Deployment", "site")
+        .with(json!({"spec": {"selector": {}, "template": {"spec": {"container": []}}}}));
+    for site in [rollout(json!({"template": {"spec": {"containers": [{"name": "main"}]}}})), lent("absent"), misspelt] {
+        Scenario::new([site, web(2)]).check(UPGRADE).finds(3, &["unknown not-rendered site"]);
+    }
+    Scenario::new([lent("web"), web(2)]).check(UPGRADE).finds(0, &[]);
+    let templates = Scenario::new([namespace("app", &[])]).file("cluster/web.yaml.j2", "{{ x }}");
+    templates.check(UPGRADE).finds(3, &["unknown no-workloads "]);
+}
+
+#[test]
+fn an_export_in_a_version_that_todays_server_lacks_is_a_manifest() {
+    let scenario = Scenario::new([object("policy/v1beta1", "PodDisruptionBudget", "old").with(stored()), web(2)]);
+    scenario.check("--from 1.33").finds(1, &["already-broken api-removed old"]);
+    scenario.check("--from 1.23").finds(0, &[]);
+}

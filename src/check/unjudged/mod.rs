@@ -4,6 +4,7 @@ mod definitions;
 mod differences;
 mod renderers;
 mod rendering;
+mod repositories;
 mod workloads;
 
 use std::collections::HashSet;

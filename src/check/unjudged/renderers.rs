@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 
 use super::is_workload;
+use super::repositories::Repositories;
 use crate::model::data;
 use crate::model::json::Value;
 use crate::model::object::{Key, Object};
@@ -16,6 +17,9 @@ use crate::sources::files::Files;
 /// Helm writes the first, and charts by convention the others.
 const RELEASE_MARKS: [&str; 3] = ["meta.helm.sh/release-name", "app.kubernetes.io/instance", "release"];
 const CHART_MARKS: [&str; 2] = ["helm.sh/chart", "chart"];
+
+/// These are given a release's marks by hand, for Helm to adopt them, and stand beside it in a repository.
+const ADOPTED_KINDS: [&str; 5] = ["ConfigMap", "Namespace", "PersistentVolumeClaim", "Secret", "ServiceAccount"];
 
 #[derive(Deserialize)]
 struct Table {
@@ -54,14 +58,13 @@ impl<'a> Rendered<'a> {
         let own_marks = TABLE.renderers.iter().flat_map(|it| &it.marks).map(String::as_str);
         let keys = Vec::from_iter(own_marks.chain(RELEASE_MARKS).chain(CHART_MARKS));
         let mut rendered = Self { marks: HashMap::new(), unplaced: BTreeSet::new() };
-        // A Namespace is given a release's marks by hand, for Helm to adopt it.
-        for object in objects.iter().filter(|it| !it.key.is("Namespace")) {
+        for object in objects.iter().filter(|it| !ADOPTED_KINDS.iter().any(|kind| it.key.is(kind))) {
             let metadata = object.field("metadata");
             let is_workload = is_workload(object);
             if is_workload && metadata["namespace"].text().is_empty() {
                 rendered.unplaced.extend(object.origin.as_ref().map(|origin| &*origin.file));
             }
-            // People give a release's labels to the ConfigMap with its values, too.
+            // People give a release's labels to their own objects beside it, too.
             let is_by_helm =
                 ["app.kubernetes.io/managed-by", "heritage"].iter().any(|key| mark(&metadata, key) == Some("Helm"));
             for &key in &keys {
@@ -97,11 +100,13 @@ impl Renderer {
         self.target.iter().find_map(|pointer| resource.pointer(pointer)?.as_str().filter(|it| !it.is_empty()))
     }
 
-    pub(super) fn has_output_in(&'static self, resource: &Value, rendered: &Rendered<'_>, files: &Files) -> bool {
-        self.has_marked(resource, rendered) || self.has_plain_sources(resource, rendered, files)
+    pub(super) fn sources_of<'a>(&self, resource: &'a Value) -> Vec<&'a Value> {
+        let described = self.sources.iter().filter_map(|pointer| resource.pointer(pointer));
+        described.flat_map(|it| if it.is_array() { it.items() } else { std::slice::from_ref(it) }).collect()
     }
 
-    fn has_marked(&'static self, resource: &Value, rendered: &Rendered<'_>) -> bool {
+    /// Whether some of the objects bear the marks of what it renders.
+    pub(super) fn has_marked(&'static self, resource: &Value, rendered: &Rendered<'_>) -> bool {
         let (name, namespace) = (resource["metadata"]["name"].text(), resource["metadata"]["namespace"].text());
         let target = self.target(resource);
         // Outside its own namespace Argo CD puts that before the name, and Flux does so with the target.
@@ -116,10 +121,14 @@ impl Renderer {
     }
 
     /// Whether it applies folders of the input as they are. A kustomization or chart in one is judged by itself.
-    fn has_plain_sources(&self, resource: &Value, rendered: &Rendered<'_>, files: &Files) -> bool {
-        let described = self.sources.iter().filter_map(|pointer| resource.pointer(pointer));
-        let sources = described.flat_map(|it| if it.is_array() { it.items() } else { std::slice::from_ref(it) });
-        let sources = Vec::from_iter(sources);
+    pub(super) fn has_plain_sources(
+        &self,
+        resource: &Value,
+        rendered: &Rendered<'_>,
+        files: &Files,
+        repositories: &Repositories,
+    ) -> bool {
+        let sources = self.sources_of(resource);
         let moves_workloads = |folder: &Path| {
             let is_inside = |file: &&str| Path::new(file).canonicalize().is_ok_and(|file| file.starts_with(folder));
             self.target(resource).is_some_and(|it| it != "default") && rendered.unplaced.iter().any(is_inside)
@@ -127,8 +136,8 @@ impl Renderer {
         let is_plain = |source: &&Value| {
             let is_set =
                 |field: &String| source[field].present().is_some_and(|it| !it.as_array().is_some_and(Vec::is_empty));
-            !self.changes.iter().any(is_set)
-                && files.folder_at(source["path"].text()).is_some_and(|it| !moves_workloads(it))
+            let is_as_read = |folder: &Path| !moves_workloads(folder) && repositories.is_source_of(source, folder);
+            !self.changes.iter().any(is_set) && files.folder_at(source["path"].text()).is_some_and(is_as_read)
         };
         !sources.is_empty() && sources.iter().all(is_plain)
     }

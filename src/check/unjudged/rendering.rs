@@ -1,10 +1,13 @@
 //! Charts, kustomizations and GitOps resources whose output is not in the input.
 
 use std::cell::LazyCell;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::renderers::{self, Rendered};
-use super::{Inputs, on_file};
+use super::repositories::Repositories;
+use super::{Inputs, is_workload, on_file};
+use crate::model::custom_workload::{borrowed_template, is_rollout};
 use crate::model::finding::{Code, Evidence, Finding, Stage};
 use crate::model::object::Object;
 use crate::sources::left_out::LeftOut;
@@ -18,10 +21,12 @@ pub(super) fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
     let resources = Vec::from_iter(objects.custom().filter(is_manifest).flat_map(|it| objects.definitions(&it.key)));
     let left_out = inputs.of_cluster;
     let needs_marks = !resources.is_empty() || !left_out.charts.is_empty();
-    let all = if needs_marks { Vec::from_iter(objects.all()) } else { Vec::new() };
+    let definitions = objects.all().flat_map(|it| objects.definitions(&it.key));
+    let all = if needs_marks { Vec::from_iter(definitions) } else { Vec::new() };
     findings.extend(of_resources(&resources, &all, left_out, inputs.namespace));
     findings.extend(of_files(left_out, &all));
     findings.extend(without_images(inputs));
+    findings.extend(rollouts_without_pods(inputs));
 
     // What the cluster has is the output of the resource as it is today.
     let is_changed =
@@ -46,12 +51,22 @@ fn of_resources(
     scope: Option<&str>,
 ) -> Vec<Finding> {
     let rendered = LazyCell::new(|| Rendered::among(objects));
+    let repositories = LazyCell::new(|| Repositories::among(resources, objects));
     let mut findings = Vec::new();
     for object in resources {
         let Some(renderer) = renderers::of(&object.key) else { continue };
         let (key, resource) = (&object.key, object.value());
         let is_elsewhere = scope.zip(renderer.target(&resource)).is_some_and(|(scope, target)| scope != target);
-        if is_elsewhere || renderer.has_output_in(&resource, &rendered, &left_out.files) {
+        // Marks do not tell one environment's output from another's, so then only what is beside it counts.
+        let is_other_environment = |it: &&Arc<Object>| it.key == *key && it.field("spec") != resource["spec"];
+        let has_output = match resources.iter().any(is_other_environment) {
+            true => renderer.has_marked(&resource, &Rendered::among(&beside(object, objects))),
+            false => renderer.has_marked(&resource, &rendered),
+        };
+        if is_elsewhere
+            || has_output
+            || renderer.has_plain_sources(&resource, &rendered, &left_out.files, &repositories)
+        {
             continue;
         }
         let message = format!("this {} was not rendered, so what it installs was not judged", key.kind);
@@ -60,6 +75,16 @@ fn of_resources(
         findings.push(Finding { evidence: vec![Evidence::at(object, "/kind")], ..finding });
     }
     findings
+}
+
+fn file_of(object: &Object) -> Option<&Path> {
+    object.origin.as_ref().map(|origin| Path::new(&*origin.file))
+}
+
+/// The objects in the folder of `resource`, and under it.
+fn beside<'a>(resource: &Object, objects: &[&'a Arc<Object>]) -> Vec<&'a Arc<Object>> {
+    let Some(folder) = file_of(resource).and_then(Path::parent) else { return Vec::new() };
+    objects.iter().copied().filter(|it| file_of(it).is_some_and(|file| file.starts_with(folder))).collect()
 }
 
 /// `objects` are those of the same input.
@@ -72,7 +97,12 @@ pub(super) fn of_files(left_out: &LeftOut, objects: &[&Arc<Object>]) -> Vec<Find
             findings.push(on_file(Code::NotRendered, &kustomization.origin, message).fixed_by(fix));
         }
     }
-    let rendered = LazyCell::new(|| Rendered::among(objects));
+    // A template with no action in it is read as it stands, and says nothing of the others.
+    let templates =
+        Vec::from_iter(left_out.charts.iter().map(|it| Path::new(&*it.origin.file).with_file_name("templates")));
+    let is_output =
+        |it: &&Arc<Object>| !file_of(it).is_some_and(|file| templates.iter().any(|it| file.starts_with(it)));
+    let rendered = LazyCell::new(|| Rendered::among(&Vec::from_iter(objects.iter().copied().filter(is_output))));
     for chart in left_out.charts.iter().filter(|chart| !rendered.has_chart(&chart.name)) {
         let message = "this Helm chart is an unrendered template, so what it installs was not judged".into();
         let fix = "check the output of `helm template` in place of its folder";
@@ -86,20 +116,45 @@ pub(super) fn of_files(left_out: &LeftOut, objects: &[&Arc<Object>]) -> Vec<Find
     findings
 }
 
-/// Workloads that are whole but for an image, and that patch no other definition.
+/// Workloads with a selector and no whole container, that patch no other definition.
 fn without_images(inputs: &Inputs<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for patch in inputs.of_cluster.patches.iter().filter(|it| it.lacks_only_image) {
+    for patch in inputs.of_cluster.patches.iter().filter(|it| it.has_selector) {
         let key = &patch.key;
         let is_elsewhere = inputs.namespace.is_some_and(|scope| *scope != *key.namespace);
         if is_elsewhere || inputs.world.objects.of_kind(&key.kind).any(|it| it.key.name == key.name) {
             continue;
         }
-        let message = "a container has no image, so this workload was not judged".into();
+        let message = "it has no containers, or one with no image, so this workload was not judged".into();
         let finding = Finding::unknown(Code::NotRendered, Stage::Input, key, format!("rendering:{key}"), message)
             .fixed_by("check it as it is applied, with its image filled in");
         let evidence = Evidence { object: key.clone(), pointer: "/kind".into(), origin: Some(patch.origin.clone()) };
         findings.push(Finding { evidence: vec![evidence], ..finding });
+    }
+    findings
+}
+
+/// Argo Rollouts in manifests whose pod template is not whole, or is that of a Deployment which the input lacks.
+fn rollouts_without_pods(inputs: &Inputs<'_>) -> Vec<Finding> {
+    let objects = &inputs.world.objects;
+    let mut findings = Vec::new();
+    for rollout in objects.custom().filter(|it| is_rollout(&it.key)) {
+        let key = &rollout.key;
+        let is_elsewhere = inputs.namespace.is_some_and(|scope| *scope != *key.namespace);
+        if is_elsewhere || objects.definitions(key).any(|it| it.from_server || is_workload(it)) {
+            continue;
+        }
+        let (message, fix) = match borrowed_template(rollout) {
+            Some(lender) if objects.get(&lender).is_some() => continue,
+            Some(lender) => (format!("its workloadRef names {lender}, which the input lacks"), "add that to the input"),
+            None => (
+                "it has no containers, or one with no image".into(),
+                "check it as it is applied, with its image filled in",
+            ),
+        };
+        let message = format!("{message}, so this workload was not judged");
+        let finding = Finding::unknown(Code::NotRendered, Stage::Input, key, format!("rendering:{key}"), message);
+        findings.push(Finding { evidence: vec![Evidence::at(rollout, "/kind")], ..finding.fixed_by(fix) });
     }
     findings
 }

@@ -29,7 +29,12 @@ pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
     let backends = differences::backends(objects);
     let others =
         objects.all().chain(&change.apply).filter(|it| implies_pods(it, inputs) && !backends.contains(&it.key));
-    let evidence = Vec::from_iter(patches.chain(others.map(|it| Evidence::at(it, "/kind"))));
+    let templates = inputs.of_cluster.templates.iter().map(|origin| Evidence {
+        object: Key::built_in("File", "", &origin.file),
+        pointer: String::new(),
+        origin: Some(origin.clone()),
+    });
+    let evidence = Vec::from_iter(patches.chain(others.map(|it| Evidence::at(it, "/kind"))).chain(templates));
     let signs = listed(evidence.iter().map(|it| &it.object), MOST_NAMED);
     let message = match (&inputs.of_cluster.patches[..], &evidence[..]) {
         (_, []) => return None,

@@ -30,7 +30,14 @@ pub(super) fn text(plan: &Plan, amendments: &[&Amendment], form: Form<'_>) -> St
                 lines.push("  Those made from your files hold the files' values, which may not be the cluster's.".into());
             }
             lines.extend(cautions.iter().map(|it| format!("  {it}")));
-            lines.extend(unwritten.iter().map(|it| format!("  {}", patching(it, &manifest::patch(it)))));
+            for amendment in unwritten {
+                let patch = manifest::patch(amendment);
+                // A new API version is no patch.
+                lines.push(match patch.entries().next() {
+                    Some(_) => format!("  {}", patching(amendment, &patch)),
+                    None => format!("  Edit the file of {} by hand, as REMEDIES says.", amendment.key),
+                });
+            }
             if amendments.iter().any(|it| !it.managed_by.is_empty()) {
                 lines.push(format!("  For what Helm or a GitOps tool manages, list {COMPONENT}/ under `components` in the overlay or post-renderer."));
             }

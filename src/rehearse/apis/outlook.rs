@@ -88,6 +88,12 @@ impl<'a> Outlook<'a> {
         self.of(version, |it| it.kind() == kind, |it| it.kind == kind).or_else(|| self.misspelt(version, kind))
     }
 
+    /// Whether Kubernetes stopped serving it before today's release.
+    pub(super) fn is_long_gone(&self, version: &str, kind: &str) -> bool {
+        let mut rows = self.apis.get(version).into_iter().flatten();
+        rows.any(|api| api.kind == kind && api.removed.is_some_and(|removed| removed <= self.today.minor))
+    }
+
     pub(super) fn of_resource(&self, version: &str, resource: &str) -> Option<Prospect> {
         self.of(version, |it| it.plural() == resource, |it| it.resource == resource)
     }

@@ -21,6 +21,12 @@ pub(super) fn findings(subject: &Subject<'_>, outlook: &Outlook<'_>) -> Vec<Find
     let going = Vec::from_iter(losses.iter().filter_map(prospect));
     let Some((_, any_loss)) = going.first() else { return Vec::new() };
 
+    // Without Helm's records only the objects show a release, so a failed list of a kind that goes hides one.
+    if helm::STORES.iter().any(|store| world.lacks(store)) {
+        for (version, prospect) in &going {
+            world.objects.note_read(&Key::new(version, &prospect.kind, "", "").group, &prospect.kind);
+        }
+    }
     let mut deployed: BTreeMap<ReleaseName, Vec<&Object>> = BTreeMap::new();
     // Controllers copy their annotations to what they make.
     for object in world.objects.all().filter(|it| it.owner.is_none() && it.mentions(helm::RELEASE_NAME)) {

@@ -22,7 +22,12 @@ pub(super) fn findings(subject: &Subject<'_>, outlook: &Outlook<'_>) -> Vec<Find
     let replaced: HashSet<Identity<'_>> =
         change.api_uses.iter().map(|it| &it.key).chain(&change.delete).map(identity).collect();
     let standing = change.unconverted(&today.api_uses).filter(|it| !replaced.contains(&identity(&it.key)));
-    let (manifests, traces): (Vec<&ApiUse>, _) = standing.partition(|it| it.place == Place::Manifest);
+    let is_manifest = |it: &&ApiUse| match it.place {
+        Place::Manifest => true,
+        Place::Export => outlook.is_long_gone(&it.version, &it.key.kind),
+        _ => false,
+    };
+    let (manifests, traces): (Vec<&ApiUse>, _) = standing.partition(is_manifest);
     let mut prospects = HashMap::new();
     let mut judge = |version: &str, kind: &str, tell: &dyn Fn(&Prospect) -> Option<Finding>| {
         let prospect =
@@ -111,7 +116,7 @@ fn trace(found: &ApiUse, prospect: &Prospect) -> Option<Finding> {
         _ if matches!(prospect.fortune, Fortune::NotYet | Fortune::Off) => return None,
         Place::LastApplied(day) => ("`kubectl apply`", day, "/metadata/annotations"),
         Place::Manager { name, day } => (name.as_str(), day, "/metadata/managedFields"),
-        Place::Manifest => return None,
+        Place::Manifest | Place::Export => return None,
     };
     let day = day.as_ref().map(|day| format!(", on {day}")).unwrap_or_default();
     let message = format!("{writer} last wrote it as {}{day}", found.version);

@@ -45,6 +45,13 @@ pub(super) fn take_helmfiles_from(inputs: &mut Vec<Input>) -> Vec<Origin> {
     taken.map(|input| Origin { file: input.name().into(), line: 1 }).collect()
 }
 
+/// Those of the files that some tool turns into manifests.
+pub(super) fn templates_among(files: &[PathBuf]) -> impl Iterator<Item = Origin> {
+    const EXTENSIONS: [&str; 9] = ["cue", "erb", "gotmpl", "j2", "jinja2", "jsonnet", "template", "tgz", "tmpl"];
+    let is_template = |file: &&PathBuf| file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
+    files.iter().filter(is_template).map(|file| Origin { file: file.display().to_string().into(), line: 1 })
+}
+
 pub(super) fn is_helmfile(file: &Path) -> bool {
     ["helmfile.yaml", "helmfile.yaml.gotmpl"].iter().any(|name| file.ends_with(name))
 }

@@ -291,8 +291,8 @@ impl<'a> Decoder<'a> {
         } else if is_patch() {
             self.entries.extend(entry::api_uses(&key, &value, Some(&origin)));
             let spec = &value["spec"];
-            let lacks_only_image = spec["selector"].is_object() && spec["template"]["spec"]["containers"].is_array();
-            self.entries.push(Entry::Patch(Patch { key, origin, lacks_only_image }));
+            let has_selector = spec["selector"].is_object() && spec["template"]["spec"].is_object();
+            self.entries.push(Entry::Patch(Patch { key, origin, has_selector }));
         } else {
             let is_placed_by_default = Kind::of(&key).is_some() && value["metadata"]["namespace"].text().is_empty();
             self.entries.extend(is_placed_by_default.then_some(Entry::DefaultNamespace));

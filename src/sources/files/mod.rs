@@ -128,6 +128,7 @@ pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, 
 fn open_folder(folder: &Path, inventory: &mut Inventory) -> Result<Vec<PathBuf>, Error> {
     let found = walk::folder(folder)?;
     let names = |paths: Vec<PathBuf>| paths.into_iter().map(|path| path.display().to_string());
+    inventory.left_out.templates.extend(charts::templates_among(&found.others));
     inventory.other_files.extend(names(found.others));
     inventory.other_documents.extend(names(found.other_documents));
     for dump in found.dumps {

@@ -97,8 +97,9 @@ impl Recording {
         self.folder.destination()
     }
 
-    pub(crate) fn replaces_another(&self) -> bool {
-        is_snapshot(self.destination())
+    /// The size of each list in the snapshot that this one would replace.
+    pub(crate) fn earlier_lists(&self) -> Option<BTreeMap<String, usize>> {
+        read_index(self.destination()).ok().map(|index| index.listed)
     }
 
     fn failed(&self, cause: impl std::fmt::Display) -> Error {
