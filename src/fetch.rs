@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::change::convert::third_party;
 use crate::change::{Change, labels};
 use crate::error::Error;
 use crate::model::apis::{Api, group_of};
@@ -14,7 +15,7 @@ use crate::model::object::Key;
 use crate::model::plural::counted;
 use crate::model::selector;
 use crate::model::world::World;
-use crate::rehearse::apis::{self, Outlook};
+use crate::rehearse::api_changes::Outlook;
 use crate::simulate::admission::policies::{self, MUTATING, VALIDATING};
 use crate::sources::audit;
 use crate::sources::cluster::{Cluster, Wanted};
@@ -26,7 +27,7 @@ pub(crate) fn custom_objects(world: &mut World, change: &Change, cluster: &Clust
     let defined = Definition::all(&world.objects).filter(|it| is_touched(&it.key)).filter_map(|it| {
         Some((it.key.clone(), [format!("{}/{}", it.group(), it.best_version()?), it.kind().into(), it.plural().into()]))
     });
-    let third_party = apis::third_party_kinds(world).map(|(object, names)| (object.key.clone(), names));
+    let third_party = third_party::kinds(world).map(|(object, names)| (object.key.clone(), names));
     let (keys, kinds): (Vec<Key>, Vec<[String; 3]>) = defined.chain(third_party).unzip();
     let kinds = Vec::from_iter(kinds.into_iter().map(|names| Wanted { names, ..Wanted::default() }));
     let (mut listed, mut uses) = (Vec::new(), world.api_uses.to_vec());

@@ -19,7 +19,8 @@ struct Names {
 
 static NAMES: LazyLock<Names> = LazyLock::new(|| data::table(include_str!("../../data/cluster-services.toml")));
 
-pub(super) fn findings(today: &State, after: &State, found: &[Finding]) -> Vec<Finding> {
+/// What follows from the findings on these workloads.
+pub(super) fn outages(today: &State, after: &State, found: &[Finding]) -> Vec<Finding> {
     let breaks = |owner: &Key| found.iter().any(|it| it.outcome == Outcome::Breaks && it.object == *owner);
     let cause = |owner: &Key, fate: &str| Cause::new(Role::Upstream, format!("{owner} {fate}")).by(Some(owner.clone()));
     let failing = |providers: &[Key]| {

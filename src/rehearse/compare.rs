@@ -1,8 +1,9 @@
 //! A finding is a difference between two fates.
 
-use super::diagnosis::Case;
+use super::diagnosis::{Case, rollout};
+use super::doubts;
+use super::findings::Failure;
 use super::state::{Replacing, State};
-use super::{doubts, rollouts};
 use crate::model::finding::{Code, Finding, Fix, Outcome, Stage};
 use crate::model::hook::Hook;
 use crate::simulate::admission::pod_security::Violation;
@@ -46,12 +47,12 @@ impl Comparison<'_> {
         };
         if fate.is_refused() {
             let loses_its_pods = self.replacing.any_of(workload) && workload.runs_today();
-            let is_news = loses_its_pods || !before.is_some_and(Fate::is_refused);
-            let mut failure = case.failure(if is_news { Outcome::Breaks } else { Outcome::AlreadyBroken });
+            let fails_today = before.is_some_and(Fate::is_refused);
+            let mut failure = case.failure(Failure { fails_today, is_triggered: loses_its_pods }.outcome());
             if let Some((failure, refusal)) = failure.as_mut().zip(case.after.refusals.first()) {
                 case.allow_for_webhooks(failure, refusal, fate.is_as_mutated);
                 if earlier.is_some() && workload.edited {
-                    failure.impact = rollouts::toll(workload, &self.today.world, refusal).or(failure.impact.take());
+                    failure.impact = rollout::impact(workload, &self.today.world, refusal).or(failure.impact.take());
                 }
             }
             return Vec::from_iter(failure.map(|it| it.in_manifest(workload.is_undeployed())));

@@ -1,7 +1,8 @@
 //! The servers that the API server itself calls on: aggregated APIs and conversion webhooks.
 
 use super::backends::{self, Health, Start};
-use super::preconditions::condition;
+use super::checks::Context;
+use super::findings::Failure;
 use super::state::{Replacing, State};
 use crate::model::definition::Definition;
 use crate::model::finding::{Cause, Code, Evidence, Finding, Outcome, Role, Stage};
@@ -19,34 +20,37 @@ const METRICS: [(&str, &[&str]); 3] = [
     ("external.metrics.k8s.io", &["External"]),
 ];
 
-pub(super) struct Dialling<'a> {
-    pub(super) today: &'a State,
-    pub(super) after: &'a State,
-    pub(super) replacing: &'a Replacing,
-    pub(super) hosts: &'a [Host],
-    pub(super) is_upgrade: bool,
+/// The API server's calls to those servers, today and after a step.
+struct Extensions<'a> {
+    today: &'a State,
+    after: &'a State,
+    replacing: &'a Replacing,
+    hosts: &'a [Host],
 }
 
 /// Why a backend cannot be reached.
 struct Outage {
-    outcome: Outcome,
+    fails_today: bool,
     error: String,
     causes: Vec<Cause>,
     remedy: &'static str,
 }
 
-impl Dialling<'_> {
-    pub(super) fn findings(&self) -> Vec<Finding> {
-        let objects = &self.after.world.objects;
-        let apis = objects.of_group("apiregistration.k8s.io", "APIService").flat_map(|it| self.aggregated(it));
-        let converters = Definition::all(objects).filter_map(|it| self.converter(&it));
-        // What is down today bears only on an upgrade.
-        apis.chain(self.deleted())
-            .chain(converters)
-            .filter(|it| self.is_upgrade || it.outcome != Outcome::AlreadyBroken)
-            .collect()
-    }
+/// Those that cannot be reached after a step, and the autoscalers that read them.
+pub(super) fn outages(context: &Context<'_>) -> Vec<Finding> {
+    let Context { fates_today: today, fates_after: after, replacing, .. } = *context;
+    let extensions = Extensions { today, after, replacing, hosts: &context.hosts.today };
+    let objects = &after.world.objects;
+    let apis = objects.of_group("apiregistration.k8s.io", "APIService");
+    let mut findings = Vec::from_iter(apis.flat_map(|it| extensions.aggregated(it)));
+    findings.extend(extensions.deleted());
+    findings.extend(Definition::all(objects).filter_map(|it| extensions.converter(&it)));
+    // What is down today bears only on an upgrade.
+    findings.retain(|it| context.change.to.is_some() || it.outcome != Outcome::AlreadyBroken);
+    findings
+}
 
+impl Extensions<'_> {
     /// An API that is removed whole troubles nobody but the autoscalers that read it.
     fn deleted(&self) -> Vec<Finding> {
         let apis = |state: &State| {
@@ -55,7 +59,7 @@ impl Dialling<'_> {
         let group = |object: &Object| object.value()["spec"]["group"].take();
         let left: Vec<Value> = apis(self.after).iter().map(|it| group(it)).collect();
         let outage = Outage {
-            outcome: Outcome::Breaks,
+            fails_today: false,
             error: String::new(),
             causes: Vec::new(),
             remedy: "keep an API that serves those metrics",
@@ -68,7 +72,7 @@ impl Dialling<'_> {
     fn aggregated(&self, object: &Object) -> Vec<Finding> {
         let value = object.value();
         // The reason is what kubectl prints, and all that a snapshot keeps.
-        let reported = condition(&value, "Available", "False").map(|it| {
+        let reported = Some(value.condition("Available")).filter(|it| it["status"] == "False").map(|it| {
             Outage::of_today(
                 it["reason"].text(),
                 "bring its backend up, or delete the APIService if that is gone for good",
@@ -137,7 +141,7 @@ impl Dialling<'_> {
                 let cause =
                     |key: &Key| Cause::new(Role::Upstream, format!("{key} no longer serves it")).by(Some(key.clone()));
                 let causes = loss.objects().iter().map(cause).collect();
-                Outage { outcome: Outcome::Breaks, error: error(&loss), causes, remedy }
+                Outage { fails_today: false, error: error(&loss), causes, remedy }
             }
             (_, Some(loss @ Loss::Certificate)) => {
                 Outage::of_today(&error(&loss), "renew its certificate, and put the new authority in caBundle")
@@ -151,7 +155,7 @@ impl Dialling<'_> {
                 let doubt = Cause::new(Role::Doubt, "the control plane may have a route to the pods' network as well");
                 let remedy = "set up Konnectivity, and give the API server --egress-selector-config-file";
                 Outage {
-                    outcome: Outcome::Breaks,
+                    fails_today: false,
                     error: "error trying to reach service".into(),
                     causes: vec![cause, doubt],
                     remedy,
@@ -171,12 +175,13 @@ impl Dialling<'_> {
 
 impl Outage {
     fn of_today(error: &str, remedy: &'static str) -> Self {
-        Self { outcome: Outcome::AlreadyBroken, error: error.into(), causes: Vec::new(), remedy }
+        Self { fails_today: true, error: error.into(), causes: Vec::new(), remedy }
     }
 
     fn on(&self, object: &Object, code: Code, message: String) -> Finding {
         let evidence = vec![Evidence::at(object, "/spec")];
-        let finding = Finding::new(code, self.outcome, Stage::Api, object.key.clone(), message);
+        let outcome = Failure { fails_today: self.fails_today, is_triggered: false }.outcome();
+        let finding = Finding::new(code, outcome, Stage::Api, object.key.clone(), message);
         let certain = self.causes.iter().all(|cause| cause.role != Role::Doubt);
         Finding { evidence, certain, caused_by: self.causes.clone(), ..finding }.fixed_by(self.remedy)
     }

@@ -1,11 +1,9 @@
 //! Which images a rehearsal has a use for, and what is left to say about them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::state::State;
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
 use crate::model::image::{Problem, Unread, WantedImages};
-use crate::model::object::Key;
 use crate::model::report::{Gap, GapCode};
 use crate::model::world::World;
 use crate::simulate::fate::{Fate, Need};
@@ -39,30 +37,9 @@ pub(super) fn lacking(fate: &Fate) -> impl Iterator<Item = String> {
     })
 }
 
-fn pulls(fate: &Fate) -> impl Iterator<Item = &String> {
+/// The images that run today and that a new node has to pull.
+pub(super) fn pulls(fate: &Fate) -> impl Iterator<Item = &String> {
     fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.pulls)
-}
-
-pub(super) fn moved_tags(state: &State) -> Option<Finding> {
-    let (mut moved, mut evidence) = (BTreeSet::new(), Vec::new());
-    for (workload, fate) in state.iter() {
-        let own: Vec<&str> =
-            pulls(fate).map(String::as_str).filter(|image| state.world.images.has_moved(image)).collect();
-        evidence.extend((!own.is_empty()).then(|| Evidence {
-            object: workload.owner.clone(),
-            pointer: String::new(),
-            origin: None,
-        }));
-        moved.extend(own);
-    }
-    let message = format!(
-        "new nodes would pull other content than pods run today, since these tags have moved: {}",
-        Vec::from_iter(moved).join(", ")
-    );
-    let finding = Finding::new(Code::ImageTagsMoved, Outcome::AtRisk, Stage::Kubelet, Key::cluster(), message);
-    (!evidence.is_empty()).then(|| {
-        Finding { evidence, ..finding }.fixed_by("pin those images by digest, or roll them out before the upgrade")
-    })
 }
 
 pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 3] {

@@ -12,8 +12,6 @@ use crate::model::version::Version;
 pub(super) struct Ledger {
     /// By object. One object may have a failure for each of its definitions.
     entries: BTreeMap<Key, Vec<Finding>>,
-    /// They stand beside a pod's failure, and do not take its place.
-    beside: Worst,
 }
 
 /// Keeps each finding once, as it first was at its worst.
@@ -25,6 +23,12 @@ impl Worst {
         let identity = (finding.object.clone(), finding.fingerprint.clone());
         if self.0.get(&identity).is_none_or(|known| finding.outcome < known.outcome) {
             self.0.insert(identity, finding);
+        }
+    }
+
+    pub(super) fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            self.add(finding);
         }
     }
 
@@ -43,34 +47,19 @@ impl Ledger {
     pub(super) fn record(&mut self, step: Option<Version>, findings: Vec<Finding>) {
         let mut by_object: BTreeMap<Key, Vec<Finding>> = BTreeMap::new();
         for finding in findings {
-            let step = step.filter(|_| finding.outcome != Outcome::AlreadyBroken);
             // Most objects have one finding, and a list would start with room for four.
             let own = by_object.entry(finding.object.clone()).or_insert_with(|| Vec::with_capacity(1));
-            own.push(Finding { step, ..finding });
+            own.push(finding.at_step(step));
         }
         for (object, findings) in by_object {
             join(self.entries.entry(object).or_default(), findings);
         }
     }
 
-    /// For findings that are about something other than an object's next pod.
-    pub(super) fn record_beside(&mut self, step: Option<Version>, findings: Vec<Finding>) {
-        findings.into_iter().for_each(|finding| self.beside.add(Finding { step, ..finding }));
-    }
-
-    /// The most serious first. How a pod would differ is beside the point if it cannot start.
+    /// By object.
     pub(super) fn into_findings(self) -> Vec<Finding> {
-        let mut beside = self.beside.into_findings();
-        let mut findings = Vec::with_capacity(self.entries.values().map(Vec::len).sum::<usize>() + beside.len());
+        let mut findings = Vec::with_capacity(self.entries.values().map(Vec::len).sum());
         findings.extend(self.entries.into_values().flatten());
-        let mut broken: HashSet<Key> = HashSet::default();
-        for findings in [&mut findings, &mut beside] {
-            broken.extend(findings.iter().filter(|it| it.outcome == Outcome::Breaks).map(|it| it.object.clone()));
-            findings.retain(|finding| finding.outcome == Outcome::Breaks || !broken.contains(&finding.object));
-        }
-        beside.sort_by(|a, b| (&a.object, a.code).cmp(&(&b.object, b.code)));
-        findings.append(&mut beside);
-        findings.sort_by_key(|finding| finding.outcome);
         findings
     }
 }

@@ -1,56 +1,47 @@
 //! Runs a change step by step, and compares each workload's fate with today's.
 
-pub(crate) mod apis;
+pub(crate) mod api_changes;
 mod applied;
 mod backends;
 mod cascade;
+mod checks;
 mod cluster_services;
 mod compare;
 mod diagnosis;
 mod doubts;
-mod down;
 mod extensions;
-mod gaps;
+mod findings;
 mod hosts;
 mod images;
-mod initializers;
 pub(crate) mod journey;
+mod kubeadm;
 mod ledger;
 mod leftovers;
 mod passages;
-mod preconditions;
-mod procedures;
 pub(crate) mod psp_plugin;
 pub(crate) mod questions;
 mod quotas;
 pub(crate) mod remedies;
-mod retired;
 pub(crate) mod revisions;
 mod roll;
-mod rollouts;
 pub(crate) mod sample;
 pub(crate) mod snapshot_age;
-mod sourced;
 mod startups;
 mod state;
 mod steps;
-mod subject;
-mod subresources;
-mod unlisted;
-mod unsimulated;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
-use self::applied::Requests;
+use self::api_changes::Outlook;
+use self::checks::Context;
 use self::hosts::Hosts;
 use self::journey::Journeys;
 use self::questions::Questions;
 use self::remedies::{Levels, Workshop};
 use self::roll::Drains;
-use self::rollouts::Rollouts;
 use self::state::{Replacing, State};
-use self::steps::{Course, Tally};
-use self::subject::Subject;
+use self::steps::Steps;
 use crate::change::Change;
 use crate::change::machines::Fleet;
 use crate::error::Error;
@@ -59,11 +50,14 @@ use crate::model::image::WantedImages;
 use crate::model::memory;
 use crate::model::object::Key;
 use crate::model::passage::Passage;
+use crate::model::plural::listed;
+use crate::model::reads::Reads;
 use crate::model::report::Gap;
 use crate::model::roll::Roll;
 use crate::model::target::Target;
 use crate::model::workload::Workload;
 use crate::model::world::World;
+use crate::simulate::admission::mutations::Basis;
 
 pub(crate) struct Rehearsal {
     pub(crate) findings: Vec<Finding>,
@@ -82,11 +76,11 @@ pub(crate) struct Rehearsal {
 
 /// With a `target`, also records that workload's way through each step.
 pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
-    let watched = unlisted::watched(world);
+    let watched = watched(world);
     let world = watched.as_ref().unwrap_or(world);
-    let mut rehearsal = play(world, change, target)?;
+    let mut rehearsal = rehearse(world, change, target)?;
     if let Some(with_psp) = psp_plugin::turned_on(world) {
-        rehearsal.findings.extend(psp_plugin::doubt(&rehearsal.findings, &play(&with_psp, change, None)?.findings));
+        rehearsal.findings.extend(psp_plugin::doubt(&rehearsal.findings, &rehearse(&with_psp, change, None)?.findings));
         rehearsal.findings.sort_by_key(|finding| finding.outcome);
     }
     Ok(rehearsal)
@@ -101,118 +95,120 @@ pub(crate) fn lacks_a_needed_list(world: &World) -> bool {
     run(world, &upgrade, None).map_or(true, |it| it.findings.iter().any(|finding| finding.code == Code::ListFailed))
 }
 
-fn play(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
-    let steps = change.steps(world.version)?;
+/// The same World, recording what is looked for among the kinds that it lacks. `None` if it lacks none.
+fn watched(world: &World) -> Option<World> {
+    let reads = Reads::watching(&world.unlisted)?;
+    let mut world = world.clone();
+    Arc::make_mut(&mut world.objects).watch(reads);
+    Some(world)
+}
+
+fn rehearse(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
+    let releases = change.steps(world.version)?;
     let applied = change.with_manifests(world)?;
-    let start = applied::as_mutated(world, &applied, change);
     let hosts = Hosts::new(world, &applied, change);
-    let is_upgrade = steps.iter().any(Option::is_some);
-    let fleet =
-        is_upgrade.then(|| Fleet::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
-    let machines = (0..steps.len()).map(|index| hosts.machines_after(hosts.at_step(&steps, index), fleet.as_ref()));
-    let machines = Vec::from_iter(machines);
     let today = State::today(&World { machines: hosts.machines_today(), ..world.clone() }, target);
-    let workloads = match change.has_manifests() {
-        true => today.workloads_after(&start),
-        false => today.workloads.clone(),
-    };
-    let mut drains = Drains::of(&start, change)?;
+    let start = applied::as_mutated(world, &applied, change);
+    let workloads = if change.has_manifests() { today.workloads_after(&start) } else { today.workloads.clone() };
+    let drains = Drains::of(&start, change)?;
     let replacing = match &drains {
         Some(_) if change.to.is_some() => Replacing::Everything,
         Some(drains) => drains.replacing(&start, &workloads),
         None => Replacing::Some(HashMap::new()),
     };
-    let course = Course {
-        today: &today,
+    let node_images =
+        releases[0].map(|_| Fleet::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
+    let context = Context {
         change,
+        steps: &releases,
+        step: 0,
+        today: &today.world,
+        applied: &applied,
+        before: &start,
+        after: &start,
+        fates_today: &today,
+        fates_after: &today,
         workloads: &workloads,
         replacing: &replacing,
-        hosts: &hosts.today,
-        machines: &machines,
-        target,
+        hosts: &hosts,
+        node_images: node_images.as_ref(),
+        apis: &Outlook::new((world, &applied), &releases, &change.tables),
+        findings: &[],
     };
-    let (previous, tally) = course.follow(start, &steps, drains.as_mut());
-    let Tally {
-        mut ledger,
-        mut journeys,
-        mut questions,
-        mut wanted_images,
-        wanted_config_maps,
-        made,
-        of_retired,
-        gaps_of_retired,
-    } = tally;
-    let last = previous.as_ref().unwrap_or(&today);
-    let current = &last.world;
 
-    let mut gaps = Vec::new();
-    ledger.record(None, unsimulated::findings(world, current, &workloads, change));
-    ledger.record(None, images::moved_tags(last).into_iter().collect());
+    let mut steps = Steps::new(context, drains, target);
+    let last = steps.take_all();
+    let context = Context { step: releases.len() - 1, after: &last.world, fates_after: &last, ..context };
+    let rehearsal = conclude(&context, steps, target);
+    memory::discard((today, last));
+    Ok(rehearsal)
+}
 
-    ledger.record_beside(None, Requests { today: &today, last, applied: &applied, change }.findings(&mut questions));
-    let of_subresources = subresources::findings(&today, last, &replacing);
-    drains.iter_mut().for_each(|drains| drains.add_refused_evictions(last, &of_subresources));
-    ledger.record_beside(None, of_subresources);
-    ledger.record_beside(None, Rollouts { today: &today, last, replacing: &replacing }.findings());
-    ledger.record_beside(None, initializers::findings(&today, last));
+/// Runs the checks on the whole change, and gives the findings their causes and remedies.
+fn conclude(context: &Context<'_>, mut steps: Steps<'_>, target: Option<&Target>) -> Rehearsal {
+    let Context { fates_today: today, fates_after: last, change, .. } = *context;
+    let of_pods = steps.take_findings();
+    let Steps {
+        drains, mut checks, mut journeys, mut questions, mut wanted_images, wanted_config_maps, created, ..
+    } = steps;
+    let mut findings = checks.check_change(context, of_pods);
+    leftovers::explain(today, last, change, &mut findings, &mut wanted_images);
+    checks::explain_unschedulable(&mut findings);
+    checks.check_findings(context, &mut findings);
+    findings.sort_by_key(|finding| finding.outcome);
+
+    journeys.record_node(context.today, target);
     if let Some(target) = target.filter(|target| target.wants_history) {
-        let (entries, fates) = revisions::of(&today, last, target);
+        let (entries, fates) = revisions::of(today, last, target);
         journeys.revisions = entries;
         wanted_images.users.extend(fates.iter().flat_map(images::lacking));
     }
 
-    let subject = Subject { today: world, applied: &applied, change, hosts: &hosts.today, workloads: &workloads };
-    let of_pods = || {
-        let mut findings = ledger.into_findings();
-        leftovers::explain(&today, last, change, &mut findings, &mut wanted_images);
-        gaps.extend(images::gaps(world, &wanted_images).into_iter().flatten());
-        (findings, sourced::rehearse(&subject, &steps, (fleet.as_ref(), &machines), &mut wanted_images))
-    };
-    let ((mut findings, (of_tables, gaps_of_tables)), ((of_hosts, gaps_of_hosts), (of_apis, gaps_of_apis))) =
-        rayon::join(of_pods, || {
-            rayon::join(
-                || hosts::rehearse(&subject, &hosts, &steps, &current.machines),
-                || apis::rehearse(&subject, &steps),
-            )
-        });
-    findings.extend(of_hosts.into_iter().chain(of_tables).chain(preconditions::findings(&subject, &steps)));
-    findings.extend(of_apis.into_iter().chain(of_retired));
-    drains.iter_mut().for_each(|drains| drains.add_halts(&findings));
-    let (roll, gaps_of_drains) = drains.map(|drains| (drains.summary, drains.gaps)).unwrap_or_default();
-    retired::explain_strandings(&mut findings);
-    findings.extend(down::findings(&today, last, &findings));
-    let (failed_lists, gaps_of_lists) = unlisted::judge(world);
-    findings.splice(..0, failed_lists);
-    gaps.splice(..0, gaps_of_lists);
-    findings.sort_by_key(|finding| finding.outcome);
+    let mut gaps = checks.rest.not_checked;
+    gaps.extend(images::gaps(context.today, &wanted_images).into_iter().flatten());
+    let mut roll = None;
+    if let Some(mut drains) = drains {
+        drains.add_refused_evictions(last, &findings);
+        drains.add_halts(&findings);
+        gaps.extend(drains.gaps);
+        roll = drains.summary;
+    }
+    gaps.sort_by_key(|gap| gap.code);
+    wanted_images.extend(checks.rest.wanted_images);
+    for question in checks.rest.wanted_answers {
+        questions.add(question);
+    }
 
-    let affected = gaps::affected(&findings);
-    let outlook = || apis::Outlook::new((world, &applied), &steps, &change.tables);
-    let equip = || {
-        let needs_remedies = findings.iter().any(|it| !it.outcome.is_warning() && it.outcome != Outcome::Unknown);
-        let workshop = (change.seeks_remedies || needs_remedies)
-            .then(|| Workshop::new((&today, last), &applied, change, outlook()))?;
-        workshop.equip(&mut findings);
-        change.seeks_remedies.then(|| workshop.levels())
-    };
-    let ((gaps_of_pods, passages), levels) =
-        rayon::join(|| (gaps::of(last, &affected, change, world), passages::of(&today, last)), equip);
-    journeys.record_node(world, target);
-    let more_gaps = [gaps_of_apis, gaps_of_retired, gaps_of_drains, gaps_of_tables, gaps_of_pods, gaps_of_hosts];
-    gaps.extend(more_gaps.into_iter().flatten());
-    let assumptions = gaps::assumed_mutations(last).into_iter().collect();
-    memory::discard((today, previous));
-    Ok(Rehearsal {
+    let (passages, levels) = rayon::join(|| passages::of(today, last), || add_remedies(context, &mut findings));
+    Rehearsal {
         findings,
         roll,
         gaps,
-        workloads: workloads.iter().cloned().chain(made).collect(),
+        workloads: context.workloads.iter().cloned().chain(created).collect(),
         wanted_images,
         wanted_config_maps,
         questions,
-        assumptions,
-        levels: levels.unwrap_or_default(),
+        assumptions: assumed_mutations(last).into_iter().collect(),
+        levels,
         journeys,
         passages,
-    })
+    }
+}
+
+/// Returns the Pod Security level that each namespace could enforce, where the change asks for that.
+fn add_remedies(context: &Context<'_>, findings: &mut [Finding]) -> Levels {
+    let seeks_remedies = context.change.seeks_remedies;
+    if !seeks_remedies && findings.iter().all(|it| it.outcome.is_warning() || it.outcome == Outcome::Unknown) {
+        return Levels::default();
+    }
+    let workshop = Workshop::new(context);
+    workshop.equip(findings);
+    if seeks_remedies { workshop.levels() } else { Levels::default() }
+}
+
+/// What webhooks are taken to do to new pods.
+fn assumed_mutations(last: &State) -> Option<String> {
+    let injections = last.fates.iter().flat_map(|fate| &fate.path().injections).filter(|it| it.basis != Basis::DryRun);
+    let deeds: BTreeSet<String> = injections.flat_map(|injection| injection.lesson.deeds()).collect();
+    (!deeds.is_empty()).then(|| format!("webhooks do to new pods what running pods show: {}", listed(deeds.iter(), 3)))
 }

@@ -77,6 +77,7 @@ impl State {
         state
     }
 
+    /// After a step, and before any cascade.
     pub(super) fn after(
         today: &Self,
         world: &World,
@@ -92,7 +93,6 @@ impl State {
             }
         }
         startups::judge(today, &mut state);
-        cascade::settle(&mut state, Start::After { today, replacing });
         state
     }
 

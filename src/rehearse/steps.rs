@@ -1,119 +1,143 @@
-//! Takes a world through each step of a change, and compares its pods' fates with today's.
+//! Takes a World through each step of a change, and compares its pods' fates with today's.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::backends::Start;
+use super::checks::{Context, Results};
 use super::compare::Comparison;
-use super::extensions::Dialling;
 use super::journey::Journeys;
-use super::ledger::Ledger;
+use super::ledger::{Ledger, Worst};
 use super::questions::Questions;
 use super::roll::Drains;
-use super::state::{Replacing, State};
-use super::{cluster_services, images, procedures, retired};
-use crate::change::{self, Change};
+use super::state::State;
+use super::{cascade, cluster_services, extensions, images, kubeadm};
+use crate::change;
 use crate::model::finding::Finding;
-use crate::model::host::Host;
 use crate::model::image::WantedImages;
-use crate::model::machine_group::MachineGroup;
 use crate::model::object::Key;
-use crate::model::report::Gap;
 use crate::model::target::Target;
 use crate::model::version::Version;
 use crate::model::workload::Workload;
 use crate::model::world::World;
 
-/// What is the same at every step.
-pub(super) struct Course<'a> {
-    pub(super) today: &'a State,
-    pub(super) change: &'a Change,
-    pub(super) workloads: &'a Arc<[Workload]>,
-    pub(super) replacing: &'a Replacing,
-    pub(super) hosts: &'a [Host],
-    pub(super) machines: &'a [Arc<[MachineGroup]>],
-    pub(super) target: Option<&'a Target>,
-}
-
-/// What the steps have come upon.
-#[derive(Default)]
-pub(super) struct Tally {
-    pub(super) ledger: Ledger,
+/// The steps of one change, and what they have come upon so far.
+pub(super) struct Steps<'a> {
+    /// As it is before the first step.
+    context: Context<'a>,
+    target: Option<&'a Target>,
+    pub(super) drains: Option<Drains>,
+    pub(super) checks: Results,
+    of_pods: Ledger,
+    of_drains: Worst,
     pub(super) journeys: Journeys,
     pub(super) questions: Questions,
     pub(super) wanted_images: WantedImages,
     pub(super) wanted_config_maps: BTreeSet<Key>,
-    /// By the upgrade itself.
-    pub(super) made: Vec<Workload>,
-    pub(super) of_retired: Vec<Finding>,
-    pub(super) gaps_of_retired: Vec<Gap>,
+    /// The workloads that the upgrade itself creates.
+    pub(super) created: Vec<Workload>,
 }
 
-impl Course<'_> {
-    /// `world` has the change's manifests. Returns the state after the last step.
-    pub(super) fn follow(
-        &self,
-        mut world: World,
-        steps: &[Option<Version>],
-        mut drains: Option<&mut Drains>,
-    ) -> (Option<State>, Tally) {
-        let (mut previous, mut tally) = (None, Tally::default());
-        tally.journeys.record(&format!("today ({})", self.today.world.version), self.today, self.target);
-        for (&step, machines) in steps.iter().zip(self.machines) {
-            if let Some(release) = step {
-                self.run_procedures(&world, release, previous.as_ref().unwrap_or(self.today), &mut tally);
-                let after = change::upgraded(&world, release);
-                let is_last = steps.last() == Some(&step);
-                let (findings, gap) =
-                    retired::Step { before: &world, after: &after, workloads: self.workloads, is_last }.rehearse();
-                tally.of_retired.extend(findings);
-                tally.gaps_of_retired.extend(gap);
-                if !change::labels::moves(&world, release).is_empty() {
-                    drains.iter_mut().for_each(|drains| drains.relabel(&after));
-                }
-                world = after;
+impl<'a> Steps<'a> {
+    pub(super) fn new(context: Context<'a>, drains: Option<Drains>, target: Option<&'a Target>) -> Self {
+        Self {
+            context,
+            target,
+            drains,
+            checks: Results::new(),
+            of_pods: Ledger::default(),
+            of_drains: Worst::default(),
+            journeys: Journeys::default(),
+            questions: Questions::default(),
+            wanted_images: WantedImages::default(),
+            wanted_config_maps: BTreeSet::new(),
+            created: Vec::new(),
+        }
+    }
+
+    /// Returns the state after the last step.
+    pub(super) fn take_all(&mut self) -> State {
+        let today = self.context.fates_today;
+        self.journeys.record(&format!("today ({})", today.world.version), today, self.target);
+        let mut state = self.take(0, self.context.before, today);
+        for step in 1..self.context.steps.len() {
+            state = self.take(step, &state.world, &state);
+        }
+        state
+    }
+
+    /// What the fates and the drains of all steps show, by object.
+    pub(super) fn take_findings(&mut self) -> Vec<Finding> {
+        let mut of_drains = std::mem::take(&mut self.of_drains).into_findings();
+        of_drains.sort_by(|a, b| (&a.object, a.code).cmp(&(&b.object, b.code)));
+        let mut findings = std::mem::take(&mut self.of_pods).into_findings();
+        findings.extend(of_drains);
+        findings
+    }
+
+    /// `earlier` has the fates before this step.
+    fn take(&mut self, step: usize, before: &World, earlier: &State) -> State {
+        let context = Context { step, before, ..self.context };
+        let Context { fates_today: today, replacing, .. } = context;
+        let release = context.steps[step];
+        let mut world = match release {
+            Some(release) => self.upgrade(before, release, earlier),
+            None => before.clone(),
+        };
+        world.machines = context.hosts.machines_after(context.hosts_after(), context.node_images);
+
+        let mut state = State::after(today, &world, context.workloads.clone(), replacing, self.target);
+        self.checks.check_step(&Context { after: &world, fates_after: &state, ..context });
+        let start = Start::After { today, replacing };
+        cascade::settle(&mut state, start);
+        if let Some(drains) = &mut self.drains {
+            for finding in drains.rehearse_with_cascade(&today.world, &mut state, start) {
+                self.of_drains.add(Finding { step: release, ..finding });
             }
-            world.machines = machines.clone();
-            previous = Some(self.judge(&world, step, drains.as_deref_mut(), &mut tally));
         }
-        (previous, tally)
+
+        self.want_facts(&state);
+        self.compare(&Context { after: &world, fates_after: &state, ..context });
+        let moment = release.map_or_else(|| "after the change".into(), |release| format!("at {release}"));
+        self.journeys.record(&moment, &state, self.target);
+        state
     }
 
-    /// What a distribution does on its way to a release.
-    fn run_procedures(&self, world: &World, release: Version, before: &State, tally: &mut Tally) {
-        if let Some(upgrade) = procedures::kubeadm(world, release, &before.outages, self.target) {
-            tally.journeys.record(&format!("during the upgrade to {release}"), &upgrade.state, self.target);
-            tally.made.extend_from_slice(&upgrade.state.workloads);
-            tally.ledger.record(Some(release), upgrade.findings);
+    /// The World at `release`, with what kubeadm runs on the way there.
+    fn upgrade(&mut self, world: &World, release: Version, earlier: &State) -> World {
+        if let Some(upgrade) = kubeadm::upgrade(world, release, &earlier.outages, self.target) {
+            self.journeys.record(&format!("during the upgrade to {release}"), &upgrade.state, self.target);
+            self.created.extend_from_slice(&upgrade.state.workloads);
+            self.of_pods.record(Some(release), upgrade.findings);
         }
-        tally.ledger.record(Some(release), procedures::eks(world, release));
+        let after = change::upgraded(world, release);
+        if let Some(drains) = &mut self.drains
+            && !change::labels::moves(world, release).is_empty()
+        {
+            drains.relabel(&after);
+        }
+        after
     }
 
-    fn judge(&self, world: &World, step: Option<Version>, drains: Option<&mut Drains>, tally: &mut Tally) -> State {
-        let Self { today, replacing, hosts, target, .. } = *self;
-        let mut state = State::after(today, world, self.workloads.clone(), replacing, target);
-        let of_drains = drains.map_or(Vec::new(), |drains| {
-            drains.rehearse_with_cascade(&today.world, &mut state, Start::After { today, replacing })
-        });
-        tally.questions.gather(today, &state, replacing);
-        images::want(today, &state, &mut tally.wanted_images);
-        let paths = state.fates.iter().flat_map(|fate| &fate.paths);
-        tally.wanted_config_maps.extend(paths.flat_map(|it| it.startup.missed_config_maps.clone()));
+    fn want_facts(&mut self, state: &State) {
+        self.questions.gather(self.context.fates_today, state, self.context.replacing);
+        images::want(self.context.fates_today, state, &mut self.wanted_images);
+        for path in state.fates.iter().flat_map(|fate| &fate.paths) {
+            self.wanted_config_maps.extend(path.startup.missed_config_maps.iter().cloned());
+        }
+    }
 
-        let comparison = Comparison { today, after: &state, replacing };
+    /// Records how each fate differs from today's, and what follows from that for the cluster's own services.
+    fn compare(&mut self, context: &Context<'_>) {
+        let Context { fates_today: today, fates_after: after, replacing, .. } = *context;
+        let comparison = Comparison { today, after, replacing };
         // A copy has none of the spare room that lists and texts grow with.
         let trimmed = |index| comparison.findings(index).clone();
-        let mut findings: Vec<Finding> = (0..self.workloads.len()).into_par_iter().flat_map_iter(trimmed).collect();
-        findings.extend(cluster_services::findings(today, &state, &findings));
-        let is_upgrade = self.change.to.is_some();
-        findings.extend(Dialling { today, after: &state, replacing, hosts, is_upgrade }.findings());
-        tally.ledger.start_step();
-        tally.ledger.record(step, findings);
-        tally.ledger.record_beside(step, of_drains);
-        let moment = step.map_or_else(|| "after the change".into(), |release| format!("at {release}"));
-        tally.journeys.record(&moment, &state, target);
-        state
+        let mut findings: Vec<Finding> = (0..after.workloads.len()).into_par_iter().flat_map_iter(trimmed).collect();
+        findings.extend(cluster_services::outages(today, after, &findings));
+        findings.extend(extensions::outages(context));
+        self.of_pods.start_step();
+        self.of_pods.record(context.steps[context.step], findings);
     }
 }

@@ -2,7 +2,9 @@
 
 use super::{Conversion, Step, definitions};
 use crate::model::json::{Value, json};
+use crate::model::object::Object;
 use crate::model::plural::derived_resource;
+use crate::model::world::World;
 
 /// Its API version, kind and resource. `cron-tab.stable.example.com` has the kind CronTab, in the group after the
 /// first dot.
@@ -38,4 +40,9 @@ pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String
     it.note("its objects move only if the definition is created on 1.7, and the ThirdPartyResource deleted after that");
     it.object = new;
     if step.to.ends_with("/v1") { definitions::convert(it) } else { Ok(()) }
+}
+
+/// Each ThirdPartyResource, with its API version, kind and resource.
+pub(crate) fn kinds(world: &World) -> impl Iterator<Item = (&Object, [String; 3])> {
+    world.objects.of_kind("ThirdPartyResource").filter_map(|object| Some((&**object, names(&object.value())?)))
 }

@@ -181,6 +181,11 @@ impl Finding {
         Self { outcome: Outcome::Unknown, gap: Some(gap), ..self }
     }
 
+    /// Ties it to the step that brings it about. What is broken already belongs to none.
+    pub(crate) fn at_step(self, release: Option<Version>) -> Self {
+        Self { step: release.filter(|_| self.outcome != Outcome::AlreadyBroken), ..self }
+    }
+
     pub(crate) fn at_risk(self, likelihood: Likelihood) -> Self {
         Self { outcome: Outcome::AtRisk, likelihood, ..self }
     }

@@ -114,6 +114,15 @@ pub(crate) struct WantedImages {
     pub(crate) contents: BTreeSet<String>,
 }
 
+impl WantedImages {
+    pub(crate) fn extend(&mut self, more: Self) {
+        self.users.extend(more.users);
+        self.presence.extend(more.presence);
+        self.configs.extend(more.configs);
+        self.contents.extend(more.contents);
+    }
+}
+
 /// What one container of a live pod shows about its image.
 pub(crate) struct Sighting {
     pub(crate) image: String,

@@ -5,9 +5,10 @@ mod constraints;
 mod difference;
 mod failure;
 mod nodes;
+pub(super) mod rollout;
 mod startup;
 
-use super::subject::evidence_of;
+use super::findings::evidence_of;
 use crate::model::custom_workload::is_rollout;
 use crate::model::finding::{Cause, Evidence, Finding, Role};
 use crate::model::object::Key;

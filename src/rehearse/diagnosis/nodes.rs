@@ -3,6 +3,7 @@
 use super::Case;
 use super::failure::Diagnosis;
 use crate::model::finding::{Cause, Finding, Fix, Likelihood, Outcome, Role};
+use crate::rehearse::findings::Failure;
 use crate::simulate::node_needs::{NodeDoubt, NodeNeed, UnmetNeed};
 
 const MOST_NAMED_NODES: usize = 5;
@@ -44,7 +45,8 @@ impl Case<'_> {
 
     fn profile_on_some_nodes(&self, finding: Finding, is_replaced: bool) -> Finding {
         if self.workload.id.source.is("DaemonSet") {
-            return Finding { outcome: Outcome::AlreadyBroken, ..finding }.in_manifest(self.workload.is_undeployed());
+            let outcome = Failure { fails_today: true, is_triggered: false }.outcome();
+            return Finding { outcome, ..finding }.in_manifest(self.workload.is_undeployed());
         }
         let finding = finding.doubted("the scheduler does not know of profiles, and may pick any of them");
         let gets_new_pods = self.workload.edited || (is_replaced && self.workload.runs_today());

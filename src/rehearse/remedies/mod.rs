@@ -13,7 +13,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::apis::Outlook;
+use super::api_changes::Outlook;
+use super::checks::Context;
 use super::state::State;
 use crate::change::Change;
 use crate::model::finding::{Code, Finding, Fix};
@@ -35,19 +36,15 @@ pub(super) struct Workshop<'a> {
     /// Today's World with the manifests in it. It is these objects that are edited.
     applied: &'a World,
     change: &'a Change,
-    outlook: Outlook<'a>,
+    outlook: &'a Outlook<'a>,
     /// Of today and of the last step.
     simulators: [Simulator<'a>; 2],
     by_owner: HashMap<&'a Key, Vec<usize>>,
 }
 
 impl<'a> Workshop<'a> {
-    pub(super) fn new(
-        (today, last): (&'a State, &'a State),
-        applied: &'a World,
-        change: &'a Change,
-        outlook: Outlook<'a>,
-    ) -> Self {
+    pub(super) fn new(context: &Context<'a>) -> Self {
+        let Context { fates_today: today, fates_after: last, applied, change, apis: outlook, .. } = *context;
         let mut by_owner: HashMap<_, Vec<_>> = HashMap::default();
         last.workloads.iter().enumerate().for_each(|(index, it)| by_owner.entry(&it.owner).or_default().push(index));
         Self { today, last, applied, change, outlook, simulators: [today.simulator(), last.simulator()], by_owner }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Drains;
-use crate::model::finding::{Finding, Outcome, Stage};
+use crate::model::finding::{Code, Finding, Outcome, Stage};
 use crate::model::live_pod::Phase;
 use crate::model::roll::Stall;
 use crate::model::workload;
@@ -11,7 +11,9 @@ use crate::rehearse::state::State;
 
 impl Drains {
     pub(in crate::rehearse) fn add_refused_evictions(&mut self, state: &State, findings: &[Finding]) {
-        let refusals = findings.iter().filter(|it| (it.stage, it.outcome) == (Stage::Drain, Outcome::Breaks));
+        let refusals = findings.iter().filter(|it| {
+            (it.code, it.stage, it.outcome) == (Code::AdmissionPolicyRefuses, Stage::Drain, Outcome::Breaks)
+        });
         let refused = BTreeMap::from_iter(refusals.map(|it| (&it.object, it.code)));
         let Some(roll) = self.summary.as_mut().filter(|_| !refused.is_empty()) else { return };
         let drained = self.nodes.iter().zip(&self.chosen).filter(|(_, is_chosen)| **is_chosen);

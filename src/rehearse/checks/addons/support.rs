@@ -1,0 +1,149 @@
+//! Add-ons that a step takes out of the range that their makers support.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use crate::model::distro::Distro;
+use crate::model::dotted::Dotted;
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::image::Reference;
+use crate::model::report::{Gap, GapCode};
+use crate::model::tables::{Addon, Support};
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::model::{pod, provider};
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::findings::Failure;
+use crate::rehearse::findings::on_workload;
+
+/// In minor releases. Makers test few, so an add-on that is only just out of range most often works.
+const FAR_OUT_OF_RANGE: u16 = 3;
+
+pub(super) struct Installed<'a> {
+    pub(super) addon: &'a Addon,
+    pub(super) version: Option<Dotted>,
+    workload: &'a Workload,
+}
+
+/// Each once for each namespace and version, less those that the distribution upgrades by itself.
+pub(super) fn installed<'a>(context: &Context<'a>) -> Vec<Installed<'a>> {
+    let (addons, distro) = (context.change.tables.addons(), context.today.distro);
+    let in_workload = |workload: &'a Workload| {
+        workload.images().find_map(|image| {
+            let reference = Reference::parse(image);
+            let path = reference.repository.split_once('/')?.1;
+            let addon = addons.iter().find(|addon| addon.has_image(path))?;
+            let template = workload.template();
+            // An operator may lend its image to its pods' init containers.
+            pod::containers(&template).find(|it| it.list == "containers" && it.image() == image)?;
+            let metadata = &workload.definition.as_ref().map_or(template, |it| it.value())["metadata"];
+            let is_bundled = match distro {
+                Distro::Gke | Distro::Aks => provider::manages(distro, workload.namespace(), metadata),
+                Distro::K3s | Distro::Rke2 => path.starts_with("rancher/"),
+                _ => false,
+            };
+            // A commit's hash may start with digits too.
+            let tags = [reference.tag, metadata["labels"]["app.kubernetes.io/version"].as_str().unwrap_or_default()];
+            let version = tags.into_iter().filter_map(Dotted::leading).find(|it| it.numbers().len() > 1);
+            (!is_bundled).then_some(Installed { addon, version, workload })
+        })
+    };
+    let is_judged = |it: &&Workload| !it.scaled_to_zero && (context.change.to.is_some() || it.edited);
+    let mut found: Vec<Installed<'a>> =
+        context.workloads.par_iter().filter(is_judged).filter_map(in_workload).collect();
+    // A chart's hooks and clean-up jobs often run the same image.
+    found.sort_by_key(|it| !["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| it.workload.owner.is(kind)));
+    let mut seen = HashSet::new();
+    found.retain(|it| seen.insert((&it.addon.name, it.workload.namespace(), it.version.clone())));
+    found
+}
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let installed = installed(context);
+    let today = context.today.version;
+    let has_no_range =
+        |it: &&Installed<'_>| it.version.as_ref().and_then(|version| it.addon.support(version)).is_none();
+    let unjudged = installed.iter().filter(has_no_range).map(Installed::label);
+    out.not_checked.extend(Gap::listing(GapCode::Addons, "add-ons for which the data has no range", unjudged));
+    let way: Vec<Version> = [today].into_iter().chain(context.releases()).collect();
+    out.findings.extend(installed.iter().filter_map(|it| it.failure(&way).or_else(|| it.out_of_range(&way))));
+}
+
+impl Installed<'_> {
+    fn label(&self) -> String {
+        let called = self.version.as_ref().and_then(|version| self.addon.support(version)?.called.clone());
+        let version = called.or(self.version.as_ref().map(Dotted::to_string));
+        Vec::from_iter([self.addon.name.clone()].into_iter().chain(version)).join(" ")
+    }
+
+    /// `way` starts with today's release.
+    fn failure(&self, way: &[Version]) -> Option<Finding> {
+        let mut failures =
+            self.addon.fails.iter().filter(|it| self.version.as_ref().is_some_and(|own| !own.reaches(&it.below)));
+        let (failure, at) =
+            failures.find_map(|it| Some((it, way.iter().position(|release| release.minor >= it.from_kubernetes)?)))?;
+        let outcome = Failure { fails_today: at == 0, is_triggered: self.workload.edited }.outcome();
+        let message = format!("{} fails from Kubernetes 1.{}: {}", self.label(), failure.from_kubernetes, failure.why);
+        let finding = self.finding(outcome, message, &failure.source, way.get(at).filter(|_| at > 0));
+        Some(finding.in_manifest(self.workload.is_undeployed()).fixed_by(self.remedy(way, at)))
+    }
+
+    fn out_of_range(&self, way: &[Version]) -> Option<Finding> {
+        let version = self.version.as_ref()?;
+        let support = self.addon.support(version)?;
+        let is_past = |release: &Version| support.newest.is_some_and(|newest| release.minor > newest);
+        let (name, word) = (self.label(), &self.addon.range_is);
+        let (at, message, remedy) = match way.iter().position(is_past) {
+            Some(at) => {
+                (at, format!("{name} is {word} only up to Kubernetes 1.{}", support.newest?), self.remedy(way, at))
+            }
+            None => {
+                // What runs today is no news, and the upgrade only brings its range nearer.
+                let first = way.get(1).unwrap_or(&way[0]);
+                let oldest = support
+                    .oldest
+                    .filter(|it| self.workload.edited && version.reaches(&support.version) && first.minor < *it)?;
+                let remedy = format!("install it only once the cluster has 1.{oldest}");
+                (1, format!("{name} is {word} only from Kubernetes 1.{oldest}"), remedy)
+            }
+        };
+        let step = way.get(at.max(1));
+        let excess = way.last()?.minor.saturating_sub(support.newest.unwrap_or(u16::MAX));
+        let likelihood = if excess >= FAR_OUT_OF_RANGE { Likelihood::Likely } else { Likelihood::Possible };
+        Some(self.finding(Outcome::AtRisk, message, &self.addon.source, step).at_risk(likelihood).fixed_by(remedy))
+    }
+
+    fn finding(&self, outcome: Outcome, message: String, source: &str, step: Option<&Version>) -> Finding {
+        let finding = on_workload(self.workload, Code::AddonUnsupported, outcome, Stage::Runtime, message);
+        Finding { step: step.copied(), ..finding.identified_by(None, &self.addon.name) }
+            .because(Role::After, format!("see {source}"))
+    }
+
+    /// The fewest moves that keep it in range from `way[at]` on, each to the oldest version that goes as far.
+    fn remedy(&self, way: &[Version], at: usize) -> String {
+        let (mut moves, mut at, mut version) = (Vec::new(), at.max(1).min(way.len() - 1), self.version.as_ref());
+        while let Some(release) = way.get(at) {
+            let before = way[at.saturating_sub(1)].minor;
+            let reach = |row: &Support| way[at..].iter().take_while(|it| row.covers(it.minor)).count();
+            let newer =
+                self.addon.releases.iter().rev().filter(|row| version.is_none_or(|it| !it.reaches(&row.version)));
+            let Some(row) = newer.filter(|row| reach(row) > 0).max_by_key(|row| (row.covers(before), reach(row)))
+            else {
+                let wait = format!(
+                    "look for a release that is {} with 1.{}: the data has none",
+                    self.addon.range_is, release.minor
+                );
+                moves.push(self.addon.retired.clone().unwrap_or(wait));
+                break;
+            };
+            moves.push(match (way.len(), row.covers(before)) {
+                (1, _) => format!("move to {} {}", self.addon.name, row.label()),
+                (_, true) => format!("move to {} {} before the step to {release}", self.addon.name, row.label()),
+                (_, false) => format!("move to {} {} right after the step to {release}", self.addon.name, row.label()),
+            });
+            (at, version) = (at + reach(row), Some(&row.version));
+        }
+        moves.join("; then ")
+    }
+}

@@ -1,0 +1,85 @@
+//! What every check reads, and what it writes.
+
+use std::sync::Arc;
+
+use crate::change::Change;
+use crate::change::machines::Fleet;
+use crate::model::finding::Finding;
+use crate::model::image::WantedImages;
+use crate::model::releases::Behaviour;
+use crate::model::report::Gap;
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+use crate::rehearse::api_changes::Outlook;
+use crate::rehearse::hosts::{Hosts, HostsAt};
+use crate::rehearse::state::{Replacing, State};
+use crate::simulate::admission::engines::Question;
+
+/// The change, and the cluster on both sides of one of its steps. A check that runs once gets the whole change as
+/// its step.
+#[derive(Clone, Copy)]
+pub(in crate::rehearse) struct Context<'a> {
+    pub(in crate::rehearse) change: &'a Change,
+    /// The release that each step arrives at. A change with no upgrade has one step, to none.
+    pub(in crate::rehearse) steps: &'a [Option<Version>],
+    /// This step's position among them.
+    pub(in crate::rehearse) step: usize,
+
+    /// The cluster as it is.
+    pub(in crate::rehearse) today: &'a World,
+    /// The same with the change's manifests in it, still at today's release.
+    pub(in crate::rehearse) applied: &'a World,
+    /// The cluster before this step, and after it. Both have the manifests.
+    pub(in crate::rehearse) before: &'a World,
+    pub(in crate::rehearse) after: &'a World,
+
+    /// Each workload's fate today, and after this step. A check that runs at each step sees the latter before any
+    /// cascade.
+    pub(in crate::rehearse) fates_today: &'a State,
+    pub(in crate::rehearse) fates_after: &'a State,
+    /// Those that are there after the change.
+    pub(in crate::rehearse) workloads: &'a Arc<[Workload]>,
+    /// Which of them lose their running pods.
+    pub(in crate::rehearse) replacing: &'a Replacing,
+
+    pub(in crate::rehearse) hosts: &'a Hosts<'a>,
+    /// The nodes' images. `None` without an upgrade.
+    pub(in crate::rehearse) node_images: Option<&'a Fleet<'a>>,
+    /// What the whole change does to each API version.
+    pub(in crate::rehearse) apis: &'a Outlook<'a>,
+    /// For a check that runs last, every finding so far. For any other, none.
+    pub(in crate::rehearse) findings: &'a [Finding],
+}
+
+/// What a check has found, what it could not look at, and the facts that would let it.
+#[derive(Default)]
+pub(in crate::rehearse) struct Output {
+    pub(in crate::rehearse) findings: Vec<Finding>,
+    /// For the report's "not checked".
+    pub(in crate::rehearse) not_checked: Vec<Gap>,
+    /// These are fetched, and then the rehearsal runs again.
+    pub(in crate::rehearse) wanted_images: WantedImages,
+    pub(in crate::rehearse) wanted_answers: Vec<Question>,
+}
+
+impl<'a> Context<'a> {
+    /// The releases that the upgrade passes through.
+    pub(super) fn releases(&self) -> Vec<Version> {
+        self.steps.iter().flatten().copied().collect()
+    }
+
+    pub(super) fn is_last_step(&self) -> bool {
+        self.step + 1 == self.steps.len()
+    }
+
+    /// Whether this is the step that brings a behaviour.
+    pub(super) fn brings(&self, behaviour: Behaviour) -> bool {
+        self.after.version.has(behaviour) && !self.before.version.has(behaviour)
+    }
+
+    /// The hosts after this step.
+    pub(in crate::rehearse) fn hosts_after(&self) -> HostsAt<'a> {
+        self.hosts.at_step(self.steps, self.step)
+    }
+}

@@ -1,0 +1,112 @@
+//! What a rehearsal looks for besides the fates of pods. A check is one file, and one line in `CHECKS`.
+
+mod addons {
+    mod defect_search;
+    pub(super) mod defects;
+    pub(super) mod support;
+}
+mod admission {
+    pub(super) mod initializers;
+    pub(super) mod manifests;
+    pub(super) mod subresources;
+    pub(super) mod unsimulated;
+}
+mod apis {
+    pub(super) mod addresses;
+    pub(super) mod alphas;
+    pub(super) mod callers;
+    pub(super) mod definitions;
+    mod log_coverage;
+    pub(super) mod references;
+    pub(super) mod rules;
+    mod switched_on;
+    pub(super) mod third_party;
+    pub(super) mod unread_releases;
+    pub(super) mod uses;
+}
+mod deprecations {
+    pub(super) mod fields;
+    pub(super) mod labels;
+    mod selectors;
+    pub(super) mod volumes;
+}
+mod nodes {
+    pub(super) mod access;
+    pub(super) mod apparmor;
+    pub(super) mod certificates;
+    pub(super) mod cgroups;
+    pub(super) mod conformance;
+    pub(super) mod etcd;
+    pub(super) mod image_tags;
+    pub(super) mod kubelets;
+    pub(super) mod not_checked;
+    pub(super) mod options;
+    pub(super) mod runtimes;
+    pub(super) mod scratch;
+    pub(super) mod skew;
+    mod startup;
+}
+mod providers {
+    pub(super) mod early_kubelets;
+    pub(super) mod eks;
+    pub(super) mod node_images;
+    pub(super) mod openshift;
+    pub(super) mod preconditions;
+}
+mod workloads {
+    pub(super) mod down;
+    pub(super) mod rollouts;
+}
+mod context;
+mod failed_lists;
+mod not_checked;
+mod runner;
+
+pub(super) use self::context::{Context, Output};
+pub(super) use self::deprecations::labels::explain_unschedulable;
+pub(super) use self::runner::Results;
+use self::runner::{Check, each_release, each_step, last, once};
+
+/// Findings of the same outcome are reported in this order.
+const CHECKS: &[Check] = &[
+    each_release(providers::eks::check),
+    once(admission::unsimulated::check).unless_broken(),
+    once(nodes::image_tags::check),
+    once(admission::manifests::check).unless_broken(),
+    once(admission::subresources::check).unless_broken(),
+    once(workloads::rollouts::check).unless_broken(),
+    once(admission::initializers::check).unless_broken(),
+    each_step(nodes::options::check),
+    once(nodes::etcd::check),
+    each_step(nodes::kubelets::check),
+    each_release(nodes::skew::check),
+    each_step(nodes::conformance::check),
+    each_step(nodes::access::check),
+    once(nodes::certificates::check),
+    each_step(nodes::scratch::check),
+    each_step(nodes::runtimes::check),
+    once(nodes::apparmor::check),
+    once(nodes::not_checked::check),
+    once(providers::early_kubelets::check),
+    each_release(addons::defects::check),
+    once(addons::support::check),
+    each_release(nodes::cgroups::check),
+    each_release(providers::node_images::check),
+    once(providers::preconditions::check),
+    once(providers::openshift::check),
+    once(apis::uses::check),
+    once(apis::unread_releases::check),
+    once(apis::callers::check),
+    once(apis::references::check),
+    once(apis::rules::check),
+    once(apis::definitions::check),
+    once(apis::third_party::check),
+    once(apis::alphas::check),
+    once(apis::addresses::check),
+    each_release(deprecations::labels::check),
+    each_release(deprecations::fields::check),
+    each_release(deprecations::volumes::check),
+    last(workloads::down::check),
+    last(failed_lists::check),
+    last(not_checked::check),
+];

@@ -1,0 +1,111 @@
+//! Kubelets that a change of authorization or admission shuts out.
+
+use crate::model::configuration;
+use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::model::flags::Flags;
+use crate::model::host::Host;
+use crate::model::node_facts::Identity;
+use crate::model::object::Key;
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::findings::{lacks_node_facts, on_host};
+use crate::rehearse::hosts::HostsAt;
+use crate::simulate::node_access::{self, Authorizer, Gates, NODES};
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let (today, after, change) = (context.hosts.at_start(), context.hosts_after(), context.change);
+    let (old, new) = (gates(today), gates(after));
+    let kubelets = || after.hosts.iter().filter(|host| host.node.is_some() || host.kubelet().is_some());
+    if new.restricts_nodes && api_server(after).is_some() {
+        let is_news = |label: &str| {
+            !old.restricts_nodes || api_server(today).is_none() || !node_access::forbids_label(label, today.release())
+        };
+        out.findings.extend(kubelets().filter_map(|host| labels(after, host, is_news)));
+    }
+    let is_binding = |key: &Key| key.is("ClusterRoleBinding") || key.is("ClusterRole");
+    let touches_grants = change.delete.iter().chain(change.apply.iter().map(|it| &it.key)).any(is_binding);
+    if !after.is_first_step || (old == new && !touches_grants) {
+        return;
+    }
+    // Files may leave out the binding that the change deletes.
+    let drops_unseen = change
+        .delete
+        .iter()
+        .any(|key| is_binding(key) && &*key.name == "system:node" && today.world.objects.get(key).is_none());
+    let (old, new) = (Authorizer::new(today.world, old), Authorizer::new(after.world, new));
+    let shuts_out = |identity: &Identity, name: &str| {
+        new.refusal(identity, name).filter(|_| drops_unseen || old.refusal(identity, name).is_none())
+    };
+    out.findings.extend(kubelets().filter_map(|host| identity(host, &old.gates, &new.gates, shuts_out)));
+}
+
+fn api_server(at: HostsAt<'_>) -> Option<Flags> {
+    let mut flags = at.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
+    if let Some(kubeadm) = at.kubeadm.filter(|_| at.is_kubeadm_edited) {
+        let extra = configuration::extra_flags(kubeadm, "kube-apiserver");
+        flags = flags.without(|name| extra.has(name));
+        flags.extend(extra);
+    }
+    Some(flags)
+}
+
+fn gates(at: HostsAt<'_>) -> Gates {
+    Gates::of(api_server(at).as_ref())
+}
+
+fn identity(
+    host: &Host,
+    old: &Gates,
+    new: &Gates,
+    shuts_out: impl Fn(&Identity, &str) -> Option<String>,
+) -> Option<Finding> {
+    let proper = node_access::proper_identity(&host.name);
+    let known = host.kubelet().and_then(|kubelet| kubelet.identity.as_ref());
+    let identity = known.unwrap_or(&proper);
+    let remedy = format!("give the kubelet a client certificate for {} in the group {NODES}", proper.user);
+    let starts_restricting = new.restricts_nodes && !old.restricts_nodes;
+    if let Some(message) = shuts_out(identity, &host.name) {
+        let finding = on_host(host, Code::KubeletForbidden, Stage::Node, "", message)
+            .so("the node goes NotReady, and its pods are evicted");
+        let finding = match node_access::claimed_node(identity) == Some(&host.name) {
+            true => finding.fixed_by("add Node to the API server's --authorization-mode first"),
+            false => finding
+                .because(Role::After, format!("the kubelet is {} in [{}]", identity.user, identity.groups.join(", ")))
+                .fixed_by(remedy),
+        };
+        return Some(match (known, new.is_fully_seen()) {
+            (_, false) => finding.doubted("a webhook or a policy file may allow it"),
+            (None, _) => finding.doubted("the kubelet's identity is not in the input, and another binding may name it"),
+            _ => finding,
+        });
+    }
+    if known.is_none() {
+        let in_group = Identity { user: "kubelet".into(), groups: vec![NODES.into()] };
+        let matters = starts_restricting || shuts_out(&in_group, &host.name).is_some();
+        let message = "the change shuts out a kubelet that is not system:node:NAME in system:nodes, and its identity is not in the input";
+        return matters.then(|| lacks_node_facts(host, Stage::Node, "identity", message));
+    }
+    (starts_restricting && node_access::claimed_node(identity).is_none()).then(|| {
+        let message = format!("NodeRestriction does not limit this kubelet, since it is {}", identity.user);
+        Finding {
+            outcome: Outcome::Advice,
+            ..on_host(host, Code::KubeletForbidden, Stage::Node, "unrestricted", message)
+        }
+        .fixed_by(remedy)
+    })
+}
+
+fn labels(at: HostsAt<'_>, host: &Host, is_news: impl Fn(&str) -> bool) -> Option<Finding> {
+    let kubelet = at.kubelet(host);
+    let is_node =
+        host.kubelet()?.identity.as_ref().is_none_or(|identity| node_access::claimed_node(identity).is_some());
+    let mut forbidden: Vec<&str> =
+        kubelet.labels().filter(|it| node_access::forbids_label(it, at.release()) && is_news(it)).collect();
+    forbidden.sort_unstable();
+    (is_node && !forbidden.is_empty() && kubelet.refuses_labels().is_none()).then(|| {
+        let message =
+            format!("node {:?} is not allowed to set the following labels: {}", host.name, forbidden.join(", "));
+        on_host(host, Code::NodeLabelForbidden, Stage::Node, "admission", message)
+            .so("the kubelet cannot register when it next starts")
+            .fixed_by("take them out of --node-labels, and set them with `kubectl label node`")
+    })
+}

@@ -1,0 +1,160 @@
+//! What the move to cgroup v2 does to pods that start, and the image configs that the new nodes make matter.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use crate::model::dotted::Dotted;
+use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::image::Images;
+use crate::model::json::Value;
+use crate::model::machine_group::{ImageSource, MachineGroup};
+use crate::model::node_spec::Range;
+use crate::model::pod::{self, Container};
+use crate::model::releases::Behaviour;
+use crate::model::report::{Gap, GapCode};
+use crate::model::version::Version;
+use crate::model::workload::Workload;
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::findings::on_workload;
+use crate::simulate::scheduler::EligibleNodes;
+
+/// The runtimes that cannot read cgroup v2, and the first that can. From Kubernetes' page on cgroup v2, and for .NET
+/// from AKS's on memory after an upgrade.
+const BLIND_RUNTIMES: [(&str, &str, &str, &str); 3] = [
+    ("java", "Java", "<8.0.372 || >=9 <11.0.16 || >=12 <15", "8u372, 11.0.16 or 15"),
+    ("openj9", "OpenJ9", "<8.0.382 || >=9 <11.0.20 || >=12 <17.0.8", "8u382, 11.0.20 or 17.0.8"),
+    ("dotnet", ".NET", "<5", "5"),
+];
+
+/// What is new about the cgroups of one machine group.
+struct CgroupChange<'a> {
+    group: &'a MachineGroup,
+    has_cgroup_v2: bool,
+    kills_whole_containers: bool,
+}
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let eligible = EligibleNodes::new(&context.after.machines);
+    let images = &*context.applied.images;
+    let changes: Vec<CgroupChange<'_>> = eligible.groups.iter().map(|group| CgroupChange::of(group, context)).collect();
+    if changes.iter().all(CgroupChange::is_empty) {
+        return;
+    }
+    let judge = |workload: &Workload| {
+        let pod = workload.template();
+        let (mut findings, mut wanted) = (Vec::new(), Vec::new());
+        for change in eligible.groups_for(&pod).into_iter().map(|at| &changes[at]) {
+            findings.extend(change.findings(workload, &pod, images));
+            wanted.extend(pod::containers(&pod).filter(|it| change.needs_config(*it)).map(|it| it.image().to_owned()));
+        }
+        (findings, wanted)
+    };
+    let (findings, wanted): (Vec<_>, Vec<_>) = context.workloads.par_iter().map(judge).unzip();
+    let wanted: BTreeSet<String> = wanted.into_iter().flatten().collect();
+    let is_unread =
+        |image: &&String| images.runtimes(image).is_none() && !images.facts(image).is_some_and(|it| it.is_schema_1);
+    let unread = wanted.iter().filter(is_unread).cloned();
+    out.not_checked.extend(Gap::listing(
+        GapCode::ImageConfigs,
+        "whether the new nodes suit the format and runtime of",
+        unread,
+    ));
+    out.wanted_images.configs.extend(wanted);
+    out.findings.extend(findings.into_iter().flatten());
+}
+
+fn has_limits(container: Container<'_>) -> bool {
+    ["memory", "cpu"].iter().any(|resource| container.json["resources"]["limits"][resource].present().is_some())
+}
+
+impl<'a> CgroupChange<'a> {
+    fn of(group: &'a MachineGroup, context: &Context<'_>) -> Self {
+        let MachineGroup { today, next, .. } = group;
+        let kills = |version: Version| version.has(Behaviour::OomKillsWholeContainer);
+        Self {
+            group,
+            has_cgroup_v2: next.cgroup == Some(2) && today.cgroup != Some(2),
+            kills_whole_containers: next.cgroup == Some(2)
+                && kills(context.after.version)
+                && (today.cgroup == Some(1) || !kills(context.before.version)),
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        !self.group.starts_refusing_schema_1() && !self.has_cgroup_v2 && !self.kills_whole_containers
+    }
+
+    fn needs_config(&self, container: Container<'_>) -> bool {
+        self.group.starts_refusing_schema_1() || (self.has_cgroup_v2 && has_limits(container))
+    }
+
+    fn findings(&self, workload: &Workload, pod: &Value, images: &Images) -> Vec<Finding> {
+        let mut found = Vec::from_iter(pod::containers(pod).filter_map(|it| self.blind_runtime(workload, it, images)));
+        found.extend(self.whole_kill(workload, pod));
+        found.extend(self.unread_runtime(workload, pod, images));
+        let explained = found.into_iter().map(|finding| {
+            let finding = finding.because(Role::After, format!("its nodes have {}", self.group.next));
+            match self.group.source {
+                ImageSource::Likely => finding.doubted("the pool may be moved to another image instead"),
+                _ => finding,
+            }
+        });
+        explained.collect()
+    }
+
+    fn blind_runtime(&self, workload: &Workload, container: Container<'_>, images: &Images) -> Option<Finding> {
+        let runtimes = images.runtimes(container.image()).filter(|_| self.has_cgroup_v2 && has_limits(container))?;
+        let is_within =
+            |range: &str, version: &Dotted| Range::try_from(range.to_owned()).ok()?.holds(&version.to_string());
+        let (name, version, first) = BLIND_RUNTIMES.iter().find_map(|(key, name, range, first)| {
+            let version = runtimes.get(*key)?;
+            is_within(range, version)?.then_some((name, version, first))
+        })?;
+        let message = format!(
+            "{name} {version} cannot read cgroup v2's limits, so it sizes itself by the whole node and may be OOMKilled"
+        );
+        let mut finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message)
+            .at_risk(Likelihood::Likely);
+        if version.numbers().len() == 1 {
+            finding = finding.doubted("the image gives only the major version");
+        } else if self.group.today.cgroup.is_none() {
+            finding = finding.doubted("its nodes may have cgroup v2 already");
+        }
+        Some(
+            finding
+                .identified_by(Some(container.name()), "")
+                .fixed_by(format!("move to {name} {first}, or later; or set the heap's size")),
+        )
+    }
+
+    /// Where the whole container is killed too, that finding already says that the nodes move.
+    fn unread_runtime(&self, workload: &Workload, pod: &Value, images: &Images) -> Option<Finding> {
+        if !self.has_cgroup_v2 || self.group.today.cgroup != Some(1) || self.kills_whole_containers {
+            return None;
+        }
+        pod::containers(pod).find(|it| has_limits(*it) && images.runtimes(it.image()).is_none())?;
+        let message = "the nodes move to cgroup v2, whose limits old Java and .NET cannot read".into();
+        let finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message);
+        let finding = finding.at_risk(Likelihood::Remote).doubted("the image's config was not read");
+        Some(
+            finding.fixed_by(
+                "give access to the image's registry, or check that it has no Java before 8u372, 11.0.16 or 15",
+            ),
+        )
+    }
+
+    fn whole_kill(&self, workload: &Workload, pod: &Value) -> Option<Finding> {
+        pod::containers(pod)
+            .find(|it| self.kills_whole_containers && it.json["resources"]["limits"]["memory"].present().is_some())?;
+        let message = match self.has_cgroup_v2 {
+            true => {
+                "the nodes move to cgroup v2, where one process over the memory limit gets the whole container OOMKilled"
+            }
+            false => "under cgroup v2, one process over the memory limit now gets the whole container OOMKilled",
+        };
+        let message = message.into();
+        let finding = on_workload(workload, Code::OomKillsContainer, Outcome::AtRisk, Stage::Runtime, message);
+        Some(finding.fixed_by("where a container outlives its workers, raise its limit, or set the kubelet's singleProcessOOMKill (from 1.32)"))
+    }
+}

@@ -1,0 +1,84 @@
+//! Holds each host against the user's node spec, or else against the release's.
+
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::host::Host;
+use crate::model::node_spec::{NodeSpec, Range};
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::findings::{lacks_node_facts, on_host};
+
+enum Verdict {
+    Misses { what: String, found: String, range: String },
+    Unseen(&'static str),
+}
+
+/// A release's own ranges are what upstream has tested, and a node outside them often works: that is advice.
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let (at, own) = (context.hosts_after(), context.change.node_spec.as_ref());
+    let Some(spec) = own.or_else(|| NodeSpec::shipped_with(at.upgraded_to?)) else { return };
+    let hosts = || at.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
+    if own.is_some() && hosts().next().is_none() {
+        let message = "the input has no node to hold against the node spec";
+        return out.findings.push(lacks_node_facts(&Host::default(), Stage::Node, "nodes", message));
+    }
+    let report = |host: &Host, verdict| match verdict {
+        Verdict::Misses { what, found, range } => {
+            let whose = if own.is_some() {
+                "the node spec asks for".into()
+            } else {
+                format!("{} is supported with", at.release())
+            };
+            let finding = on_host(
+                host,
+                Code::NodeSpecUnmet,
+                Stage::Node,
+                &what,
+                format!("{what} is {found}, and {whose} {range}"),
+            );
+            let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::AtRisk };
+            Some(Finding { outcome, ..finding }.fixed_by(format!("install {what} {range}")))
+        }
+        Verdict::Unseen(what) => own.map(|_| {
+            lacks_node_facts(
+                host,
+                Stage::Node,
+                what,
+                format!("the node spec names the {what}, and the input does not show that"),
+            )
+        }),
+    };
+    for host in hosts().filter(|host| own.is_some() || at.is_self_managed(host)) {
+        out.findings.extend(verdicts(host, spec).into_iter().filter_map(|verdict| report(host, verdict)));
+    }
+}
+
+fn verdicts(host: &Host, spec: &NodeSpec) -> Vec<Verdict> {
+    let misses = |what: &str, found: &str, range: &Range| Verdict::Misses {
+        what: what.into(),
+        found: found.into(),
+        range: range.to_string(),
+    };
+    let judge = |what: &str, kind, found: Option<&str>, range: &Range| match found
+        .and_then(|it| Some((it, range.holds(it)?)))
+    {
+        Some((found, holds)) => (!holds).then(|| misses(what, found, range)),
+        None => Some(Verdict::Unseen(kind)),
+    };
+    let mut verdicts =
+        Vec::from_iter(spec.kernel.as_ref().and_then(|range| judge("the kernel", "kernel", host.kernel(), range)));
+    verdicts.extend(match host.runtime() {
+        Some((name, version)) => spec.runtimes.get(name).and_then(|range| judge(name, "runtime", version, range)),
+        None => (!spec.runtimes.is_empty()).then_some(Verdict::Unseen("runtime")),
+    });
+    let Some(packages) = host.facts.as_ref().and_then(|facts| facts.packages.as_ref()) else {
+        verdicts.extend((!spec.packages.is_empty()).then_some(Verdict::Unseen("packages")));
+        return verdicts;
+    };
+    for (name, range) in &spec.packages {
+        let installed = packages.versions.get(name).map_or(&[][..], Vec::as_slice);
+        if !installed.iter().any(|version| range.holds_package(packages.manager, version)) {
+            let found = if installed.is_empty() { "not installed".into() } else { installed.join(" and ") };
+            verdicts.push(misses(&format!("the package {name}"), &found, range));
+        }
+    }
+    verdicts
+}

@@ -1,0 +1,62 @@
+//! What the verdict does not say of hosts.
+
+use crate::model::etcd::EtcdVersion;
+use crate::model::host::Program;
+use crate::model::report::{Gap, GapCode};
+use crate::rehearse::checks::{Context, Output};
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let (first, change) = (context.hosts.at_step(context.steps, 0), context.change);
+    let linux = || first.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
+    let restarts = change.to.is_some() || change.etcd.is_some() || first.is_kubelet_edited;
+    let unseen: Vec<String> = linux().filter(|host| host.facts.is_none()).map(|host| host.name.clone()).collect();
+    let message = "node facts (run `kube-rehearse node`)";
+    let is_installers = linux().next().is_some() && linux().all(|host| !first.is_self_managed(host));
+    let missing = match () {
+        () if !restarts => None,
+        () if change.to.is_some()
+            && (first.world.distro.replaces_nodes() && linux().next().is_some()
+                || is_installers && change.node_like.is_some()) =>
+        {
+            Some(Gap::plain(GapCode::NodeFacts, "the flags that the distribution's upgrade brings"))
+        }
+        () if change.to.is_some() && (is_installers || first.world.distro.replaces_nodes()) => {
+            Some(Gap::plain(GapCode::NodeFacts, "the flags, kernel and runtime that the distribution's upgrade brings"))
+        }
+        () if unseen.len() == linux().count() => Some(Gap::plain(GapCode::NodeFacts, message)),
+        () => Gap::listing(GapCode::NodeFacts, message, unseen),
+    };
+    let unread = linux().flat_map(|host| {
+        let unread = host.facts.iter().flat_map(|facts| &facts.unread);
+        unread.map(|it| format!("{} on {} ({})", it.path, host.name, it.cause))
+    });
+    let duplicates = linux().flat_map(|host| host.duplicates.iter().map(|path| format!("{path} on {}", host.name)));
+    let has_nodes = linux().any(|host| host.node.is_some());
+    let strays = linux().filter(|host| has_nodes && host.node.is_none() && host.kubelet().is_some());
+    let members = |is_wanted: fn(&Program) -> bool| {
+        linux().filter(move |host| host.programs.get("etcd").is_some_and(is_wanted)).map(|host| host.name.clone())
+    };
+    let unversioned = members(|it| it.version.as_ref().is_none_or(|tag| tag.parse::<EtcdVersion>().is_err()));
+    let unmoved = match (change.to, change.etcd, first.kubeadm_upgrade()) {
+        (Some(_), None, Some(_)) => members(|it| !it.is_static_pod && !it.is_edited).collect(),
+        (Some(_), None, None) if !is_installers => members(|it| !it.is_edited).collect(),
+        _ => Vec::new(),
+    };
+    let entries = [
+        missing,
+        Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread),
+        Gap::listing(GapCode::HostFiles, "second manifests for one program, which the kubelet may run too", duplicates),
+        Gap::listing(
+            GapCode::NodeFacts,
+            "the pods of hosts whose facts match no Node's name",
+            strays.map(|it| it.name.clone()),
+        ),
+        Gap::listing(
+            GapCode::Etcd,
+            "the step from today's etcd, whose version is not shown on",
+            unversioned.filter(|_| change.etcd.is_some()),
+        ),
+        Gap::listing(GapCode::Etcd, "a new etcd (name it with --etcd) on", unmoved),
+    ];
+    out.not_checked.extend(entries.into_iter().flatten());
+}

@@ -1,0 +1,20 @@
+//! The PodSecurityPolicy that EKS may or may not create as it turns that plugin on.
+
+use crate::change::eks;
+use crate::model::distro::Distro;
+use crate::model::finding::{Code, Finding, Outcome, Stage};
+use crate::model::object::Key;
+use crate::rehearse::checks::{Context, Output};
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let Context { before, after, .. } = *context;
+    let is_due = before.distro == Distro::Eks && eks::turns_psp_on(before.version, after.version);
+    let policy = Key::built_in("PodSecurityPolicy", "", eks::DEFAULT_POLICY);
+    if !is_due || before.objects.get(&policy).is_some() {
+        return;
+    }
+    let message = "EKS 1.13 turns PodSecurityPolicy on and is taken to create eks.privileged only if no policy exists, \
+                   but users have seen this both ways";
+    let finding = Finding::new(Code::EksDefaultPolicy, Outcome::AtRisk, Stage::ControlPlane, policy, message.into());
+    out.findings.push(finding.fixed_by(eks::REMEDY));
+}

@@ -1,0 +1,87 @@
+//! What keeps an upgrade from starting, or should.
+
+use crate::change::pools;
+use crate::model::distro::Distro;
+use crate::model::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
+use crate::model::host::Host;
+use crate::model::node::Health;
+use crate::model::object::{Key, Object};
+use crate::model::skew::SKEW;
+use crate::model::version::Version;
+use crate::model::{configuration, live_pod};
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::findings::Failure;
+use crate::rehearse::findings::on_host;
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let releases = context.releases();
+    if releases.is_empty() {
+        return;
+    }
+    let world = context.applied;
+    out.findings.extend(context.hosts.today.iter().filter_map(|host| unready_node(host, world.distro)));
+    out.findings.extend(world.objects.of_kind("Pod").filter_map(|pod| unready_component(pod)));
+    out.findings.extend(skipped_minor(world.distro, world.version, &releases));
+}
+
+/// A finding on what an object's status reports.
+pub(super) fn on_object(object: &Object, code: Code, outcome: Outcome, message: String) -> Finding {
+    let finding = Finding::new(code, outcome, Stage::ControlPlane, object.key.clone(), message);
+    Finding { evidence: vec![Evidence::at(object, "/status")], ..finding }
+}
+
+fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
+    let node = host.node.as_ref().filter(|node| node.health != Health::Ready && !pools::is_virtual(node))?;
+    let (state, remedy) = match node.health {
+        Health::Unreachable => {
+            ("Kubelet stopped posting node status.", "bring the node back, or delete the Node if its machine is gone")
+        }
+        _ => ("the node is NotReady", "mend the node first"),
+    };
+    let is_control_plane = pools::is_control_plane(node);
+    let stops_kubeadm = distro == Distro::Kubeadm && is_control_plane;
+    let outcome = Failure { fails_today: true, is_triggered: stops_kubeadm }.outcome();
+    let finding = |stage, message: String| {
+        Finding { outcome, ..on_host(host, Code::NodeNotReady, stage, "", message) }.fixed_by(remedy)
+    };
+    Some(if stops_kubeadm {
+        let message = format!(
+            "[ERROR ControlPlaneNodesReady]: there are NotReady control-planes in the cluster: [{}]",
+            node.name
+        );
+        finding(Stage::ControlPlane, message).because(Role::Today, state).so("`kubeadm upgrade apply` stops")
+    } else if is_control_plane {
+        finding(Stage::ControlPlane, state.into())
+            .so("the control plane is a member short, and the upgrade takes out another")
+    } else {
+        finding(Stage::Node, state.into()).so("it takes no evicted pods, and an upgrader may wait for it")
+    })
+}
+
+fn unready_component(object: &Object) -> Option<Finding> {
+    let pod = object.key.namespace.contains("kube-").then(|| object.value())?;
+    let is_unready = pod["status"]["phase"].is_string() && !live_pod::is_ready(&pod);
+    (is_unready && configuration::is_control_plane_pod(&object.key, &pod)).then(|| {
+        on_object(
+            object,
+            Code::ControlPlaneUnhealthy,
+            Outcome::AlreadyBroken,
+            "this part of the control plane is not Ready".into(),
+        )
+        .so("an upgrade restarts the others, and waits for this one")
+        .fixed_by("mend it first; its log says why it is not Ready")
+    })
+}
+
+/// Each step is rehearsed by itself, so this only says how to ask for them.
+fn skipped_minor(distro: Distro, today: Version, releases: &[Version]) -> Option<Finding> {
+    let (refusal, last) = (&SKEW.providers.get(&distro)?.skipping, releases.last()?);
+    (last.minor > today.minor + 1).then(|| {
+        let message =
+            refusal.replace("{from}", &format!("1.{}", today.minor)).replace("{to}", &format!("1.{}", last.minor));
+        let way = Vec::from_iter(releases.iter().map(Version::to_string)).join(", then ");
+        Finding::new(Code::MinorSkipped, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message).fixed_by(
+            format!("ask {distro} for one minor at a time, as rehearsed here, and let the nodes follow each: {way}"),
+        )
+    })
+}

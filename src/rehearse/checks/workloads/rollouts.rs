@@ -1,0 +1,158 @@
+//! The templates that a workload is not running: the one that a rollback would restore, and one that waits its turn.
+
+use std::collections::{HashMap, HashSet};
+
+use rayon::prelude::*;
+
+use crate::model::finding::{Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::history::{self, Histories, Revision};
+use crate::model::live_pod::Phase;
+use crate::model::rollout::Strategy;
+use crate::model::workload::{self, Workload};
+use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::diagnosis::Case;
+use crate::rehearse::findings::Failure;
+use crate::rehearse::ledger::Worst;
+use crate::rehearse::state::State;
+use crate::simulate::Simulator;
+use crate::simulate::fate::{Fate, Trail};
+
+/// Simulates other templates than a workload's own, today and after the change.
+struct Trial<'a> {
+    context: &'a Context<'a>,
+    before: Simulator<'a>,
+    after: Simulator<'a>,
+    histories: Histories<'a>,
+}
+
+pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+    let Context { fates_today: today, fates_after: last, .. } = *context;
+    let histories = Histories::of(&last.world.objects);
+    let trial = Trial { context, before: today.simulator(), after: last.simulator(), histories };
+    let on_delete = on_delete(last);
+    let starting = (0..last.workloads.len()).into_par_iter().filter(|&index| !last.fates[index].is_refused());
+    let found = starting.flat_map_iter(|index| {
+        let workload = &last.workloads[index];
+        let untried = on_delete.get(&index).and_then(|shapes| trial.untried(workload, shapes));
+        [trial.rollback(workload), trial.held(workload), untried]
+    });
+    let mut findings = Worst::default();
+    findings.extend(found.flatten().collect::<Vec<_>>());
+    out.findings.extend(findings.into_findings());
+}
+
+/// By its position, the shapes of the running pods of each `OnDelete` workload.
+fn on_delete(state: &State) -> HashMap<usize, HashSet<&str>> {
+    let is_manual = |it: &Workload| {
+        let may_be = it.definition.as_ref().filter(|it| it.mentions("\"OnDelete\""));
+        may_be.is_some_and(|object| Strategy::of(&object.value(), 1) == Some(Strategy::OnDelete))
+    };
+    let owners: HashSet<_> = state.workloads.iter().filter(|it| is_manual(it)).map(|it| &it.id.source).collect();
+    let mut shapes: HashMap<_, HashSet<_>> = HashMap::new();
+    for pod in state.world.pods.iter().filter(|pod| pod.phase == Phase::Running && owners.contains(&*pod.owner)) {
+        if let Some(index) = workload::position_of(pod, &state.workloads, &state.world.objects) {
+            shapes.entry(index).or_default().insert(&*pod.shape);
+        }
+    }
+    shapes
+}
+
+impl Trial<'_> {
+    fn failure(&self, other: &Workload, before: Option<&Fate>, outcome: Outcome) -> Option<Finding> {
+        let after = Some(self.after.fate(other, &Trail::default())).filter(Fate::is_refused)?;
+        let fresh = before.is_none().then(|| self.before.fate(other, &Trail::default()));
+        let (world_today, world) = (self.context.today, self.context.after);
+        Case {
+            workload: other,
+            world_today,
+            world,
+            before: before.or(fresh.as_ref()).map(Fate::path),
+            after: after.path(),
+        }
+        .failure(outcome)
+    }
+
+    /// After an edit, `kubectl rollout undo` goes back to today's template.
+    fn rollback(&self, workload: &Workload) -> Option<Finding> {
+        let source = &workload.id.source;
+        let skipped = usize::from(!workload.edited);
+        let revisions = (self.histories.count(source) > skipped).then(|| self.histories.revisions(source))?;
+        let target = revisions.into_iter().nth_back(skipped)?;
+        let mut restored = workload.with_template(target.template);
+        (restored.edited, restored.running) = (false, None);
+        let failure = self.failure(&restored, None, Outcome::Advice)?;
+        let message =
+            format!("a rollback to revision {} would stop at {}: {}", target.number, failure.stage, failure.message);
+        let finding =
+            Finding::new(Code::RollbackFails, Outcome::Advice, failure.stage, workload.owner.clone(), message);
+        let finding =
+            Finding { caused_by: failure.caused_by, evidence: vec![Evidence::at(&target.record, "")], ..finding };
+        Some(finding.fixed_by("roll forward instead; `explain --history` shows which revisions would start"))
+    }
+
+    /// Replacement pods come from the old template, and the workload's fate is that one's.
+    fn held(&self, workload: &Workload) -> Option<Finding> {
+        let definition = workload
+            .definition
+            .as_ref()
+            .filter(|it| it.mentions("\"paused\":true") || it.mentions("\"partition\":"))?;
+        let mut value = Some(definition.value()).filter(|it| Strategy::of(it, 1) == Some(Strategy::Held))?;
+        let mut waiting = workload.with_template(value.remove(&["spec", "template"])?);
+        if waiting.same_template(workload) {
+            return None;
+        }
+        let stored = self.context.today.objects.get(&definition.key).map(|it| it.value()["spec"]["template"].take());
+        waiting.edited = stored.is_none_or(|stored| !workload.with_template(stored).same_template(&waiting));
+        let before = self.context.fates_today.find(&workload.id).map(|(_, fate)| fate).filter(|_| waiting.edited);
+        let fails_today = self.before.fate(&waiting, &Trail::default()).is_refused();
+        let outcome = Failure { fails_today, is_triggered: waiting.edited }.outcome();
+        let impact = "its rollout is held, so replaced pods keep the old template until it is resumed";
+        let failure = self.failure(&waiting, before, outcome);
+        let advice = || {
+            let message = "its template has never run, and waits for the rollout to be resumed".into();
+            let finding =
+                Finding::new(Code::UntriedTemplate, Outcome::Advice, Stage::Runtime, workload.owner.clone(), message);
+            Finding { evidence: vec![Evidence::at(definition, "")], ..finding }
+                .fixed_by("finish or undo the rollout before the change")
+        };
+        Some(failure.or_else(|| self.context.replacing.any_of(workload).then(advice))?.so(impact))
+    }
+
+    fn untried(&self, workload: &Workload, shapes: &HashSet<&str>) -> Option<Finding> {
+        let (source, world) = (&workload.id.source, self.context.after);
+        let newest = self.histories.revisions(source).pop()?;
+        let records: Vec<_> = shapes.iter().map(|shape| history::record_of(shape, source)).collect::<Option<_>>()?;
+        let has_run = !workload.edited && records.contains(&newest.record.key);
+        // A DaemonSet's pod is not evicted, and goes only with its node.
+        let is_lost = self.context.replacing.any_of(workload) && (!source.is("DaemonSet") || world.has_new_nodes);
+        if has_run || !self.context.replacing.any_of(workload) {
+            return None;
+        }
+        let running = shapes
+            .iter()
+            .filter_map(|shape| Revision::behind(shape, source, &world.objects))
+            .max_by_key(|it| it.number);
+        let differences = running.as_ref().map(|old| {
+            history::differences(
+                &old.template,
+                &workload.definition.as_ref().map(|it| it.value()["spec"]["template"].take()).unwrap_or_default(),
+            )
+        });
+        let (outcome, message) = match is_lost {
+            true => (Outcome::Changes, "its replaced pods get a template that none of its pods runs"),
+            false => (Outcome::AtRisk, "a new node would get a template that none of its pods runs"),
+        };
+        let finding =
+            Finding::new(Code::UntriedTemplate, outcome, Stage::Runtime, workload.owner.clone(), message.into());
+        let number = running.map_or("an older revision".into(), |it| format!("revision {}", it.number));
+        let finding =
+            finding.because(Role::Today, format!("its strategy is OnDelete, and its pods still run {number}"));
+        let finding =
+            differences.into_iter().fold(finding, |finding, all| finding.because(Role::After, history::summary(&all)));
+        let evidence = workload.definition.iter().map(|it| Evidence::at(it, "")).collect();
+        Some(
+            Finding { evidence, likelihood: Likelihood::Remote, ..finding }
+                .fixed_by("delete one pod first, and see that its replacement works"),
+        )
+    }
+}

@@ -1,0 +1,36 @@
+//! What the rollout of a template that cannot start costs.
+
+use crate::model::json::Value;
+use crate::model::rollout::Strategy;
+use crate::model::workload::Workload;
+use crate::model::world::World;
+use crate::simulate::fate::Refusal;
+
+/// How many pods a workload is meant to have.
+fn size(workload: &Workload, definition: &Value, world: &World) -> usize {
+    let stated = match workload.id.source.is("DaemonSet") {
+        true => definition["status"]["desiredNumberScheduled"].as_u64().or_else(|| {
+            let pods = world.pods.iter().filter(|pod| *pod.owner == workload.id.source).count();
+            Some(pods as u64).filter(|count| *count > 0)
+        }),
+        false => Some(workload.replicas.unwrap_or(1)),
+    };
+    stated.unwrap_or(0) as usize
+}
+
+/// What a rollout of a template that cannot start does to the pods that run.
+pub(in crate::rehearse) fn impact(workload: &Workload, today: &World, refusal: &Refusal) -> Option<String> {
+    let definition = workload.definition.as_ref()?.value();
+    let pods = Some(size(workload, &definition, today)).filter(|pods| *pods > 0 && !refusal.is_for_want_of_room())?;
+    Some(match Strategy::of(&definition, pods)? {
+        Strategy::Rolling { unavailable: 0, .. } => "the rollout stalls, and takes down none of the old pods".into(),
+        Strategy::Rolling { unavailable, .. } => {
+            format!("the rollout stalls after it takes down {unavailable} of its {pods} pods")
+        }
+        Strategy::Recreate => "its strategy is Recreate, so the rollout first takes down all of the old pods".into(),
+        Strategy::OnDelete => {
+            "its strategy is OnDelete, so each pod runs until it is deleted or its node is replaced".into()
+        }
+        Strategy::Held => return None,
+    })
+}

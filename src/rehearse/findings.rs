@@ -1,0 +1,50 @@
+//! Starts a finding on a workload or a host, and decides whether a failure is the change's doing.
+
+use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
+use crate::model::host::Host;
+use crate::model::workload::Workload;
+
+/// How something that fails after the change stands to that change.
+#[derive(Clone, Copy)]
+pub(super) struct Failure {
+    /// It would fail today too.
+    pub(super) fails_today: bool,
+    /// The change sets it off: it replaces the running pods, restarts the program, or applies the manifest.
+    pub(super) is_triggered: bool,
+}
+
+impl Failure {
+    /// The one place that chooses between `breaks` and `already-broken`.
+    pub(super) fn outcome(self) -> Outcome {
+        if self.fails_today && !self.is_triggered { Outcome::AlreadyBroken } else { Outcome::Breaks }
+    }
+}
+
+pub(super) fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, message: String) -> Finding {
+    Finding { evidence: evidence_of(workload), ..Finding::new(code, outcome, stage, workload.owner.clone(), message) }
+}
+
+/// Points at the workload's pod template, if the input has it.
+pub(super) fn evidence_of(workload: &Workload) -> Vec<Evidence> {
+    let evidence = workload.definition.iter().map(|definition| Evidence {
+        object: workload.id.source.clone(),
+        pointer: format!("{}/spec", workload.template_pointer()),
+        origin: definition.origin.clone(),
+    });
+    evidence.collect()
+}
+
+/// Something that breaks on a host. `cause` tells it from others of its code.
+pub(super) fn on_host(host: &Host, code: Code, stage: Stage, cause: &str, message: impl Into<String>) -> Finding {
+    let evidence =
+        host.origin.iter().map(|it| Evidence { object: host.key(), pointer: String::new(), origin: Some(it.clone()) });
+    let finding = Finding::new(code, Outcome::Breaks, stage, host.key(), message.into()).identified_by(None, cause);
+    Finding { evidence: evidence.collect(), ..finding }
+}
+
+/// An unknown that only the host's own facts could settle.
+pub(super) fn lacks_node_facts(host: &Host, stage: Stage, what: &str, message: impl Into<String>) -> Finding {
+    let finding =
+        Finding::unknown(Code::NodeFactsUnknown, stage, &host.key(), format!("node-facts:{what}"), message.into());
+    finding.fixed_by("run `kube-rehearse node` there as root, and add its output to the input")
+}

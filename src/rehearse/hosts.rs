@@ -1,0 +1,229 @@
+//! The hosts at each point of a change: their flags and configuration files, and the release that they start with.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::change::machines::{self, Fleet};
+use crate::change::{Change, hosts};
+use crate::model::configuration::{Configuration, SHARED_KUBELET_CONFIG};
+use crate::model::distro::Distro;
+use crate::model::flags::Flags;
+use crate::model::host::Host;
+use crate::model::json::Value;
+use crate::model::machine::Machine;
+use crate::model::machine_group::{Docker, ImageSource, MachineGroup};
+use crate::model::node_facts::AppArmor;
+use crate::model::tables::Lack;
+use crate::model::version::Version;
+use crate::model::world::World;
+use crate::simulate::kubelet_start::Kubelet;
+
+/// The cluster's hosts as they are today, and as the change leaves their files.
+pub(super) struct Hosts<'a> {
+    world_today: &'a World,
+    applied: &'a World,
+    change: &'a Change,
+    /// Both are sorted by name.
+    pub(super) today: Arc<[Host]>,
+    pub(super) edited: Arc<[Host]>,
+    stored_kubeadm: Option<Value>,
+    edited_kubeadm: Option<Value>,
+    shared_kubelet_config: Option<Value>,
+    is_kubelet_edited: bool,
+}
+
+/// The hosts today, or after one step.
+#[derive(Clone, Copy)]
+pub(super) struct HostsAt<'a> {
+    /// With the change's manifests, if this is after it, and at today's version either way.
+    pub(super) world: &'a World,
+    pub(super) hosts: &'a [Host],
+    pub(super) upgraded_to: Option<Version>,
+    pub(super) is_first_step: bool,
+    pub(super) is_last_step: bool,
+    /// kubeadm's own configuration.
+    pub(super) kubeadm: Option<&'a Value>,
+    pub(super) is_kubeadm_edited: bool,
+    /// What kubeadm copies to each node as it upgrades it.
+    shared_kubelet_config: Option<&'a Value>,
+    pub(super) is_kubelet_edited: bool,
+}
+
+impl<'a> Hosts<'a> {
+    /// `applied` is today's World with the change's manifests in it.
+    pub(super) fn new(world_today: &'a World, applied: &'a World, change: &'a Change) -> Self {
+        let today: Arc<[Host]> = Host::all(&world_today.objects).into();
+        let edited = if change.has_manifests() || change.node_like.is_some() || !change.edits.is_empty() {
+            let unedited = if change.has_manifests() { Host::all(&applied.objects) } else { today.to_vec() };
+            hosts::edited(machines::like(unedited, change.node_like.as_ref()), &change.edits).into()
+        } else {
+            today.clone()
+        };
+        let edit = |kind| change.edits.iter().rfind(|edit| Configuration::of(&edit.key) == Some(kind));
+        let shared = Configuration::Kubelet.find(&world_today.objects);
+        let shared = shared.filter(|it| it.key.name.starts_with(SHARED_KUBELET_CONFIG));
+        Self {
+            world_today,
+            applied,
+            change,
+            today,
+            edited,
+            stored_kubeadm: Configuration::Kubeadm.find(&world_today.objects).map(|it| it.value()),
+            edited_kubeadm: edit(Configuration::Kubeadm).map(|it| it.value()),
+            shared_kubelet_config: shared.map(|it| it.value()),
+            is_kubelet_edited: edit(Configuration::Kubelet).is_some(),
+        }
+    }
+
+    pub(super) fn at_start(&self) -> HostsAt<'_> {
+        HostsAt {
+            world: self.world_today,
+            hosts: &self.today,
+            upgraded_to: None,
+            is_first_step: false,
+            is_last_step: false,
+            kubeadm: self.stored_kubeadm.as_ref(),
+            is_kubeadm_edited: false,
+            shared_kubelet_config: self.shared_kubelet_config.as_ref(),
+            is_kubelet_edited: false,
+        }
+    }
+
+    /// After the step at `index`.
+    pub(super) fn at_step(&self, steps: &[Option<Version>], index: usize) -> HostsAt<'_> {
+        HostsAt {
+            world: self.applied,
+            hosts: &self.edited,
+            upgraded_to: steps[index],
+            is_first_step: index == 0,
+            is_last_step: index + 1 == steps.len(),
+            kubeadm: self.edited_kubeadm.as_ref().or(self.stored_kubeadm.as_ref()),
+            is_kubeadm_edited: self.edited_kubeadm.is_some(),
+            shared_kubelet_config: self.shared_kubelet_config.as_ref(),
+            is_kubelet_edited: self.is_kubelet_edited,
+        }
+    }
+
+    /// What the nodes give their pods today.
+    pub(super) fn machines_today(&self) -> Arc<[MachineGroup]> {
+        let traits = |host: &Host| Traits { app_armor: app_armor_of(host).cloned(), ..Traits::kept() };
+        group(&self.today, traits, &[]).into()
+    }
+
+    /// What they give them after a step. `images` is there for an upgrade.
+    pub(super) fn machines_after(&self, at: HostsAt<'_>, images: Option<&Fleet<'_>>) -> Arc<[MachineGroup]> {
+        let sample = self.change.node_like.as_ref();
+        let has_new_nodes = at.upgraded_to.is_some() && at.world.distro.replaces_nodes();
+        let upgrade = images.zip(at.upgraded_to);
+        let traits = |host: &Host| {
+            let mut traits = Traits { docker: at.docker(host), ..Traits::kept() };
+            if !has_new_nodes || sample.is_some_and(|sample| machines::stands_for(sample, host)) {
+                traits.app_armor = app_armor_of(host).cloned();
+            }
+            if let Some(image) = upgrade.and_then(|(images, release)| images.change_of(&host.name, release)) {
+                (traits.today, traits.source, traits.next) = image;
+            }
+            traits
+        };
+        let lacks: Vec<Arc<Lack>> = self.change.tables.lacks().into_iter().cloned().map(Arc::new).collect();
+        let mut groups = group(&self.edited, traits, &lacks);
+        // Manifests alone can be held against a sample.
+        if let Some((host, next)) = upgrade.and_then(|(images, _)| images.sample.clone()).filter(|_| groups.is_empty())
+        {
+            let app_armor = app_armor_of(host).cloned();
+            let traits = Traits { source: ImageSource::Known, next, app_armor, ..Traits::kept() };
+            groups.push(traits.into_group(&self.edited, Vec::new(), &lacks));
+        }
+        groups.into()
+    }
+}
+
+/// All that puts two hosts in one machine group.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Traits {
+    today: Machine,
+    source: ImageSource,
+    next: Machine,
+    docker: Docker,
+    app_armor: Option<AppArmor>,
+}
+
+impl Traits {
+    fn kept() -> Self {
+        let (today, next) = Default::default();
+        Self { today, source: ImageSource::Kept, next, docker: Docker::Unchanged, app_armor: None }
+    }
+
+    fn into_group(self, hosts: &Arc<[Host]>, members: Vec<usize>, lacks: &[Arc<Lack>]) -> MachineGroup {
+        let Self { today, source, next, docker, app_armor } = self;
+        let is_new = |lack: &&Arc<Lack>| lack.holds_on(&next) == Some(true) && lack.holds_on(&today) != Some(true);
+        let lacks = lacks.iter().filter(is_new).cloned().collect();
+        MachineGroup { today, next, source, lacks, docker, app_armor, all_hosts: hosts.clone(), members }
+    }
+}
+
+fn group(hosts: &Arc<[Host]>, traits_of: impl Fn(&Host) -> Traits, lacks: &[Arc<Lack>]) -> Vec<MachineGroup> {
+    let mut members: BTreeMap<Traits, Vec<usize>> = BTreeMap::new();
+    for (index, host) in hosts.iter().enumerate() {
+        if host.has_real_kubelet() && !host.name.is_empty() {
+            members.entry(traits_of(host)).or_default().push(index);
+        }
+    }
+    members.into_iter().map(|(traits, members)| traits.into_group(hosts, members, lacks)).collect()
+}
+
+fn app_armor_of(host: &Host) -> Option<&AppArmor> {
+    host.facts.as_ref()?.app_armor.as_ref()
+}
+
+impl<'a> HostsAt<'a> {
+    pub(super) fn release(self) -> Version {
+        self.upgraded_to.unwrap_or(self.world.version)
+    }
+
+    /// The release that `kubeadm upgrade` has just brought.
+    pub(super) fn kubeadm_upgrade(self) -> Option<Version> {
+        self.upgraded_to.filter(|_| self.world.distro == Distro::Kubeadm)
+    }
+
+    /// The release whose kubeadm writes the manifests anew, for an upgrade or for an edit to its configuration.
+    pub(super) fn kubeadm_rewrite(self) -> Option<Version> {
+        self.kubeadm_upgrade().or(self.is_kubeadm_edited.then(|| self.release()))
+    }
+
+    pub(super) fn is_self_managed(self, host: &Host) -> bool {
+        hosts::is_self_managed(self.world, host)
+    }
+
+    pub(super) fn kubelet(self, host: &'a Host) -> Kubelet<'a> {
+        let mut flags = Flags::default();
+        for (_, more) in hosts::kubelet_flags(host, self.kubeadm_upgrade()) {
+            flags.extend(more);
+        }
+        let release_today = host.kubelet_version().unwrap_or(self.world.version);
+        let release = self.upgraded_to.unwrap_or(release_today);
+        let config = self.shared_config(&flags).or(host.kubelet_config.as_ref()).unwrap_or(&Value::Null);
+        Kubelet { host, release, release_today, flags, config }
+    }
+
+    /// The kubelet configuration that kubeadm copies over the host's own. Drop-ins outlive the copy, and node facts
+    /// do not tell them from the main file.
+    pub(super) fn shared_config(self, flags: &Flags) -> Option<&'a Value> {
+        let is_copied = self.kubeadm_upgrade().is_some() && !self.is_kubelet_edited && !flags.has("config-dir");
+        self.shared_kubelet_config.filter(|_| is_copied)
+    }
+
+    fn docker(self, host: &Host) -> Docker {
+        if host.runtime().is_none_or(|(name, _)| name != "docker") {
+            return Docker::Unchanged;
+        }
+        let kubelet = self.kubelet(host);
+        if kubelet.lacks_dockershim().is_none() && !(self.is_kubelet_edited && kubelet.leaves_docker()) {
+            Docker::Unchanged
+        } else if self.upgraded_to.is_some() && self.world.distro.replaces_nodes() {
+            Docker::Gone
+        } else {
+            Docker::Unused
+        }
+    }
+}
