@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::cluster::{SCRIPT, succeeded, versions};
+use crate::cluster::{SCRIPT, covers_usual_versions, succeeded, versions};
 use crate::dice::Dice;
 
 const COMPONENTS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"];
@@ -38,7 +38,9 @@ fn real_binaries_refuse_what_we_say_and_no_more() {
             }
         }
     }
-    assert_eq!(tally.len(), 8, "each kind must be both accepted and refused: {tally:?}");
+    let has = |is_refused: bool| tally.keys().any(|key| key.1 == is_refused);
+    assert!(has(true) && has(false), "some settings must be accepted, and some refused: {tally:?}");
+    assert!(tally.len() == 8 || !covers_usual_versions(), "so must some of each kind: {tally:?}");
 }
 
 #[derive(Debug, Default)]
