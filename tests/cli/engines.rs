@@ -58,6 +58,13 @@ fn gators_answer_is_merged() {
     assert_eq!(scenario.check(APPLY).finds(3, UNKNOWN).on("a")["gap"], "program:gator");
     let scenario = scenario.program("gator", "echo '[]'");
     scenario.check(APPLY).finds(0, &[]);
+    let violation = r#"[{"constraint":{"kind":"Never","metadata":{"name":"pods"}},"msg":"no","violatingObject":%s}]"#;
+    let refusing = format!(r#"printf '{violation}' "$(grep '"kind":"Pod"' input.json | grep '"app":"a"')"; exit 1"#);
+    let scenario = scenario.program("gator", &refusing);
+    assert_eq!(
+        scenario.check(APPLY).finds(1, &["breaks policy-engine-refuses a"]).on("a")["message"],
+        r#"admission webhook "validation.gatekeeper.sh" denied the request: [pods] no"#
+    );
     scenario.program("gator", "exit 9").check(APPLY).finds(3, UNKNOWN);
 }
 

@@ -103,12 +103,21 @@ fn so_is_one_that_cannot_be_decoded_or_was_not_exported() {
 
 #[test]
 fn without_helms_records_the_list_of_a_kind_that_goes_is_needed() {
-    let refusing = |lists: &'static [(&str, u16)]| {
-        let refuse = move |request: &crate::mock::server::Request| {
-            lists.iter().find(|(resource, _)| request.path.ends_with(resource)).map(|(_, code)| status(*code))
-        };
-        connected(&serving("v1.31.9", vec![deployment("web", json!({}))], refuse)).run("check -o json").code
+    let scenario = without("flowschemas", cluster(json!({})));
+    assert_eq!(scenario.run("check saved --to 1.32").code, 0);
+    let index = std::fs::read(scenario.path().join("saved/snapshot.json")).unwrap();
+    let mut index: Value = serde_json::from_slice(&index).unwrap();
+    index["unlisted"].as_array_mut().unwrap().push(json!({"resource": "secrets", "group": "", "cause": "forbidden"}));
+    let run = scenario.file("saved/snapshot.json", index.to_string()).run("check saved --to 1.32 -o json");
+    assert_eq!(run.finds(3, &["unknown list-failed "]).with_code("list-failed")[0]["gap"], "list:flowschemas");
+}
+
+#[test]
+fn config_maps_may_be_forbidden_but_their_list_may_not_fail() {
+    let answering = |code: u16| {
+        let server =
+            serving("v1.31.9", cluster(json!({})), move |it| it.path.ends_with("/configmaps").then(|| status(code)));
+        connected(&server).run("check").code
     };
-    assert_eq!([refusing(&[("/secrets", 403)]), refusing(&[("/flowschemas", 403)])], [0, 0]);
-    assert_eq!([refusing(&[("/secrets", 403), ("/flowschemas", 403)]), refusing(&[("/configmaps", 500)])], [3, 3]);
+    assert_eq!([answering(403), answering(500)], [0, 3]);
 }

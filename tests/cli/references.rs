@@ -88,3 +88,21 @@ fn a_new_workload_may_get_its_secret_from_another_manifest() {
     applying(vec![object("v1", "ConfigMap", "web").with(in_namespace("new"))]).finds(1, MISSING);
     applying(vec![elsewhere, namespace("new", &[])]).finds(0, &[]);
 }
+
+#[test]
+fn a_pod_may_not_contradict_its_priority_class_or_runtime_class() {
+    let priority = object("scheduling.k8s.io/v1", "PriorityClass", "high").with(json!({"value": 1000}));
+    let runtime = object("node.k8s.io/v1", "RuntimeClass", "vm")
+        .with(json!({"handler": "vm", "scheduling": {"nodeSelector": {"pool": "vm"}}}));
+    let applying = |spec: Value| {
+        let classes = [priority.clone(), runtime.clone()].map(|it| it.with(json!({"metadata": {"namespace": null}})));
+        Scenario::new(classes).objects("new.json", [deployment("web", spec)]).check("--from 1.33 --apply new.json")
+    };
+    let with_priority = |value: u32| applying(json!({"priorityClassName": "high", "priority": value}));
+    let finding = with_priority(5).finds(1, &["breaks class-conflict web"]).on("web");
+    assert!(finding["message"].as_str().unwrap().starts_with("the integer value of priority (5) must not be provided"));
+    with_priority(1000).finds(0, &[]);
+    let in_pool = |pool: &str| applying(json!({"runtimeClassName": "vm", "nodeSelector": {"pool": pool}}));
+    in_pool("plain").finds(1, &["breaks class-conflict web"]);
+    in_pool("vm").finds(0, &[]);
+}

@@ -187,7 +187,7 @@ fn a_signal_leaves_the_earlier_snapshot_or_none_unless_it_is_ignored() {
         for has_earlier in [false, true] {
             let is_held = Arc::new(AtomicBool::new(true));
             let holding = is_held.clone();
-            let server = serving("v1.33.1", Vec::new(), move |request| {
+            let server = serving("v1.33.1", vec![namespace("default", &[])], move |request| {
                 while request.path.ends_with("/jobs") && holding.load(Ordering::SeqCst) {
                     std::thread::sleep(Duration::from_millis(20));
                 }
