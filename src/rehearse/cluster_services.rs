@@ -1,5 +1,6 @@
 //! Workloads whose failure reaches the whole cluster: the pod network, kube-proxy and DNS.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -19,12 +20,11 @@ struct Names {
 
 static NAMES: LazyLock<Names> = LazyLock::new(|| data::table(include_str!("../../data/cluster-services.toml")));
 
-/// What follows from the findings on these workloads.
-pub(super) fn outages(today: &State, after: &State, found: &[Finding]) -> Vec<Finding> {
-    let breaks = |owner: &Key| found.iter().any(|it| it.outcome == Outcome::Breaks && it.object == *owner);
+/// `broken` are the workloads that the change keeps from starting.
+pub(super) fn outages(today: &State, after: &State, broken: &BTreeSet<&Key>) -> Vec<Finding> {
     let cause = |owner: &Key, fate: &str| Cause::new(Role::Upstream, format!("{owner} {fate}")).by(Some(owner.clone()));
     let failing = |providers: &[Key]| {
-        Vec::from_iter(providers.iter().filter(|it| breaks(it)).map(|it| cause(it, "cannot start")))
+        Vec::from_iter(providers.iter().filter(|it| broken.contains(it)).map(|it| cause(it, "cannot start")))
     };
     let deleted =
         |providers: &[Key]| Vec::from_iter(providers.iter().map(|it| cause(it, "is deleted or scaled to zero")));

@@ -49,7 +49,7 @@ impl Comparison<'_> {
             let loses_its_pods = self.replacing.any_of(workload) && workload.runs_today();
             let fails_today = before.is_some_and(Fate::is_refused);
             let mut failure = case.failure(Failure { fails_today, is_triggered: loses_its_pods }.outcome());
-            if let Some((failure, refusal)) = failure.as_mut().zip(case.after.refusals.first()) {
+            if let Some((failure, refusal)) = failure.as_mut().zip(case.refusals().next()) {
                 case.allow_for_webhooks(failure, refusal, fate.is_as_mutated);
                 if earlier.is_some() && workload.edited {
                     failure.impact = rollout::impact(workload, &self.today.world, refusal).or(failure.impact.take());

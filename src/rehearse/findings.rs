@@ -1,4 +1,4 @@
-//! Starts a finding on a workload or a host, and decides whether a failure is the change's doing.
+//! Starts a finding on a workload or a host, and says what a failure means for the change and for a pod.
 
 use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
 use crate::model::host::Host;
@@ -18,6 +18,17 @@ impl Failure {
     pub(super) fn outcome(self) -> Outcome {
         if self.fails_today && !self.is_triggered { Outcome::AlreadyBroken } else { Outcome::Breaks }
     }
+}
+
+/// Whether a check's finding says that a workload's next pod cannot start. Where no node suits a pod, it is the
+/// drain that places it.
+pub(super) fn stops_pod(finding: &Finding) -> bool {
+    let is_about_starting = match finding.stage {
+        Stage::Admission | Stage::Kubelet | Stage::Runtime => true,
+        Stage::Scheduling => finding.code == Code::AdmissionPolicyRefuses,
+        _ => false,
+    };
+    is_about_starting && finding.certain && finding.outcome == Outcome::Breaks
 }
 
 pub(super) fn on_workload(workload: &Workload, code: Code, outcome: Outcome, stage: Stage, message: String) -> Finding {

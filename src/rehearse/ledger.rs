@@ -26,6 +26,11 @@ impl Worst {
         }
     }
 
+    /// What is kept in the place of this finding.
+    pub(super) fn get(&self, finding: &Finding) -> Option<&Finding> {
+        self.0.get(&(finding.object.clone(), finding.fingerprint.clone()))
+    }
+
     pub(super) fn extend(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
             self.add(finding);

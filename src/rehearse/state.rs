@@ -8,11 +8,12 @@ use rayon::prelude::*;
 use super::backends::Start;
 use super::cascade::{self, Outage};
 use super::{quotas, startups};
+use crate::model::finding::Finding;
 use crate::model::target::Target;
 use crate::model::workload::{self, Workload, WorkloadId};
 use crate::model::world::World;
 use crate::simulate::admission::mutations::Lessons;
-use crate::simulate::fate::{Fate, Trail};
+use crate::simulate::fate::{Fate, Reason, Trail};
 use crate::simulate::{Simulator, selinux};
 
 pub(super) struct State {
@@ -94,6 +95,20 @@ impl State {
         }
         startups::judge(today, &mut state);
         state
+    }
+
+    /// Refuses the fate of each workload that a check's finding is about.
+    pub(super) fn refuse(&mut self, finding: &Finding) {
+        let source = finding.evidence.first().map(|evidence| &evidence.object);
+        let is_meant =
+            |it: &Workload| it.owner == finding.object && source.is_none_or(|source| *source == it.id.source);
+        for index in self.in_namespace(&source.unwrap_or(&finding.object).namespace).to_vec() {
+            if is_meant(&self.workloads[index]) {
+                for path in &mut self.fates[index].paths {
+                    path.refuse(Reason::Check(finding.code, finding.stage), finding.message.clone());
+                }
+            }
+        }
     }
 
     /// The workloads of a World in which manifests have been applied to this one.

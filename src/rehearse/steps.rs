@@ -7,14 +7,15 @@ use rayon::prelude::*;
 use super::backends::Start;
 use super::checks::{Context, Results};
 use super::compare::Comparison;
+use super::findings::stops_pod;
 use super::journey::Journeys;
 use super::ledger::{Ledger, Worst};
 use super::questions::Questions;
-use super::roll::Drains;
+use super::roll::{self, Drains};
 use super::state::State;
 use super::{cascade, cluster_services, extensions, images, kubeadm};
 use crate::change;
-use crate::model::finding::Finding;
+use crate::model::finding::{Finding, Outcome};
 use crate::model::image::WantedImages;
 use crate::model::object::Key;
 use crate::model::target::Target;
@@ -88,7 +89,10 @@ impl<'a> Steps<'a> {
         world.machines = context.hosts.machines_after(context.hosts_after(), context.node_images);
 
         let mut state = State::after(today, &world, context.workloads.clone(), replacing, self.target);
-        self.checks.check_step(&Context { after: &world, fates_after: &state, ..context });
+        let failures = self.checks.check_step(&Context { after: &world, fates_after: &state, ..context });
+        for finding in failures.iter().filter(|it| stops_pod(it)) {
+            state.refuse(finding);
+        }
         let start = Start::After { today, replacing };
         cascade::settle(&mut state, start);
         if let Some(drains) = &mut self.drains {
@@ -98,7 +102,9 @@ impl<'a> Steps<'a> {
         }
 
         self.want_facts(&state);
-        self.compare(&Context { after: &world, fates_after: &state, ..context });
+        self.compare(&Context { after: &world, fates_after: &state, ..context }, &failures);
+        self.journeys.stopped_kubelets =
+            failures.iter().filter(|it| roll::stops_kubelet(it)).map(|it| it.object.name.to_string()).collect();
         let moment = release.map_or_else(|| "after the change".into(), |release| format!("at {release}"));
         self.journeys.record(&moment, &state, self.target);
         state
@@ -129,13 +135,16 @@ impl<'a> Steps<'a> {
     }
 
     /// Records how each fate differs from today's, and what follows from that for the cluster's own services.
-    fn compare(&mut self, context: &Context<'_>) {
+    /// `failures` are those that the checks have found.
+    fn compare(&mut self, context: &Context<'_>, failures: &[Finding]) {
         let Context { fates_today: today, fates_after: after, replacing, .. } = *context;
         let comparison = Comparison { today, after, replacing };
         // A copy has none of the spare room that lists and texts grow with.
         let trimmed = |index| comparison.findings(index).clone();
         let mut findings: Vec<Finding> = (0..after.workloads.len()).into_par_iter().flat_map_iter(trimmed).collect();
-        findings.extend(cluster_services::outages(today, after, &findings));
+        let broken = findings.iter().filter(|it| it.outcome == Outcome::Breaks);
+        let broken = broken.chain(failures.iter().filter(|it| stops_pod(it))).map(|it| &it.object).collect();
+        findings.extend(cluster_services::outages(today, after, &broken));
         findings.extend(extensions::outages(context));
         self.of_pods.start_step();
         self.of_pods.record(context.steps[context.step], findings);

@@ -10,7 +10,7 @@ use crate::scenario::{Run, Scenario};
 const DENIED: &[&str] = &["breaks admission-policy-refuses web"];
 const UNKNOWN: &[&str] = &["unknown admission-policy-undecided web"];
 
-fn bound(kind: &str, resource: &str, spec: Value, binding: Value) -> Vec<Value> {
+pub(crate) fn bound(kind: &str, resource: &str, spec: Value, binding: Value) -> Vec<Value> {
     let rule =
         json!({"apiGroups": ["*"], "apiVersions": ["v1"], "operations": ["CREATE", "UPDATE"], "resources": [resource]});
     let made = |suffix: &str, spec: Value| {
@@ -22,7 +22,7 @@ fn bound(kind: &str, resource: &str, spec: Value, binding: Value) -> Vec<Value> 
     vec![made("", json!({"matchConstraints": {"resourceRules": [rule]}}).with(spec)), made("Binding", binding)]
 }
 
-fn checking(expression: &str) -> Value {
+pub(crate) fn checking(expression: &str) -> Value {
     json!({"validations": [{"expression": expression}]})
 }
 
@@ -224,4 +224,13 @@ fn a_container_that_a_policy_adds_must_be_a_host_process_if_the_others_are() {
     let mixed = run(json!({"containers": [{"name": "main", "image": "a", "securityContext": context}]}));
     let finding = mixed.finds(1, &["breaks pod-invalid web"]).on("web");
     assert!(finding["message"].as_str().unwrap().ends_with("all containers must be HostProcess containers"));
+}
+
+#[test]
+fn a_binding_that_only_warns_is_advice() {
+    let warning =
+        |expression| bound("Validating", "pods", checking(expression), json!({"validationActions": ["Warn"]}));
+    let finding = applying(vec![web()], warning("false")).finds(0, &["advice admission-policy-warns web"]).on("web");
+    assert!(finding["message"].as_str().unwrap().contains("failed expression: false"), "{finding}");
+    applying(vec![web()], warning("true")).finds(0, &[]);
 }

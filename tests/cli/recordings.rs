@@ -1,5 +1,8 @@
 //! Predictions against what real clusters did.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::scenario::{recording, run_in};
@@ -12,6 +15,8 @@ fn agrees(name: &str) {
     let report = run.json();
     let observed = case["observed"].as_object().unwrap();
     assert_eq!(run.code, i32::from(observed.values().any(|seen| seen["outcome"] == "breaks")));
+
+    explain_agrees(&folder, &arguments.join(" "), &report);
 
     let is_judged = |finding: &&Value| match case["stages"].as_array() {
         // No recording watched for a short gap between an eviction and its replacement.
@@ -49,6 +54,22 @@ fn agrees(name: &str) {
             assert_eq!(finding["message"], seen["after"]["message"], "{workload}");
         }
         assert!(finding["fix"].is_object() && finding["caused_by"][0].is_object(), "{workload} lacks a cause or a fix");
+    }
+}
+
+/// A pod that cannot start for certain has a refused fate. One workload is tried for each code.
+fn explain_agrees(folder: &Path, arguments: &str, report: &Value) {
+    let mut tried = HashSet::new();
+    for finding in report["findings"].as_array().unwrap() {
+        let text = |pointer| finding.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let stops_a_pod = ["admission", "kubelet", "runtime"].contains(&text("/stage"))
+            && (text("/outcome"), &finding["certain"]) == ("breaks", &Value::Bool(true))
+            && text("/object/kind") != "Service";
+        if stops_a_pod && tried.insert(text("/code")) {
+            let target = format!("{}/{} -n {}", text("/object/kind"), text("/object/name"), text("/object/namespace"));
+            let explained = run_in(folder, &format!("explain {target} cluster {arguments}"), b"").stdout;
+            assert!(explained.contains(&format!("stops at {}", text("/stage"))), "{finding}\n{explained}");
+        }
     }
 }
 

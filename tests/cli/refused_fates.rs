@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::admission_policies::{bound, checking};
 use crate::hosts::*;
 use crate::manifests::*;
 use crate::new_nodes::schema_1_registry;
@@ -146,4 +147,39 @@ fn a_dead_network_plugin_stalls_a_roll_that_replaces_nodes() {
     let stalls = |distro| scenario.check(&format!("--from 1.32 --distro {distro}")).json()["roll"]["stalls"].take();
     assert_eq!(stalls("eks")[0]["code"], "nodes-not-ready");
     assert_eq!(stalls("generic"), json!([]));
+}
+
+#[test]
+fn a_known_defect_that_stops_a_pod() {
+    let spec = json!({"containers": [{"name": "main", "image": "hook:1", "env": [{"name": "PRICE", "value": "$€"}]}]});
+    let scenario = cluster(spec, nodes(2));
+    assert_refused("known-defect", "--from 1.33 --to 1.34.1", |it| scenario.run(it));
+    scenario.check("--from 1.33 --to 1.34.4").finds(0, &[]);
+}
+
+#[test]
+fn a_defect_that_lasts_stops_the_pod_at_the_next_step_too() {
+    let rows = "format = 1\ndate = 2027-01-01\n[[defect]]\nid = 'd'\ncomponent = 'kubelet'\naffected = [{ from = '1.34.0' }]\n\
+        kinds = ['Pod']\nwhen = \"object.metadata.labels.app == 'hook'\"\noutcome = 'breaks'\nstage = 'runtime'\nmessage = 'm'\nsource = 's'\n";
+    let scenario = cluster(json!({}), nodes(2)).file("rows.toml", rows);
+    assert_refused("known-defect", "--from 1.33 --to 1.35 --data rows.toml", |it| scenario.run(it));
+}
+
+#[test]
+fn a_policy_on_bindings() {
+    let everyone = bound("Validating", "pods/binding", checking("request.namespace != 'app'"), json!({}));
+    let explain = "explain statefulset/hook -n app cluster --from 1.34 --to 1.35";
+    assert!(
+        cluster(json!({}), [nodes(2), everyone].concat()).run(explain).stdout.contains("1.35: stops at scheduling")
+    );
+}
+
+#[test]
+fn a_pod_does_not_start_where_no_kubelet_does() {
+    let cgroups = |name, version: u8| facts(name, configured(json!({})).with(json!({"cgroupVersion": version})));
+    let explain = |first| {
+        let objects = vec![cgroups("n1", first), cgroups("n2", 1), deployment("web", json!({}))];
+        Scenario::new([nodes(2), objects].concat()).run("explain deployment/web -n app cluster --from 1.34").stdout
+    };
+    assert!(explain(1).contains("1.35: stops at node") && explain(2).contains("1.35: starts"));
 }

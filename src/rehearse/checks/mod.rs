@@ -73,7 +73,7 @@ const CHECKS: &[Check] = &[
     once(admission::unsimulated::check).unless_broken(),
     once(nodes::image_tags::check),
     once(admission::manifests::check).unless_broken(),
-    once(admission::subresources::check).unless_broken(),
+    each_step(admission::subresources::check).unless_broken(),
     once(workloads::rollouts::check).unless_broken(),
     once(admission::initializers::check).unless_broken(),
     each_step(nodes::options::check),

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use super::{CHECKS, Context, Output};
 use crate::model::finding::{Finding, Outcome};
 use crate::model::object::Key;
+use crate::rehearse::findings::stops_pod;
 use crate::rehearse::ledger::Worst;
 
 /// One line of the table.
@@ -23,7 +24,8 @@ enum When {
     Last,
 }
 
-/// Runs at each step. A finding is reported once, with the first step at which it is at its worst.
+/// Runs at each step. A finding is reported once, with the first step at which it is at its worst. One that
+/// [stops a pod](stops_pod) refuses that pod's fate, so that cascades, drains and `explain` see it.
 pub(super) const fn each_step(run: fn(&Context<'_>, &mut Output)) -> Check {
     Check { run, when: When::EachStep, is_hidden_by_a_break: false }
 }
@@ -33,7 +35,7 @@ pub(super) const fn each_release(run: fn(&Context<'_>, &mut Output)) -> Check {
     Check { when: When::EachRelease, ..each_step(run) }
 }
 
-/// Runs once, after the last step. It names the step of a finding itself.
+/// Runs once, after the last step. It names the step of a finding itself, and can refuse no fate.
 pub(super) const fn once(run: fn(&Context<'_>, &mut Output)) -> Check {
     Check { when: When::Once, ..each_step(run) }
 }
@@ -63,25 +65,36 @@ impl Results {
         Self { of_steps: CHECKS.iter().map(|_| Worst::default()).collect(), rest: Output::default() }
     }
 
-    /// Runs the checks of one step.
-    pub(in crate::rehearse) fn check_step(&mut self, context: &Context<'_>) {
+    /// Runs the checks of one step. Returns what breaks at this step, or broke at an earlier one and is still there.
+    pub(in crate::rehearse) fn check_step(&mut self, context: &Context<'_>) -> Vec<Finding> {
         let release = context.steps[context.step];
         let is_due = |when| when == When::EachStep || (when == When::EachRelease && release.is_some());
+        let mut failures = Vec::new();
         for (line, findings) in self.run(context, is_due).into_iter().enumerate() {
-            self.of_steps[line].extend(findings.into_iter().map(|finding| finding.at_step(release)));
+            let known = &mut self.of_steps[line];
+            for finding in findings {
+                let worst = known.get(&finding).filter(|it| it.outcome < finding.outcome).unwrap_or(&finding);
+                if worst.outcome == Outcome::Breaks {
+                    failures.push(worst.clone());
+                }
+                known.add(finding.at_step(release));
+            }
         }
+        failures
     }
 
     /// Runs the checks that run once. Returns the engine's findings `of_pods`, and then those of every check so far.
     pub(in crate::rehearse) fn check_change(&mut self, context: &Context<'_>, of_pods: Vec<Finding>) -> Vec<Finding> {
         let mut by_line = self.run(context, |when| when == When::Once);
+        let mut broken: HashSet<Key> = HashSet::default();
         for (findings, of_steps) in by_line.iter_mut().zip(std::mem::take(&mut self.of_steps)) {
-            findings.extend(of_steps.into_findings());
+            let of_steps = of_steps.into_findings();
+            broken.extend(of_steps.iter().filter(|it| stops_pod(it)).map(|it| it.object.clone()));
+            findings.extend(of_steps);
         }
         let about_pods = CHECKS.iter().zip(&by_line).filter(|(check, _)| check.is_hidden_by_a_break);
         let about_pods = about_pods.flat_map(|(_, findings)| findings).chain(&of_pods);
-        let broken: HashSet<Key> =
-            about_pods.filter(|it| it.outcome == Outcome::Breaks).map(|it| it.object.clone()).collect();
+        broken.extend(about_pods.filter(|it| it.outcome == Outcome::Breaks).map(|it| it.object.clone()));
         let is_shown = |finding: &Finding| finding.outcome == Outcome::Breaks || !broken.contains(&finding.object);
 
         let mut all = of_pods;

@@ -17,8 +17,14 @@ use crate::simulate::launch::User;
 pub(super) type Diagnosis = (Vec<Option<Cause>>, Fix);
 
 impl Case<'_> {
+    /// Its refusals, less those that a check reports.
+    pub(in crate::rehearse) fn refusals(&self) -> impl Iterator<Item = &Refusal> {
+        self.after.refusals.iter().filter(|refusal| !matches!(refusal.reason, Reason::Check(..)))
+    }
+
     pub(in crate::rehearse) fn failure(&self, outcome: Outcome) -> Option<Finding> {
-        let (first, hidden) = self.after.refusals.split_first()?;
+        let refusals: Vec<&Refusal> = self.refusals().collect();
+        let (first, hidden) = refusals.split_first()?;
         let (mut causes, mut fix) = self.diagnose(&first.reason);
         let mut message = first.message.clone();
         // A backend that its own dead webhook shuts out failed for some other reason first.
@@ -127,6 +133,7 @@ impl Case<'_> {
                 Fix::new(format!("replace volume {name:?} with {}", row.instead)),
             ),
             Reason::Node(unmet) => nodes::diagnose(unmet),
+            Reason::Check(code, _) => (Vec::new(), Fix::new(format!("see its finding {code}"))),
             Reason::ImageUser { container, image, user } => self.refused_for_image(container, image, user),
             Reason::ImageGone { image, .. } => (
                 vec![
@@ -266,7 +273,7 @@ fn lasting_cause(refusal: &Refusal) -> String {
         | Reason::Engine(key) => return key.to_string(),
         Reason::Policy(decision) => return format!("{} {}", decision.binding, decision.expression),
         Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
-        Reason::Scc(_) | Reason::Crash { .. } => "",
+        Reason::Scc(_) | Reason::Crash { .. } | Reason::Check(..) => "",
         Reason::PodSecurity(..) => &refusal.message,
         Reason::Node(unmet) => nodes::lasting_cause(&unmet.need),
         Reason::WebhookDown(webhook, _) | Reason::WebhookRefuses { webhook, .. } => &webhook.name,

@@ -50,6 +50,11 @@ impl Halt {
     }
 }
 
+/// Whether this finding's node is certain to run no more pods.
+pub(in crate::rehearse) fn stops_kubelet(finding: &Finding) -> bool {
+    finding.certain && Halt::of(finding) == Some(Halt::Kubelet)
+}
+
 impl Drains {
     pub(in crate::rehearse) fn add_halts(&mut self, findings: &[Finding]) {
         let Some(roll) = &mut self.summary else { return };

@@ -29,6 +29,7 @@ use std::sync::Arc;
 use self::cast::Cast;
 use self::census::Keeper;
 use self::findings::Telling;
+pub(super) use self::halts::stops_kubelet;
 use self::play::Play;
 use self::pods::Place;
 use self::record::Record;

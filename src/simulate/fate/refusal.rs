@@ -88,6 +88,8 @@ pub(crate) enum Reason {
         container: String,
         obstacle: Obstacle,
     },
+    /// What cannot be simulated, such as a known defect. The check that found it reports it.
+    Check(Code, Stage),
 }
 
 /// How a quota stops a pod.
@@ -122,6 +124,7 @@ pub(super) enum Place {
 impl Refusal {
     pub(crate) fn code(&self) -> Code {
         match &self.reason {
+            Reason::Check(code, _) => *code,
             Reason::Psp(_) => Code::PspRefuses,
             Reason::Scc(_) => Code::SccRefuses,
             Reason::Invalid { .. } => Code::PodInvalid,
@@ -204,6 +207,10 @@ impl Refusal {
             Reason::Policy(_) => Place::ValidatingPolicy,
             Reason::WebhookDown(..) | Reason::WebhookRefuses { .. } | Reason::Engine(_) => Place::ValidatingWebhook,
             Reason::Quota(..) => Place::Quota,
+            Reason::Check(_, Stage::Admission) => Place::ValidatingPolicy,
+            Reason::Check(_, Stage::Scheduling) => Place::Scheduler,
+            Reason::Check(_, Stage::Kubelet) => Place::Kubelet,
+            Reason::Check(..) => Place::Runtime,
             Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => {
                 Place::Kubelet
             }

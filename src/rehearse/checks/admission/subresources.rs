@@ -11,64 +11,79 @@ use crate::simulate::admission::Admission;
 use crate::simulate::admission::manifests::Submission;
 use crate::simulate::admission::policies::{Decision, VALIDATING, Verdict};
 
-/// The subresource, its kind, where a refusal stops the pod, and what follows.
-const REQUESTS: [(&str, &str, Stage, &str); 2] = [
-    ("pods/eviction", "Eviction", Stage::Drain, "the drain of any node with one of its pods stalls"),
-    ("pods/binding", "Binding", Stage::Scheduling, "its new pods stay Pending"),
-];
+/// A request that is made for each pod besides its creation.
+struct Subresource {
+    name: &'static str,
+    api_version: &'static str,
+    kind: &'static str,
+    /// Where a refusal stops the pod, and what follows.
+    stage: Stage,
+    impact: &'static str,
+}
+
+const EVICTION: Subresource = Subresource {
+    name: "pods/eviction",
+    api_version: "policy/v1",
+    kind: "Eviction",
+    stage: Stage::Drain,
+    impact: "the drain of any node with one of its pods stalls",
+};
+const BINDING: Subresource = Subresource {
+    name: "pods/binding",
+    api_version: "v1",
+    kind: "Binding",
+    stage: Stage::Scheduling,
+    impact: "its new pods stay Pending",
+};
 
 pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today: today, fates_after: last, replacing, .. } = *context;
+    let Context { fates_today, fates_after, replacing, .. } = *context;
     let names_one = ["/eviction\"", "/binding\"", "/*\""];
-    if !last.world.objects.of_kind(VALIDATING).any(|policy| names_one.iter().any(|it| policy.mentions(it))) {
+    if !context.after.objects.of_kind(VALIDATING).any(|policy| names_one.iter().any(|it| policy.mentions(it))) {
         return;
     }
-    let [before, after] = [today, last].map(|state| state.simulator().admission);
-    for (workload, _) in last.iter().filter(|(workload, fate)| !fate.is_refused() && !workload.scaled_to_zero) {
-        for (subresource, kind, stage, impact) in REQUESTS {
-            let is_needed = replacing.any_of(workload) && !workload.id.source.is("DaemonSet");
-            let Some(decision) =
-                objection(&after, workload, (subresource, kind)).filter(|_| is_needed || stage != Stage::Drain)
-            else {
-                continue;
-            };
-            let is_old =
-                objection(&before, workload, (subresource, kind)).is_some_and(|it| it.digest == decision.digest);
-            out.findings.extend(match &decision.verdict {
-                Verdict::Denies(words) => {
-                    let outcome = Failure { fails_today: is_old, is_triggered: is_needed || workload.edited }.outcome();
-                    let finding = Finding::new(
-                        Code::AdmissionPolicyRefuses,
-                        outcome,
-                        stage,
-                        workload.owner.clone(),
-                        words.clone(),
-                    );
-                    let cause = Cause::new(Role::After, format!("{} selects {subresource}", decision.policy))
-                        .by(Some(decision.policy.clone()));
-                    let finding = Finding { caused_by: vec![cause], ..finding.identified_by(None, subresource) };
-                    let finding = finding.in_manifest(stage != Stage::Drain && workload.is_undeployed());
-                    Some(finding.so(impact).fixed_by(format!("exempt its pods in {}", decision.binding)))
-                }
-                Verdict::Unknown(why) if !is_old => {
-                    Some(doubts::undecided_policy(&workload.owner, &decision.policy, why))
-                }
-                _ => None,
-            });
+    let admissions = [fates_today, fates_after].map(|state| state.simulator().admission);
+    for (workload, _) in fates_after.iter().filter(|(workload, fate)| !fate.is_refused() && !workload.scaled_to_zero) {
+        let is_evicted = replacing.any_of(workload) && !workload.id.source.is("DaemonSet");
+        if is_evicted {
+            out.findings.extend(judge(&admissions, workload, &EVICTION, is_evicted));
         }
+        out.findings.extend(judge(&admissions, workload, &BINDING, is_evicted));
     }
 }
 
-fn objection(
-    admission: &Admission<'_>,
+fn judge(
+    [before, after]: &[Admission<'_>; 2],
     workload: &Workload,
-    (subresource, kind): (&'static str, &str),
-) -> Option<Decision> {
+    subresource: &Subresource,
+    is_evicted: bool,
+) -> Option<Finding> {
+    let Subresource { name, stage, impact, .. } = *subresource;
+    let decision = objection(after, workload, subresource)?;
+    let fails_today = objection(before, workload, subresource).is_some_and(|it| it.digest == decision.digest);
+    let words = match &decision.verdict {
+        Verdict::Denies(words) => words.clone(),
+        Verdict::Unknown(why) if !fails_today => {
+            return Some(doubts::undecided_policy(&workload.owner, &decision.policy, why));
+        }
+        _ => return None,
+    };
+    let outcome = Failure { fails_today, is_triggered: is_evicted || workload.edited }.outcome();
+    let cause =
+        Cause::new(Role::After, format!("{} selects {name}", decision.policy)).by(Some(decision.policy.clone()));
+    let finding = Finding::new(Code::AdmissionPolicyRefuses, outcome, stage, workload.owner.clone(), words)
+        .identified_by(None, name)
+        .in_manifest(stage != Stage::Drain && workload.is_undeployed())
+        .so(impact)
+        .fixed_by(format!("exempt its pods in {}", decision.binding));
+    Some(Finding { caused_by: vec![cause], ..finding })
+}
+
+fn objection(admission: &Admission<'_>, workload: &Workload, subresource: &Subresource) -> Option<Decision> {
     let metadata = json!({"name": format!("{}-{UNKNOWN}", workload.id.source.name), "namespace": workload.namespace()});
-    let api_version = if kind == "Eviction" { "policy/v1" } else { "v1" };
-    let object = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
-    let decisions =
-        admission.hear(Submission { object, subresource: Some(subresource), ..Submission::default() }).decisions;
+    let object = json!({"apiVersion": subresource.api_version, "kind": subresource.kind, "metadata": metadata});
+    let submission = Submission { object, subresource: Some(subresource.name), ..Submission::default() };
+    let decisions = admission.hear(submission).decisions;
     let objections = decisions.into_iter().filter(|it| matches!(it.verdict, Verdict::Denies(_) | Verdict::Unknown(_)));
     objections.min_by_key(|it| matches!(it.verdict, Verdict::Unknown(_)))
 }
