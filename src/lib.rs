@@ -21,28 +21,31 @@
 //! # Ok::<(), kube_rehearse::Error>(())
 //! ```
 
+mod cel;
 mod change;
 mod check;
 mod cli;
-mod consult;
 mod disk;
 mod error;
-mod fetch;
 mod fix;
-mod fleet;
+mod json;
+mod memory;
 mod model;
+#[cfg(test)]
+mod parser_tests;
+mod quantity;
 mod rehearse;
 mod report;
 mod roll;
 mod simulate;
-mod snapshot;
 mod sources;
-mod stage;
+mod text;
 mod triage;
+mod yaml;
 
 pub use check::Check;
 #[doc(hidden)]
 pub use cli::main as cli_main;
 pub use error::Error;
-pub use model::finding::{Finding, Outcome, Verdict};
-pub use model::report::Report;
+pub use model::result::finding::{Finding, Outcome, Verdict};
+pub use model::result::report::Report;

@@ -2,13 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::model::distro::Distro;
-use crate::model::json::{Value, json};
-use crate::model::node_facts::LOGS;
-use crate::model::object::Object;
-use crate::model::resources::Failure;
-use crate::model::version::Version;
-use crate::model::world::World;
+use crate::json::{Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::Object;
+use crate::model::k8s::resources::{ListFailureCause, POD_LOGS};
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
 
 pub(crate) const DEFAULT_POLICY: &str = "eks.privileged";
 pub(crate) const REMEDY: &str = "before upgrading, create eks.privileged with its ClusterRole and ClusterRoleBinding (`explain eks-default-policy` has them)";
@@ -28,14 +27,17 @@ pub(super) fn turn_psp_on(world: &mut World) {
 /// Files seldom hold what EKS itself made. Returns whether the default policy had to be assumed.
 pub(crate) fn assume_default_policy(world: &mut World) -> bool {
     let admitted_by_another = || {
-        let annotation = format!("\"{}\":", crate::model::pod::PSP_ANNOTATION);
+        let annotation = format!("\"{}\":", crate::model::k8s::pod::PSP_ANNOTATION);
         let by_default = format!("{annotation}\"{DEFAULT_POLICY}\"");
         world.pods.iter().any(|pod| pod.shape.contains(&annotation) && !pod.shape.contains(&by_default))
     };
     let assumed = world.distro == Distro::Eks
         && world.enforces_psp()
         && world.plugins.psp_unseen
-        && world.unlisted.iter().all(|unlisted| unlisted.cause == Failure::NotSaved || unlisted.resource == LOGS)
+        && world
+            .unlisted
+            .iter()
+            .all(|unlisted| unlisted.cause == ListFailureCause::NotSaved || unlisted.resource == POD_LOGS)
         && world.objects.of_kind("PodSecurityPolicy").all(|policy| &*policy.key.name == DEFAULT_POLICY)
         && !admitted_by_another();
     if assumed {

@@ -4,34 +4,34 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
-use crate::model::configuration::{self, Configuration};
-use crate::model::data;
-use crate::model::distro::Distro;
-use crate::model::etcd::EtcdVersion;
-use crate::model::flags::Flags;
-use crate::model::host::{Host, Program};
-use crate::model::json::Value;
-use crate::model::node_facts::StaticPod;
-use crate::model::object::{Key, Object};
-use crate::model::version::Version;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::cluster::component_config::{self, ComponentConfigKind};
+use crate::model::cluster::host::{ControlPlaneComponent, Host};
+use crate::model::cluster::node_facts::StaticPod;
+use crate::model::cluster::world::World;
+use crate::model::embedded;
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::distro::Distro;
+use crate::model::release::etcd::EtcdVersion;
+use crate::model::release::version::Version;
 
 #[derive(Deserialize)]
-struct Table {
-    own_flags: Vec<OwnFlags>,
+struct InstallerTable {
+    own_flags: Vec<InstallerFlags>,
     other_installers: Vec<String>,
     vital_flags: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct OwnFlags {
+struct InstallerFlags {
     program: String,
     names: Vec<String>,
     #[serde(default)]
     since: u16,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../data/installers.toml")));
+static TABLE: LazyLock<InstallerTable> = LazyLock::new(|| embedded::table(include_str!("../../data/installers.toml")));
 
 const KUBEADMS_KUBELET_FLAGS: &str = "kubeadm-flags.env";
 
@@ -39,15 +39,17 @@ const KUBEADMS_KUBELET_FLAGS: &str = "kubeadm-flags.env";
 pub(super) fn is_edit(manifest: &Object, hosts: &[Host]) -> bool {
     let mut static_pods = hosts.iter().flat_map(|host| &host.static_pods);
     let mut is_static = || {
-        configuration::is_control_plane_pod(&manifest.key, &manifest.value())
-            || static_pods.any(|file| Key::of(&file.pod) == manifest.key)
+        component_config::is_control_plane_pod(&manifest.key, &manifest.value())
+            || static_pods.any(|file| ObjectKey::of(&file.pod) == manifest.key)
     };
-    Configuration::of(&manifest.key).is_some() || (manifest.key.is("Pod") && is_static())
+    ComponentConfigKind::of(&manifest.key).is_some() || (manifest.key.is("Pod") && is_static())
 }
 
-pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<Flags> {
+pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<ComponentFlags> {
     let flags = |edit: &Arc<Object>| {
-        Program::all_in(&edit.value(), "").find(|(name, _)| *name == "kube-apiserver").map(|(_, it)| it.flags)
+        ControlPlaneComponent::all_in(&edit.value(), "")
+            .find(|(name, _)| *name == "kube-apiserver")
+            .map(|(_, it)| it.flags)
     };
     edits.iter().rev().find_map(flags)
 }
@@ -56,15 +58,15 @@ pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<Flags> {
 pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
     for edit in edits {
         let (value, place) = (edit.value(), edit.origin.as_ref().map_or_else(String::new, |it| it.file.to_string()));
-        match Configuration::of(&edit.key) {
-            Some(Configuration::Kubeadm) => {}
-            Some(Configuration::Kubelet) => {
+        match ComponentConfigKind::of(&edit.key) {
+            Some(ComponentConfigKind::Kubeadm) => {}
+            Some(ComponentConfigKind::Kubelet) => {
                 let has_kubelet = |host: &Host| host.node.is_some() || host.kubelet().is_some();
                 for host in those(&mut hosts, has_kubelet) {
                     host.kubelet_config = Some(value.clone());
                 }
             }
-            Some(Configuration::Scheduler) => {
+            Some(ComponentConfigKind::Scheduler) => {
                 for host in those(&mut hosts, |host| host.programs.contains_key("kube-scheduler")) {
                     let scheduler = host.programs.entry("kube-scheduler").or_default();
                     scheduler.config_version = Some(value["apiVersion"].text().into());
@@ -73,11 +75,16 @@ pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
             }
             None => {
                 let files = hosts.iter_mut().flat_map(|host| &mut host.static_pods);
-                files.filter(|file| Key::of(&file.pod) == edit.key).for_each(|file| file.pod = value.clone());
-                for (name, program) in Program::all_in(&value, &place) {
+                files.filter(|file| ObjectKey::of(&file.pod) == edit.key).for_each(|file| file.pod = value.clone());
+                for (name, program) in ControlPlaneComponent::all_in(&value, &place) {
                     for host in those(&mut hosts, |host| host.programs.contains_key(name)) {
                         let config_version = host.programs.remove(name).and_then(|old| old.config_version);
-                        let new = Program { config_version, is_running: false, is_edited: true, ..program.clone() };
+                        let new = ControlPlaneComponent {
+                            config_version,
+                            is_running: false,
+                            is_edited: true,
+                            ..program.clone()
+                        };
                         host.programs.insert(name, new);
                         if host.static_pods.iter().all(|file| file.pod != value) {
                             host.static_pods.push(StaticPod {
@@ -113,27 +120,32 @@ pub(crate) fn is_self_managed(world: &World, host: &Host) -> bool {
 }
 
 /// The flags that a program has after `kubeadm upgrade` has written its manifest anew, less kubeadm's own.
-pub(crate) fn kept_by_kubeadm(name: &str, program: &Program, kubeadm: Option<&Value>, release: Version) -> Flags {
+pub(crate) fn kept_by_kubeadm(
+    name: &str,
+    program: &ControlPlaneComponent,
+    kubeadm: Option<&Value>,
+    release: Version,
+) -> ComponentFlags {
     match kubeadm {
-        Some(kubeadm) => configuration::extra_flags(kubeadm, name),
+        Some(kubeadm) => component_config::extra_flags(kubeadm, name),
         None => without_kubeadms_own(&program.flags, name, release),
     }
 }
 
 /// Flags that someone added to a manifest and not to kubeadm's configuration, and that the cluster would miss.
-pub(crate) fn lost_to_kubeadm(name: &str, program: &Program, kubeadm: &Value) -> Vec<&'static str> {
-    let kept = configuration::extra_flags(kubeadm, name);
+pub(crate) fn lost_to_kubeadm(name: &str, program: &ControlPlaneComponent, kubeadm: &Value) -> Vec<&'static str> {
+    let kept = component_config::extra_flags(kubeadm, name);
     let lost = TABLE.vital_flags.iter().filter(|flag| program.flags.has(flag) && !kept.has(flag));
     lost.map(String::as_str).collect()
 }
 
-pub(crate) fn without_kubeadms_own(flags: &Flags, program: &str, release: Version) -> Flags {
+pub(crate) fn without_kubeadms_own(flags: &ComponentFlags, program: &str, release: Version) -> ComponentFlags {
     let rows = || TABLE.own_flags.iter().filter(|row| row.program == program && row.since <= release.minor);
     flags.without(|flag| rows().any(|row| row.names.iter().any(|name| name == flag)))
 }
 
 /// By the file that gives them. kubeadm edits only the file that it wrote.
-pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&str, Flags)> {
+pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&str, ComponentFlags)> {
     let files = host.kubelet().into_iter().flat_map(|kubelet| &kubelet.flags);
     files
         .map(|file| match upgraded_to.filter(|_| file.path.ends_with(KUBEADMS_KUBELET_FLAGS)) {

@@ -5,53 +5,57 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::etcd::EtcdVersion;
-use crate::model::json::{Value, json};
-use crate::model::object::Object;
-use crate::model::releases::Span;
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use crate::json::{Value, json};
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::embedded;
+use crate::model::k8s::object::Object;
+use crate::model::release::etcd::EtcdVersion;
+use crate::model::release::kubernetes::MinorRange;
+use crate::model::release::version::Version;
 
 pub(crate) struct UpgradeWorkload {
     pub(crate) workload: Workload,
-    pub(crate) duty: Duty,
+    pub(crate) purpose: UpgradePodPurpose,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Duty {
+pub(crate) enum UpgradePodPurpose {
     Prepull,
     HealthCheck { fatal: bool },
 }
 
 #[derive(Deserialize)]
-struct Procedure {
-    prepull: Span,
-    prepull_as_user: Span,
-    images_name_architecture: Span,
-    health_check: Span,
-    health_check_is_fatal: Span,
+struct KubeadmProcedure {
+    prepull: MinorRange,
+    prepull_as_user: MinorRange,
+    images_name_architecture: MinorRange,
+    health_check: MinorRange,
+    health_check_is_fatal: MinorRange,
     early_etcd: BTreeMap<String, EtcdVersion>,
-    etcd_tag_has_revision: Span,
+    etcd_tag_has_revision: MinorRange,
 }
 
-static PROCEDURE: LazyLock<Procedure> = LazyLock::new(|| data::table(include_str!("../../data/kubeadm.toml")));
+static PROCEDURE: LazyLock<KubeadmProcedure> =
+    LazyLock::new(|| embedded::table(include_str!("../../data/kubeadm.toml")));
 
 /// What an upgrade to `target` creates. An object of the same name in the World stands in for kubeadm's own.
 pub(crate) fn workloads(world: &World, target: Version) -> Vec<UpgradeWorkload> {
     let mut manifests = Vec::new();
     if PROCEDURE.health_check.covers(target) {
-        manifests.push((health_check(), Duty::HealthCheck { fatal: PROCEDURE.health_check_is_fatal.covers(target) }));
+        manifests.push((
+            health_check(),
+            UpgradePodPurpose::HealthCheck { fatal: PROCEDURE.health_check_is_fatal.covers(target) },
+        ));
     }
     if PROCEDURE.prepull.covers(target) {
         let components = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
-        manifests.extend(components.map(|component| (prepull(component, target), Duty::Prepull)));
+        manifests.extend(components.map(|component| (prepull(component, target), UpgradePodPurpose::Prepull)));
     }
-    let created = manifests.into_iter().filter_map(|(manifest, duty)| {
+    let created = manifests.into_iter().filter_map(|(manifest, purpose)| {
         let object = Arc::new(Object::new(manifest, None));
         let workload = Workload::defined_by(world.objects.get(&object.key).unwrap_or(&object), &world.objects, 0)?;
-        Some(UpgradeWorkload { workload, duty })
+        Some(UpgradeWorkload { workload, purpose })
     });
     created.collect()
 }

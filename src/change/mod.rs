@@ -1,68 +1,68 @@
 //! Changes that turn one World into another.
 
 pub(crate) mod convert;
+pub(crate) mod drain_procedure;
 pub(crate) mod eks;
 pub(crate) mod hosts;
 pub(crate) mod kubeadm;
-pub(crate) mod labels;
-pub(crate) mod leftovers;
-pub(crate) mod machines;
-pub(crate) mod mend;
+pub(crate) mod leftover_fields;
 pub(crate) mod merge;
+pub(crate) mod node_groups;
+pub(crate) mod node_images;
+pub(crate) mod node_labels;
 pub(crate) mod openshift;
-pub(crate) mod pools;
-pub(crate) mod roll;
+pub(crate) mod remedy_edits;
 pub(crate) mod rollback;
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use self::merge::Merge;
+use self::merge::MergeStrategy;
 use crate::error::Error;
-use crate::model::api_use::{ApiUse, Place};
-use crate::model::calls::Calls;
-use crate::model::distro::Distro;
-use crate::model::etcd::EtcdVersion;
-use crate::model::host::Host;
-use crate::model::node_spec::NodeSpec;
-use crate::model::object::{Key, Object};
-use crate::model::releases::RELEASES;
-use crate::model::remedy::{Action, Edit};
-use crate::model::report::{Gap, GapCode};
-use crate::model::tables::Tables;
-use crate::model::version::Version;
-use crate::model::workload::Kind;
-use crate::model::world::{Plugins, World};
+use crate::model::cluster::api_calls::ApiCalls;
+use crate::model::cluster::api_use::{ApiVersionSource, ApiVersionUse};
+use crate::model::cluster::host::Host;
+use crate::model::cluster::world::{AdmissionPlugins, World};
+use crate::model::data::DataTables;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::release::distro::Distro;
+use crate::model::release::etcd::EtcdVersion;
+use crate::model::release::kubernetes::RELEASES;
+use crate::model::release::node_spec::NodeSpec;
+use crate::model::release::version::Version;
+use crate::model::result::remedy::{EditAction, RemedyEdit};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
 
 #[derive(Debug, Default)]
 pub(crate) struct Change {
     pub(crate) to: Option<Version>,
     pub(crate) apply: Vec<Arc<Object>>,
     /// Those of the manifests to apply.
-    pub(crate) api_uses: Vec<ApiUse>,
+    pub(crate) api_uses: Vec<ApiVersionUse>,
     /// By the audit logs, to the APIs that the change takes away.
-    pub(crate) calls: Option<Calls>,
-    pub(crate) merge: Merge,
-    pub(crate) delete: Vec<Key>,
+    pub(crate) calls: Option<ApiCalls>,
+    pub(crate) merge: MergeStrategy,
+    pub(crate) delete: Vec<ObjectKey>,
     /// Workloads as a rollback leaves them.
     pub(crate) undone: Vec<Arc<Object>>,
     /// Remedies to try. With `seeks_remedies`, a finding gets every one that may do, and not only the best.
-    pub(crate) mends: Vec<Edit>,
+    pub(crate) remedy_edits: Vec<RemedyEdit>,
     pub(crate) seeks_remedies: bool,
-    pub(crate) roll: roll::Request,
+    pub(crate) drain_options: drain_procedure::DrainOptions,
     /// Static pod manifests and configuration files, which go to hosts.
     pub(crate) edits: Vec<Arc<Object>>,
     pub(crate) etcd: Option<EtcdVersion>,
     pub(crate) node_spec: Option<NodeSpec>,
     /// A sample of what the nodes become.
     pub(crate) node_like: Option<Host>,
-    pub(crate) tables: Tables,
+    pub(crate) tables: DataTables,
     pub(crate) now: jiff::Timestamp,
 }
 
 impl Change {
     pub(crate) fn drains(&self) -> bool {
-        self.to.is_some() || !self.roll.nodes.is_empty()
+        self.to.is_some() || !self.drain_options.nodes.is_empty()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -76,39 +76,44 @@ impl Change {
     }
 
     pub(crate) fn has_manifests(&self) -> bool {
-        !self.apply.is_empty() || !self.delete.is_empty() || !self.undone.is_empty() || !self.mends.is_empty()
+        !self.apply.is_empty() || !self.delete.is_empty() || !self.undone.is_empty() || !self.remedy_edits.is_empty()
     }
 
     /// The objects that go to the API server.
-    pub(crate) fn sent(&self) -> BTreeSet<&Key> {
-        self.undone.iter().chain(&self.apply).map(|it| &it.key).chain(self.mends.iter().map(|it| &it.object)).collect()
+    pub(crate) fn sent(&self) -> BTreeSet<&ObjectKey> {
+        self.undone
+            .iter()
+            .chain(&self.apply)
+            .map(|it| &it.key)
+            .chain(self.remedy_edits.iter().map(|it| &it.object))
+            .collect()
     }
 
     /// The API versions of the manifests that are applied, and of those that a remedy converts or creates.
-    pub(crate) fn uses(&self) -> Vec<ApiUse> {
-        let of_remedy = |edit: &Edit| {
+    pub(crate) fn uses(&self) -> Vec<ApiVersionUse> {
+        let of_remedy = |edit: &RemedyEdit| {
             let version = match &edit.action {
-                Action::Convert(to) => to,
-                Action::Create(manifest) => manifest["apiVersion"].as_str()?,
+                EditAction::Convert(to) => to,
+                EditAction::Create(manifest) => manifest["apiVersion"].as_str()?,
                 _ => return None,
             };
-            Some(ApiUse {
+            Some(ApiVersionUse {
                 key: edit.object.clone(),
                 version: version.into(),
                 origin: edit.origin.clone(),
-                place: Place::Manifest,
+                place: ApiVersionSource::Manifest,
             })
         };
-        self.unconverted(&self.api_uses).cloned().chain(self.mends.iter().filter_map(of_remedy)).collect()
+        self.unconverted(&self.api_uses).cloned().chain(self.remedy_edits.iter().filter_map(of_remedy)).collect()
     }
 
     /// A conversion replaces one definition of an object, and the live object's memory of who wrote it.
-    pub(crate) fn unconverted<'a>(&'a self, uses: &'a [ApiUse]) -> impl Iterator<Item = &'a ApiUse> {
-        let conversions = self.mends.iter().filter(|it| matches!(it.action, Action::Convert(_)));
+    pub(crate) fn unconverted<'a>(&'a self, uses: &'a [ApiVersionUse]) -> impl Iterator<Item = &'a ApiVersionUse> {
+        let conversions = self.remedy_edits.iter().filter(|it| matches!(it.action, EditAction::Convert(_)));
         let definitions: HashSet<_> = conversions.map(|it| (&it.object, &it.origin)).collect();
-        let keys: HashSet<&Key> = definitions.iter().map(|(key, _)| *key).collect();
+        let keys: HashSet<&ObjectKey> = definitions.iter().map(|(key, _)| *key).collect();
         uses.iter().filter(move |it| match it.place {
-            Place::Manifest => !definitions.contains(&(&it.key, &it.origin)),
+            ApiVersionSource::Manifest => !definitions.contains(&(&it.key, &it.origin)),
             _ => !keys.contains(&it.key),
         })
     }
@@ -126,11 +131,15 @@ impl Change {
     }
 
     /// Drops the manifests that the cluster-version operator would pass over, and says so.
-    pub(crate) fn drop_foreign_variants(&mut self, world: &World) -> Option<Gap> {
+    pub(crate) fn drop_foreign_variants(&mut self, world: &World) -> Option<NotChecked> {
         let is_foreign =
-            |it: &mut Arc<Object>| self.merge == Merge::Cvo && !merge::cvo::is_for(&it.value(), &world.objects);
+            |it: &mut Arc<Object>| self.merge == MergeStrategy::Cvo && !merge::cvo::is_for(&it.value(), &world.objects);
         let dropped = self.apply.extract_if(.., is_foreign).map(|manifest| manifest.key.to_string());
-        Gap::listing(GapCode::OtherProfiles, "manifests for another profile, feature set or capability", dropped)
+        NotChecked::listing(
+            NotCheckedCode::OtherProfiles,
+            "manifests for another profile, feature set or capability",
+            dropped,
+        )
     }
 
     /// Deletions go first, so that an object in both lists is replaced.
@@ -138,7 +147,7 @@ impl Change {
         let mut world = world.clone();
         if let Some(flags) = hosts::api_server_flags(&self.edits) {
             world.plugins.psp = flags.enables_plugin("PodSecurityPolicy");
-            world.plugins.pod_security = Plugins::pod_security_by(&flags);
+            world.plugins.pod_security = AdmissionPlugins::pod_security_by(&flags);
         }
         if !self.has_manifests() {
             return Ok(world);
@@ -154,7 +163,7 @@ impl Change {
                 objects.delete(&manifest.key);
                 continue;
             };
-            if Kind::of(&manifest.key).is_some_and(|kind| !kind.is_whole(&merged)) {
+            if WorkloadKind::of(&manifest.key).is_some_and(|kind| !kind.is_whole(&merged)) {
                 let place = manifest.origin.as_ref().map(ToString::to_string).unwrap_or_default();
                 let cause = format!(
                     "applying this would leave {} without containers or an image; give the whole manifest",
@@ -165,7 +174,7 @@ impl Change {
             objects.drop_alternates(&manifest.key);
             objects.insert(Arc::new(Object::new(merged, manifest.origin.clone())));
         }
-        mend::apply(&self.mends, objects);
+        remedy_edits::apply(&self.remedy_edits, objects);
         Ok(world)
     }
 }
@@ -174,7 +183,7 @@ impl Change {
 pub(crate) fn upgraded(world: &World, release: Version) -> World {
     let mut next =
         World { version: release, kubelet: release, has_new_nodes: world.distro.replaces_nodes(), ..world.clone() };
-    labels::apply(&labels::moves(world, release), &mut next);
+    node_labels::apply(&node_labels::moves(world, release), &mut next);
     if world.distro == Distro::Eks && eks::turns_psp_on(world.version, release) {
         eks::turn_psp_on(&mut next);
     }

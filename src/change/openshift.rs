@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::distro::Distro;
-use crate::model::json::{self, Value, json};
-use crate::model::object::{Key, Object};
-use crate::model::objects::Objects;
-use crate::model::openshift::{ADMITTED_BY, DefaultConstraint, EVERYONE, Habit, RUN_LEVEL, SCC, SCC_ROLE};
-use crate::model::version::Version;
-use crate::model::world::World;
+use crate::json::{self, Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::objects::Objects;
+use crate::model::release::distro::Distro;
+use crate::model::release::openshift::{
+    ADMITTED_BY, DefaultScc, EVERYONE, OpenshiftBehaviour, RUN_LEVEL, SCC, SCC_ROLE,
+};
+use crate::model::release::version::Version;
 use crate::simulate::admission::scc;
 
 /// Fills in what plain files leave out, and returns what that assumes.
@@ -23,7 +25,7 @@ pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
     let (version, has_cluster_bindings) = (world.version, world.objects.count("ClusterRoleBinding") > 0);
     let mut assumptions = Vec::from_iter(assume_run_levels(world));
     let objects = Arc::make_mut(&mut world.objects);
-    let is_missing = |default: &&DefaultConstraint| objects.find(SCC, "", &default.name).is_none();
+    let is_missing = |default: &&DefaultScc| objects.find(SCC, "", &default.name).is_none();
     if version.default_constraints().any(|default| is_missing(&default)) {
         assumptions.push(format!("the default SCCs that the input lacks are as on a fresh install of {version}"));
     }
@@ -61,8 +63,9 @@ pub(super) fn upgrade(world: &mut World) {
     let objects = Arc::make_mut(&mut world.objects);
     for default in world.version.default_constraints() {
         install(objects, default, world.version, default.reconciled);
-        let known =
-            objects.find(SCC, "", &default.name).filter(|_| world.version.openshift_has(Habit::WidensOldConstraints));
+        let known = objects
+            .find(SCC, "", &default.name)
+            .filter(|_| world.version.openshift_has(OpenshiftBehaviour::WidensOldConstraints));
         if let Some((mut constraint, origin)) = known.map(|it| (it.value(), it.origin.clone())) {
             let volumes = &mut constraint["volumes"];
             let missing: Vec<&str> =
@@ -73,9 +76,9 @@ pub(super) fn upgrade(world: &mut World) {
     }
 }
 
-fn install(objects: &mut Objects, default: &DefaultConstraint, version: Version, overwrites: bool) {
+fn install(objects: &mut Objects, default: &DefaultScc, version: Version, overwrites: bool) {
     let mut constraint = default.object(version);
-    match objects.get(&Key::of(&constraint)).map(|known| known.value()) {
+    match objects.get(&ObjectKey::of(&constraint)).map(|known| known.value()) {
         Some(_) if !overwrites => {}
         known => {
             for field in ["users", "groups"].into_iter().filter(|_| known.is_some()) {

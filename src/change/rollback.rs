@@ -1,16 +1,16 @@
 //! `kubectl rollout undo`.
 
 use crate::error::Error;
-use crate::model::history::Histories;
-use crate::model::object::Object;
-use crate::model::target::Target;
-use crate::model::world::World;
+use crate::model::cluster::revisions::RevisionHistories;
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::Object;
 
 const KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rollback {
-    target: Target,
+    target: NamedObject,
     /// `None` for the one before the newest.
     revision: Option<u64>,
 }
@@ -19,7 +19,7 @@ impl Rollback {
     /// From `KIND/NAME[@REVISION]`.
     pub(crate) fn parse(text: &str, namespace: Option<String>) -> Result<Self, Error> {
         let (named, number) = text.split_once('@').map_or((text, None), |(named, it)| (named, Some(it.parse::<u64>())));
-        match (Target::parse(named, namespace), number.transpose()) {
+        match (NamedObject::parse(named, namespace), number.transpose()) {
             (Some(target), Ok(revision)) => Ok(Self { target, revision: revision.filter(|number| *number > 0) }),
             _ => Err(Error::new(format!("{text:?} is not KIND/NAME or KIND/NAME@REVISION, such as daemonset/agent@3"))),
         }
@@ -27,7 +27,7 @@ impl Rollback {
 
     /// The workload as the undo leaves it, with a sentence on that.
     pub(crate) fn resolve(&self, world: &World) -> Result<(Object, String), Error> {
-        let Target { kind, name, .. } = &self.target;
+        let NamedObject { kind, name, .. } = &self.target;
         let found: Vec<_> =
             KINDS.iter().flat_map(|kind| world.objects.of_kind(kind)).filter(|it| self.target.is(&it.key)).collect();
         let owner = match found[..] {
@@ -46,7 +46,7 @@ impl Rollback {
         if owner.value()["spec"]["paused"].is_true() {
             return Err(Error::new(format!("{key} is paused, and kubectl will not roll it back until it is resumed")));
         }
-        let revisions = Histories::of(&world.objects).revisions(key);
+        let revisions = RevisionHistories::of(&world.objects).revisions(key);
         let chosen = match self.revision {
             Some(number) => revisions.iter().find(|revision| revision.number == number),
             None => revisions.iter().nth_back(1),

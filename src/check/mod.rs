@@ -1,23 +1,28 @@
 //! The entry point: says what to rehearse, and runs it.
 
+mod ask_admission;
+mod fetch;
+pub(crate) mod fleet;
 mod prepare;
+pub(crate) mod session;
+pub(crate) mod snapshot;
 mod unjudged;
 
 use std::path::PathBuf;
 
-use crate::change::roll;
+use crate::change::drain_procedure;
 use crate::change::rollback::Rollback;
 use crate::error::Error;
-use crate::model::finding::{Finding, Outcome};
-use crate::model::image::Images;
-use crate::model::memory;
-use crate::model::report::Report;
-use crate::model::target::Target;
-use crate::rehearse::journey::Journeys;
-use crate::sources::access::Access;
+use crate::memory;
+use crate::model::cluster::image::KnownImages;
+use crate::model::cluster::target::NamedObject;
+use crate::model::result::finding::{Finding, Outcome};
+use crate::model::result::report::Report;
+use crate::rehearse::explain::trace::Traces;
+use crate::sources::access::AccessOptions;
 use crate::sources::files::{self, Input};
-use crate::triage::scope::Scope;
-use crate::triage::suppress::Accepted;
+use crate::triage::scope::ReportScope;
+use crate::triage::suppress::Suppressions;
 
 /// A rehearsal to run. With no change named, it rehearses the next minor release.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +42,7 @@ pub struct Check {
     pub(crate) data: Vec<PathBuf>,
     pub(crate) audit_logs: Vec<PathBuf>,
     pub(crate) rollbacks: Vec<Rollback>,
-    pub(crate) roll: roll::Request,
+    pub(crate) drain_options: drain_procedure::DrainOptions,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
     /// Only the command line turns this on, so the library never reaches out by surprise.
@@ -45,12 +50,12 @@ pub struct Check {
     /// Likewise: these send dry runs to the cluster, and start the policy engines' programs.
     pub(crate) asks_webhooks: bool,
     pub(crate) runs_engines: bool,
-    pub(crate) access: Access,
-    pub(crate) scope: Scope,
-    pub(crate) accepted: Accepted,
+    pub(crate) access: AccessOptions,
+    pub(crate) scope: ReportScope,
+    pub(crate) accepted: Suppressions,
     pub(crate) notes: Vec<String>,
     /// What is known of images besides the input.
-    pub(crate) images: Images,
+    pub(crate) images: KnownImages,
 }
 
 impl Check {
@@ -110,7 +115,7 @@ impl Check {
 
     /// Rehearses `kubectl drain` of a node, or of the nodes that a label selector picks.
     pub fn drain(mut self, node: impl Into<String>) -> Self {
-        self.roll.nodes.push(node.into());
+        self.drain_options.nodes.push(node.into());
         self
     }
 
@@ -124,14 +129,14 @@ impl Check {
     }
 
     /// With a `target`, also records that workload's way through the stages.
-    pub(crate) fn follow(&self, target: Option<&Target>) -> Result<(Report, Journeys), Error> {
-        let (mut stage, change) = self.prepare()?;
-        let mut rehearsal = stage.rehearse(&change, target)?;
-        let journeys = std::mem::take(&mut rehearsal.journeys);
+    pub(crate) fn follow(&self, target: Option<&NamedObject>) -> Result<(Report, Traces), Error> {
+        let (mut session, change) = self.prepare()?;
+        let mut rehearsal = session.rehearse(&change, target)?;
+        let traces = std::mem::take(&mut rehearsal.traces);
         let findings = std::mem::take(&mut rehearsal.findings);
-        let report = stage.report(&change, &rehearsal, findings)?;
-        memory::discard((rehearsal, stage.into_world()));
-        Ok((report, journeys))
+        let report = session.report(&change, &rehearsal, findings)?;
+        memory::discard((rehearsal, session.into_world()));
+        Ok((report, traces))
     }
 
     pub(crate) fn standard_input_reads(&self) -> usize {

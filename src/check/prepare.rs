@@ -2,26 +2,25 @@
 
 use std::sync::Arc;
 
-use super::{Check, unjudged};
+use super::session::{Session, SessionOptions};
+use super::{Check, fetch, unjudged};
 use crate::change::{Change, eks, openshift};
 use crate::error::Error;
-use crate::fetch;
-use crate::model::distro::Distro;
-use crate::model::machine::Machine;
-use crate::model::report::Gap;
-use crate::model::tables::Tables;
-use crate::model::version::Version;
+use crate::model::cluster::machine::MachineSoftware;
+use crate::model::data::DataTables;
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
+use crate::model::result::report::NotChecked;
 use crate::rehearse::psp_plugin;
-use crate::sources::cluster::Cluster;
-use crate::sources::detect::{self, Detected, Stated};
-use crate::sources::entry::Purpose;
-use crate::sources::files::{self, Input, Reading};
-use crate::sources::inventory::Inventory;
-use crate::sources::{configuration, sample, tables};
-use crate::stage::{Stage, Terms};
+use crate::sources::cluster::LiveCluster;
+use crate::sources::detect::{self, DetectedCluster, StatedFacts};
+use crate::sources::entry::InputPurpose;
+use crate::sources::files::{self, Input, LoadOptions};
+use crate::sources::inventory::InputInventory;
+use crate::sources::{configuration, data_files, sample_node};
 
 impl Check {
-    pub(crate) fn prepare(&self) -> Result<(Stage<'_>, Change), Error> {
+    pub(crate) fn prepare(&self) -> Result<(Session<'_>, Change), Error> {
         let (mut change, dates) = self.named_change()?;
         let stated = self.stated(&change)?;
         if self.standard_input_reads() > 1 {
@@ -30,7 +29,7 @@ impl Check {
         // The change is read first, so that a typo in it does not cost a listing of the cluster.
         let applied = self.load_change(&self.apply)?;
         let deleted = self.load_change(&self.delete)?;
-        let unread: Vec<Gap> = applied.gaps().chain(deleted.gaps()).collect();
+        let unread: Vec<NotChecked> = applied.not_checked().chain(deleted.not_checked()).collect();
         change.delete = deleted.objects.iter().map(|object| object.key.clone()).collect();
 
         let (mut inventory, cluster) = self.read_cluster()?;
@@ -39,12 +38,12 @@ impl Check {
         inventory.images.extend(self.images.clone());
         let left_out = std::mem::take(&mut inventory.left_out);
         let mut detected = detect::world(inventory, stated)?;
-        detected.gaps.extend(unread);
+        detected.not_checked.extend(unread);
         change.api_uses = applied.api_uses;
         change.set_manifests(applied.objects, &detected.world);
         self.fit(&mut change, &mut detected, dates)?;
         assume_defaults(&mut detected);
-        let (findings, gaps) = unjudged::judge(&unjudged::Inputs {
+        let (findings, not_checked) = unjudged::judge(&unjudged::CheckInputs {
             world: &detected.world,
             redefined: &detected.redefined,
             change: &change,
@@ -55,7 +54,7 @@ impl Check {
             namespace: self.scope.namespace.as_deref(),
         });
         detected.unjudged.extend(findings);
-        detected.gaps.extend(gaps);
+        detected.not_checked.extend(not_checked);
 
         if let Some(cluster) = &cluster {
             fetch::custom_objects(&mut detected.world, &change, cluster)?;
@@ -68,34 +67,35 @@ impl Check {
             detected.assumptions.push(coverage);
         }
 
-        Ok((Stage::new(self.terms(), detected, cluster), change))
+        Ok((Session::new(self.options(), detected, cluster), change))
     }
 
     /// All of it that needs no cluster, and a sentence on each data file.
     fn named_change(&self) -> Result<(Change, Vec<String>), Error> {
         let merge = parse(&self.merge)?.unwrap_or_default();
-        let mut change = Change { to: parse(&self.to)?, merge, roll: self.roll.clone(), ..Change::default() };
+        let mut change =
+            Change { to: parse(&self.to)?, merge, drain_options: self.drain_options.clone(), ..Change::default() };
         (change.etcd, change.now) = (parse(&self.etcd)?, jiff::Timestamp::now());
         change.node_spec = self.node_spec.as_deref().map(configuration::node_spec).transpose()?;
-        let own_rows: Vec<_> = self.data.iter().map(|path| tables::read(path)).collect::<Result<_, _>>()?;
+        let own_rows: Vec<_> = self.data.iter().map(|path| data_files::read(path)).collect::<Result<_, _>>()?;
         let (paths, rows): (Vec<_>, Vec<_>) = own_rows.into_iter().flatten().unzip();
         let dates = paths
             .iter()
             .zip(&rows)
             .map(|(path, file)| format!("the data in {}, of {}, applies", path.display(), file.day()));
         let dates: Vec<String> = dates.collect();
-        change.tables = Tables::with(rows.into_iter());
+        change.tables = DataTables::with(rows.into_iter());
         Ok((change, dates))
     }
 
-    fn stated(&self, change: &Change) -> Result<Stated, Error> {
+    fn stated(&self, change: &Change) -> Result<StatedFacts, Error> {
         let is_version_moot = change.etcd.is_some()
             && !change.drains()
             && self.apply.is_empty()
             && self.delete.is_empty()
             && self.rollbacks.is_empty();
         let names_openshift = change.to.is_some_and(Version::is_openshift);
-        Ok(Stated {
+        Ok(StatedFacts {
             from: parse(&self.from)?,
             distro: parse(&self.distro)?,
             psp: self.psp,
@@ -104,11 +104,11 @@ impl Check {
         })
     }
 
-    fn read_cluster(&self) -> Result<(Inventory, Option<Cluster>), Error> {
+    fn read_cluster(&self) -> Result<(InputInventory, Option<LiveCluster>), Error> {
         let files = (!self.is_live || !self.cluster.is_empty()).then(|| self.load_cluster()).transpose()?;
         let cluster = self
             .is_live
-            .then(|| Cluster::connect(&self.access.connection, self.access.progress.clone()))
+            .then(|| LiveCluster::connect(&self.access.connection, self.access.progress.clone()))
             .transpose()?;
         let mut inventory = match &cluster {
             Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?.with(files)?,
@@ -119,7 +119,7 @@ impl Check {
     }
 
     /// Settles what of the change depends on the cluster.
-    fn fit(&self, change: &mut Change, detected: &mut Detected, dates: Vec<String>) -> Result<(), Error> {
+    fn fit(&self, change: &mut Change, detected: &mut DetectedCluster, dates: Vec<String>) -> Result<(), Error> {
         for rollback in &self.rollbacks {
             let (object, note) = rollback.resolve(&detected.world)?;
             change.undone.push(Arc::new(object));
@@ -134,29 +134,41 @@ impl Check {
             if change.to.is_none() {
                 return Err(Error::new("--node-like describes the nodes after an upgrade, so it needs --to"));
             }
-            let sample = sample::named(name, &detected.world)?;
-            detected.assumptions.push(format!("the nodes become like {}: {}", sample.name, Machine::of(&sample, &[])));
+            let sample = sample_node::named(name, &detected.world)?;
+            detected.assumptions.push(format!(
+                "the nodes become like {}: {}",
+                sample.name,
+                MachineSoftware::of(&sample, &[])
+            ));
             change.node_like = Some(sample);
         }
         if detected.world.distro == Distro::Openshift {
             change.to = change.to.map(|to| to.on_openshift(detected.world.version));
         }
-        detected.gaps.extend(change.drop_foreign_variants(&detected.world));
+        detected.not_checked.extend(change.drop_foreign_variants(&detected.world));
         Ok(())
     }
 
-    fn terms(&self) -> Terms<'_> {
+    fn options(&self) -> SessionOptions<'_> {
         let Self { access, asks_webhooks, runs_engines, scope, accepted, fail_on, notes, .. } = self;
-        Terms { access, asks_webhooks: *asks_webhooks, runs_engines: *runs_engines, scope, accepted, fail_on, notes }
+        SessionOptions {
+            access,
+            asks_webhooks: *asks_webhooks,
+            runs_engines: *runs_engines,
+            scope,
+            accepted,
+            fail_on,
+            notes,
+        }
     }
 
-    fn load(&self, inputs: &[Input], purpose: Purpose) -> Result<Inventory, Error> {
-        files::load(inputs, Reading { purpose, namespace: self.scope.namespace.as_deref() })
+    fn load(&self, inputs: &[Input], purpose: InputPurpose) -> Result<InputInventory, Error> {
+        files::load(inputs, LoadOptions { purpose, namespace: self.scope.namespace.as_deref() })
     }
 
     /// Beside a live cluster, files need no objects if they have images, or something that the report will name.
-    fn load_cluster(&self) -> Result<Inventory, Error> {
-        let inventory = self.load(&self.cluster, Purpose::Cluster)?;
+    fn load_cluster(&self) -> Result<InputInventory, Error> {
+        let inventory = self.load(&self.cluster, InputPurpose::Cluster)?;
         let adds_to_live =
             || !inventory.images.all_facts().is_empty() || unjudged::cause_of_nothing(&inventory.left_out).is_some();
         if inventory.is_empty() && !(self.is_live && adds_to_live()) {
@@ -166,11 +178,11 @@ impl Check {
     }
 
     /// The rest is still judged where all of a change's manifests are unread or unrendered.
-    fn load_change(&self, inputs: &[Input]) -> Result<Inventory, Error> {
+    fn load_change(&self, inputs: &[Input]) -> Result<InputInventory, Error> {
         if inputs.is_empty() {
-            return Ok(Inventory::default());
+            return Ok(InputInventory::default());
         }
-        let inventory = self.load(inputs, Purpose::Change)?;
+        let inventory = self.load(inputs, InputPurpose::Change)?;
         if inventory.is_empty() && unjudged::cause_of_nothing(&inventory.left_out).is_none() {
             return Err(no_objects(inputs, &inventory));
         }
@@ -178,7 +190,7 @@ impl Check {
     }
 }
 
-fn no_objects(inputs: &[Input], inventory: &Inventory) -> Error {
+fn no_objects(inputs: &[Input], inventory: &InputInventory) -> Error {
     if !inventory.unreadable_releases.is_empty() {
         let records = inventory.unreadable_releases.join(", ");
         return Error::new(format!("the input has only Helm releases that cannot be decoded: {records}"));
@@ -196,7 +208,7 @@ fn no_objects(inputs: &[Input], inventory: &Inventory) -> Error {
     Error::new(format!("no Kubernetes objects in {place}{why}"))
 }
 
-fn assume_defaults(detected: &mut Detected) {
+fn assume_defaults(detected: &mut DetectedCluster) {
     detected.assumptions.extend(openshift::assume_defaults(&mut detected.world));
     if psp_plugin::is_shown_by_ready_pods(&detected.world) {
         detected.world.plugins.psp = true;

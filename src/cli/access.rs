@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::config::Config;
+use super::config::ConfigFile;
 use super::progress;
 use crate::error::Error;
-use crate::sources::access::Access;
-use crate::sources::cluster::Connection;
-use crate::sources::registry::{Mirror, Settings};
+use crate::sources::access::AccessOptions;
+use crate::sources::cluster::ConnectionOptions;
+use crate::sources::images::registry::{RegistryMirror, RegistrySettings};
 
 #[derive(clap::Args)]
 pub(super) struct AccessArgs {
@@ -54,8 +54,8 @@ pub(super) struct AccessArgs {
 }
 
 impl AccessArgs {
-    pub(super) fn config(&self) -> Result<Config, Error> {
-        Config::load(self.config.as_deref())
+    pub(super) fn config(&self) -> Result<ConfigFile, Error> {
+        ConfigFile::load(self.config.as_deref())
     }
 
     /// The first flag that is given and that only a live cluster has a use for.
@@ -69,11 +69,11 @@ impl AccessArgs {
         given.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
-    pub(super) fn access(&self, config: &Config, offline: bool) -> Result<Access, Error> {
+    pub(super) fn access(&self, config: &ConfigFile, offline: bool) -> Result<AccessOptions, Error> {
         if self.context.len() > 1 {
             return Err(Error::new("only `check` takes more than one --context"));
         }
-        let connection = Connection {
+        let connection = ConnectionOptions {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.first().cloned().or(config.context.clone()),
             as_user: self.as_user.clone().or(config.as_user.clone()),
@@ -81,15 +81,16 @@ impl AccessArgs {
             request_timeout: self.request_timeout.or(config.request_timeout),
         };
         // Parsed here, since clap would echo a value that has a password in it.
-        let mirrors: Result<Vec<Mirror>, _> = self.registry_mirror.iter().map(|mirror| mirror.parse()).collect();
-        let settings = Settings {
+        let mirrors: Result<Vec<RegistryMirror>, _> =
+            self.registry_mirror.iter().map(|mirror| mirror.parse()).collect();
+        let settings = RegistrySettings {
             // Among equal matches the last wins, so flags come after the file's.
             mirrors: [config.registry_mirror.clone(), mirrors.map_err(Error::new)?].concat(),
             plain_http: [&config.plain_http[..], &self.plain_http].concat(),
             certificate_authorities: [&config.registry_ca[..], &self.registry_ca].concat(),
             use_pull_secrets: self.use_pull_secrets,
         };
-        Ok(Access {
+        Ok(AccessOptions {
             connection,
             registries: (!offline && !config.offline).then_some(settings),
             progress: progress::to_standard_error(),

@@ -7,15 +7,15 @@ use clap::builder::PossibleValuesParser;
 
 use super::exit_code;
 use super::fleet::{self, FleetArgs, FleetFormat};
-use super::output::{ReportFormat, ReportOutput};
-use super::scenario::Scenario;
+use super::output::{ReportFormat, ReportOutputArgs};
+use super::scenario::ScenarioArgs;
 use crate::error::Error;
-use crate::model::finding::Outcome;
-use crate::model::memory;
-use crate::sources::baseline;
+use crate::memory;
+use crate::model::result::finding::Outcome;
+use crate::sources::reports::baseline;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct CheckArgs {
     /// Exit with 1 on these outcomes as well as on breaks; advice includes at-risk
     #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Outcome::ALL.iter().map(|outcome| outcome.name())))]
@@ -30,16 +30,16 @@ pub(super) struct Args {
     no_baseline: bool,
 
     #[command(flatten)]
-    output: ReportOutput,
+    output: ReportOutputArgs,
 
     #[command(flatten)]
-    scenario: Scenario,
+    scenario: ScenarioArgs,
 
     #[command(flatten)]
     fleet: FleetArgs,
 }
 
-pub(super) fn run(mut args: Args, offline: bool) -> Result<ExitCode, Error> {
+pub(super) fn run(mut args: CheckArgs, offline: bool) -> Result<ExitCode, Error> {
     let is_fleet = args.fleet.is_asked_for(&args.scenario.access.context)?;
     let contexts = if is_fleet { std::mem::take(&mut args.scenario.access.context) } else { Vec::new() };
     let config = args.scenario.access.config()?;

@@ -12,23 +12,24 @@ use serde::{Deserialize, Deserializer};
 
 use super::access;
 use super::output::ReportFormat;
-use super::scenario::Switch;
-use crate::change::merge::Merge;
+use super::scenario::OnOff;
+use crate::change::merge::MergeStrategy;
 use crate::error::Error;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Outcome, can_name_a_fact};
-use crate::model::quantity::Amount;
-use crate::model::selector;
-use crate::model::version::Version;
+use crate::model::k8s::selector;
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Outcome, can_name_a_fact};
+use crate::quantity::IntOrPercent;
 use crate::sources::files;
-use crate::sources::registry::Mirror;
-use crate::triage::suppress::Rule;
+use crate::sources::images::registry::RegistryMirror;
+use crate::triage::suppress::IgnoreRule;
 
 const USUAL_NAME: &str = "kube-rehearse.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub(super) struct Config {
+#[serde(expecting = "struct Config")]
+pub(super) struct ConfigFile {
     #[serde(skip)]
     pub(super) path: Option<PathBuf>,
     #[serde(deserialize_with = "version")]
@@ -39,9 +40,9 @@ pub(super) struct Config {
     pub(super) distro: Option<String>,
     #[serde(deserialize_with = "merge")]
     pub(super) merge: Option<String>,
-    pub(super) max_unavailable: Option<Amount>,
-    pub(super) max_surge: Option<Amount>,
-    pub(super) psp: Option<Switch>,
+    pub(super) max_unavailable: Option<IntOrPercent>,
+    pub(super) max_surge: Option<IntOrPercent>,
+    pub(super) psp: Option<OnOff>,
     pub(super) namespace: Option<String>,
     #[serde(deserialize_with = "label_selector")]
     pub(super) selector: Option<String>,
@@ -58,17 +59,18 @@ pub(super) struct Config {
     pub(super) request_timeout: Option<Duration>,
     pub(super) offline: bool,
     #[serde(deserialize_with = "mirrors")]
-    pub(super) registry_mirror: Vec<Mirror>,
+    pub(super) registry_mirror: Vec<RegistryMirror>,
     pub(super) registry_ca: Vec<PathBuf>,
     pub(super) plain_http: Vec<String>,
-    ignore: Vec<toml::Spanned<Ignore>>,
+    ignore: Vec<toml::Spanned<IgnoreRuleConfig>>,
     #[serde(skip)]
-    pub(super) rules: Vec<Rule>,
+    pub(super) rules: Vec<IgnoreRule>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Ignore {
+#[serde(expecting = "struct Ignore")]
+struct IgnoreRuleConfig {
     code: Option<String>,
     namespace: Option<String>,
     object: Option<String>,
@@ -78,7 +80,7 @@ struct Ignore {
     expires: Option<toml::Value>,
 }
 
-impl Config {
+impl ConfigFile {
     pub(super) fn load(named: Option<&Path>) -> Result<Self, Error> {
         let Some(path) = named.or(Some(Path::new(USUAL_NAME)).filter(|usual| usual.exists())) else {
             return Ok(Self::default());
@@ -104,8 +106,8 @@ impl Config {
     }
 }
 
-impl Ignore {
-    fn rule(self) -> Result<Rule, String> {
+impl IgnoreRuleConfig {
+    fn rule(self) -> Result<IgnoreRule, String> {
         let Self { code, namespace, object, gap, reason, expires } = self;
         if reason.trim().is_empty() {
             return Err("an ignore rule needs a reason".into());
@@ -124,7 +126,7 @@ impl Ignore {
         }
         let date = |value: toml::Value| value.as_str().map_or_else(|| value.to_string(), String::from).parse::<Date>();
         let expires = expires.map(date).transpose().map_err(|_| "expires must be a date such as 2027-03-31")?;
-        Ok(Rule { code, namespace, object, gap, reason, expires })
+        Ok(IgnoreRule { code, namespace, object, gap, reason, expires })
     }
 }
 
@@ -142,7 +144,7 @@ fn version<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Erro
 }
 
 fn merge<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-    checked(from, str::parse::<Merge>).map(|(text, _)| Some(text))
+    checked(from, str::parse::<MergeStrategy>).map(|(text, _)| Some(text))
 }
 
 fn distro<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
@@ -157,7 +159,7 @@ fn duration<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::E
     checked(from, access::duration).map(|(_, duration)| Some(duration))
 }
 
-fn mirrors<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Mirror>, D::Error> {
+fn mirrors<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<RegistryMirror>, D::Error> {
     Vec::<String>::deserialize(from)?.iter().map(|text| text.parse().map_err(D::Error::custom)).collect()
 }
 

@@ -4,24 +4,26 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use super::output::{ReportFormat, ReportOutput};
+use super::output::{ReportFormat, ReportOutputArgs};
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::image::{Contents, File, ImageFacts, Images, Inode, InodeKind, Platform};
+use crate::model::cluster::image::{
+    ImageContents, ImageFacts, ImagePlatform, Inode, InodeKind, KnownImages, RegularFile,
+};
 use crate::sources::files::Input;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct DemoArgs {
     /// The scenario
     #[arg(value_enum, default_value = "shop", ignore_case = true)]
-    name: Name,
+    name: DemoName,
 
     #[command(flatten)]
-    output: ReportOutput,
+    output: ReportOutputArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Name {
+enum DemoName {
     /// A shop that leans on PodSecurityPolicy upgrades to 1.25
     Shop,
     /// kubeadm's own pods meet a non-root policy
@@ -48,25 +50,25 @@ const IMAGE_USERS: [(&str, &str); 6] = [
     ("registry.example/service:3", "1000"),
 ];
 
-pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &DemoArgs) -> Result<ExitCode, Error> {
     let (file, text) = match args.name {
-        Name::Shop => ("shop.yaml", include_str!("../../demos/shop.yaml")),
-        Name::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
-        Name::Drain => ("drain.yaml", include_str!("../../demos/drain.yaml")),
-        Name::Openshift => ("openshift.yaml", include_str!("../../demos/openshift.yaml")),
-        Name::Etcd => ("etcd.yaml", include_str!("../../demos/etcd.yaml")),
-        Name::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
+        DemoName::Shop => ("shop.yaml", include_str!("../../demos/shop.yaml")),
+        DemoName::Kubeadm => ("kubeadm.yaml", include_str!("../../demos/kubeadm.yaml")),
+        DemoName::Drain => ("drain.yaml", include_str!("../../demos/drain.yaml")),
+        DemoName::Openshift => ("openshift.yaml", include_str!("../../demos/openshift.yaml")),
+        DemoName::Etcd => ("etcd.yaml", include_str!("../../demos/etcd.yaml")),
+        DemoName::Eks => ("eks.yaml", include_str!("../../demos/eks.yaml")),
     };
     let check = Check::new().text(file, text);
     let mut check = match args.name {
-        Name::Shop => check.to("1.25"),
-        Name::Kubeadm => check.to("1.12.2"),
-        Name::Eks => check.to("1.13"),
-        Name::Drain => check.to("1.34"),
-        Name::Openshift => check.to("4.11"),
-        Name::Etcd => check.etcd("3.4.10").distro("kubeadm"),
+        DemoName::Shop => check.to("1.25"),
+        DemoName::Kubeadm => check.to("1.12.2"),
+        DemoName::Eks => check.to("1.13"),
+        DemoName::Drain => check.to("1.34"),
+        DemoName::Openshift => check.to("4.11"),
+        DemoName::Etcd => check.etcd("3.4.10").distro("kubeadm"),
     };
-    if matches!(args.name, Name::Openshift) {
+    if matches!(args.name, DemoName::Openshift) {
         let text = include_str!("../../demos/openshift-release.yaml").into();
         check = check.merge("cvo");
         check.apply.push(Input::Text { name: "openshift-release.yaml".into(), text });
@@ -90,15 +92,15 @@ pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn images() -> Images {
-    let mut images = Images::default();
+fn images() -> KnownImages {
+    let mut images = KnownImages::default();
     for (image, user) in IMAGE_USERS {
-        let platform = Platform { architecture: String::new(), user: user.into(), uid: None, runtimes: None };
+        let platform = ImagePlatform { architecture: String::new(), user: user.into(), uid: None, runtimes: None };
         images.record(image, ImageFacts { platforms: vec![platform], ..ImageFacts::default() });
     }
-    let mut contents = Contents::default();
+    let mut contents = ImageContents::default();
     for (path, mode) in OPERATOR_FILES {
-        contents.insert(path, Inode::of_root(InodeKind::File(File::default()), mode));
+        contents.insert(path, Inode::of_root(InodeKind::File(RegularFile::default()), mode));
     }
     images.record_contents(OPERATOR_IMAGE, Ok(contents));
     images

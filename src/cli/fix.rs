@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::exit_code;
-use super::output::{Format, Output, ReportFormat};
-use super::scenario::Scenario;
+use super::output::{OutputArgs, OutputFormat, ReportFormat};
+use super::scenario::ScenarioArgs;
 use crate::error::Error;
-use crate::fix::{self, Wishes, write};
+use crate::fix::{self, FixOptions, write};
 use crate::report::{json, plan};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct FixArgs {
     /// Write manifests for `kubectl apply -f`, with notes and undo steps, to this folder [default: print a diff]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -29,13 +29,13 @@ pub(super) struct Args {
     allow_weakening: bool,
 
     #[command(flatten)]
-    output: Output,
+    output: OutputArgs,
 
     #[command(flatten)]
-    scenario: Scenario,
+    scenario: ScenarioArgs,
 }
 
-pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &FixArgs, offline: bool) -> Result<ExitCode, Error> {
     let config = args.scenario.access.config()?;
     let mut check = args.scenario.check(&config, offline)?;
     (check.fail_on, check.accepted.rules) = (config.fail_on, config.rules);
@@ -44,7 +44,7 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
     });
     let home = home.transpose()?;
     let (plan, applied) =
-        fix::plan(&check, Wishes { allows_weakening: args.allow_weakening, edits_files: args.write })?;
+        fix::plan(&check, FixOptions { allows_weakening: args.allow_weakening, edits_files: args.write })?;
     let written = match (&args.out, home) {
         (Some(folder), _) if args.kustomize => Some(write::kustomize(&plan, folder)?),
         (Some(folder), _) => Some(write::manifests(&plan, folder)?),
@@ -52,9 +52,9 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
         (None, None) => None,
     };
     super::print(|out| {
-        match args.output.format.or(config.output.and_then(ReportFormat::plain)).unwrap_or(Format::Text) {
-            Format::Text => plan::write(&plan, written.as_deref(), args.output.all, out),
-            Format::Json => json::write(&plan, out),
+        match args.output.format.or(config.output.and_then(ReportFormat::plain)).unwrap_or(OutputFormat::Text) {
+            OutputFormat::Text => plan::write(&plan, written.as_deref(), args.output.all, out),
+            OutputFormat::Json => json::write(&plan, out),
         }
     })?;
     Ok(exit_code(plan.report.verdict))

@@ -9,15 +9,13 @@ use clap::ValueEnum;
 
 use super::exit_code;
 use super::output::ReportFormat;
-use crate::check::Check;
+use crate::check::{Check, fleet};
 use crate::error::Error;
-use crate::fleet;
-use crate::model::fleet::{Fleet, Shard};
+use crate::model::result::fleet::{FleetReport, Shard};
 use crate::report::{self, json, markdown, prometheus};
-use crate::sources::baseline;
 use crate::sources::cluster::connect;
-use crate::sources::network::Progress;
-use crate::sources::reports;
+use crate::sources::network::ProgressReporter;
+use crate::sources::reports::{self, baseline};
 
 const USUAL_JOBS: usize = 4;
 
@@ -82,7 +80,7 @@ pub(super) fn merge(args: &MergeArgs) -> Result<ExitCode, Error> {
     print(&reports::merge(&args.reports)?, args.format, args.all)
 }
 
-pub(super) fn print(fleet: &Fleet, format: FleetFormat, all: bool) -> Result<ExitCode, Error> {
+pub(super) fn print(fleet: &FleetReport, format: FleetFormat, all: bool) -> Result<ExitCode, Error> {
     super::print(|out| match format {
         FleetFormat::Text => report::fleet::write(fleet, all, out),
         FleetFormat::Json => json::write(fleet, out),
@@ -102,7 +100,12 @@ impl FleetArgs {
     }
 
     /// `check` is what all the clusters have in common.
-    pub(super) fn run(&self, mut check: Check, contexts: &[String], baseline: Option<&Path>) -> Result<Fleet, Error> {
+    pub(super) fn run(
+        &self,
+        mut check: Check,
+        contexts: &[String],
+        baseline: Option<&Path>,
+    ) -> Result<FleetReport, Error> {
         if check.standard_input_reads() > 0 {
             return Err(Error::new("standard input (-) can be read only once, so a fleet needs files"));
         }
@@ -132,18 +135,23 @@ impl FleetArgs {
 }
 
 /// One cluster, for a format that is made for fleets.
-pub(super) fn of_one(mut check: Check) -> Result<Fleet, Error> {
+pub(super) fn of_one(mut check: Check) -> Result<FleetReport, Error> {
     let name = check.access.connection.context.clone().filter(|_| check.is_live).unwrap_or_default();
     let progress = std::mem::take(&mut check.access.progress);
     gather(&[(name, check)], 1, None, &progress)
 }
 
-fn gather(checks: &[(String, Check)], jobs: usize, shard: Option<Shard>, progress: &Progress) -> Result<Fleet, Error> {
+fn gather(
+    checks: &[(String, Check)],
+    jobs: usize,
+    shard: Option<Shard>,
+    progress: &ProgressReporter,
+) -> Result<FleetReport, Error> {
     let outcomes = fleet::run(checks, jobs, progress)?;
     // A shard may have one cluster, whose own fault belongs in the merged report.
     match fleet::common_mistake(&outcomes).filter(|_| shard.is_none()) {
         Some(mistake) => Err(mistake),
-        None => Ok(Fleet::new(fleet::members(outcomes), shard)),
+        None => Ok(FleetReport::new(fleet::members(outcomes), shard)),
     }
 }
 

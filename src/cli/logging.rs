@@ -12,7 +12,7 @@ use tracing_subscriber::prelude::*;
 
 use super::progress;
 use crate::error::without_logins;
-use crate::report::terminal::Plain;
+use crate::report::terminal::TerminalSafe;
 
 /// `verbosity` is the number of times that `-v` was given.
 pub(super) fn start(verbosity: u8) {
@@ -23,10 +23,10 @@ pub(super) fn start(verbosity: u8) {
     };
     // The libraries' own events hold headers, tokens and signed URLs.
     let our_own = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
-    let as_text = debug_fn(|out, _, value| write!(out, "{}", Plain(without_logins(&format!("{value:?}")))));
+    let as_text = debug_fn(|out, _, value| write!(out, "{}", TerminalSafe(without_logins(&format!("{value:?}")))));
     let lines = tracing_subscriber::fmt()
         .with_max_level(level)
-        .with_timer(SinceStart(Instant::now()))
+        .with_timer(ElapsedTimer(Instant::now()))
         .with_target(false)
         .fmt_fields(as_text)
         .log_internal_errors(false)
@@ -40,9 +40,9 @@ fn standard_error() -> impl Write {
     out
 }
 
-struct SinceStart(Instant);
+struct ElapsedTimer(Instant);
 
-impl FormatTime for SinceStart {
+impl FormatTime for ElapsedTimer {
     fn format_time(&self, out: &mut Writer<'_>) -> fmt::Result {
         write!(out, "{:.3}s", self.0.elapsed().as_secs_f64())
     }

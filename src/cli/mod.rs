@@ -24,8 +24,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::error::{Error, without_logins, without_quoted_logins};
-use crate::model::finding::Verdict;
-use crate::report::terminal::Plain;
+use crate::model::result::finding::Verdict;
+use crate::report::terminal::TerminalSafe;
 
 const BAD_INPUT: u8 = 2;
 const INCOMPLETE: u8 = 3;
@@ -53,27 +53,27 @@ enum Command {
     #[command(
         after_help = "Exit codes: 0 nothing breaks, 1 something breaks, 2 bad usage or input, 3 a fate is unknown"
     )]
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Write the fixes for what `check` finds, once another rehearsal has proved them
     #[command(
         after_help = "It never writes to a cluster. The exit code is what `check` would give with the fixes in place, and no baseline."
     )]
-    Fix(fix::Args),
+    Fix(fix::FixArgs),
     /// Upgrade the nodes with your own command, draining each within its disruption budgets
     #[command(
         after_help = "Exit codes: 0 done, 1 refused or halted, 2 bad usage, 3 the cluster failed, 130 interrupted. The same command resumes it."
     )]
-    Roll(roll::Args),
+    Roll(roll::RollArgs),
     /// Join the JSON reports of several clusters, or of a fleet's shards, into one table
     Merge(fleet::MergeArgs),
     /// Save what `check` reads from the cluster and its registries, with no secrets, to check later
-    Snapshot(snapshot::Args),
+    Snapshot(snapshot::SnapshotArgs),
     /// Print what a host shows and the API does not, for `check` to read
-    Node(node::Args),
+    Node(node::NodeArgs),
     /// Rehearse a small built-in scenario, with no cluster or network
-    Demo(demo::Args),
+    Demo(demo::DemoArgs),
     /// Say what a finding code means, or follow one workload through each stage
-    Explain(explain::Args),
+    Explain(explain::ExplainArgs),
     /// Print the script that completes these commands in a shell
     Completions(install::CompletionArgs),
     /// Write the man pages
@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
     tracing::info!("kube-rehearse {}", env!("CARGO_PKG_VERSION"));
     run(command, offline).unwrap_or_else(|error| {
         progress::clear();
-        writeln!(io::stderr(), "error: {}", Plain(&error)).ok();
+        writeln!(io::stderr(), "error: {}", TerminalSafe(&error)).ok();
         ExitCode::from(if error.is_source_failure { INCOMPLETE } else { BAD_INPUT })
     })
 }
@@ -141,7 +141,7 @@ fn refuse(error: &clap::Error) -> ! {
         error.exit()
     }
     for line in shown.lines() {
-        writeln!(io::stderr(), "{}", Plain(line)).ok();
+        writeln!(io::stderr(), "{}", TerminalSafe(line)).ok();
     }
     std::process::exit(BAD_INPUT.into())
 }

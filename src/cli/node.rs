@@ -11,7 +11,7 @@ use crate::report::json;
 use crate::sources::host;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct NodeArgs {
     /// Where the host's / is mounted
     #[arg(long, value_name = "DIR", default_value = "/")]
     root: PathBuf,
@@ -21,7 +21,7 @@ pub(super) struct Args {
     name: Option<String>,
 }
 
-pub(super) fn run(args: &Args) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &NodeArgs) -> Result<ExitCode, Error> {
     let facts = host::read(&args.root, args.name.as_deref())?;
     // In a pod's log, one line stands apart from whatever else is written there.
     let write = if io::stdout().is_terminal() { json::write } else { json::write_line };

@@ -6,12 +6,12 @@ use clap::ValueEnum;
 
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::fleet::{Fleet, Member};
-use crate::model::report::Report;
+use crate::model::result::fleet::{FleetCluster, FleetReport};
+use crate::model::result::report::Report;
 use crate::report::{html, json, junit, markdown, prometheus, sarif, text};
 
 #[derive(clap::Args)]
-pub(super) struct ReportOutput {
+pub(super) struct ReportOutputArgs {
     /// The report's format [default: text]
     #[arg(short = 'o', long = "output", value_enum)]
     pub(super) format: Option<ReportFormat>,
@@ -35,10 +35,10 @@ pub(super) enum ReportFormat {
 
 // For the commands that print something other than a report.
 #[derive(clap::Args)]
-pub(super) struct Output {
+pub(super) struct OutputArgs {
     /// The report's format [default: text]
     #[arg(short = 'o', long = "output", value_enum)]
-    pub(super) format: Option<Format>,
+    pub(super) format: Option<OutputFormat>,
 
     /// Fold nothing in the text report: show advice, and every object and gap
     #[arg(long)]
@@ -46,23 +46,23 @@ pub(super) struct Output {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum Format {
+pub(super) enum OutputFormat {
     Text,
     Json,
 }
 
 impl ReportFormat {
     /// The same format for a command that prints something other than a report, if it has one.
-    pub(super) fn plain(self) -> Option<Format> {
+    pub(super) fn plain(self) -> Option<OutputFormat> {
         match self {
-            Self::Text => Some(Format::Text),
-            Self::Json => Some(Format::Json),
+            Self::Text => Some(OutputFormat::Text),
+            Self::Json => Some(OutputFormat::Json),
             Self::Sarif | Self::Junit | Self::Markdown | Self::Html | Self::Prometheus => None,
         }
     }
 }
 
-impl ReportOutput {
+impl ReportOutputArgs {
     /// `check` made the report, and `usual` is the config file's format.
     pub(super) fn print(&self, report: &mut Report, check: &Check, usual: Option<ReportFormat>) -> Result<(), Error> {
         let format = self.format.or(usual).unwrap_or(ReportFormat::Text);
@@ -82,8 +82,8 @@ impl ReportOutput {
             ReportFormat::Markdown => markdown::write(report, self.all, out),
             ReportFormat::Html => html::write(report, out),
             ReportFormat::Prometheus => {
-                let member = Member::of(String::new(), report)?;
-                prometheus::write(&Fleet::new(vec![member], None), jiff::Timestamp::now(), out)
+                let member = FleetCluster::of(String::new(), report)?;
+                prometheus::write(&FleetReport::new(vec![member], None), jiff::Timestamp::now(), out)
             }
         };
         // JSON has no colours to take out, and may be long.

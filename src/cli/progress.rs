@@ -3,17 +3,17 @@
 use std::io::{IsTerminal, Write, stderr};
 
 use crate::error::without_logins;
-use crate::report::terminal::Plain;
-use crate::sources::network::{Note, Progress};
+use crate::report::terminal::TerminalSafe;
+use crate::sources::network::{ProgressMessage, ProgressReporter};
 
-pub(super) fn to_standard_error() -> Progress {
-    Progress::to(|note| {
+pub(super) fn to_standard_error() -> ProgressReporter {
+    ProgressReporter::to(|note| {
         let mut out = stderr().lock();
         clear();
         match note {
-            Note::Event(text) => writeln!(out, "{}", Plain(without_logins(text))).ok(),
-            Note::Count(text) if out.is_terminal() => write!(out, "  {}", Plain(text)).ok(),
-            Note::Count(_) => None,
+            ProgressMessage::Event(text) => writeln!(out, "{}", TerminalSafe(without_logins(text))).ok(),
+            ProgressMessage::Count(text) if out.is_terminal() => write!(out, "  {}", TerminalSafe(text)).ok(),
+            ProgressMessage::Count(_) => None,
         };
     })
 }

@@ -7,22 +7,22 @@ use std::time::Duration;
 use clap::builder::PossibleValuesParser;
 
 use super::access::{AccessArgs, duration};
-use super::output::Format;
-use super::roll_output::{self, Printer};
+use super::output::OutputFormat;
+use super::roll_output::{self, RollPrinter};
 use super::{INTERRUPTED, interrupt};
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::distro::DISTROS;
-use crate::model::quantity::Amount;
-use crate::model::selector;
-use crate::model::version::Version;
-use crate::model::window::Window;
-use crate::roll::news::News;
-use crate::roll::stop::{self, Stop};
-use crate::roll::{self, Orders, status};
+use crate::model::k8s::selector;
+use crate::model::release::distro::DISTROS;
+use crate::model::release::version::Version;
+use crate::quantity::IntOrPercent;
+use crate::roll::events::RollEvent;
+use crate::roll::stop::{self, RollStop};
+use crate::roll::window::MaintenanceWindow;
+use crate::roll::{self, RollOptions, status};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct RollArgs {
     /// The version that every kubelet is to reach, such as 1.34 or 1.34.3
     #[arg(long, value_name = "VERSION", required_unless_present_any = ["status", "abort"])]
     to: Option<String>,
@@ -37,7 +37,7 @@ pub(super) struct Args {
 
     /// Start on a node only in these hours, in UTC, such as "Mon-Fri 22:00-04:00"
     #[arg(long, value_name = "HOURS")]
-    window: Option<Window>,
+    window: Option<MaintenanceWindow>,
 
     /// Roll only the nodes with these labels, such as pool=web
     #[arg(short = 'l', long, value_name = "LABELS")]
@@ -45,7 +45,7 @@ pub(super) struct Args {
 
     /// How many of a pool's workers may be out at once, such as 2 or 25% [default: 1]
     #[arg(long, value_name = "AMOUNT")]
-    max_unavailable: Option<Amount>,
+    max_unavailable: Option<IntOrPercent>,
 
     /// How long each phase of a node may take before the roll halts
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "15m")]
@@ -81,7 +81,7 @@ pub(super) struct Args {
 
     /// Lines of text, or one JSON event a line
     #[arg(short = 'o', long = "output", value_enum, default_value = "text")]
-    format: Format,
+    format: OutputFormat,
 
     /// Fold nothing in the rehearsal's report
     #[arg(long)]
@@ -95,38 +95,38 @@ pub(super) struct Args {
     access: AccessArgs,
 }
 
-pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &RollArgs, offline: bool) -> Result<ExitCode, Error> {
     let config = args.access.config()?;
     let mut check = config.distro.iter().chain(&args.distro).fold(Check::new(), Check::distro);
     (check.is_live, check.access) = (true, args.access.access(&config, offline)?);
-    (check.roll.max_unavailable, check.data) =
+    (check.drain_options.max_unavailable, check.data) =
         (args.max_unavailable.or(config.max_unavailable), Vec::from_iter(config.data));
     check.accepted.rules = config.rules;
-    let printer = Printer::new(args.format, args.all);
-    let tell = |news: News<'_>| printer.tell(&news);
+    let printer = RollPrinter::new(args.format, args.all);
+    let tell = |event: RollEvent<'_>| printer.tell(&event);
     let outcome = match (args.status, args.abort) {
         (true, _) => status::status(&check.access.connection).and_then(|it| Ok(roll_output::status(&it, args.format)?)),
         (_, true) => status::abort(&check.access.connection, &tell),
-        _ => roll::run(&args.orders(check)?, &tell, &|| args.may_start()),
+        _ => roll::run(&args.options(check)?, &tell, &|| args.may_start()),
     };
     let code = match outcome {
         Ok(()) => return Ok(ExitCode::SUCCESS),
-        Err(Stop::Failed(error)) if args.format == Format::Text => return Err(error),
+        Err(RollStop::Failed(error)) if args.format == OutputFormat::Text => return Err(error),
         Err(stop) => {
-            tell(News::Stopped { reason: &stop.to_string() });
+            tell(RollEvent::Stopped { reason: &stop.to_string() });
             match stop {
-                Stop::Failed(error) => return Err(error),
-                Stop::Interrupted => INTERRUPTED,
-                Stop::Halt(_) | Stop::LeaseLost => 1,
+                RollStop::Failed(error) => return Err(error),
+                RollStop::Interrupted => INTERRUPTED,
+                RollStop::Halt(_) | RollStop::LeaseLost => 1,
             }
         }
     };
     Ok(ExitCode::from(code))
 }
 
-impl Args {
-    fn orders(&self, check: Check) -> Result<Orders, Error> {
-        if self.timeout.is_zero() || check.roll.max_unavailable.is_some_and(Amount::is_zero) {
+impl RollArgs {
+    fn options(&self, check: Check) -> Result<RollOptions, Error> {
+        if self.timeout.is_zero() || check.drain_options.max_unavailable.is_some_and(IntOrPercent::is_zero) {
             return Err(Error::new("--timeout and --max-unavailable must be more than 0"));
         } else if self.min_ready >= self.timeout {
             return Err(Error::new("--timeout must be longer than --min-ready"));
@@ -137,7 +137,7 @@ impl Args {
         if to.is_openshift() {
             return Err(Error::new("--to is the kubelet's version; OpenShift rolls its own nodes"));
         }
-        Ok(Orders {
+        Ok(RollOptions {
             to,
             labels: self.selector.as_deref().map(selector::parse).transpose().map_err(Error::new)?.unwrap_or_default(),
             selector: self.selector.clone(),
@@ -153,7 +153,7 @@ impl Args {
     }
 
     /// From here on the first Ctrl-C stops the roll in good order, and the second at once.
-    fn may_start(&self) -> Result<bool, Stop> {
+    fn may_start(&self) -> Result<bool, RollStop> {
         if self.dry_run {
             return Ok(false);
         } else if !self.yes {
@@ -169,7 +169,7 @@ impl Args {
     }
 }
 
-fn confirm() -> Result<(), Stop> {
+fn confirm() -> Result<(), RollStop> {
     let mut answer = String::new();
     write!(io::stderr(), "Go ahead? [y/N] ").ok();
     io::stdin().lock().read_line(&mut answer).ok();
@@ -178,6 +178,6 @@ fn confirm() -> Result<(), Stop> {
     }
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),
-        _ => Err(Stop::Halt("not confirmed, so nothing was changed; --yes starts without asking".into())),
+        _ => Err(RollStop::Halt("not confirmed, so nothing was changed; --yes starts without asking".into())),
     }
 }

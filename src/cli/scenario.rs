@@ -6,17 +6,17 @@ use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 
 use super::access::AccessArgs;
-use super::config::Config;
+use super::config::ConfigFile;
 use crate::change::merge::MERGES;
 use crate::change::rollback::Rollback;
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::distro::DISTROS;
-use crate::model::quantity::Amount;
-use crate::model::selector;
+use crate::model::k8s::selector;
+use crate::model::release::distro::DISTROS;
+use crate::quantity::IntOrPercent;
 
 #[derive(clap::Args)]
-pub(super) struct Scenario {
+pub(super) struct ScenarioArgs {
     /// Files or folders that hold the cluster's objects, or - for standard input [default: the live cluster]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -71,11 +71,11 @@ pub(super) struct Scenario {
 
     /// How many of a pool's nodes may be out at once, such as 2 or 25% [default: the distribution's]
     #[arg(long, value_name = "AMOUNT")]
-    max_unavailable: Option<Amount>,
+    max_unavailable: Option<IntOrPercent>,
 
     /// How many extra nodes a pool gets during the roll, such as 1 or 33% [default: the distribution's]
     #[arg(long, value_name = "AMOUNT")]
-    max_surge: Option<Amount>,
+    max_surge: Option<IntOrPercent>,
 
     /// How --apply merges a manifest into the live object; cvo is OpenShift's cluster-version operator [default: kubectl]
     #[arg(long, value_parser = PossibleValuesParser::new(MERGES.map(|row| row.1)))]
@@ -91,7 +91,7 @@ pub(super) struct Scenario {
 
     /// Whether PodSecurityPolicy admission is on today [default: detected]
     #[arg(long, value_enum)]
-    psp: Option<Switch>,
+    psp: Option<OnOff>,
 
     /// Report only on this namespace, and put manifests that name none in it
     #[arg(short, long, value_name = "NAME")]
@@ -111,12 +111,12 @@ pub(super) struct Scenario {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Switch {
+pub(super) enum OnOff {
     On,
     Off,
 }
 
-impl Scenario {
+impl ScenarioArgs {
     fn is_live(&self) -> bool {
         self.live || self.paths.is_empty()
     }
@@ -128,7 +128,7 @@ impl Scenario {
     }
 
     /// A flag wins over the config file.
-    pub(super) fn check(&self, config: &Config, offline: bool) -> Result<Check, Error> {
+    pub(super) fn check(&self, config: &ConfigFile, offline: bool) -> Result<Check, Error> {
         if let Some(flag) =
             self.access.cluster_flag().or(self.ask_webhooks.then_some("--ask-webhooks")).filter(|_| !self.is_live())
         {
@@ -141,16 +141,16 @@ impl Scenario {
         check = self.delete.iter().fold(check, Check::delete);
         check = self.drain.iter().fold(check, Check::drain);
         // The config file's pace is the upgrade's, and would turn a plain drain into a roll.
-        let usual = |amount: Option<Amount>| {
+        let usual = |amount: Option<IntOrPercent>| {
             amount.filter(|_| self.drain.is_empty() || self.to.is_some() || config.to.is_some())
         };
-        check.roll.max_unavailable = self.max_unavailable.or(usual(config.max_unavailable));
-        check.roll.max_surge = self.max_surge.or(usual(config.max_surge));
+        check.drain_options.max_unavailable = self.max_unavailable.or(usual(config.max_unavailable));
+        check.drain_options.max_surge = self.max_surge.or(usual(config.max_surge));
         check = config.from.iter().chain(&self.from).fold(check, Check::from);
         check = config.to.iter().chain(&self.to).fold(check, Check::to);
         check = config.distro.iter().chain(&self.distro).fold(check, Check::distro);
         check = config.merge.iter().chain(&self.merge).fold(check, Check::merge);
-        check.psp = self.psp.or(config.psp).map(|switch| switch == Switch::On);
+        check.psp = self.psp.or(config.psp).map(|switch| switch == OnOff::On);
         check = self.etcd.iter().fold(check, Check::etcd);
         check.node_spec = self.node_spec.clone().or(config.node_spec.clone());
         check.node_like = self.node_like.clone();

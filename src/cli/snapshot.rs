@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::access::AccessArgs;
+use crate::check::snapshot;
 use crate::error::Error;
-use crate::model::plural::counted;
-use crate::report::terminal::Plain;
-use crate::snapshot;
-use crate::sources::snapshot::Recording;
+use crate::report::terminal::TerminalSafe;
+use crate::sources::snapshot::SnapshotWriter;
+use crate::text::plural::counted;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct SnapshotArgs {
     /// The folder to write: a new or empty one, or an earlier snapshot
     #[arg(value_name = "DIR")]
     folder: PathBuf,
@@ -24,9 +24,9 @@ pub(super) struct Args {
     access: AccessArgs,
 }
 
-pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
+pub(super) fn run(args: &SnapshotArgs, offline: bool) -> Result<ExitCode, Error> {
     let config = args.access.config()?;
-    let recording = Recording::new(&args.folder)?;
+    let recording = SnapshotWriter::new(&args.folder)?;
     let namespace = args.namespace.as_ref().or(config.namespace.as_ref());
     let summary = snapshot::take(recording, &args.access.access(&config, offline)?, namespace.map(String::as_str))?;
     super::print(|out| {
@@ -35,9 +35,9 @@ pub(super) fn run(args: &Args, offline: bool) -> Result<ExitCode, Error> {
             out,
             "Saved {} to {}",
             counts.map(|(count, noun)| counted(count, noun)).join(", "),
-            Plain(args.folder.display())
+            TerminalSafe(args.folder.display())
         )?;
-        summary.missing.iter().try_for_each(|missing| writeln!(out, "  not read  {}", Plain(missing)))
+        summary.missing.iter().try_for_each(|missing| writeln!(out, "  not read  {}", TerminalSafe(missing)))
     })?;
     Ok(if summary.is_incomplete { ExitCode::from(super::INCOMPLETE) } else { ExitCode::SUCCESS })
 }

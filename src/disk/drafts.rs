@@ -13,14 +13,14 @@ const PREFIX: &str = ".kube-rehearse-";
 static DRAFTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Makes an interrupt wait. No draft may be made or dropped by the thread that has it.
-pub(crate) struct Hold(MutexGuard<'static, BTreeSet<PathBuf>>);
+pub(crate) struct InterruptGuard(MutexGuard<'static, BTreeSet<PathBuf>>);
 
-pub(crate) fn hold() -> Hold {
-    Hold(DRAFTS.lock().unwrap_or_else(PoisonError::into_inner))
+pub(crate) fn hold() -> InterruptGuard {
+    InterruptGuard(DRAFTS.lock().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Removes every draft. None can be made or put in place while the result is kept.
-pub(crate) fn abandon() -> Hold {
+pub(crate) fn abandon() -> InterruptGuard {
     let held = hold();
     held.0.iter().for_each(|path| remove(path));
     held
@@ -36,9 +36,9 @@ fn remove(path: &Path) {
 }
 
 /// Removed when it is dropped.
-pub(crate) struct Draft(PathBuf);
+pub(crate) struct DraftPath(PathBuf);
 
-impl Draft {
+impl DraftPath {
     pub(super) fn file_in(folder: &Path, mode: u32) -> io::Result<(Self, fs::File)> {
         let mut held = hold();
         let made = Builder::new()
@@ -65,14 +65,14 @@ impl Draft {
     }
 
     /// Leaves it on the disk, and returns where.
-    pub(super) fn keep(self, mut held: Hold) -> PathBuf {
+    pub(super) fn keep(self, mut held: InterruptGuard) -> PathBuf {
         held.0.remove(&self.0);
         drop(held);
         self.0.clone()
     }
 }
 
-impl Drop for Draft {
+impl Drop for DraftPath {
     fn drop(&mut self) {
         let mut held = hold();
         if held.0.remove(&self.0) {
@@ -82,6 +82,6 @@ impl Drop for Draft {
 }
 
 /// A private folder that has no destination.
-pub(crate) fn scratch_folder() -> io::Result<Draft> {
-    Draft::folder_in(&std::env::temp_dir())
+pub(crate) fn scratch_folder() -> io::Result<DraftPath> {
+    DraftPath::folder_in(&std::env::temp_dir())
 }

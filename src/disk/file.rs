@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use super::drafts::{Draft, hold};
+use super::drafts::{DraftPath, hold};
 use crate::error::Error;
 
 pub(crate) struct NewFile {
-    draft: Draft,
+    draft: DraftPath,
     destination: PathBuf,
 }
 
@@ -19,7 +19,7 @@ impl NewFile {
         let destination = super::folder::resolved(destination)?;
         let old = fs::metadata(&destination).ok();
         let made =
-            Draft::file_in(destination.parent().unwrap_or(&destination), if old.is_some() { 0o600 } else { 0o666 });
+            DraftPath::file_in(destination.parent().unwrap_or(&destination), if old.is_some() { 0o600 } else { 0o666 });
         let (draft, mut file) =
             made.map_err(|cause| io::Error::other(format!("cannot write in its folder: {}", cause.kind())))?;
         file.write_all(content)?;

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use super::drafts::{Draft, hold, is_draft};
+use super::drafts::{DraftPath, hold, is_draft};
 
 /// What we write describes a cluster, and may hold a variable's value.
 const FILE_MODE: u32 = 0o600;
@@ -14,11 +14,11 @@ const FOLDER_MODE: u32 = 0o700;
 
 pub(crate) struct NewFolder {
     /// Holds `new`, and at the very end `old`. It is inside a destination that exists, which may be a mount point.
-    draft: Draft,
+    draft: DraftPath,
     destination: PathBuf,
 }
 
-struct Move {
+struct FileMove {
     from: PathBuf,
     to: PathBuf,
 }
@@ -28,7 +28,7 @@ impl NewFolder {
         let destination = resolved(destination)?;
         let home = if destination.is_dir() { &destination } else { destination.parent().unwrap_or(&destination) };
         make_folders(home)?;
-        let made = Draft::folder_in(home);
+        let made = DraftPath::folder_in(home);
         let draft = made.map_err(|cause| io::Error::other(format!("cannot write there: {}", cause.kind())))?;
         Ok(Self { draft, destination })
     }
@@ -83,18 +83,18 @@ impl NewFolder {
 
     /// Subfolders leave first and arrive last. So if the machine stops in between, an index beside them finds its
     /// files missing, and is never joined with those of another run.
-    fn moves(&self, earlier: &[PathBuf]) -> io::Result<Vec<Move>> {
+    fn moves(&self, earlier: &[PathBuf]) -> io::Result<Vec<FileMove>> {
         let (new, old) = (self.draft.path().join("new"), self.draft.path().join("old"));
         make_folders(&old)?;
         let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
         for name in names_in(&self.destination)? {
             let from = self.destination.join(&name);
             if new.join(&name).exists() || earlier.iter().any(|file| file.starts_with(&from)) {
-                leaving.push(Move { from, to: old.join(name) });
+                leaving.push(FileMove { from, to: old.join(name) });
             }
         }
         for name in names_in(&new)? {
-            arriving.push(Move { from: new.join(&name), to: self.destination.join(name) });
+            arriving.push(FileMove { from: new.join(&name), to: self.destination.join(name) });
         }
         leaving.sort_by_key(|step| !step.from.is_dir());
         arriving.sort_by_key(|step| step.from.is_dir());
@@ -114,7 +114,7 @@ fn make_folders(path: &Path) -> io::Result<()> {
 pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = walkdir::WalkDir::new(path).into_iter();
     entries
-        .filter_entry(|entry| entry.depth() == 0 || !(is_draft(entry.path()) || super::is_litter(entry.path())))
+        .filter_entry(|entry| entry.depth() == 0 || !(is_draft(entry.path()) || super::is_os_metadata(entry.path())))
         .flatten()
         .filter(|entry| !entry.path().is_dir() || (entry.depth() > 0 && entry.path_is_symlink()))
         .map(walkdir::DirEntry::into_path)

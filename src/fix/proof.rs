@@ -3,37 +3,37 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::change::Change;
+use crate::check::session::Session;
 use crate::error::Error;
-use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::json;
-use crate::model::object::Key;
-use crate::model::plan::{Offer, Rejection};
-use crate::model::remedy::{Action, Edit, Remedy};
-use crate::model::report::Report;
+use crate::json;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::fix_plan::{ProvenRemedy, RejectedRemedy};
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
+use crate::model::result::report::Report;
 use crate::rehearse::Rehearsal;
-use crate::rehearse::remedies::Levels;
-use crate::stage::Stage;
+use crate::rehearse::remedies::PodSecurityLevelRemedies;
 
 /// The ways to mend some findings that share a cause, the best first.
-pub(super) struct Proposal {
+pub(super) struct RemedyCandidates {
     targets: Vec<Finding>,
     pub(super) candidates: Vec<Remedy>,
 }
 
-pub(super) struct Prover<'a> {
-    stage: Stage<'a>,
+pub(super) struct RemedyProver<'a> {
+    session: Session<'a>,
     change: Change,
     /// Today's release with the same drains, for the time between the remedies and the change.
     meanwhile: Change,
-    accepted: Vec<Offer>,
+    accepted: Vec<ProvenRemedy>,
     /// With the accepted remedies.
-    known: Trial,
+    known: RemedyTrial,
     tried: HashSet<u64>,
     /// Each with the fingerprints of the findings that it was for.
-    rejected: Vec<(Vec<String>, Rejection)>,
+    rejected: Vec<(Vec<String>, RejectedRemedy)>,
 }
 
-struct Trial {
+struct RemedyTrial {
     before: Vec<Finding>,
     after: Rehearsal,
 }
@@ -49,7 +49,7 @@ fn digest(remedy: &Remedy) -> u64 {
     json::digest(&serde_json::to_string(&remedy.edits).unwrap_or_default())
 }
 
-impl Proposal {
+impl RemedyCandidates {
     pub(super) fn new(targets: Vec<Finding>, candidates: Vec<Remedy>) -> Self {
         Self { targets, candidates }
     }
@@ -73,20 +73,32 @@ impl Proposal {
     }
 }
 
-impl<'a> Prover<'a> {
-    pub(super) fn new(mut stage: Stage<'a>, change: Change) -> Result<Self, Error> {
-        let to = change.to.map(|_| stage.world().version);
-        let meanwhile = Change { to, roll: change.roll.clone(), now: change.now, ..Change::default() };
-        let known = Trial { before: stage.rehearse(&meanwhile, None)?.findings, after: stage.rehearse(&change, None)? };
-        Ok(Self { stage, change, meanwhile, accepted: Vec::new(), known, tried: HashSet::new(), rejected: Vec::new() })
+impl<'a> RemedyProver<'a> {
+    pub(super) fn new(mut session: Session<'a>, change: Change) -> Result<Self, Error> {
+        let to = change.to.map(|_| session.world().version);
+        let meanwhile =
+            Change { to, drain_options: change.drain_options.clone(), now: change.now, ..Change::default() };
+        let known = RemedyTrial {
+            before: session.rehearse(&meanwhile, None)?.findings,
+            after: session.rehearse(&change, None)?,
+        };
+        Ok(Self {
+            session,
+            change,
+            meanwhile,
+            accepted: Vec::new(),
+            known,
+            tried: HashSet::new(),
+            rejected: Vec::new(),
+        })
     }
 
     /// The change's, with the remedies so far.
     pub(super) fn report(&self) -> Result<Report, Error> {
-        self.stage.report(&self.change, &self.known.after, self.known.after.findings.clone())
+        self.session.report(&self.change, &self.known.after, self.known.after.findings.clone())
     }
 
-    pub(super) fn take_levels(&mut self) -> Levels {
+    pub(super) fn take_levels(&mut self) -> PodSecurityLevelRemedies {
         std::mem::take(&mut self.known.after.levels)
     }
 
@@ -99,7 +111,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Returns the remedies that were accepted since.
-    pub(super) fn go_back(&mut self, saved: usize) -> Result<Vec<Offer>, Error> {
+    pub(super) fn go_back(&mut self, saved: usize) -> Result<Vec<ProvenRemedy>, Error> {
         let later = self.accepted.split_off(saved);
         if !later.is_empty() {
             self.known = self.trial(&[])?;
@@ -110,8 +122,10 @@ impl<'a> Prover<'a> {
     /// No manifest deletes anything, so what remains is rehearsed without the deletions that the proof took as done.
     pub(super) fn leave_deletions(&mut self) -> Result<(), Error> {
         let mut has_left_any = false;
-        for Offer { remedy, clears } in &mut self.accepted {
-            for Edit { object, .. } in remedy.edits.extract_if(.., |it| matches!(it.action, Action::Delete(_))) {
+        for ProvenRemedy { remedy, clears } in &mut self.accepted {
+            for RemedyEdit { object, .. } in
+                remedy.edits.extract_if(.., |it| matches!(it.action, EditAction::Delete(_)))
+            {
                 remedy
                     .notes
                     .insert(0, format!("this is only the first step: the finding stays until you delete {object}"));
@@ -125,15 +139,15 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> (Vec<Offer>, Vec<(Vec<String>, Rejection)>) {
+    pub(super) fn finish(self) -> (Vec<ProvenRemedy>, Vec<(Vec<String>, RejectedRemedy)>) {
         (self.accepted, self.rejected)
     }
 
     /// With no reason, it is passed over in silence.
-    pub(super) fn reject(&mut self, proposal: &Proposal, remedy: &Remedy, reason: Option<String>) {
+    pub(super) fn reject(&mut self, proposal: &RemedyCandidates, remedy: &Remedy, reason: Option<String>) {
         self.tried.insert(digest(remedy));
         let object = proposal.targets.first().map(|it| &it.object).or(remedy.edits.first().map(|it| &it.object));
-        let rejection = object.zip(reason).map(|(object, reason)| Rejection {
+        let rejection = object.zip(reason).map(|(object, reason)| RejectedRemedy {
             object: object.clone(),
             summary: remedy.summary.clone(),
             reason,
@@ -141,21 +155,24 @@ impl<'a> Prover<'a> {
         self.rejected.extend(rejection.map(|it| (fingerprints(&proposal.targets), it)));
     }
 
-    fn trial(&mut self, proposals: &[Proposal]) -> Result<Trial, Error> {
-        let remedies = self.accepted.iter().map(|offer| &offer.remedy).chain(proposals.iter().map(Proposal::remedy));
+    fn trial(&mut self, proposals: &[RemedyCandidates]) -> Result<RemedyTrial, Error> {
+        let remedies =
+            self.accepted.iter().map(|offer| &offer.remedy).chain(proposals.iter().map(RemedyCandidates::remedy));
         let mut seen = HashSet::new();
-        self.change.mends = remedies.filter(|it| seen.insert(digest(it))).flat_map(|it| it.edits.clone()).collect();
+        self.change.remedy_edits =
+            remedies.filter(|it| seen.insert(digest(it))).flat_map(|it| it.edits.clone()).collect();
         // An edit to one of the change's own manifests lands with the change.
-        let own: HashSet<&Key> = self.change.apply.iter().map(|it| &it.key).collect();
-        self.meanwhile.mends = self.change.mends.iter().filter(|it| !own.contains(&it.object)).cloned().collect();
-        Ok(Trial {
-            before: self.stage.rehearse(&self.meanwhile, None)?.findings,
-            after: self.stage.rehearse(&self.change, None)?,
+        let own: HashSet<&ObjectKey> = self.change.apply.iter().map(|it| &it.key).collect();
+        self.meanwhile.remedy_edits =
+            self.change.remedy_edits.iter().filter(|it| !own.contains(&it.object)).cloned().collect();
+        Ok(RemedyTrial {
+            before: self.session.rehearse(&self.meanwhile, None)?.findings,
+            after: self.session.rehearse(&self.change, None)?,
         })
     }
 
     /// Every pass drops a candidate or halves the list, so this ends.
-    pub(super) fn prove(&mut self, mut proposals: Vec<Proposal>) -> Result<(), Error> {
+    pub(super) fn prove(&mut self, mut proposals: Vec<RemedyCandidates>) -> Result<(), Error> {
         while !proposals.is_empty() {
             let trial = self.trial(&proposals)?;
             let Some(faults) = self.faults(&trial, &proposals) else {
@@ -169,7 +186,7 @@ impl<'a> Prover<'a> {
             for (index, reason) in faults {
                 let remedy = proposals[index].candidates.remove(0);
                 let is_last = proposals[index].candidates.is_empty();
-                let Proposal { targets, candidates } = &mut proposals[index];
+                let RemedyCandidates { targets, candidates } = &mut proposals[index];
                 if let Some(next) = candidates.first_mut().filter(|_| targets.is_empty()) {
                     next.notes.push(format!("nothing stricter will do: {reason}"));
                 }
@@ -180,14 +197,14 @@ impl<'a> Prover<'a> {
         Ok(())
     }
 
-    fn accept(&mut self, proposals: Vec<Proposal>, trial: Trial) {
+    fn accept(&mut self, proposals: Vec<RemedyCandidates>, trial: RemedyTrial) {
         let left: HashSet<_> = trial.after.findings.iter().map(identity).collect();
         for mut proposal in proposals {
             let remedy = proposal.candidates.remove(0);
             proposal.targets.retain(|it| !left.contains(&identity(it)));
             let clears = fingerprints(&proposal.targets);
             match self.tried.insert(digest(&remedy)) {
-                true => self.accepted.push(Offer { remedy, clears }),
+                true => self.accepted.push(ProvenRemedy { remedy, clears }),
                 false => self
                     .accepted
                     .iter_mut()
@@ -199,7 +216,7 @@ impl<'a> Prover<'a> {
     }
 
     /// The workloads whose next pod is stopped today by a policy, or by the runAsNonRoot that a policy may fill in.
-    fn shut_out(&self, outcome: Outcome) -> HashSet<&Key> {
+    fn shut_out(&self, outcome: Outcome) -> HashSet<&ObjectKey> {
         let refused = self.known.before.iter().filter(|it| it.outcome == outcome);
         let is_by_policy =
             |code: &Code| matches!(code, Code::PspRefuses | Code::ImageRunsAsRoot | Code::ImageUserNotNumeric);
@@ -207,8 +224,8 @@ impl<'a> Prover<'a> {
     }
 
     /// The proposals to drop, each with the reason. `None` if there is harm that no one of them is seen to do.
-    fn faults(&self, trial: &Trial, proposals: &[Proposal]) -> Option<BTreeMap<usize, String>> {
-        let mut by_object: HashMap<&Key, Vec<usize>> = HashMap::new();
+    fn faults(&self, trial: &RemedyTrial, proposals: &[RemedyCandidates]) -> Option<BTreeMap<usize, String>> {
+        let mut by_object: HashMap<&ObjectKey, Vec<usize>> = HashMap::new();
         for (index, proposal) in proposals.iter().enumerate() {
             proposal.remedy().edits.iter().for_each(|edit| by_object.entry(&edit.object).or_default().push(index));
         }
@@ -223,12 +240,12 @@ impl<'a> Prover<'a> {
             // A level that goes on refusing what today's policies stop does no harm.
             let is_kept_out = |it: &Finding| it.outcome == Outcome::AlreadyBroken && stopped.contains(&it.object);
             harms.retain(|it| !(is_kept_out(it) && codes(it).contains(&Code::PodSecurityRefuses)));
-            let harmed: HashSet<&Key> = harms.iter().map(|harm| &harm.object).collect();
+            let harmed: HashSet<&ObjectKey> = harms.iter().map(|harm| &harm.object).collect();
             // A casualty is the fault of whatever harms its cause.
             let is_casualty = |harm: &Finding| harm.upstream().any(|it| *it != harm.object && harmed.contains(it));
             does_harm |= !harms.is_empty();
             for harm in harms.iter().filter(|harm| !is_casualty(harm)) {
-                let namespace = Key::built_in("Namespace", "", &harm.object.namespace);
+                let namespace = ObjectKey::built_in("Namespace", "", &harm.object.namespace);
                 let near = [&harm.object]
                     .into_iter()
                     .chain(harm.upstream())
@@ -261,8 +278,9 @@ impl<'a> Prover<'a> {
             return (!faults.is_empty()).then_some(faults);
         }
         let left: HashSet<_> = trial.after.findings.iter().map(identity).collect();
-        let is_idle =
-            |it: &Proposal| !it.targets.is_empty() && it.targets.iter().all(|target| left.contains(&identity(target)));
+        let is_idle = |it: &RemedyCandidates| {
+            !it.targets.is_empty() && it.targets.iter().all(|target| left.contains(&identity(target)))
+        };
         let idle = proposals.iter().enumerate().filter(|(_, it)| is_idle(it));
         Some(idle.map(|(index, _)| (index, "the finding stays".into())).collect())
     }
@@ -278,7 +296,7 @@ fn codes(finding: &Finding) -> Vec<Code> {
 
 /// The findings that are new, and that a failure did not merely hide before.
 fn harms<'a>(known: &[Finding], found: &'a [Finding]) -> Vec<&'a Finding> {
-    let mut earlier: HashMap<&Key, Vec<&Finding>> = HashMap::new();
+    let mut earlier: HashMap<&ObjectKey, Vec<&Finding>> = HashMap::new();
     known.iter().for_each(|finding| earlier.entry(&finding.object).or_default().push(finding));
     let is_harm = |finding: &&Finding| {
         let earlier = earlier.get(&finding.object).map_or(&[][..], Vec::as_slice);

@@ -2,27 +2,27 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::model::apis::{Api, group_of};
-use crate::model::definition::Definition;
-use crate::model::tables::Tables;
-use crate::model::version::Version;
-use crate::model::world::World;
+use crate::model::cluster::world::World;
+use crate::model::data::DataTables;
+use crate::model::k8s::crd::Crd;
+use crate::model::release::apis::{ApiLifecycle, group_of};
+use crate::model::release::version::Version;
 
 /// Replacements are replaced in turn, and the user's rows may form a loop.
 const LONGEST_CHAIN: usize = 8;
 
-pub(crate) struct Outlook<'a> {
+pub(crate) struct ApiChanges<'a> {
     /// By version. The user's rows come first.
-    apis: HashMap<&'a str, Vec<&'a Api>>,
+    apis: HashMap<&'a str, Vec<&'a ApiLifecycle>>,
     /// By group, each as it is today and after the change.
-    definitions: HashMap<String, Vec<[Option<Definition>; 2]>>,
+    definitions: HashMap<String, Vec<[Option<Crd>; 2]>>,
     pub(super) today: Version,
     releases: Vec<Version>,
 }
 
-pub(crate) struct Prospect {
+pub(crate) struct ApiChange {
     pub(super) kind: String,
-    pub(super) fortune: Fortune,
+    pub(super) status: ApiStatus,
     /// The release whose step brings it about.
     pub(super) step: Option<Version>,
     pub(super) cause: String,
@@ -34,7 +34,7 @@ pub(crate) struct Prospect {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fortune {
+pub(super) enum ApiStatus {
     /// The change takes it away.
     Goes,
     /// It is served neither today nor after.
@@ -45,17 +45,17 @@ pub(super) enum Fortune {
     Off,
 }
 
-impl<'a> Outlook<'a> {
-    pub(crate) fn new((today, applied): (&World, &World), steps: &[Option<Version>], tables: &'a Tables) -> Self {
-        let mut apis: HashMap<&str, Vec<&Api>> = HashMap::new();
+impl<'a> ApiChanges<'a> {
+    pub(crate) fn new((today, applied): (&World, &World), steps: &[Option<Version>], tables: &'a DataTables) -> Self {
+        let mut apis: HashMap<&str, Vec<&ApiLifecycle>> = HashMap::new();
         tables
             .apis()
             .into_iter()
-            .chain(Api::shipped().map(|api| api as &'a Api))
+            .chain(ApiLifecycle::shipped().map(|api| api as &'a ApiLifecycle))
             .for_each(|api| apis.entry(&api.version).or_default().push(api));
-        let mut pairs: HashMap<_, [Option<Definition>; 2]> = HashMap::new();
+        let mut pairs: HashMap<_, [Option<Crd>; 2]> = HashMap::new();
         for (side, world) in [today, applied].into_iter().enumerate() {
-            for definition in Definition::all(&world.objects) {
+            for definition in Crd::all(&world.objects) {
                 let pair = pairs.entry((definition.group().to_owned(), definition.key.clone())).or_default();
                 pair[side] = Some(definition);
             }
@@ -74,7 +74,7 @@ impl<'a> Outlook<'a> {
         self.releases.iter().copied().find(|release| release.minor >= minor && minor > self.today.minor)
     }
 
-    pub(super) fn all(&self) -> impl Iterator<Item = &'a Api> {
+    pub(super) fn all(&self) -> impl Iterator<Item = &'a ApiLifecycle> {
         self.apis.values().flatten().copied()
     }
 
@@ -84,7 +84,7 @@ impl<'a> Outlook<'a> {
         self.of_kind(version, kind)?.successor?.split(' ').next().map(String::from)
     }
 
-    pub(super) fn of_kind(&self, version: &str, kind: &str) -> Option<Prospect> {
+    pub(super) fn of_kind(&self, version: &str, kind: &str) -> Option<ApiChange> {
         self.of(version, |it| it.kind() == kind, |it| it.kind == kind).or_else(|| self.misspelt(version, kind))
     }
 
@@ -94,12 +94,12 @@ impl<'a> Outlook<'a> {
         rows.any(|api| api.kind == kind && api.removed.is_some_and(|removed| removed <= self.today.minor))
     }
 
-    pub(super) fn of_resource(&self, version: &str, resource: &str) -> Option<Prospect> {
+    pub(super) fn of_resource(&self, version: &str, resource: &str) -> Option<ApiChange> {
         self.of(version, |it| it.plural() == resource, |it| it.resource == resource)
     }
 
     pub(crate) fn takes_away(&self, version: &str, resource: &str) -> bool {
-        self.of_resource(version, resource).is_some_and(|it| it.fortune == Fortune::Goes)
+        self.of_resource(version, resource).is_some_and(|it| it.status == ApiStatus::Goes)
     }
 
     /// Each version and resource that the change takes away. Of those that are off by default, the ones that `is_on`.
@@ -114,9 +114,9 @@ impl<'a> Outlook<'a> {
     }
 
     /// The versions in which the same objects are served after the change.
-    pub(super) fn heirs(&self, version: &str, resource: &str, prospect: &Prospect) -> Vec<String> {
+    pub(super) fn heirs(&self, version: &str, resource: &str, api_change: &ApiChange) -> Vec<String> {
         // One with a space is of another kind.
-        let successor = prospect.successor.as_deref().filter(|it| !it.contains(' '));
+        let successor = api_change.successor.as_deref().filter(|it| !it.contains(' '));
         let mut heirs = Vec::new();
         for group in BTreeSet::from_iter([version].into_iter().chain(successor).map(group_of)) {
             let rows = self.versions(group, self.target().minor, |it| it.resource == resource);
@@ -132,7 +132,12 @@ impl<'a> Outlook<'a> {
     }
 
     /// The versions of a group's resource that exist at that release.
-    pub(super) fn versions(&self, group: &str, minor: u16, is_it: impl Fn(&Api) -> bool) -> Vec<&'a Api> {
+    pub(super) fn versions(
+        &self,
+        group: &str,
+        minor: u16,
+        is_it: impl Fn(&ApiLifecycle) -> bool,
+    ) -> Vec<&'a ApiLifecycle> {
         let rows = self.apis.iter().filter(|(version, _)| group_of(version) == group).flat_map(|(_, rows)| rows);
         rows.copied().filter(|it| it.exists_at(minor) && !it.off_by_default && is_it(it)).collect()
     }
@@ -140,38 +145,38 @@ impl<'a> Outlook<'a> {
     fn of(
         &self,
         version: &str,
-        defines: impl Fn(&Definition) -> bool,
-        is_it: impl Fn(&Api) -> bool,
-    ) -> Option<Prospect> {
+        defines: impl Fn(&Crd) -> bool,
+        is_it: impl Fn(&ApiLifecycle) -> bool,
+    ) -> Option<ApiChange> {
         let by_row = self.apis.get(version).and_then(|rows| self.by_row(rows.iter().find(|it| is_it(it))?));
         let mut pairs = self.definitions.get(group_of(version)).into_iter().flatten();
         let by_definition =
             pairs.find(|pair| pair.iter().flatten().any(&defines)).and_then(|pair| by_definition(pair, version));
         match by_row {
-            Some(prospect) if prospect.fortune != Fortune::Deprecated => Some(prospect),
+            Some(api_change) if api_change.status != ApiStatus::Deprecated => Some(api_change),
             other => by_definition.or(other),
         }
     }
 
-    fn by_row(&self, api: &Api) -> Option<Prospect> {
+    fn by_row(&self, api: &ApiLifecycle) -> Option<ApiChange> {
         let (today, target) = (self.today.minor, self.target().minor);
-        let (fortune, cause) = match (api.removed, api.deprecated) {
+        let (status, cause) = match (api.removed, api.deprecated) {
             (Some(removed), _) if removed <= target => (
-                if removed > today { Fortune::Goes } else { Fortune::Gone },
+                if removed > today { ApiStatus::Goes } else { ApiStatus::Gone },
                 format!("is not served from Kubernetes 1.{removed}"),
             ),
             _ if api.introduced > target => {
-                (Fortune::NotYet, format!("is served only from Kubernetes 1.{}", api.introduced))
+                (ApiStatus::NotYet, format!("is served only from Kubernetes 1.{}", api.introduced))
             }
             (removed, Some(since)) if since <= target => {
                 let end = removed.map(|it| format!(", unavailable in v1.{it}+")).unwrap_or_default();
-                (Fortune::Deprecated, format!("is deprecated in v1.{since}+{end}"))
+                (ApiStatus::Deprecated, format!("is deprecated in v1.{since}+{end}"))
             }
-            _ if api.off_by_default => (Fortune::Off, "is served only if the API server's flags turn it on".into()),
+            _ if api.off_by_default => (ApiStatus::Off, "is served only if the API server's flags turn it on".into()),
             _ => return None,
         };
-        let (successor, arrival) = match fortune {
-            Fortune::NotYet => {
+        let (successor, arrival) = match status {
+            ApiStatus::NotYet => {
                 let older = self
                     .versions(group_of(&api.version), target, |it| it.kind == api.kind)
                     .into_iter()
@@ -182,9 +187,9 @@ impl<'a> Outlook<'a> {
         };
         let step = api.removed.and_then(|removed| self.step_to(removed));
         let cause = format!("{} {} {cause}", api.version, api.kind);
-        Some(Prospect {
+        Some(ApiChange {
             kind: api.kind.clone(),
-            fortune,
+            status,
             step,
             cause,
             successor,
@@ -194,7 +199,7 @@ impl<'a> Outlook<'a> {
     }
 
     /// The first of its replacements that outlasts the upgrade, with the release in which that arrives.
-    fn successor(&self, api: &Api) -> Option<(String, u16)> {
+    fn successor(&self, api: &ApiLifecycle) -> Option<(String, u16)> {
         let (mut version, mut kind) = (api.replacement.as_ref()?, api.replacement_kind.as_ref().unwrap_or(&api.kind));
         for _ in 0..LONGEST_CHAIN {
             match self.apis.get(version.as_str()).and_then(|rows| rows.iter().find(|it| it.kind == *kind)) {
@@ -211,19 +216,19 @@ impl<'a> Outlook<'a> {
     }
 
     /// A version that one of Kubernetes' own kinds has never had.
-    fn misspelt(&self, version: &str, kind: &str) -> Option<Prospect> {
+    fn misspelt(&self, version: &str, kind: &str) -> Option<ApiChange> {
         let is_known = self.apis.get(version).is_some_and(|rows| rows.iter().any(|it| it.kind == kind));
         let is_defined = self.definitions.contains_key(group_of(version));
-        let is_ours = |it: &Api| it.kind == kind && Api::is_settled(&it.version, kind);
+        let is_ours = |it: &ApiLifecycle| it.kind == kind && ApiLifecycle::is_settled(&it.version, kind);
         let real = *(!is_known && !is_defined)
             .then(|| self.versions(group_of(version), self.target().minor, is_ours))?
             .iter()
             .max_by_key(|it| it.introduced)?;
         let (cause, successor) =
             (format!("no release that this build knows serves {version} {kind}"), Some(real.version.clone()));
-        Some(Prospect {
+        Some(ApiChange {
             kind: kind.into(),
-            fortune: Fortune::Gone,
+            status: ApiStatus::Gone,
             step: None,
             cause,
             successor,
@@ -233,36 +238,36 @@ impl<'a> Outlook<'a> {
     }
 }
 
-fn by_definition([today, after]: &[Option<Definition>; 2], version: &str) -> Option<Prospect> {
+fn by_definition([today, after]: &[Option<Crd>; 2], version: &str) -> Option<ApiChange> {
     let (group, name) = version.rsplit_once('/')?;
     let any = after.as_ref().or(today.as_ref())?;
     let [was_served, is_served] = [today, after].map(|side| side.as_ref().is_some_and(|it| it.serves(name)));
-    let (fortune, cause) = match (was_served, is_served) {
+    let (status, cause) = match (was_served, is_served) {
         (_, true) if !any.version(name)["deprecated"].is_true() => return None,
-        (_, true) => (Fortune::Deprecated, format!("{version} {} is deprecated", any.kind())),
-        (true, false) if after.is_none() => (Fortune::Goes, format!("the change deletes {}", any.key)),
-        (true, false) => (Fortune::Goes, format!("the new {} no longer serves {name}", any.key)),
+        (_, true) => (ApiStatus::Deprecated, format!("{version} {} is deprecated", any.kind())),
+        (true, false) if after.is_none() => (ApiStatus::Goes, format!("the change deletes {}", any.key)),
+        (true, false) => (ApiStatus::Goes, format!("the new {} no longer serves {name}", any.key)),
         // A definition that the change brings says nothing of what the cluster has today.
-        (false, false) if today.is_none() => (Fortune::Goes, format!("the new {} does not serve {name}", any.key)),
-        (false, false) => (Fortune::Gone, format!("{} does not serve {name}", any.key)),
+        (false, false) if today.is_none() => (ApiStatus::Goes, format!("the new {} does not serve {name}", any.key)),
+        (false, false) => (ApiStatus::Gone, format!("{} does not serve {name}", any.key)),
     };
-    let best = after.as_ref().and_then(Definition::best_version).filter(|best| *best != name);
+    let best = after.as_ref().and_then(Crd::best_version).filter(|best| *best != name);
     let can_move_today = best.zip(today.as_ref()).is_some_and(|(best, today)| today.serves(best));
     let successor = best.map(|best| format!("{group}/{best}"));
-    Some(Prospect { kind: any.kind().into(), fortune, step: None, cause, successor, can_move_today, note: None })
+    Some(ApiChange { kind: any.kind().into(), status, step: None, cause, successor, can_move_today, note: None })
 }
 
-impl Prospect {
+impl ApiChange {
     /// `what` is the thing to edit.
     pub(super) fn remedy(&self, what: &str) -> String {
         match (&self.successor, &self.note) {
-            _ if self.fortune == Fortune::Off => "make sure that the cluster serves it".into(),
+            _ if self.status == ApiStatus::Off => "make sure that the cluster serves it".into(),
             (Some(successor), _) if self.can_move_today => format!("move {what} to {successor}"),
             (Some(successor), _) => {
                 format!("move {what} to {successor} as soon as the cluster serves that, which it does not yet")
             }
             (None, Some(note)) => format!("drop {what}: {note}"),
-            (None, None) if self.fortune == Fortune::NotYet => format!("keep {what} for a later release"),
+            (None, None) if self.status == ApiStatus::NotYet => format!("keep {what} for a later release"),
             (None, None) => format!("drop {what}, since nothing replaces its kind"),
         }
     }

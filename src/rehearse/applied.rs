@@ -5,20 +5,24 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::change::Change;
-use crate::model::defaults;
-use crate::model::object::{LAST_APPLIED, Object};
-use crate::model::world::World;
-use crate::simulate::admission::Admission;
-use crate::simulate::admission::manifests::Submission;
+use crate::model::cluster::world::World;
+use crate::model::k8s::defaults;
+use crate::model::k8s::object::{LAST_APPLIED, Object};
+use crate::simulate::admission::AdmissionChain;
+use crate::simulate::admission::manifests::ObjectRequest;
 use crate::simulate::admission::policies::MUTATING;
 
 /// The objects that the change really writes, each with the stored one.
-pub(super) fn written<'a>(today: &'a World, applied: &'a World, change: &Change) -> Vec<(&'a Arc<Object>, Submission)> {
+pub(super) fn written<'a>(
+    today: &'a World,
+    applied: &'a World,
+    change: &Change,
+) -> Vec<(&'a Arc<Object>, ObjectRequest)> {
     let sent = change.sent().into_par_iter().filter_map(|key| applied.objects.get(key)).filter(|it| !it.key.is("Pod"));
     let submission = |object: &'a Arc<Object>| {
         let old = today.objects.get(&object.key);
         let submission =
-            || Submission { object: object.value(), old: old.map(|it| it.value()), ..Submission::default() };
+            || ObjectRequest { object: object.value(), old: old.map(|it| it.value()), ..ObjectRequest::default() };
         old.is_none_or(|old| differs(old, object)).then(|| (object, submission()))
     };
     sent.filter_map(submission).collect()
@@ -30,7 +34,7 @@ pub(super) fn as_mutated(today: &World, applied: &World, change: &Change) -> Wor
     if applied.objects.count(MUTATING) == 0 {
         return world;
     }
-    let admission = Admission::new(applied, Arc::default());
+    let admission = AdmissionChain::new(applied, Arc::default());
     for (object, submission) in written(today, applied, change) {
         let (Some(mut mutated), mut value) = (admission.hear(submission).mutated, object.value()) else { continue };
         for path in [&["spec"][..], &["metadata", "labels"], &["metadata", "annotations"]] {

@@ -1,26 +1,26 @@
 //! A finding is a difference between two fates.
 
-use super::diagnosis::{Case, rollout};
-use super::doubts;
-use super::findings::Failure;
-use super::state::{Replacing, State};
-use crate::model::finding::{Code, Finding, Fix, Outcome, Stage};
-use crate::model::hook::Hook;
-use crate::simulate::admission::pod_security::Violation;
-use crate::simulate::fate::{Fate, Need, Path};
-use crate::simulate::launch::{Launch, User};
+use super::diagnosis::{WorkloadCase, rollout};
+use super::findings::FailureOnset;
+use super::state::{ReplacedPods, SimulatedWorld};
+use super::unknowns;
+use crate::model::cluster::helm_hook::HelmHook;
+use crate::model::result::finding::{Code, Finding, FixAdvice, Outcome, Stage};
+use crate::simulate::admission::pod_security::PodSecurityViolation;
+use crate::simulate::fate::{Fate, FatePath, MissingFact};
+use crate::simulate::kubelet::launch::{ContainerLaunch, ContainerUser};
 
-pub(super) struct Comparison<'a> {
-    pub(super) today: &'a State,
-    pub(super) after: &'a State,
-    pub(super) replacing: &'a Replacing,
+pub(super) struct FateComparison<'a> {
+    pub(super) today: &'a SimulatedWorld,
+    pub(super) after: &'a SimulatedWorld,
+    pub(super) replacing: &'a ReplacedPods,
 }
 
-impl Comparison<'_> {
+impl FateComparison<'_> {
     /// The findings on the workload at `index` in the later state.
     pub(super) fn findings(&self, index: usize) -> Vec<Finding> {
         let mut findings = self.of_next_pod(index);
-        let hook = findings.first().and_then(|_| Hook::of(&self.after.workloads[index]));
+        let hook = findings.first().and_then(|_| HelmHook::of(&self.after.workloads[index]));
         let Some(hook) = hook else { return findings };
         if self.after.fates[index].is_refused() {
             findings.iter_mut().for_each(|failure| failure.impact = Some(hook.impact()));
@@ -38,7 +38,7 @@ impl Comparison<'_> {
         let before = earlier.map(|(_, before)| before);
         let admitted_by =
             earlier.filter(|(_, before)| before.paths.len() > 1).and_then(|(workload, _)| workload.admitted_by());
-        let case = Case {
+        let case = WorkloadCase {
             workload,
             world_today: &self.today.world,
             world: &self.after.world,
@@ -48,7 +48,7 @@ impl Comparison<'_> {
         if fate.is_refused() {
             let loses_its_pods = self.replacing.any_of(workload) && workload.runs_today();
             let fails_today = before.is_some_and(Fate::is_refused);
-            let mut failure = case.failure(Failure { fails_today, is_triggered: loses_its_pods }.outcome());
+            let mut failure = case.failure(FailureOnset { fails_today, is_triggered: loses_its_pods }.outcome());
             if let Some((failure, refusal)) = failure.as_mut().zip(case.refusals().next()) {
                 case.allow_for_webhooks(failure, refusal, fate.is_as_mutated);
                 if earlier.is_some() && workload.edited {
@@ -58,11 +58,11 @@ impl Comparison<'_> {
             return Vec::from_iter(failure.map(|it| it.in_manifest(workload.is_undeployed())));
         }
 
-        let mut needs = doubts::about_starting(before, fate, self.replacing.any_of(workload));
+        let mut missing_facts = unknowns::about_starting(before, fate, self.replacing.any_of(workload));
         let mut findings: Vec<Finding> =
             warning(&case).into_iter().chain(case.policy_warnings()).chain(case.blocked_rollout()).collect();
         findings.extend(
-            case.after.startup.doubts.iter().map(|(container, doubts)| case.doubtful_startup(container, doubts)),
+            case.after.startup.unknowns.iter().map(|(container, unknowns)| case.uncertain_startup(container, unknowns)),
         );
         let is_replaced = self.replacing.any_of(workload);
         findings.extend(case.after.node_risks.iter().map(|unmet| case.node_risk(unmet, is_replaced)));
@@ -70,23 +70,28 @@ impl Comparison<'_> {
             fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
             // With the policies unseen, so is whatever they were adding.
-            needs.extend(before.needs.iter().find(|need| **need == Need::Policies).cloned());
-            let differences = differences(&case, before, &mut needs);
+            missing_facts.extend(
+                before.missing_facts.iter().find(|missing_fact| **missing_fact == MissingFact::Policies).cloned(),
+            );
+            let differences = differences(&case, before, &mut missing_facts);
             findings.extend(case.other_constraint(is_replaced).filter(|_| differences.is_empty()));
             findings.extend(differences);
         }
-        needs.sort();
-        needs.dedup();
+        missing_facts.sort();
+        missing_facts.dedup();
         // Both come with the image.
-        let lacks_user = needs.iter().any(|need| matches!(need, Need::Image(_)));
-        needs.retain(|need| !(lacks_user && matches!(need, Need::Files(_))));
-        findings
-            .extend(needs.iter().map(|need| case.with_evidence(doubts::finding(need, &workload.owner, case.world))));
+        let lacks_user = missing_facts.iter().any(|missing_fact| matches!(missing_fact, MissingFact::Image(_)));
+        missing_facts.retain(|missing_fact| !(lacks_user && matches!(missing_fact, MissingFact::Files(_))));
+        findings.extend(
+            missing_facts
+                .iter()
+                .map(|missing_fact| case.with_evidence(unknowns::finding(missing_fact, &workload.owner, case.world))),
+        );
         findings
     }
 }
 
-fn differences(case: &Case<'_>, before: &Path, needs: &mut Vec<Need>) -> Vec<Finding> {
+fn differences(case: &WorkloadCase<'_>, before: &FatePath, missing_facts: &mut Vec<MissingFact>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut lost: Vec<String> = Vec::new();
     for after in &case.after.launches {
@@ -94,7 +99,7 @@ fn differences(case: &Case<'_>, before: &Path, needs: &mut Vec<Need>) -> Vec<Fin
         match user_change(before, after, case.workload.edited) {
             UserChange::None => {}
             UserChange::Certain => findings.push(case.user_changes(before, after)),
-            UserChange::DependsOn(image) => needs.push(Need::Image(image.into())),
+            UserChange::DependsOn(image) => missing_facts.push(MissingFact::Image(image.into())),
         }
         let newly_lost: Vec<String> =
             before.lost_in(after).into_iter().filter(|setting| !lost.contains(setting)).collect();
@@ -110,24 +115,24 @@ enum UserChange<'a> {
     DependsOn(&'a str),
 }
 
-fn user_change<'a>(before: &'a Launch, after: &'a Launch, edited: bool) -> UserChange<'a> {
+fn user_change<'a>(before: &'a ContainerLaunch, after: &'a ContainerLaunch, edited: bool) -> UserChange<'a> {
     match (&before.user, &after.user) {
-        (User::Unknown { .. }, User::Unknown { .. }) => UserChange::None,
+        (ContainerUser::Unknown { .. }, ContainerUser::Unknown { .. }) => UserChange::None,
         (old, new) if old == new => UserChange::None,
-        (_, User::Unknown { non_root: false }) => UserChange::DependsOn(&after.image),
-        (User::Unknown { non_root: false }, _) if !edited => UserChange::DependsOn(&before.image),
+        (_, ContainerUser::Unknown { non_root: false }) => UserChange::DependsOn(&after.image),
+        (ContainerUser::Unknown { non_root: false }, _) if !edited => UserChange::DependsOn(&before.image),
         _ => UserChange::Certain,
     }
 }
 
-fn warning(case: &Case<'_>) -> Option<Finding> {
+fn warning(case: &WorkloadCase<'_>) -> Option<Finding> {
     let (mode, standard, violations) = case.after.warning.as_deref()?;
-    let message = format!("would violate PodSecurity \"{standard}\": {}", Violation::join(violations));
+    let message = format!("would violate PodSecurity \"{standard}\": {}", PodSecurityViolation::join(violations));
     let finding =
         Finding::new(Code::PodSecurityWarns, Outcome::Advice, Stage::Admission, case.workload.owner.clone(), message);
     Some(case.with_evidence(Finding {
         impact: Some(format!("this is the namespace's {mode} level, so the pod is admitted")),
-        fix: Some(Fix::new(Violation::remedies(violations))),
+        fix: Some(FixAdvice::new(PodSecurityViolation::remedies(violations))),
         ..finding
     }))
 }

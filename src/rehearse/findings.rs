@@ -1,19 +1,19 @@
 //! Starts a finding on a workload or a host, and says what a failure means for the change and for a pod.
 
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
-use crate::model::host::Host;
-use crate::model::workload::Workload;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::workload::Workload;
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Stage};
 
 /// How something that fails after the change stands to that change.
 #[derive(Clone, Copy)]
-pub(super) struct Failure {
+pub(super) struct FailureOnset {
     /// It would fail today too.
     pub(super) fails_today: bool,
     /// The change sets it off: it replaces the running pods, restarts the program, or applies the manifest.
     pub(super) is_triggered: bool,
 }
 
-impl Failure {
+impl FailureOnset {
     /// The one place that chooses between `breaks` and `already-broken`.
     pub(super) fn outcome(self) -> Outcome {
         if self.fails_today && !self.is_triggered { Outcome::AlreadyBroken } else { Outcome::Breaks }

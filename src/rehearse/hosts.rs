@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::change::machines::{self, Fleet};
+use crate::change::node_images::{self, NodeImages};
 use crate::change::{Change, hosts};
-use crate::model::configuration::{Configuration, SHARED_KUBELET_CONFIG};
-use crate::model::distro::Distro;
-use crate::model::flags::Flags;
-use crate::model::host::Host;
-use crate::model::json::Value;
-use crate::model::machine::Machine;
-use crate::model::machine_group::{Docker, ImageSource, MachineGroup};
-use crate::model::node_facts::AppArmor;
-use crate::model::tables::Lack;
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::simulate::kubelet_start::Kubelet;
+use crate::json::Value;
+use crate::model::cluster::component_config::{ComponentConfigKind, SHARED_KUBELET_CONFIG};
+use crate::model::cluster::host::Host;
+use crate::model::cluster::machine::{MachineSoftware, MissingOnNewNodes};
+use crate::model::cluster::machine_group::{DockerChange, MachineGroup, NodeImageSource};
+use crate::model::cluster::node_facts::AppArmorFacts;
+use crate::model::cluster::world::World;
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
+use crate::simulate::kubelet::startup::KubeletStart;
 
 /// The cluster's hosts as they are today, and as the change leaves their files.
 pub(super) struct Hosts<'a> {
@@ -55,12 +54,12 @@ impl<'a> Hosts<'a> {
         let today: Arc<[Host]> = Host::all(&world_today.objects).into();
         let edited = if change.has_manifests() || change.node_like.is_some() || !change.edits.is_empty() {
             let unedited = if change.has_manifests() { Host::all(&applied.objects) } else { today.to_vec() };
-            hosts::edited(machines::like(unedited, change.node_like.as_ref()), &change.edits).into()
+            hosts::edited(node_images::like(unedited, change.node_like.as_ref()), &change.edits).into()
         } else {
             today.clone()
         };
-        let edit = |kind| change.edits.iter().rfind(|edit| Configuration::of(&edit.key) == Some(kind));
-        let shared = Configuration::Kubelet.find(&world_today.objects);
+        let edit = |kind| change.edits.iter().rfind(|edit| ComponentConfigKind::of(&edit.key) == Some(kind));
+        let shared = ComponentConfigKind::Kubelet.find(&world_today.objects);
         let shared = shared.filter(|it| it.key.name.starts_with(SHARED_KUBELET_CONFIG));
         Self {
             world_today,
@@ -68,10 +67,10 @@ impl<'a> Hosts<'a> {
             change,
             today,
             edited,
-            stored_kubeadm: Configuration::Kubeadm.find(&world_today.objects).map(|it| it.value()),
-            edited_kubeadm: edit(Configuration::Kubeadm).map(|it| it.value()),
+            stored_kubeadm: ComponentConfigKind::Kubeadm.find(&world_today.objects).map(|it| it.value()),
+            edited_kubeadm: edit(ComponentConfigKind::Kubeadm).map(|it| it.value()),
             shared_kubelet_config: shared.map(|it| it.value()),
-            is_kubelet_edited: edit(Configuration::Kubelet).is_some(),
+            is_kubelet_edited: edit(ComponentConfigKind::Kubelet).is_some(),
         }
     }
 
@@ -106,18 +105,18 @@ impl<'a> Hosts<'a> {
 
     /// What the nodes give their pods today.
     pub(super) fn machines_today(&self) -> Arc<[MachineGroup]> {
-        let traits = |host: &Host| Traits { app_armor: app_armor_of(host).cloned(), ..Traits::kept() };
+        let traits = |host: &Host| MachineTraits { app_armor: app_armor_of(host).cloned(), ..MachineTraits::kept() };
         group(&self.today, traits, &[]).into()
     }
 
     /// What they give them after a step. `images` is there for an upgrade.
-    pub(super) fn machines_after(&self, at: HostsAt<'_>, images: Option<&Fleet<'_>>) -> Arc<[MachineGroup]> {
+    pub(super) fn machines_after(&self, at: HostsAt<'_>, images: Option<&NodeImages<'_>>) -> Arc<[MachineGroup]> {
         let sample = self.change.node_like.as_ref();
         let has_new_nodes = at.upgraded_to.is_some() && at.world.distro.replaces_nodes();
         let upgrade = images.zip(at.upgraded_to);
         let traits = |host: &Host| {
-            let mut traits = Traits { docker: at.docker(host), ..Traits::kept() };
-            if !has_new_nodes || sample.is_some_and(|sample| machines::stands_for(sample, host)) {
+            let mut traits = MachineTraits { docker: at.docker(host), ..MachineTraits::kept() };
+            if !has_new_nodes || sample.is_some_and(|sample| node_images::stands_for(sample, host)) {
                 traits.app_armor = app_armor_of(host).cloned();
             }
             if let Some(image) = upgrade.and_then(|(images, release)| images.change_of(&host.name, release)) {
@@ -125,13 +124,14 @@ impl<'a> Hosts<'a> {
             }
             traits
         };
-        let lacks: Vec<Arc<Lack>> = self.change.tables.lacks().into_iter().cloned().map(Arc::new).collect();
+        let lacks: Vec<Arc<MissingOnNewNodes>> =
+            self.change.tables.lacks().into_iter().cloned().map(Arc::new).collect();
         let mut groups = group(&self.edited, traits, &lacks);
         // Manifests alone can be held against a sample.
         if let Some((host, next)) = upgrade.and_then(|(images, _)| images.sample.clone()).filter(|_| groups.is_empty())
         {
             let app_armor = app_armor_of(host).cloned();
-            let traits = Traits { source: ImageSource::Known, next, app_armor, ..Traits::kept() };
+            let traits = MachineTraits { source: NodeImageSource::Known, next, app_armor, ..MachineTraits::kept() };
             groups.push(traits.into_group(&self.edited, Vec::new(), &lacks));
         }
         groups.into()
@@ -140,30 +140,35 @@ impl<'a> Hosts<'a> {
 
 /// All that puts two hosts in one machine group.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Traits {
-    today: Machine,
-    source: ImageSource,
-    next: Machine,
-    docker: Docker,
-    app_armor: Option<AppArmor>,
+struct MachineTraits {
+    today: MachineSoftware,
+    source: NodeImageSource,
+    next: MachineSoftware,
+    docker: DockerChange,
+    app_armor: Option<AppArmorFacts>,
 }
 
-impl Traits {
+impl MachineTraits {
     fn kept() -> Self {
         let (today, next) = Default::default();
-        Self { today, source: ImageSource::Kept, next, docker: Docker::Unchanged, app_armor: None }
+        Self { today, source: NodeImageSource::Kept, next, docker: DockerChange::Unchanged, app_armor: None }
     }
 
-    fn into_group(self, hosts: &Arc<[Host]>, members: Vec<usize>, lacks: &[Arc<Lack>]) -> MachineGroup {
+    fn into_group(self, hosts: &Arc<[Host]>, members: Vec<usize>, lacks: &[Arc<MissingOnNewNodes>]) -> MachineGroup {
         let Self { today, source, next, docker, app_armor } = self;
-        let is_new = |lack: &&Arc<Lack>| lack.holds_on(&next) == Some(true) && lack.holds_on(&today) != Some(true);
+        let is_new =
+            |lack: &&Arc<MissingOnNewNodes>| lack.holds_on(&next) == Some(true) && lack.holds_on(&today) != Some(true);
         let lacks = lacks.iter().filter(is_new).cloned().collect();
         MachineGroup { today, next, source, lacks, docker, app_armor, all_hosts: hosts.clone(), members }
     }
 }
 
-fn group(hosts: &Arc<[Host]>, traits_of: impl Fn(&Host) -> Traits, lacks: &[Arc<Lack>]) -> Vec<MachineGroup> {
-    let mut members: BTreeMap<Traits, Vec<usize>> = BTreeMap::new();
+fn group(
+    hosts: &Arc<[Host]>,
+    traits_of: impl Fn(&Host) -> MachineTraits,
+    lacks: &[Arc<MissingOnNewNodes>],
+) -> Vec<MachineGroup> {
+    let mut members: BTreeMap<MachineTraits, Vec<usize>> = BTreeMap::new();
     for (index, host) in hosts.iter().enumerate() {
         if host.has_real_kubelet() && !host.name.is_empty() {
             members.entry(traits_of(host)).or_default().push(index);
@@ -172,7 +177,7 @@ fn group(hosts: &Arc<[Host]>, traits_of: impl Fn(&Host) -> Traits, lacks: &[Arc<
     members.into_iter().map(|(traits, members)| traits.into_group(hosts, members, lacks)).collect()
 }
 
-fn app_armor_of(host: &Host) -> Option<&AppArmor> {
+fn app_armor_of(host: &Host) -> Option<&AppArmorFacts> {
     host.facts.as_ref()?.app_armor.as_ref()
 }
 
@@ -195,35 +200,35 @@ impl<'a> HostsAt<'a> {
         hosts::is_self_managed(self.world, host)
     }
 
-    pub(super) fn kubelet(self, host: &'a Host) -> Kubelet<'a> {
-        let mut flags = Flags::default();
+    pub(super) fn kubelet(self, host: &'a Host) -> KubeletStart<'a> {
+        let mut flags = ComponentFlags::default();
         for (_, more) in hosts::kubelet_flags(host, self.kubeadm_upgrade()) {
             flags.extend(more);
         }
         let release_today = host.kubelet_version().unwrap_or(self.world.version);
         let release = self.upgraded_to.unwrap_or(release_today);
         let config = self.shared_config(&flags).or(host.kubelet_config.as_ref()).unwrap_or(&Value::Null);
-        Kubelet { host, release, release_today, flags, config }
+        KubeletStart { host, release, release_today, flags, config }
     }
 
     /// The kubelet configuration that kubeadm copies over the host's own. Drop-ins outlive the copy, and node facts
     /// do not tell them from the main file.
-    pub(super) fn shared_config(self, flags: &Flags) -> Option<&'a Value> {
+    pub(super) fn shared_config(self, flags: &ComponentFlags) -> Option<&'a Value> {
         let is_copied = self.kubeadm_upgrade().is_some() && !self.is_kubelet_edited && !flags.has("config-dir");
         self.shared_kubelet_config.filter(|_| is_copied)
     }
 
-    fn docker(self, host: &Host) -> Docker {
+    fn docker(self, host: &Host) -> DockerChange {
         if host.runtime().is_none_or(|(name, _)| name != "docker") {
-            return Docker::Unchanged;
+            return DockerChange::Unchanged;
         }
         let kubelet = self.kubelet(host);
         if kubelet.lacks_dockershim().is_none() && !(self.is_kubelet_edited && kubelet.leaves_docker()) {
-            Docker::Unchanged
+            DockerChange::Unchanged
         } else if self.upgraded_to.is_some() && self.world.distro.replaces_nodes() {
-            Docker::Gone
+            DockerChange::Gone
         } else {
-            Docker::Unused
+            DockerChange::Unused
         }
     }
 }

@@ -2,24 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use super::state::State;
-use crate::model::image::{Problem, Unread, WantedImages};
-use crate::model::report::{Gap, GapCode};
-use crate::model::world::World;
-use crate::simulate::fate::{Fate, Need};
-use crate::simulate::launch::Launch;
+use super::state::SimulatedWorld;
+use crate::model::cluster::image::{ContentsUnread, ImageProblem, WantedImages};
+use crate::model::cluster::world::World;
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::simulate::fate::{Fate, MissingFact};
+use crate::simulate::kubelet::launch::ContainerLaunch;
 
 /// An image's user matters under `runAsNonRoot`, and where a container takes it on one side of the change only.
-pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
-    fn launches(fate: &Fate) -> impl Iterator<Item = &Launch> {
+pub(super) fn want(today: &SimulatedWorld, state: &SimulatedWorld, wanted: &mut WantedImages) {
+    fn launches(fate: &Fate) -> impl Iterator<Item = &ContainerLaunch> {
         fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.launches)
     }
     for (workload, fate) in state.iter() {
         let before = today.find(&workload.id);
-        let all: Vec<&Launch> =
+        let all: Vec<&ContainerLaunch> =
             launches(fate).chain(before.into_iter().flat_map(|(_, before)| launches(before))).collect();
-        let is_assigned_elsewhere =
-            |launch: &Launch| all.iter().any(|other| other.container == launch.container && !other.has_image_user);
+        let is_assigned_elsewhere = |launch: &ContainerLaunch| {
+            all.iter().any(|other| other.container == launch.container && !other.has_image_user)
+        };
         let deciding = all
             .iter()
             .filter(|launch| launch.has_image_user && (launch.requires_non_root() || is_assigned_elsewhere(launch)));
@@ -31,8 +32,8 @@ pub(super) fn want(today: &State, state: &State, wanted: &mut WantedImages) {
 
 /// The images whose user a fate hangs on.
 pub(super) fn lacking(fate: &Fate) -> impl Iterator<Item = String> {
-    fate.path().needs.iter().filter_map(|need| match need {
-        Need::Image(image) => Some(image.clone()),
+    fate.path().missing_facts.iter().filter_map(|missing_fact| match missing_fact {
+        MissingFact::Image(image) => Some(image.clone()),
         _ => None,
     })
 }
@@ -42,10 +43,10 @@ pub(super) fn pulls(fate: &Fate) -> impl Iterator<Item = &String> {
     fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.pulls)
 }
 
-pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 3] {
+pub(super) fn not_checked(world: &World, wanted: &WantedImages) -> [Option<NotChecked>; 3] {
     let mut failures: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for image in wanted.users.union(&wanted.presence) {
-        if let Some(Problem::Unreadable(cause)) = world.images.problem(image) {
+        if let Some(ImageProblem::Unreadable(cause)) = world.images.problem(image) {
             failures.entry(cause).or_default().push(image);
         }
     }
@@ -54,22 +55,22 @@ pub(super) fn gaps(world: &World, wanted: &WantedImages) -> [Option<Gap>; 3] {
         _ => format!("{cause} ({} images)", images.len()),
     });
     let is_unconfirmed = |image: &&String| {
-        world.images.facts(image).is_none_or(|facts| matches!(facts.problem, Some(Problem::Unreadable(_))))
+        world.images.facts(image).is_none_or(|facts| matches!(facts.problem, Some(ImageProblem::Unreadable(_))))
     };
     let unread = wanted.contents.iter().filter_map(|image| match world.images.contents(image) {
         None => Some(image.clone()),
-        Some(Err(Unread::Skipped(why))) => Some(format!("{image} ({why})")),
+        Some(Err(ContentsUnread::Skipped(why))) => Some(format!("{image} ({why})")),
         Some(_) => None,
     });
     [
-        Gap::listing(
-            GapCode::ImageFiles,
+        NotChecked::listing(
+            NotCheckedCode::ImageFiles,
             "start-up under a new user or fewer rights, for want of the layers of",
             unread,
         ),
-        Gap::listing(GapCode::Registries, "registries that gave no answer", failures),
-        Gap::listing(
-            GapCode::ImagePulls,
+        NotChecked::listing(NotCheckedCode::Registries, "registries that gave no answer", failures),
+        NotChecked::listing(
+            NotCheckedCode::ImagePulls,
             "whether new nodes can pull",
             wanted.presence.iter().filter(is_unconfirmed).cloned(),
         ),

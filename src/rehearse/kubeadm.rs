@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use super::cascade::Outage;
-use super::diagnosis::Case;
-use super::state::State;
-use super::{doubts, remedies};
-use crate::change::kubeadm::{self, Duty};
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Fix, Outcome};
-use crate::model::target::Target;
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use super::cascade::WebhookOutage;
+use super::diagnosis::WorkloadCase;
+use super::state::SimulatedWorld;
+use super::{remedies, unknowns};
+use crate::change::kubeadm::{self, UpgradePodPurpose};
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, FixAdvice, Outcome};
 use crate::simulate::fate::Fate;
 
 /// The failures that kubeadm's pods have remedies of their own for.
@@ -26,7 +26,7 @@ const BY_SECURITY_POLICY: [Code; 6] = [
 ];
 
 pub(super) struct KubeadmUpgrade {
-    pub(super) state: State,
+    pub(super) state: SimulatedWorld,
     pub(super) findings: Vec<Finding>,
 }
 
@@ -34,51 +34,55 @@ pub(super) struct KubeadmUpgrade {
 pub(super) fn upgrade(
     world: &World,
     release: Version,
-    outages: &[Outage],
-    target: Option<&Target>,
+    outages: &[WebhookOutage],
+    target: Option<&NamedObject>,
 ) -> Option<KubeadmUpgrade> {
     if world.distro != Distro::Kubeadm {
         return None;
     }
     let (workloads, duties): (Vec<_>, Vec<_>) =
-        kubeadm::workloads(world, release).into_iter().map(|it| (it.workload, it.duty)).unzip();
-    let mut state = State::simulate(world, workloads.into(), Arc::default(), target);
+        kubeadm::workloads(world, release).into_iter().map(|it| (it.workload, it.purpose)).unzip();
+    let mut state = SimulatedWorld::simulate(world, workloads.into(), Arc::default(), target);
     for fate in &mut state.fates {
         outages.iter().for_each(|outage| outage.strike(fate, world.version));
     }
-    let findings =
-        state.iter().zip(duties).flat_map(|((workload, fate), duty)| judge(world, workload, fate, duty)).collect();
+    let findings = state
+        .iter()
+        .zip(duties)
+        .flat_map(|((workload, fate), purpose)| judge(world, workload, fate, purpose))
+        .collect();
     Some(KubeadmUpgrade { state, findings })
 }
 
-fn judge(world: &World, workload: &Workload, fate: &Fate, duty: Duty) -> Vec<Finding> {
-    let (outcome, impact) = match duty {
-        Duty::Prepull => {
+fn judge(world: &World, workload: &Workload, fate: &Fate, purpose: UpgradePodPurpose) -> Vec<Finding> {
+    let (outcome, impact) = match purpose {
+        UpgradePodPurpose::Prepull => {
             (Outcome::Breaks, "`kubeadm upgrade apply` creates this pod, and hangs on it at [upgrade/prepull]")
         }
-        Duty::HealthCheck { fatal: true } => {
+        UpgradePodPurpose::HealthCheck { fatal: true } => {
             (Outcome::Breaks, "`kubeadm upgrade` creates this Job, and stops with [ERROR CreateJob]")
         }
-        Duty::HealthCheck { fatal: false } => {
+        UpgradePodPurpose::HealthCheck { fatal: false } => {
             (Outcome::Advice, "`kubeadm upgrade` creates this Job; its failure is fatal from 1.30")
         }
     };
-    let case = Case { workload, world_today: world, world, before: None, after: fate.path() };
+    let case = WorkloadCase { workload, world_today: world, world, before: None, after: fate.path() };
     let Some(failure) = case.failure(outcome).filter(|_| fate.is_refused()) else {
-        let needs = doubts::about_starting(None, fate, true).into_iter().filter(|_| outcome == Outcome::Breaks);
-        return needs.map(|need| doubts::finding(&need, &workload.owner, world)).collect();
+        let missing_facts =
+            unknowns::about_starting(None, fate, true).into_iter().filter(|_| outcome == Outcome::Breaks);
+        return missing_facts.map(|missing_fact| unknowns::finding(&missing_fact, &workload.owner, world)).collect();
     };
     let grant = remedies::GRANT_TO_KUBEADM;
-    let fix = match (duty, failure.code) {
+    let fix = match (purpose, failure.code) {
         (_, code) if !BY_SECURITY_POLICY.contains(&code) => failure.fix.clone(),
-        (Duty::Prepull, Code::PspRefuses) => Some(Fix::new(grant)),
-        (Duty::Prepull, _) => Some(
-            Fix::new("while it waits, patch each upgrade-prepull DaemonSet: spec.template.spec.securityContext.runAsUser: 999")
+        (UpgradePodPurpose::Prepull, Code::PspRefuses) => Some(FixAdvice::new(grant)),
+        (UpgradePodPurpose::Prepull, _) => Some(
+            FixAdvice::new("while it waits, patch each upgrade-prepull DaemonSet: spec.template.spec.securityContext.runAsUser: 999")
                 .or("patch them with runAsNonRoot: false, where a permissive policy is usable too")
                 .or(grant),
         ),
-        (Duty::HealthCheck { .. }, code) => Some(
-            Fix::new(if code == Code::PodSecurityRefuses { "exempt kube-system from Pod Security, or enforce baseline or lower on it" } else { grant })
+        (UpgradePodPurpose::HealthCheck { .. }, code) => Some(
+            FixAdvice::new(if code == Code::PodSecurityRefuses { "exempt kube-system from Pod Security, or enforce baseline or lower on it" } else { grant })
                 .or("pass --ignore-preflight-errors=CreateJob to kubeadm"),
         ),
     };

@@ -2,85 +2,84 @@
 
 pub(crate) mod api_changes;
 mod applied;
-mod backends;
 mod cascade;
 mod checks;
-mod cluster_services;
 mod compare;
 mod diagnosis;
-mod doubts;
-mod extensions;
+mod drain;
+pub(crate) mod explain;
+mod fate_summaries;
 mod findings;
 mod hosts;
+pub(crate) mod image_prefetch;
 mod images;
-pub(crate) mod journey;
 mod kubeadm;
-mod ledger;
-mod leftovers;
-mod passages;
+mod leftover_fields;
 pub(crate) mod psp_plugin;
-pub(crate) mod questions;
 mod quotas;
 pub(crate) mod remedies;
-pub(crate) mod revisions;
-mod roll;
-pub(crate) mod sample;
 pub(crate) mod snapshot_age;
 mod startups;
 mod state;
+mod step_findings;
 mod steps;
+mod unknowns;
+pub(crate) mod wanted_answers;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use self::api_changes::Outlook;
-use self::checks::Context;
+use self::api_changes::ApiChanges;
+use self::checks::CheckContext;
+use self::drain::DrainRehearsal;
+use self::explain::revisions;
+use self::explain::trace::Traces;
 use self::hosts::Hosts;
-use self::journey::Journeys;
-use self::questions::Questions;
-use self::remedies::{Levels, Workshop};
-use self::roll::Drains;
-use self::state::{Replacing, State};
+use self::remedies::{PodSecurityLevelRemedies, RemedyContext};
+use self::state::{ReplacedPods, SimulatedWorld};
 use self::steps::Steps;
+use self::wanted_answers::AdmissionQuestions;
 use crate::change::Change;
-use crate::change::machines::Fleet;
+use crate::change::node_images::NodeImages;
 use crate::error::Error;
-use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::image::WantedImages;
-use crate::model::memory;
-use crate::model::object::Key;
-use crate::model::passage::Passage;
-use crate::model::plural::listed;
-use crate::model::reads::Reads;
-use crate::model::report::Gap;
-use crate::model::roll::Roll;
-use crate::model::target::Target;
-use crate::model::workload::Workload;
-use crate::model::world::World;
-use crate::simulate::admission::mutations::Basis;
+use crate::memory;
+use crate::model::cluster::image::WantedImages;
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::failed_list_reads::FailedListReads;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::drain_summary::DrainSummary;
+use crate::model::result::fate_summary::FateSummary;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::report::NotChecked;
+use crate::simulate::admission::mutations::MutationBasis;
+use crate::text::plural::listed;
 
 pub(crate) struct Rehearsal {
     pub(crate) findings: Vec<Finding>,
-    pub(crate) roll: Option<Roll>,
-    pub(crate) gaps: Vec<Gap>,
+    pub(crate) roll: Option<DrainSummary>,
+    pub(crate) not_checked: Vec<NotChecked>,
     /// Those that are there after the change, and those that an upgrade creates.
     pub(crate) workloads: Vec<Workload>,
     pub(crate) wanted_images: WantedImages,
-    pub(crate) wanted_config_maps: BTreeSet<Key>,
-    pub(crate) questions: Questions,
+    pub(crate) wanted_config_maps: BTreeSet<ObjectKey>,
+    pub(crate) questions: AdmissionQuestions,
     pub(crate) assumptions: Vec<String>,
-    pub(crate) levels: Levels,
-    pub(crate) journeys: Journeys,
-    pub(crate) passages: Vec<Passage>,
+    pub(crate) levels: PodSecurityLevelRemedies,
+    pub(crate) traces: Traces,
+    pub(crate) fate_summaries: Vec<FateSummary>,
 }
 
 /// With a `target`, also records that workload's way through each step.
-pub(crate) fn run(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
+pub(crate) fn run(world: &World, change: &Change, target: Option<&NamedObject>) -> Result<Rehearsal, Error> {
     let watched = watched(world);
     let world = watched.as_ref().unwrap_or(world);
     let mut rehearsal = rehearse(world, change, target)?;
     if let Some(with_psp) = psp_plugin::turned_on(world) {
-        rehearsal.findings.extend(psp_plugin::doubt(&rehearsal.findings, &rehearse(&with_psp, change, None)?.findings));
+        rehearsal
+            .findings
+            .extend(psp_plugin::uncertainty(&rehearsal.findings, &rehearse(&with_psp, change, None)?.findings));
         rehearsal.findings.sort_by_key(|finding| finding.outcome);
     }
     Ok(rehearsal)
@@ -97,28 +96,28 @@ pub(crate) fn lacks_a_needed_list(world: &World) -> bool {
 
 /// The same World, recording what is looked for among the kinds that it lacks. `None` if it lacks none.
 fn watched(world: &World) -> Option<World> {
-    let reads = Reads::watching(&world.unlisted)?;
+    let reads = FailedListReads::watching(&world.unlisted)?;
     let mut world = world.clone();
     Arc::make_mut(&mut world.objects).watch(reads);
     Some(world)
 }
 
-fn rehearse(world: &World, change: &Change, target: Option<&Target>) -> Result<Rehearsal, Error> {
+fn rehearse(world: &World, change: &Change, target: Option<&NamedObject>) -> Result<Rehearsal, Error> {
     let releases = change.steps(world.version)?;
     let applied = change.with_manifests(world)?;
     let hosts = Hosts::new(world, &applied, change);
-    let today = State::today(&World { machines: hosts.machines_today(), ..world.clone() }, target);
+    let today = SimulatedWorld::today(&World { machines: hosts.machines_today(), ..world.clone() }, target);
     let start = applied::as_mutated(world, &applied, change);
     let workloads = if change.has_manifests() { today.workloads_after(&start) } else { today.workloads.clone() };
-    let drains = Drains::of(&start, change)?;
+    let drains = DrainRehearsal::of(&start, change)?;
     let replacing = match &drains {
-        Some(_) if change.to.is_some() => Replacing::Everything,
+        Some(_) if change.to.is_some() => ReplacedPods::Everything,
         Some(drains) => drains.replacing(&start, &workloads),
-        None => Replacing::Some(HashMap::new()),
+        None => ReplacedPods::Some(HashMap::new()),
     };
     let node_images =
-        releases[0].map(|_| Fleet::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
-    let context = Context {
+        releases[0].map(|_| NodeImages::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
+    let context = CheckContext {
         change,
         steps: &releases,
         step: 0,
@@ -132,83 +131,84 @@ fn rehearse(world: &World, change: &Change, target: Option<&Target>) -> Result<R
         replacing: &replacing,
         hosts: &hosts,
         node_images: node_images.as_ref(),
-        apis: &Outlook::new((world, &applied), &releases, &change.tables),
+        apis: &ApiChanges::new((world, &applied), &releases, &change.tables),
         findings: &[],
     };
 
     let mut steps = Steps::new(context, drains, target);
     let last = steps.take_all();
-    let context = Context { step: releases.len() - 1, after: &last.world, fates_after: &last, ..context };
+    let context = CheckContext { step: releases.len() - 1, after: &last.world, fates_after: &last, ..context };
     let rehearsal = conclude(&context, steps, target);
     memory::discard((today, last));
     Ok(rehearsal)
 }
 
 /// Runs the checks on the whole change, and gives the findings their causes and remedies.
-fn conclude(context: &Context<'_>, mut steps: Steps<'_>, target: Option<&Target>) -> Rehearsal {
-    let Context { fates_today: today, fates_after: last, change, .. } = *context;
+fn conclude(context: &CheckContext<'_>, mut steps: Steps<'_>, target: Option<&NamedObject>) -> Rehearsal {
+    let CheckContext { fates_today: today, fates_after: last, change, .. } = *context;
     let of_pods = steps.take_findings();
-    let Steps {
-        drains, mut checks, mut journeys, mut questions, mut wanted_images, wanted_config_maps, created, ..
-    } = steps;
+    let Steps { drains, mut checks, mut traces, mut questions, mut wanted_images, wanted_config_maps, created, .. } =
+        steps;
     let mut findings = checks.check_change(context, of_pods);
-    leftovers::explain(today, last, change, &mut findings, &mut wanted_images);
+    leftover_fields::explain(today, last, change, &mut findings, &mut wanted_images);
     checks::explain_unschedulable(&mut findings);
     checks.check_findings(context, &mut findings);
     findings.sort_by_key(|finding| finding.outcome);
 
-    journeys.record_node(context.today, target);
+    traces.record_node(context.today, target);
     if let Some(target) = target.filter(|target| target.wants_history) {
         let (entries, fates) = revisions::of(today, last, target);
-        journeys.revisions = entries;
+        traces.revisions = entries;
         wanted_images.users.extend(fates.iter().flat_map(images::lacking));
     }
 
-    let mut gaps = checks.rest.not_checked;
-    gaps.extend(images::gaps(context.today, &wanted_images).into_iter().flatten());
+    let mut not_checked = checks.rest.not_checked;
+    not_checked.extend(images::not_checked(context.today, &wanted_images).into_iter().flatten());
     let mut roll = None;
     if let Some(mut drains) = drains {
         drains.add_refused_evictions(last, &findings);
         drains.add_halts(&findings);
-        gaps.extend(drains.gaps);
+        not_checked.extend(drains.not_checked);
         roll = drains.summary;
     }
-    gaps.sort_by_key(|gap| gap.code);
+    not_checked.sort_by_key(|unchecked| unchecked.code);
     wanted_images.extend(checks.rest.wanted_images);
     for question in checks.rest.wanted_answers {
         questions.add(question);
     }
 
-    let (passages, levels) = rayon::join(|| passages::of(today, last), || add_remedies(context, &mut findings));
+    let (fate_summaries, levels) =
+        rayon::join(|| fate_summaries::of(today, last), || add_remedies(context, &mut findings));
     Rehearsal {
         findings,
         roll,
-        gaps,
+        not_checked,
         workloads: context.workloads.iter().cloned().chain(created).collect(),
         wanted_images,
         wanted_config_maps,
         questions,
         assumptions: assumed_mutations(last).into_iter().collect(),
         levels,
-        journeys,
-        passages,
+        traces,
+        fate_summaries,
     }
 }
 
 /// Returns the Pod Security level that each namespace could enforce, where the change asks for that.
-fn add_remedies(context: &Context<'_>, findings: &mut [Finding]) -> Levels {
+fn add_remedies(context: &CheckContext<'_>, findings: &mut [Finding]) -> PodSecurityLevelRemedies {
     let seeks_remedies = context.change.seeks_remedies;
     if !seeks_remedies && findings.iter().all(|it| it.outcome.is_warning() || it.outcome == Outcome::Unknown) {
-        return Levels::default();
+        return PodSecurityLevelRemedies::default();
     }
-    let workshop = Workshop::new(context);
-    workshop.equip(findings);
-    if seeks_remedies { workshop.levels() } else { Levels::default() }
+    let remedy_context = RemedyContext::new(context);
+    remedy_context.equip(findings);
+    if seeks_remedies { remedy_context.levels() } else { PodSecurityLevelRemedies::default() }
 }
 
 /// What webhooks are taken to do to new pods.
-fn assumed_mutations(last: &State) -> Option<String> {
-    let injections = last.fates.iter().flat_map(|fate| &fate.path().injections).filter(|it| it.basis != Basis::DryRun);
-    let deeds: BTreeSet<String> = injections.flat_map(|injection| injection.lesson.deeds()).collect();
+fn assumed_mutations(last: &SimulatedWorld) -> Option<String> {
+    let injections =
+        last.fates.iter().flat_map(|fate| &fate.path().injections).filter(|it| it.basis != MutationBasis::DryRun);
+    let deeds: BTreeSet<String> = injections.flat_map(|injection| injection.mutation.deeds()).collect();
     (!deeds.is_empty()).then(|| format!("webhooks do to new pods what running pods show: {}", listed(deeds.iter(), 3)))
 }

@@ -5,17 +5,17 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::backends::Start;
-use super::state::State;
-use crate::model::json;
-use crate::model::live_pod::Phase;
-use crate::model::measure::{Measure, Measures, add};
-use crate::model::node::Node;
-use crate::model::rollout::Strategy;
-use crate::model::workload::{self, Workload};
-use crate::simulate::admission::quota::{Charge, EVERY_POD, Quota, Quotas};
-use crate::simulate::fate::{Reason, Shortage};
-use crate::simulate::scheduler::Reach;
+use super::cascade::backends::CascadeStart;
+use super::state::SimulatedWorld;
+use crate::json;
+use crate::model::cluster::live_pod::PodPhase;
+use crate::model::cluster::workload::{self, Workload};
+use crate::model::k8s::node::Node;
+use crate::model::k8s::resource_amounts::{ResourceAmount, ResourceAmounts, add};
+use crate::model::k8s::rollout::RolloutStrategy;
+use crate::simulate::admission::quota::{EVERY_POD, QuotaCharge, ResourceQuota, ResourceQuotas};
+use crate::simulate::fate::{QuotaShortage, RefusalReason};
+use crate::simulate::scheduler::NodeConstraints;
 
 /// No more of a workload's pods are presumed to run.
 const MOST_PRESUMED: u64 = 10_000;
@@ -25,59 +25,59 @@ const PASSING: &str = "other pods may have ended by the time that it runs";
 
 /// The pods of one namespace.
 #[derive(Default)]
-struct Holdings {
+struct NamespacePods {
     /// By workload.
-    pods: HashMap<usize, Vec<Arc<Charge>>>,
-    finished: Vec<Arc<Charge>>,
+    pods: HashMap<usize, Vec<Arc<QuotaCharge>>>,
+    finished: Vec<Arc<QuotaCharge>>,
     /// Those whose owner the change deletes.
-    deleted: Vec<Arc<Charge>>,
+    deleted: Vec<Arc<QuotaCharge>>,
 }
 
 /// One workload under one quota.
-struct Tenant<'a> {
+struct QuotaUsage<'a> {
     index: usize,
     /// The pods that it keeps once it is scaled down, and what they take in all.
-    pods: Vec<&'a Measures>,
-    taken: Measures,
+    pods: Vec<&'a ResourceAmounts>,
+    taken: ResourceAmounts,
     /// What its next pod asks for, and how many such pods it is to have.
-    asks: Measures,
+    asks: ResourceAmounts,
     wanted: usize,
     /// It gets its new pods as part of the change.
     is_renewed: bool,
 }
 
-enum Verdict {
-    NoRoom(Shortage, String),
+enum QuotaShortfall {
+    NoRoom(QuotaShortage, String),
     NoSurge(String),
 }
 
-pub(super) fn settle(state: &mut State, start: Start<'_>) {
-    let quotas = Quotas::new(&state.world);
+pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
+    let quotas = ResourceQuotas::new(&state.world);
     if quotas.by_namespace.is_empty() {
         return;
     }
     let mut verdicts = Vec::new();
-    let (holdings, members) = (holdings(state, start, &quotas), members(state));
+    let (namespace_pods, members) = (namespace_pods(state, start, &quotas), members(state));
     for (namespace, quota) in
         quotas.by_namespace.iter().flat_map(|(namespace, all)| all.iter().map(move |it| (namespace, it)))
     {
-        let (Some(members), none) = (members.get(&**namespace), Holdings::default()) else { continue };
-        let found = judge(state, start, quota, (members, holdings.get(&**namespace).unwrap_or(&none)));
+        let (Some(members), none) = (members.get(&**namespace), NamespacePods::default()) else { continue };
+        let found = judge(state, start, quota, (members, namespace_pods.get(&**namespace).unwrap_or(&none)));
         verdicts.extend(found.into_iter().map(|(index, verdict)| (index, &quota.key, verdict)));
     }
     for (index, quota, verdict) in verdicts {
         for path in &mut state.fates[index].paths {
             match &verdict {
-                Verdict::NoRoom(shortage, words) => {
-                    path.refuse(Reason::Quota(quota.clone(), shortage.clone()), words.clone())
+                QuotaShortfall::NoRoom(shortage, words) => {
+                    path.refuse(RefusalReason::Quota(quota.clone(), shortage.clone()), words.clone())
                 }
-                Verdict::NoSurge(words) => path.no_surge = Some((quota.clone(), words.clone()).into()),
+                QuotaShortfall::NoSurge(words) => path.no_surge = Some((quota.clone(), words.clone()).into()),
             }
         }
     }
 }
 
-fn members(state: &State) -> HashMap<&str, Vec<usize>> {
+fn members(state: &SimulatedWorld) -> HashMap<&str, Vec<usize>> {
     let mut members: HashMap<_, Vec<_>> = HashMap::new();
     // Of several definitions of one workload, only one can be in a cluster.
     let is_in_force = |workload: &Workload| {
@@ -92,7 +92,7 @@ fn members(state: &State) -> HashMap<&str, Vec<usize>> {
     members
 }
 
-fn has_no_pods(state: &State) -> bool {
+fn has_no_pods(state: &SimulatedWorld) -> bool {
     state.world.pods.is_empty() && !state.world.has_listed("Pod")
 }
 
@@ -101,7 +101,7 @@ fn replicas(workload: &Workload) -> Option<u64> {
 }
 
 /// How many pods a workload that has none asks for.
-fn first_pods(state: &State, workload: &Workload) -> usize {
+fn first_pods(state: &SimulatedWorld, workload: &Workload) -> usize {
     let spec = workload.definition.as_ref().map(|it| it.value()["spec"].take()).unwrap_or_default();
     if spec["suspend"].is_true() {
         return 0;
@@ -109,12 +109,16 @@ fn first_pods(state: &State, workload: &Workload) -> usize {
     if !workload.id.source.is("DaemonSet") || state.world.objects.count("Node") == 0 {
         return 1;
     }
-    let reach = Reach::of(&workload.template()["spec"]);
+    let reach = NodeConstraints::of(&workload.template()["spec"]);
     Node::all(&state.world.objects).iter().filter(|node| reach.can_land_on(node)).count()
 }
 
-fn holdings<'a>(state: &'a State, start: Start<'_>, quotas: &Quotas) -> HashMap<&'a str, Holdings> {
-    let mut all: HashMap<&str, Holdings> = HashMap::new();
+fn namespace_pods<'a>(
+    state: &'a SimulatedWorld,
+    start: CascadeStart<'_>,
+    quotas: &ResourceQuotas,
+) -> HashMap<&'a str, NamespacePods> {
+    let mut all: HashMap<&str, NamespacePods> = HashMap::new();
     let mut known = HashMap::new();
     for pod in
         state.world.pods.iter().filter(|it| !it.is_terminating && quotas.by_namespace.contains_key(&it.owner.namespace))
@@ -124,18 +128,18 @@ fn holdings<'a>(state: &'a State, start: Start<'_>, quotas: &Quotas) -> HashMap<
             let charge = quotas.charge(namespace, &json::expand(&pod.shape)).map(Arc::new);
             (charge, workload::position_of(pod, &state.workloads, &state.world.objects))
         });
-        let holdings = all.entry(namespace).or_default();
+        let namespace_pods = all.entry(namespace).or_default();
         match position {
-            _ if pod.phase == Phase::Finished => &mut holdings.finished,
-            Some(index) => holdings.pods.entry(*index).or_default(),
-            None => &mut holdings.deleted,
+            _ if pod.phase == PodPhase::Finished => &mut namespace_pods.finished,
+            Some(index) => namespace_pods.pods.entry(*index).or_default(),
+            None => &mut namespace_pods.deleted,
         }
         .extend(charge.clone());
     }
     for (index, (workload, fate)) in state.iter().enumerate().filter(|_| has_no_pods(state)) {
         let before = match start {
-            Start::Today => Some((workload, fate)),
-            Start::After { today, .. } => today.find(&workload.id),
+            CascadeStart::Today => Some((workload, fate)),
+            CascadeStart::After { today, .. } => today.find(&workload.id),
         };
         let Some((before, earlier)) = before.filter(|(before, earlier)| before.runs_today() || !earlier.is_refused())
         else {
@@ -144,7 +148,7 @@ fn holdings<'a>(state: &'a State, start: Start<'_>, quotas: &Quotas) -> HashMap<
         let charge = earlier.path().charge.iter().chain(&fate.path().charge).next().map(|it| it.amounts.clone());
         let charge = charge
             .zip(fate.path().charge.as_ref())
-            .map(|(amounts, now)| Arc::new(Charge { amounts, quotas: now.quotas.clone() }));
+            .map(|(amounts, now)| Arc::new(QuotaCharge { amounts, quotas: now.quotas.clone() }));
         let count = replicas(before).unwrap_or(u64::from(before.id.source.is("DaemonSet"))).min(MOST_PRESUMED);
         let pods = charge.into_iter().flat_map(|charge| std::iter::repeat_n(charge, count as usize));
         all.entry(workload.namespace()).or_default().pods.insert(index, pods.collect());
@@ -153,22 +157,22 @@ fn holdings<'a>(state: &'a State, start: Start<'_>, quotas: &Quotas) -> HashMap<
 }
 
 fn judge(
-    state: &State,
-    start: Start<'_>,
-    quota: &Quota,
-    (members, holdings): (&[usize], &Holdings),
-) -> Vec<(usize, Verdict)> {
+    state: &SimulatedWorld,
+    start: CascadeStart<'_>,
+    quota: &ResourceQuota,
+    (members, namespace_pods): (&[usize], &NamespacePods),
+) -> Vec<(usize, QuotaShortfall)> {
     let under = |charges| under(quota, charges);
-    let (mut used, mut released) = (Measures::new(), Measures::new());
-    add(&mut used, &[(EVERY_POD.into(), Measure::ONE)].into(), under(&holdings.finished).len() as i64);
-    under(&holdings.deleted).into_iter().for_each(|pod| add(&mut released, pod, 1));
-    let mut tenants = Vec::new();
+    let (mut used, mut released) = (ResourceAmounts::new(), ResourceAmounts::new());
+    add(&mut used, &[(EVERY_POD.into(), ResourceAmount::ONE)].into(), under(&namespace_pods.finished).len() as i64);
+    under(&namespace_pods.deleted).into_iter().for_each(|pod| add(&mut released, pod, 1));
+    let mut usages = Vec::new();
     for &index in members {
         let (workload, mut pods) =
-            (&state.workloads[index], holdings.pods.get(&index).map_or(Vec::new(), |it| under(it)));
+            (&state.workloads[index], namespace_pods.pods.get(&index).map_or(Vec::new(), |it| under(it)));
         let (is_rescaled, is_replaced) = match start {
-            Start::Today => (false, false),
-            Start::After { today, replacing } => (
+            CascadeStart::Today => (false, false),
+            CascadeStart::After { today, replacing } => (
                 today.find(&workload.id).is_none_or(|(before, _)| before.replicas != workload.replicas),
                 replacing.all_of(workload),
             ),
@@ -180,12 +184,12 @@ fn judge(
             |count| count as usize,
         );
         pods.drain(wanted.min(pods.len())..).for_each(|pod| add(&mut released, pod, 1));
-        let mut taken = Measures::new();
+        let mut taken = ResourceAmounts::new();
         pods.iter().for_each(|pod| add(&mut taken, pod, 1));
         add(&mut used, &taken, 1);
         let charge = state.fates[index].path().charge.as_ref().filter(|it| it.quotas.contains(&quota.key));
         let asks = charge.map(|it| it.amounts.clone()).unwrap_or_default();
-        tenants.push(Tenant {
+        usages.push(QuotaUsage {
             index,
             pods,
             taken,
@@ -203,27 +207,28 @@ fn judge(
                 .map(|(name, it)| (name.clone(), it.plus(released.get(name).copied().unwrap_or_default(), -1))),
         );
     }
-    let is_edited = |tenant: &&Tenant<'_>| state.workloads[tenant.index].edited;
-    tenants.iter().filter(is_edited).for_each(|tenant| add(&mut used, &tenant.saving(), -1));
-    let doubt = (has_no_pods(state) && quota.used.is_empty()).then_some(PRESUMED);
+    let is_edited = |usage: &&QuotaUsage<'_>| state.workloads[usage.index].edited;
+    usages.iter().filter(is_edited).for_each(|usage| add(&mut used, &usage.saving(), -1));
+    let uncertainty = (has_no_pods(state) && quota.used.is_empty()).then_some(PRESUMED);
 
     let (mut verdicts, mut growing, mut grown) = (Vec::new(), Vec::new(), used.clone());
-    for tenant in &tenants {
-        let workload = &state.workloads[tenant.index];
+    for usage in &usages {
+        let workload = &state.workloads[usage.index];
         let mut others = used.clone();
-        add(&mut others, &tenant.saving(), workload.edited.into());
-        add(&mut others, &tenant.taken, -1);
-        let doubt = doubt.or((tenant.pods.is_empty() && workload.id.source.is("CronJob")).then_some(PASSING));
-        let verdict = tenant.lacks_room(quota, &others, (workload.edited, doubt));
-        if verdict.is_none() && tenant.is_renewed && !workload.id.source.is("CronJob") {
-            add(&mut grown, &tenant.growth(), 1);
-            growing.push(tenant);
+        add(&mut others, &usage.saving(), workload.edited.into());
+        add(&mut others, &usage.taken, -1);
+        let uncertainty =
+            uncertainty.or((usage.pods.is_empty() && workload.id.source.is("CronJob")).then_some(PASSING));
+        let verdict = usage.lacks_room(quota, &others, (workload.edited, uncertainty));
+        if verdict.is_none() && usage.is_renewed && !workload.id.source.is("CronJob") {
+            add(&mut grown, &usage.growth(), 1);
+            growing.push(usage);
         }
-        verdicts.extend(verdict.or_else(|| tenant.lacks_surge(quota, others, workload)).map(|it| (tenant.index, it)));
+        verdicts.extend(verdict.or_else(|| usage.lacks_surge(quota, others, workload)).map(|it| (usage.index, it)));
     }
-    for tenant in growing {
-        let growth = tenant.growth();
-        let asks = tenant
+    for usage in growing {
+        let growth = usage.growth();
+        let asks = usage
             .asks
             .clone()
             .into_iter()
@@ -231,26 +236,27 @@ fn judge(
             .collect();
         let mut used = grown.clone();
         add(&mut used, &asks, -1);
-        let shortage = Shortage::Room { fit: tenant.wanted, wanted: tenant.wanted, doubt: Some(SHARED) };
-        verdicts.extend(quota.refusal(&used, &asks).map(|words| (tenant.index, Verdict::NoRoom(shortage, words))));
+        let shortage = QuotaShortage::Room { fit: usage.wanted, wanted: usage.wanted, uncertainty: Some(SHARED) };
+        verdicts
+            .extend(quota.refusal(&used, &asks).map(|words| (usage.index, QuotaShortfall::NoRoom(shortage, words))));
     }
     verdicts
 }
 
-fn under<'a>(quota: &Quota, charges: &'a [Arc<Charge>]) -> Vec<&'a Measures> {
+fn under<'a>(quota: &ResourceQuota, charges: &'a [Arc<QuotaCharge>]) -> Vec<&'a ResourceAmounts> {
     charges.iter().filter(|charge| charge.quotas.contains(&quota.key)).map(|charge| &charge.amounts).collect()
 }
 
-impl Tenant<'_> {
+impl QuotaUsage<'_> {
     /// How much less it takes, and how much more, once all of its pods are new.
-    fn saving(&self) -> Measures {
+    fn saving(&self) -> ResourceAmounts {
         let mut saving = self.taken.clone();
         add(&mut saving, &self.asks, -(self.wanted as i64));
         saving
     }
 
-    fn growth(&self) -> Measures {
-        let mut growth = Measures::new();
+    fn growth(&self) -> ResourceAmounts {
+        let mut growth = ResourceAmounts::new();
         add(&mut growth, &self.asks, self.wanted as i64);
         add(&mut growth, &self.taken, -1);
         growth
@@ -258,11 +264,11 @@ impl Tenant<'_> {
 
     fn lacks_room(
         &self,
-        quota: &Quota,
-        others: &Measures,
-        (is_edited, doubt): (bool, Option<&'static str>),
-    ) -> Option<Verdict> {
-        let room = |(name, hard): (&String, &Measure)| {
+        quota: &ResourceQuota,
+        others: &ResourceAmounts,
+        (is_edited, uncertainty): (bool, Option<&'static str>),
+    ) -> Option<QuotaShortfall> {
+        let room = |(name, hard): (&String, &ResourceAmount)| {
             let left = hard.plus(others.get(name).copied().unwrap_or_default(), -1).thousandths;
             left.checked_div(self.asks.get(name)?.thousandths)
         };
@@ -272,13 +278,18 @@ impl Tenant<'_> {
         add(&mut at_last, &self.asks, fit as i64);
         let words =
             quota.refusal(&at_first, &self.asks).filter(|_| !is_edited).or(quota.refusal(&at_last, &self.asks))?;
-        Some(Verdict::NoRoom(Shortage::Room { fit, wanted: self.wanted, doubt }, words))
+        Some(QuotaShortfall::NoRoom(QuotaShortage::Room { fit, wanted: self.wanted, uncertainty }, words))
     }
 
     /// Plays a rolling update for as long as there are old pods.
-    fn lacks_surge(&self, quota: &Quota, mut used: Measures, workload: &Workload) -> Option<Verdict> {
-        let Strategy::Rolling { surge, unavailable } =
-            Strategy::of(&workload.definition.as_ref()?.value(), self.wanted)?
+    fn lacks_surge(
+        &self,
+        quota: &ResourceQuota,
+        mut used: ResourceAmounts,
+        workload: &Workload,
+    ) -> Option<QuotaShortfall> {
+        let RolloutStrategy::Rolling { surge, unavailable } =
+            RolloutStrategy::of(&workload.definition.as_ref()?.value(), self.wanted)?
         else {
             return None;
         };
@@ -289,7 +300,7 @@ impl Tenant<'_> {
             if count + unavailable > self.wanted {
                 add(&mut used, old.pop()?, -1);
             } else if let Some(words) = quota.refusal(&used, &self.asks).filter(|_| count < self.wanted + surge) {
-                return Some(Verdict::NoSurge(words));
+                return Some(QuotaShortfall::NoSurge(words));
             } else {
                 // Replicas that it never had are added in one go.
                 let more = (self.wanted - unavailable).saturating_sub(count).max(1);

@@ -2,24 +2,24 @@
 
 use rayon::prelude::*;
 
-use super::state::State;
-use crate::model::finding::Stage;
-use crate::model::image::Unread;
-use crate::model::json::Value;
-use crate::model::pod;
-use crate::model::redact::REDACTED;
-use crate::model::workload::Workload;
-use crate::model::world::World;
-use crate::simulate::fate::{Fate, Need, Path, Reason};
-use crate::simulate::launch::{Launch, User};
-use crate::simulate::runtime::{Powers, Setting};
+use super::state::SimulatedWorld;
+use crate::json::Value;
+use crate::json::redacted::REDACTED;
+use crate::model::cluster::image::ContentsUnread;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::pod;
+use crate::model::result::finding::Stage;
+use crate::simulate::fate::{Fate, FatePath, MissingFact, RefusalReason};
+use crate::simulate::kubelet::launch::{ContainerLaunch, ContainerUser};
+use crate::simulate::runtime::{ContainerContext, Privileges};
 
-pub(super) fn judge(today: &State, state: &mut State) {
-    let State { world, workloads, fates, .. } = state;
+pub(super) fn judge(today: &SimulatedWorld, state: &mut SimulatedWorld) {
+    let SimulatedWorld { world, workloads, fates, .. } = state;
     workloads.par_iter().zip(fates).for_each(|(workload, fate)| judge_one(today, world, workload, fate));
 }
 
-pub(super) fn judge_one(today: &State, world: &World, workload: &Workload, fate: &mut Fate) {
+pub(super) fn judge_one(today: &SimulatedWorld, world: &World, workload: &Workload, fate: &mut Fate) {
     let before = today.find(&workload.id).map(|(_, before)| before);
     // With no launch of today's to compare with, there is no telling what the change has altered.
     if before.is_some_and(|before| before.is_as_mutated != fate.is_as_mutated) || pod_is_for_windows(workload) {
@@ -29,12 +29,12 @@ pub(super) fn judge_one(today: &State, world: &World, workload: &Workload, fate:
         let earlier = before.map(|before| before.paths.get(number).unwrap_or(before.path()));
         for launch in path.launches.clone() {
             let old = earlier.and_then(|earlier| earlier.launch(&launch.container));
-            let usual = Powers::usual(world.distro);
+            let usual = Privileges::usual(world.distro);
             let is_new = old.is_none() && (before.is_none() || workload.edited);
-            if old.map_or(is_new && launch.powers != usual, |old| may_narrow(old, &launch)) {
+            if old.map_or(is_new && launch.privileges != usual, |old| may_narrow(old, &launch)) {
                 let mut pod = workload.template();
-                path.injections.iter().for_each(|injection| injection.lesson.apply(&mut pod));
-                start(world, workload, &pod, (old.map_or(&usual, |old| &old.powers), &launch), path);
+                path.injections.iter().for_each(|injection| injection.mutation.apply(&mut pod));
+                start(world, workload, &pod, (old.map_or(&usual, |old| &old.privileges), &launch), path);
             }
         }
     }
@@ -44,10 +44,10 @@ fn pod_is_for_windows(workload: &Workload) -> bool {
     workload.mentions("windows") && pod::runs_on_windows(&workload.template())
 }
 
-fn may_narrow(old: &Launch, new: &Launch) -> bool {
-    let (before, after) = (&old.powers, &new.powers);
+fn may_narrow(old: &ContainerLaunch, new: &ContainerLaunch) -> bool {
+    let (before, after) = (&old.privileges, &new.privileges);
     let keeps_capabilities = before.capabilities.without(after.capabilities).is_empty();
-    let is_all_powerful = new.user == User::Id(0) && after.capabilities.has("DAC_OVERRIDE");
+    let is_all_powerful = new.user == ContainerUser::Id(0) && after.capabilities.has("DAC_OVERRIDE");
     let keeps_identity = (old.user == new.user && before.group == after.group)
         && (before.fs_group.is_none() || before.fs_group == after.fs_group)
         && before.more_groups.iter().all(|group| after.more_groups.contains(group))
@@ -57,7 +57,13 @@ fn may_narrow(old: &Launch, new: &Launch) -> bool {
         || !(is_all_powerful || keeps_identity)
 }
 
-fn start(world: &World, workload: &Workload, pod: &Value, (old, launch): (&Powers, &Launch), path: &mut Path) {
+fn start(
+    world: &World,
+    workload: &Workload,
+    pod: &Value,
+    (old, launch): (&Privileges, &ContainerLaunch),
+    path: &mut FatePath,
+) {
     let (name, image) = (&launch.container, &launch.image);
     let Some(container) = pod::containers(pod).find(|container| container.name() == name) else { return };
     if ["command", "args"].iter().any(|field| container.json[field].lists(REDACTED)) {
@@ -67,29 +73,29 @@ fn start(world: &World, workload: &Workload, pod: &Value, (old, launch): (&Power
     let contents = match world.images.contents(image) {
         Some(Ok(contents)) => contents,
         unread => {
-            path.trail.note(Stage::Runtime, || {
+            path.trace_log.note(Stage::Runtime, || {
                 format!("container {name:?} is not followed: the files of {image} are not known")
             });
             path.startup.unread_images.push(image.clone());
-            if let Some(Err(Unread::Failed(_))) = unread {
-                path.need(Need::Files(image.clone()));
+            if let Some(Err(ContentsUnread::Failed(_))) = unread {
+                path.note_missing(MissingFact::Files(image.clone()));
             }
             return;
         }
     };
-    let setting = Setting::new(world, workload.namespace(), container, contents);
-    let verdict = setting.compare(old, &launch.powers).unwrap_or_default();
+    let setting = ContainerContext::new(world, workload.namespace(), container, contents);
+    let verdict = setting.compare(old, &launch.privileges).unwrap_or_default();
     path.startup.missed_config_maps.extend(setting.missed.take());
     match verdict.crash {
-        Some(mishap) => {
-            path.refuse(Reason::Crash { container: name.clone(), obstacle: mishap.obstacle }, mishap.message)
+        Some(failure) => {
+            path.refuse(RefusalReason::Crash { container: name.clone(), obstacle: failure.obstacle }, failure.message)
         }
-        None => path.trail.note(Stage::Runtime, || match &verdict.doubts[..] {
+        None => path.trace_log.note(Stage::Runtime, || match &verdict.unknowns[..] {
             [] => format!(
                 "container {name:?} has other powers than before, and nothing that it is seen to do needs the old ones"
             ),
-            doubts => format!("container {name:?} may fail: {}", doubts.join("; ")),
+            unknowns => format!("container {name:?} may fail: {}", unknowns.join("; ")),
         }),
     }
-    path.startup.doubts.extend((!verdict.doubts.is_empty()).then(|| (name.clone(), verdict.doubts)));
+    path.startup.unknowns.extend((!verdict.unknowns.is_empty()).then(|| (name.clone(), verdict.unknowns)));
 }

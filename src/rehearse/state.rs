@@ -5,37 +5,38 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::backends::Start;
-use super::cascade::{self, Outage};
+use super::cascade::backends::CascadeStart;
+use super::cascade::{self, WebhookOutage};
 use super::{quotas, startups};
-use crate::model::finding::Finding;
-use crate::model::target::Target;
-use crate::model::workload::{self, Workload, WorkloadId};
-use crate::model::world::World;
-use crate::simulate::admission::mutations::Lessons;
-use crate::simulate::fate::{Fate, Reason, Trail};
-use crate::simulate::{Simulator, selinux};
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::workload::{self, Workload, WorkloadId};
+use crate::model::cluster::world::World;
+use crate::model::result::finding::Finding;
+use crate::simulate::Simulator;
+use crate::simulate::admission::mutations::ObservedMutations;
+use crate::simulate::fate::{Fate, RefusalReason, TraceLog};
+use crate::simulate::kubelet::selinux;
 
-pub(super) struct State {
+pub(super) struct SimulatedWorld {
     pub(super) world: World,
     /// Sorted by id.
     pub(super) workloads: Arc<[Workload]>,
     /// One for each workload.
     pub(super) fates: Vec<Fate>,
-    pub(super) outages: Vec<Outage>,
+    pub(super) outages: Vec<WebhookOutage>,
     /// From today's pods.
-    pub(super) lessons: Arc<Lessons>,
+    pub(super) observed_mutations: Arc<ObservedMutations>,
     by_namespace: OnceLock<HashMap<Arc<str>, Vec<usize>>>,
 }
 
 /// Whose running pods a change takes away.
-pub(super) enum Replacing {
+pub(super) enum ReplacedPods {
     Everything,
     /// Each with whether it loses all of them.
     Some(HashMap<WorkloadId, bool>),
 }
 
-impl Replacing {
+impl ReplacedPods {
     pub(super) fn any_of(&self, workload: &Workload) -> bool {
         self.share_of(workload).is_some()
     }
@@ -52,29 +53,36 @@ impl Replacing {
     }
 }
 
-impl State {
+impl SimulatedWorld {
     /// While every webhook answers.
     pub(super) fn simulate(
         world: &World,
         workloads: Arc<[Workload]>,
-        lessons: Arc<Lessons>,
-        target: Option<&Target>,
+        observed_mutations: Arc<ObservedMutations>,
+        target: Option<&NamedObject>,
     ) -> Self {
-        let simulator = Simulator::new(world, lessons.clone());
+        let simulator = Simulator::new(world, observed_mutations.clone());
         let fates = workloads.par_iter().map(|workload| {
             let is_target = target.is_some_and(|target| target.names(workload));
-            simulator.fate(workload, &if is_target { Trail::kept() } else { Trail::default() })
+            simulator.fate(workload, &if is_target { TraceLog::kept() } else { TraceLog::default() })
         });
         let fates = fates.collect();
-        Self { world: world.clone(), fates, workloads, outages: Vec::new(), lessons, by_namespace: OnceLock::new() }
+        Self {
+            world: world.clone(),
+            fates,
+            workloads,
+            outages: Vec::new(),
+            observed_mutations,
+            by_namespace: OnceLock::new(),
+        }
     }
 
-    pub(super) fn today(world: &World, target: Option<&Target>) -> Self {
+    pub(super) fn today(world: &World, target: Option<&NamedObject>) -> Self {
         let workloads = workload::workloads(world);
-        let lessons = Lessons::learn(world, &workloads).into();
-        let mut state = Self::simulate(world, workloads.into(), lessons, target);
-        quotas::settle(&mut state, Start::Today);
-        cascade::settle(&mut state, Start::Today);
+        let observed_mutations = ObservedMutations::learn(world, &workloads).into();
+        let mut state = Self::simulate(world, workloads.into(), observed_mutations, target);
+        quotas::settle(&mut state, CascadeStart::Today);
+        cascade::settle(&mut state, CascadeStart::Today);
         state
     }
 
@@ -83,11 +91,11 @@ impl State {
         today: &Self,
         world: &World,
         workloads: Arc<[Workload]>,
-        replacing: &Replacing,
-        target: Option<&Target>,
+        replacing: &ReplacedPods,
+        target: Option<&NamedObject>,
     ) -> Self {
-        let mut state = Self::simulate(world, workloads, today.lessons.clone(), target);
-        quotas::settle(&mut state, Start::After { today, replacing });
+        let mut state = Self::simulate(world, workloads, today.observed_mutations.clone(), target);
+        quotas::settle(&mut state, CascadeStart::After { today, replacing });
         for (index, unmet) in selinux::conflicts(world, &state.workloads, today.world.version) {
             for path in &mut state.fates[index].paths {
                 unmet.clone().record(path);
@@ -105,7 +113,7 @@ impl State {
         for index in self.in_namespace(&source.unwrap_or(&finding.object).namespace).to_vec() {
             if is_meant(&self.workloads[index]) {
                 for path in &mut self.fates[index].paths {
-                    path.refuse(Reason::Check(finding.code, finding.stage), finding.message.clone());
+                    path.refuse(RefusalReason::Check(finding.code, finding.stage), finding.message.clone());
                 }
             }
         }
@@ -121,7 +129,7 @@ impl State {
     }
 
     pub(super) fn simulator(&self) -> Simulator<'_> {
-        Simulator::new(&self.world, self.lessons.clone())
+        Simulator::new(&self.world, self.observed_mutations.clone())
     }
 
     pub(super) fn find(&self, id: &WorkloadId) -> Option<(&Workload, &Fate)> {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use super::terminal::{BOLD, DIM, GREEN, Plain, RED, YELLOW, labelled};
+use super::terminal::{BOLD, DIM, GREEN, RED, TerminalSafe, YELLOW, labelled};
 use super::wording;
-use crate::model::finding::{Outcome, Verdict};
-use crate::model::fleet::{Fleet, Member, SharedCause};
-use crate::model::plural::{self, counted, time_span};
+use crate::model::result::finding::{Outcome, Verdict};
+use crate::model::result::fleet::{FleetCluster, FleetReport, SharedCause};
+use crate::text::plural::{self, counted, time_span};
 
 const COUNTED: [Outcome; 6] =
     [Outcome::Breaks, Outcome::Unknown, Outcome::Disrupts, Outcome::Changes, Outcome::AlreadyBroken, Outcome::AtRisk];
@@ -17,12 +17,12 @@ const MOST_CAUSES: usize = 10;
 const MOST_NAMES: usize = 4;
 
 /// The heading, and then a row for each cluster.
-pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
+pub(super) fn table(fleet: &FleetReport) -> Vec<Vec<String>> {
     let heading = ["cluster", "version", "result"]
         .into_iter()
         .chain(COUNTED.map(Outcome::name))
         .chain(["accepted", "not checked"]);
-    let row = |member: &Member| {
+    let row = |member: &FleetCluster| {
         let Some(digest) = &member.digest else { return vec![member.name.clone(), "?".into(), "not read".into()] };
         let version =
             if digest.from == digest.to { digest.from.clone() } else { format!("{} → {}", digest.from, digest.to) };
@@ -48,7 +48,7 @@ pub(super) fn table(fleet: &Fleet) -> Vec<Vec<String>> {
     [heading.map(String::from).collect()].into_iter().chain(fleet.clusters.iter().map(row)).collect()
 }
 
-pub(super) fn totals(fleet: &Fleet) -> String {
+pub(super) fn totals(fleet: &FleetReport) -> String {
     let count = |verdict| fleet.clusters.iter().filter(|member| member.verdict() == verdict).count();
     let at_risk = fleet.clusters.iter().filter(|member| is_only_at_risk(member)).count();
     let parts = [
@@ -63,12 +63,12 @@ pub(super) fn totals(fleet: &Fleet) -> String {
     format!("{}{shard}{}", counted(fleet.clusters.len(), "cluster"), String::from_iter(parts))
 }
 
-fn is_only_at_risk(member: &Member) -> bool {
+fn is_only_at_risk(member: &FleetCluster) -> bool {
     member.verdict() == Verdict::Safe && member.count(Outcome::AtRisk) > 0
 }
 
 /// With the time of the earliest run.
-pub(super) fn footnote(fleet: &Fleet) -> String {
+pub(super) fn footnote(fleet: &FleetReport) -> String {
     match fleet.clusters.iter().filter_map(|member| member.digest.as_ref()?.time()).min() {
         Some(time) => format!("Run {}. {ONLY_SHARED}", wording::moment(time)),
         None => ONLY_SHARED.into(),
@@ -76,7 +76,7 @@ pub(super) fn footnote(fleet: &Fleet) -> String {
 }
 
 /// What is not in the table, as a name and a reason.
-pub(super) fn absences(fleet: &Fleet, all: bool) -> impl Iterator<Item = (String, String)> {
+pub(super) fn absences(fleet: &FleetReport, all: bool) -> impl Iterator<Item = (String, String)> {
     let shards = listed(fleet.missing_shards.iter().map(|shard| String::from(*shard)), all);
     let shards = (!shards.is_empty()).then(|| ("shards".to_owned(), format!("there is no report of {shards}")));
     fleet.clusters.iter().filter_map(|member| Some((member.name.clone(), member.error.clone()?))).chain(shards)
@@ -99,9 +99,10 @@ fn listed(names: impl ExactSizeIterator<Item = impl std::fmt::Display>, all: boo
     plural::listed(names, if all { usize::MAX } else { MOST_NAMES })
 }
 
-pub(crate) fn write(fleet: &Fleet, all: bool, out: &mut dyn Write) -> io::Result<()> {
-    let rows =
-        Vec::from_iter(table(fleet).iter().map(|row| Vec::from_iter(row.iter().map(|it| Plain(it).to_string()))));
+pub(crate) fn write(fleet: &FleetReport, all: bool, out: &mut dyn Write) -> io::Result<()> {
+    let rows = Vec::from_iter(
+        table(fleet).iter().map(|row| Vec::from_iter(row.iter().map(|it| TerminalSafe(it).to_string()))),
+    );
     let width = |column| rows.iter().filter_map(|row| row.get(column)).map(|it: &String| it.chars().count()).max();
     let widths = Vec::from_iter((0..).map_while(width));
     let styles = fleet.clusters.iter().map(|member| match member.verdict() {
@@ -119,7 +120,7 @@ pub(crate) fn write(fleet: &Fleet, all: bool, out: &mut dyn Write) -> io::Result
         writeln!(out, "{}", Vec::from_iter(cells).join("  ").trim_end())?;
     }
     for (name, reason) in absences(fleet, all) {
-        writeln!(out, "\n{YELLOW}NOT READ{YELLOW:#}  {BOLD}{}{BOLD:#}: {}", Plain(name), Plain(reason))?;
+        writeln!(out, "\n{YELLOW}NOT READ{YELLOW:#}  {BOLD}{}{BOLD:#}: {}", TerminalSafe(name), TerminalSafe(reason))?;
     }
     let (shown, rest) =
         fleet.shared_causes.split_at(fleet.shared_causes.len().min(if all { usize::MAX } else { MOST_CAUSES }));
@@ -127,7 +128,11 @@ pub(crate) fn write(fleet: &Fleet, all: bool, out: &mut dyn Write) -> io::Result
         let (style, label) =
             (if cause.outcome == Outcome::Breaks { RED } else { YELLOW }, wording::label(cause.outcome));
         let clusters = counted(cause.clusters.len(), "cluster");
-        writeln!(out, "\n{style}{label}{style:#}  {BOLD}{clusters}{BOLD:#}  {DIM}[{}]{DIM:#}", Plain(&cause.code))?;
+        writeln!(
+            out,
+            "\n{style}{label}{style:#}  {BOLD}{clusters}{BOLD:#}  {DIM}[{}]{DIM:#}",
+            TerminalSafe(&cause.code)
+        )?;
         details(cause, all).into_iter().try_for_each(|(label, text)| labelled(out, label, text))?;
     }
     if !rest.is_empty() {

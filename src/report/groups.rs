@@ -5,18 +5,18 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{briefs, wording};
-use crate::model::finding::{Finding, Outcome, Stage};
-use crate::model::object::Key;
-use crate::model::plural::counted;
+use super::{one_line_causes, wording};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Finding, Outcome, Stage};
+use crate::text::plural::counted;
 
-pub(super) struct Group<'a> {
+pub(super) struct FindingGroup<'a> {
     /// Never empty. They differ only in their object, unless the group is a provider's.
     pub(super) findings: Vec<&'a Finding>,
-    pub(super) casualties: Vec<Group<'a>>,
+    pub(super) casualties: Vec<FindingGroup<'a>>,
 }
 
-impl<'a> Group<'a> {
+impl<'a> FindingGroup<'a> {
     pub(super) fn first(&self) -> &'a Finding {
         self.findings[0]
     }
@@ -45,9 +45,9 @@ impl<'a> Group<'a> {
 
 /// Root causes, the most serious and far-reaching first. Every finding is in exactly one group.
 /// With `fold_providers`, what a provider manages is one group for each outcome.
-pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'_>> {
+pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<FindingGroup<'_>> {
     let possible_causes = findings.iter().enumerate().filter(|(_, finding)| finding.stage != Stage::Drain);
-    let failures: HashMap<(&Key, Outcome), usize> =
+    let failures: HashMap<(&ObjectKey, Outcome), usize> =
         possible_causes.map(|(index, finding)| ((&finding.object, finding.outcome), index)).collect();
     let mut parents: Vec<Option<usize>> = findings
         .iter()
@@ -78,14 +78,16 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Group<'
     roots
 }
 
-fn folded(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
-    let can_fold =
-        |group: &Group<'_>| group.is_providers() && !briefs::suits(group.first()) && !group.first().undeployed;
+fn folded(groups: Vec<FindingGroup<'_>>) -> Vec<FindingGroup<'_>> {
+    let can_fold = |group: &FindingGroup<'_>| {
+        group.is_providers() && !one_line_causes::suits(group.first()) && !group.first().undeployed
+    };
     let (managed, mut kept): (Vec<_>, Vec<_>) = groups.into_iter().partition(can_fold);
-    let mut by_outcome: BTreeMap<Outcome, Group<'_>> = BTreeMap::new();
+    let mut by_outcome: BTreeMap<Outcome, FindingGroup<'_>> = BTreeMap::new();
     for group in managed {
-        let fold =
-            by_outcome.entry(group.first().outcome).or_insert(Group { findings: Vec::new(), casualties: Vec::new() });
+        let fold = by_outcome
+            .entry(group.first().outcome)
+            .or_insert(FindingGroup { findings: Vec::new(), casualties: Vec::new() });
         fold.findings.extend(group.findings);
         fold.casualties.extend(group.casualties);
     }
@@ -98,7 +100,7 @@ fn grouped<'a>(
     children: &HashMap<Option<usize>, Vec<usize>>,
     members: impl Iterator<Item = usize>,
     is_nested: bool,
-) -> Vec<Group<'a>> {
+) -> Vec<FindingGroup<'a>> {
     let mut places = HashMap::default();
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for index in members {
@@ -114,7 +116,7 @@ fn grouped<'a>(
     let group = |members: Vec<usize>| {
         let casualties: Vec<usize> =
             members.iter().filter_map(|&index| children.get(&Some(index))).flatten().copied().collect();
-        Group {
+        FindingGroup {
             findings: members.into_iter().map(|index| &findings[index]).collect(),
             casualties: grouped(findings, children, casualties.into_iter(), true),
         }

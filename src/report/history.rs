@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::journey::write_findings;
-use super::terminal::{BOLD, Plain, labelled};
-use crate::model::plural::counted;
-use crate::model::report::Report;
-use crate::rehearse::revisions::{Entry, Prospect};
+use super::terminal::{BOLD, TerminalSafe, labelled};
+use super::trace::write_findings;
+use crate::model::result::report::Report;
+use crate::rehearse::explain::revisions::{RevisionFates, RevisionOutcome};
+use crate::text::plural::counted;
 
 /// The newest first, as that is where a rollback starts from.
-pub(crate) fn write(entries: &[Entry], report: &Report, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(entries: &[RevisionFates], report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Some(owner) = entries.first().map(|entry| &entry.owner) else { return Ok(()) };
-    writeln!(out, "{BOLD}{}{BOLD:#}", Plain(owner))?;
+    writeln!(out, "{BOLD}{}{BOLD:#}", TerminalSafe(owner))?;
     for entry in entries.iter().rev() {
         let title = entry.number.map_or("not yet rolled out".into(), |number| format!("revision {number}"));
         let pods = (entry.running_pods > 0).then(|| format!(", with {}", counted(entry.running_pods, "running pod")));
@@ -19,11 +19,11 @@ pub(crate) fn write(entries: &[Entry], report: &Report, out: &mut dyn Write) -> 
         for (index, difference) in entry.differences.iter().enumerate() {
             labelled(out, if index == 0 { "differs" } else { "" }, difference)?;
         }
-        for (moment, prospect) in ["today", "after"].into_iter().zip(&entry.prospects) {
-            let words = match prospect {
-                Prospect::Starts => "starts".into(),
-                Prospect::Unknown => "unknown: it hangs on a fact that the input lacks".into(),
-                Prospect::Stops(stage, message) => format!("stops at {stage}: {message}"),
+        for (moment, outcome) in ["today", "after"].into_iter().zip(&entry.outcomes) {
+            let words = match outcome {
+                RevisionOutcome::Starts => "starts".into(),
+                RevisionOutcome::Unknown => "unknown: it hangs on a fact that the input lacks".into(),
+                RevisionOutcome::Stops(stage, message) => format!("stops at {stage}: {message}"),
             };
             labelled(out, moment, words)?;
         }

@@ -16,18 +16,18 @@ pub(crate) fn write_line(value: &impl Serialize, out: &mut dyn Write) -> io::Res
 
 fn write_escaped(
     out: &mut dyn Write,
-    write: impl FnOnce(&mut BufWriter<Escaping<'_>>) -> serde_json::Result<()>,
+    write: impl FnOnce(&mut BufWriter<EscapingWriter<'_>>) -> serde_json::Result<()>,
 ) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(1 << 16, Escaping(out));
+    let mut buffered = BufWriter::with_capacity(1 << 16, EscapingWriter(out));
     write(&mut buffered)?;
     writeln!(buffered)?;
     buffered.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
 }
 
 /// JSON lets a string hold some characters that drive a terminal. As escapes they mean the same.
-struct Escaping<'a>(&'a mut dyn Write);
+struct EscapingWriter<'a>(&'a mut dyn Write);
 
-impl Write for Escaping<'_> {
+impl Write for EscapingWriter<'_> {
     /// `serde_json` writes whole characters, and a `BufWriter` splits nothing that it is given.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let is_plain = bytes.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n'));

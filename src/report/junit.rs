@@ -6,10 +6,10 @@ use std::io::{self, Write};
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::terminal::Plain;
+use super::terminal::TerminalSafe;
 use super::wording::{self, TOOL};
-use crate::model::finding::{Finding, Outcome, Verdict};
-use crate::model::report::{Gap, Report, Suppressed};
+use crate::model::result::finding::{Finding, Outcome, Verdict};
+use crate::model::result::report::{NotChecked, Report, SuppressedFinding};
 use crate::sources::files::STANDARD_INPUT;
 
 pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -24,7 +24,7 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         suites.push(suite(outcome.name(), findings.map(|it| finding(it, status(it), &it.message))));
     }
     suites.push(suite("suppressed", report.suppressed.iter().map(suppressed)));
-    suites.push(suite("not-checked", report.not_checked.iter().map(gap)));
+    suites.push(suite("not-checked", report.not_checked.iter().map(unchecked)));
     let mut xml = quick_junit::Report::new(TOOL);
     xml.add_test_suites(suites.into_iter().filter(|suite| suite.tests > 0));
     // The crate's own error would hide a closed pipe.
@@ -57,7 +57,7 @@ fn verdict(report: &Report) -> TestCase {
         false => "nothing breaks in what was checked".into(),
     };
     let mut case = TestCase::new(name, status);
-    let roll = report.roll.iter().map(|it| format!("Roll: {}: {}", wording::roll_manner(it), wording::roll_end(it)));
+    let roll = report.roll.iter().map(|it| format!("Roll: {}: {}", wording::drain_manner(it), wording::drain_end(it)));
     let assumptions = report.assumptions.iter().map(|assumption| format!("Assumed: {assumption}"));
     let summary =
         [format!("Rehearsing {}", wording::rehearsed(report)), wording::source(report), wording::totals(report)];
@@ -78,15 +78,15 @@ fn finding(finding: &Finding, mut status: TestCaseStatus, message: &str) -> Test
     case
 }
 
-fn suppressed(suppressed: &Suppressed) -> TestCase {
+fn suppressed(suppressed: &SuppressedFinding) -> TestCase {
     let message = format!("{}, but accepted: {}", suppressed.finding.outcome, wording::excuse(suppressed));
     finding(&suppressed.finding, TestCaseStatus::skipped(), &message)
 }
 
-fn gap(gap: &Gap) -> TestCase {
+fn unchecked(unchecked: &NotChecked) -> TestCase {
     let mut status = TestCaseStatus::skipped();
-    status.set_message("not checked").set_description(lines(gap.items.iter().cloned()));
-    TestCase::new(text(&gap.message), status)
+    status.set_message("not checked").set_description(lines(unchecked.items.iter().cloned()));
+    TestCase::new(text(&unchecked.message), status)
 }
 
 fn lines(lines: impl Iterator<Item = String>) -> String {
@@ -95,5 +95,5 @@ fn lines(lines: impl Iterator<Item = String>) -> String {
 
 /// XML has no way to write these two.
 fn text(text: impl Display) -> String {
-    Plain(text).to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    TerminalSafe(text).to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -1,10 +1,10 @@
 //! `kubectl` commands for a person to paste.
 
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::shell::quoted;
+use crate::json::Value;
+use crate::model::k8s::object::ObjectKey;
+use crate::text::shell::quoted;
 
-pub(crate) fn on_object(verb: &str, key: &Key, rest: &[&str]) -> String {
+pub(crate) fn on_object(verb: &str, key: &ObjectKey, rest: &[&str]) -> String {
     let object = format!("{}/{}", key.kind.to_lowercase(), key.name);
     let namespace = (!key.namespace.is_empty()).then(|| format!("--namespace={}", key.namespace));
     let words = ["kubectl", verb, &object].into_iter().chain(namespace.as_deref()).chain(rest.iter().copied());

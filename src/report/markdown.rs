@@ -6,15 +6,15 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use super::briefs::{self, Brief};
-use super::groups::{self, Group};
-use super::terminal::Plain;
+use super::groups::{self, FindingGroup};
+use super::one_line_causes::{self, OneLineCause};
+use super::terminal::TerminalSafe;
 use super::{fleet, wording};
-use crate::model::finding::{Finding, Outcome, Verdict};
-use crate::model::fleet::{Fleet, SharedCause};
-use crate::model::plural::{self, counted};
-use crate::model::report::Report;
-use crate::model::roll::{Method, Roll};
+use crate::model::result::drain_summary::{DrainSummary, NodeUpgradeMethod};
+use crate::model::result::finding::{Finding, Outcome, Verdict};
+use crate::model::result::fleet::{FleetReport, SharedCause};
+use crate::model::result::report::Report;
+use crate::text::plural::{self, counted};
 
 /// GitHub allows 65,536 characters. The rest is left for what a bot adds.
 const MOST_BYTES: usize = 60_000;
@@ -30,8 +30,9 @@ const OPEN_GROUPS: usize = 5;
 /// With `all`, advice is listed too.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
     let groups = groups::arrange(&report.findings, false);
-    let (brief, groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| !all && briefs::covers(it, report));
-    let (head, foot) = (head(report), brief_lists(&briefs::of(&brief)) + &foot(report));
+    let (brief, groups): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|it| !all && one_line_causes::covers(it, report));
+    let (head, foot) = (head(report), brief_lists(&one_line_causes::of(&brief)) + &foot(report));
     let is_folded = |it: &Finding| it.outcome == Outcome::Advice && !all && !report.fails_on(it);
     let (advice, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| is_folded(it.first()));
     groups.sort_by_key(|group| !report.fails_on(group.first()));
@@ -49,7 +50,7 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     write!(out, "{foot}")
 }
 
-pub(crate) fn write_fleet(whole: &Fleet, all: bool, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write_fleet(whole: &FleetReport, all: bool, out: &mut dyn Write) -> io::Result<()> {
     // Inside a table, a bar ends the cell even in code.
     let cell = |text: &String| code(text.replace('|', "¦"));
     let mut table = fleet::table(whole);
@@ -100,8 +101,8 @@ fn head(report: &Report) -> String {
     format!("## {mark} {tool}: {headline}\n\nRehearsing {rehearsed}\n\n{source}\n\n{totals}\n\n")
 }
 
-fn brief_lists(briefs: &[Brief]) -> String {
-    let line = |brief: &Brief| {
+fn brief_lists(briefs: &[OneLineCause]) -> String {
+    let line = |brief: &OneLineCause| {
         let details = String::from_iter(brief.details.iter().map(|line| format!("\n  - {}", code(line))));
         format!("{} ({}){details}", code(&brief.text), brief.code)
     };
@@ -114,27 +115,27 @@ fn brief_lists(briefs: &[Brief]) -> String {
 }
 
 fn foot(report: &Report) -> String {
-    let gaps = report.not_checked.iter().map(|gap| code(wording::gap(gap, MOST_NAMES)));
+    let not_checked = report.not_checked.iter().map(|unchecked| code(wording::unchecked(unchecked, MOST_NAMES)));
     let accepted = report
         .suppressed
         .iter()
         .map(|it| format!("{} {}: {}", code(wording::object(&it.finding)), it.finding.code, code(wording::excuse(it))));
     let mut foot = report.roll.as_ref().map(roll).unwrap_or_default();
-    foot.extend(list(gaps).map(|list| format!("### Not checked\n\n{list}\n")));
+    foot.extend(list(not_checked).map(|list| format!("### Not checked\n\n{list}\n")));
     foot.extend(list(report.assumptions.iter().map(code)).map(|list| folded("Assumed", &list)));
     foot.extend(list(accepted).map(|list| folded("Accepted findings", &list)));
     foot
 }
 
-fn roll(roll: &Roll) -> String {
-    let title = if roll.method == Method::Drain { "Drain" } else { "Roll" };
-    let stall = wording::roll_stall(roll, MOST_NAMES).map(|stall| item("on", stall));
-    let plan = roll.plan.as_ref().map(|plan| item("plan", wording::roll_plan(plan, MOST_NAMES)));
+fn roll(roll: &DrainSummary) -> String {
+    let title = if roll.method == NodeUpgradeMethod::Drain { "Drain" } else { "Roll" };
+    let stall = wording::drain_stall(roll, MOST_NAMES).map(|stall| item("on", stall));
+    let plan = roll.plan.as_ref().map(|plan| item("plan", wording::drain_plan(plan, MOST_NAMES)));
     let items = String::from_iter(stall.into_iter().chain(plan));
-    format!("### {title}\n\n{}: **{}**\n\n{items}\n", wording::roll_manner(roll), wording::roll_end(roll))
+    format!("### {title}\n\n{}: **{}**\n\n{items}\n", wording::drain_manner(roll), wording::drain_end(roll))
 }
 
-fn section(group: &Group<'_>, report: &Report) -> String {
+fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     let finding = group.first();
     let when = wording::when(finding, report).map(|when| format!(", {when}")).unwrap_or_default();
     let (label, subject) = (wording::label(finding.outcome), code(group.subject()));
@@ -155,12 +156,13 @@ fn section(group: &Group<'_>, report: &Report) -> String {
         wording::place(finding).map(|place| item(if group.findings.len() > 1 { "first at" } else { "at" }, place)),
     );
     // Each line starts with its number, so none can close the fence.
-    let quotation = String::from_iter(wording::quotation(finding).iter().map(|line| format!("{}\n", Plain(line))));
+    let quotation =
+        String::from_iter(wording::quotation(finding).iter().map(|line| format!("{}\n", TerminalSafe(line))));
     text.extend((!quotation.is_empty()).then(|| format!("\n```\n{quotation}```\n")));
     text + "\n"
 }
 
-fn collect_casualties(groups: &[Group<'_>], depth: usize, lines: &mut Vec<String>) {
+fn collect_casualties(groups: &[FindingGroup<'_>], depth: usize, lines: &mut Vec<String>) {
     for group in groups {
         let (indentation, message) = ("  ".repeat(depth), code(&group.first().message));
         lines.push(format!("{indentation}- **takes down** {}: {message}\n", names(group)));
@@ -168,13 +170,13 @@ fn collect_casualties(groups: &[Group<'_>], depth: usize, lines: &mut Vec<String
     }
 }
 
-fn names(group: &Group<'_>) -> String {
+fn names(group: &FindingGroup<'_>) -> String {
     plural::listed(group.findings.iter().map(|finding| code(wording::object(finding))), MOST_NAMES)
 }
 
 /// As in `12 findings (2 breaks, 10 changes)`. Casualties have their cause's outcome.
-fn left_out(groups: &[Group<'_>]) -> Option<String> {
-    let size = |group: &Group<'_>| group.findings.len() + group.casualty_count();
+fn left_out(groups: &[FindingGroup<'_>]) -> Option<String> {
+    let size = |group: &FindingGroup<'_>| group.findings.len() + group.casualty_count();
     let part = |&outcome: &Outcome| {
         let count: usize = groups.iter().filter(|group| group.first().outcome == outcome).map(size).sum();
         (count > 0).then(|| format!("{count} {outcome}"))
@@ -208,7 +210,7 @@ fn item(label: impl Display, text: impl Display) -> String {
 
 /// A longer fence would not hold every run of backticks, as parsers limit its length.
 fn code(text: impl Display) -> String {
-    let text = Plain(text).to_string().replace('`', "'");
+    let text = TerminalSafe(text).to_string().replace('`', "'");
     let end = text.floor_char_boundary(LONGEST_TEXT);
     format!("`{}{}`", &text[..end], if end < text.len() || end == 0 { "…" } else { "" })
 }

@@ -3,14 +3,19 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use super::journey;
-use super::terminal::{BOLD, Plain, labelled};
-use crate::model::object::Key;
-use crate::model::report::Report;
+use super::terminal::{BOLD, TerminalSafe, labelled};
+use super::trace;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::report::Report;
 
 /// `reach` has each object with a pod that names it.
-pub(crate) fn write(node: &Key, reach: &BTreeSet<(Key, Key)>, report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "{BOLD}{}{BOLD:#}\n", Plain(node))?;
+pub(crate) fn write(
+    node: &ObjectKey,
+    reach: &BTreeSet<(ObjectKey, ObjectKey)>,
+    report: &Report,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    writeln!(out, "{BOLD}{}{BOLD:#}\n", TerminalSafe(node))?;
     let heading = if reach.is_empty() {
         "No pod in the input brings an object within its reach."
     } else {
@@ -21,5 +26,5 @@ pub(crate) fn write(node: &Key, reach: &BTreeSet<(Key, Key)>, report: &Report, o
         let pods: Vec<&str> = same.iter().map(|(_, pod)| &*pod.name).collect();
         labelled(out, "", format!("{}, for {}", same[0].0, pods.join(", ")))?;
     }
-    journey::write_findings(node, report, out)
+    trace::write_findings(node, report, out)
 }

@@ -5,32 +5,32 @@ use std::io::{self, Write};
 
 use similar::TextDiff;
 
-use super::terminal::{BOLD, DIM, GREEN, Plain, RED, YELLOW, labelled};
+use super::terminal::{BOLD, DIM, GREEN, RED, TerminalSafe, YELLOW, labelled};
 use super::text;
-use crate::model::finding::{Finding, Outcome};
-use crate::model::json::Value;
-use crate::model::object::LAST_APPLIED;
-use crate::model::plan::{Amendment, Offer, Plan};
-use crate::model::plural::counted;
-use crate::model::redact::redact_fields;
-use crate::model::remedy::Action;
-use crate::sources::files::rewrite::to_yaml;
+use crate::json::Value;
+use crate::model::cluster::redact::redact_fields;
+use crate::model::k8s::object::LAST_APPLIED;
+use crate::model::result::finding::{Finding, Outcome};
+use crate::model::result::fix_plan::{FixPlan, ObjectEdit, ProvenRemedy};
+use crate::model::result::remedy::EditAction;
+use crate::text::plural::counted;
+use crate::yaml::rewrite::to_yaml;
 
 const MOST_NAMES: usize = 6;
 
 /// With `written`, which says where the remedies went, there is no diff.
-pub(crate) fn write(plan: &Plan, written: Option<&[String]>, all: bool, out: &mut dyn Write) -> io::Result<()> {
-    plan.amendments.iter().filter(|_| written.is_none()).try_for_each(|amendment| diff(amendment, out))?;
+pub(crate) fn write(plan: &FixPlan, written: Option<&[String]>, all: bool, out: &mut dyn Write) -> io::Result<()> {
+    plan.object_edits.iter().filter(|_| written.is_none()).try_for_each(|object_edit| diff(object_edit, out))?;
     offers(&plan.remedies, plan, (&format!("{GREEN}FIXED{GREEN:#}"), all), out)?;
     offers(&plan.held_back, plan, (&format!("{YELLOW}NEEDS --allow-weakening{YELLOW:#}"), all), out)?;
     for rejection in &plan.rejected {
-        writeln!(out, "{YELLOW}NOT OFFERED{YELLOW:#}  {BOLD}{}{BOLD:#}", Plain(&rejection.object))?;
+        writeln!(out, "{YELLOW}NOT OFFERED{YELLOW:#}  {BOLD}{}{BOLD:#}", TerminalSafe(&rejection.object))?;
         labelled(out, "tried", &rejection.summary)?;
         labelled(out, "but", &rejection.reason)?;
         writeln!(out)?;
     }
     for line in plan.notes.iter().chain(written.into_iter().flatten()) {
-        writeln!(out, "{}\n", Plain(line))?;
+        writeln!(out, "{}\n", TerminalSafe(line))?;
     }
     let count = |outcome: &Outcome| {
         let count = plan.cleared.iter().filter(|it| it.outcome == *outcome).count();
@@ -46,7 +46,7 @@ pub(crate) fn write(plan: &Plan, written: Option<&[String]>, all: bool, out: &mu
         (count > 0).then(|| counted(count, noun))
     };
     let cleared = Vec::from_iter(Outcome::ALL.iter().filter_map(count)).join(", ");
-    match BTreeSet::from_iter(plan.amendments.iter().map(|it| &it.key)).len() {
+    match BTreeSet::from_iter(plan.object_edits.iter().map(|it| &it.key)).len() {
         0 if plan.report.findings.iter().all(|it| it.outcome.is_warning()) => {
             writeln!(out, "{BOLD}Nothing to write.{BOLD:#}\n")?
         }
@@ -64,7 +64,7 @@ pub(crate) fn write(plan: &Plan, written: Option<&[String]>, all: bool, out: &mu
 }
 
 /// Those that differ only in their object are shown as one.
-fn offers(offers: &[Offer], plan: &Plan, (label, all): (&str, bool), out: &mut dyn Write) -> io::Result<()> {
+fn offers(offers: &[ProvenRemedy], plan: &FixPlan, (label, all): (&str, bool), out: &mut dyn Write) -> io::Result<()> {
     let by_fingerprint: BTreeMap<&String, &Finding> =
         plan.cleared.iter().chain(&plan.report.findings).map(|it| (&it.fingerprint, it)).collect();
     let mut groups: BTreeMap<_, (usize, Vec<String>, Vec<&str>)> = BTreeMap::new();
@@ -84,7 +84,7 @@ fn offers(offers: &[Offer], plan: &Plan, (label, all): (&str, bool), out: &mut d
         objects.truncate(objects.len() - more);
         objects.extend((more > 0).then(|| format!("and {more} more")));
         let codes = if codes.is_empty() { String::new() } else { format!("  {DIM}[{}]{DIM:#}", codes.join(", ")) };
-        writeln!(out, "{label}  {BOLD}{}{BOLD:#}{codes}", Plain(objects.join(", ")))?;
+        writeln!(out, "{label}  {BOLD}{}{BOLD:#}{codes}", TerminalSafe(objects.join(", ")))?;
         labelled(out, "fix", summary)?;
         warnings.iter().try_for_each(|(label, text)| labelled(out, label, text))?;
         writeln!(out)?;
@@ -93,15 +93,15 @@ fn offers(offers: &[Offer], plan: &Plan, (label, all): (&str, bool), out: &mut d
 }
 
 /// What a person should know before applying a remedy, each with its label.
-pub(crate) fn warnings(offer: &Offer, plan: &Plan) -> Vec<(&'static str, String)> {
+pub(crate) fn warnings(offer: &ProvenRemedy, plan: &FixPlan) -> Vec<(&'static str, String)> {
     let remedy = &offer.remedy;
     let mut lines = Vec::from_iter(remedy.weakens.iter().map(|how| ("weakens", how.clone())));
     lines.extend(remedy.notes.iter().map(|note| ("note", note.clone())));
-    let is_its = |it: &&Amendment| {
-        remedy.edits.iter().any(|edit| edit.object == it.key && !matches!(edit.action, Action::Convert(_)))
+    let is_its = |it: &&ObjectEdit| {
+        remedy.edits.iter().any(|edit| edit.object == it.key && !matches!(edit.action, EditAction::Convert(_)))
     };
     let managers = plan
-        .amendments
+        .object_edits
         .iter()
         .filter(|it| !it.managed_by.is_empty())
         .filter(is_its)
@@ -113,7 +113,7 @@ pub(crate) fn warnings(offer: &Offer, plan: &Plan) -> Vec<(&'static str, String)
 }
 
 /// The lines around an edit may hold a secret, so both sides are redacted.
-fn diff(amendment: &Amendment, out: &mut dyn Write) -> io::Result<()> {
+fn diff(object_edit: &ObjectEdit, out: &mut dyn Write) -> io::Result<()> {
     let shown = |object: Option<Value>| {
         object.map_or(String::new(), |mut object| {
             for path in [
@@ -128,14 +128,14 @@ fn diff(amendment: &Amendment, out: &mut dyn Write) -> io::Result<()> {
             to_yaml(&object)
         })
     };
-    let (before, after) = (shown(amendment.before.as_ref().map(|it| it.value())), shown(amendment.after.clone()));
-    let place = amendment.edits.iter().find_map(|edit| edit.origin.as_ref()).map(|origin| format!(" ({origin})"));
+    let (before, after) = (shown(object_edit.before.as_ref().map(|it| it.value())), shown(object_edit.after.clone()));
+    let place = object_edit.edits.iter().find_map(|edit| edit.origin.as_ref()).map(|origin| format!(" ({origin})"));
     writeln!(
         out,
         "{BOLD}--- {}{}\n+++ {}{BOLD:#}",
-        Plain(&amendment.key),
-        Plain(place.unwrap_or_default()),
-        Plain(&amendment.key)
+        TerminalSafe(&object_edit.key),
+        TerminalSafe(place.unwrap_or_default()),
+        TerminalSafe(&object_edit.key)
     )?;
     for line in TextDiff::from_lines(&before, &after).unified_diff().context_radius(2).to_string().lines() {
         let style = match line.chars().next() {
@@ -143,7 +143,7 @@ fn diff(amendment: &Amendment, out: &mut dyn Write) -> io::Result<()> {
             Some('-') => RED,
             _ => DIM,
         };
-        writeln!(out, "{style}{}{style:#}", Plain(line))?;
+        writeln!(out, "{style}{}{style:#}", TerminalSafe(line))?;
     }
     writeln!(out)
 }

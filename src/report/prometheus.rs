@@ -4,21 +4,21 @@ use std::io::{self, Write};
 
 use prometheus::{IntGaugeVec, Opts, Registry, TextEncoder};
 
-use super::terminal::Plain;
-use crate::model::finding::{Outcome, Verdict};
-use crate::model::fleet::Fleet;
+use super::terminal::TerminalSafe;
+use crate::model::result::finding::{Outcome, Verdict};
+use crate::model::result::fleet::FleetReport;
 
-pub(crate) fn write(fleet: &Fleet, now: jiff::Timestamp, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(fleet: &FleetReport, now: jiff::Timestamp, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(text(fleet, now).map_err(io::Error::other)?.as_bytes())
 }
 
-fn text(fleet: &Fleet, now: jiff::Timestamp) -> prometheus::Result<String> {
+fn text(fleet: &FleetReport, now: jiff::Timestamp) -> prometheus::Result<String> {
     let registry = Registry::new();
     let gauge = |name: &str, labels: &[&str], help: &str| {
         let gauge = IntGaugeVec::new(Opts::new(name, help).namespace("kube_rehearse"), labels)?;
         registry.register(Box::new(gauge.clone()))?;
         Ok::<_, prometheus::Error>(move |values: &[&str], value: i64| {
-            let values = Vec::from_iter(values.iter().map(|it| Plain(it).to_string()));
+            let values = Vec::from_iter(values.iter().map(|it| TerminalSafe(it).to_string()));
             gauge.with_label_values(&values).set(value);
         })
     };
@@ -29,7 +29,7 @@ fn text(fleet: &Fleet, now: jiff::Timestamp) -> prometheus::Result<String> {
     let snapshot = gauge("snapshot_timestamp_seconds", &["cluster"], "When its snapshot was taken, if it is one.")?;
     let findings = gauge("findings", &["cluster", "outcome"], "Findings, by outcome.")?;
     let workloads = gauge("workloads", &["cluster"], "Workloads that were rehearsed.")?;
-    let gaps = gauge("not_checked", &["cluster"], "Things that were not checked.")?;
+    let not_checked = gauge("not_checked", &["cluster"], "Things that were not checked.")?;
     for member in &fleet.clusters {
         let name = member.name.as_str();
         read(&[name], member.digest.is_some().into());
@@ -41,7 +41,7 @@ fn text(fleet: &Fleet, now: jiff::Timestamp) -> prometheus::Result<String> {
                 snapshot(&[name], taken.as_second());
             }
             Outcome::ALL.iter().for_each(|it| findings(&[name, it.name()], member.count(*it) as i64));
-            gaps(&[name], digest.not_checked.len() as i64);
+            not_checked(&[name], digest.not_checked.len() as i64);
             workloads(&[name], digest.workloads as i64);
         }
     }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::model::finding::Code;
+use crate::model::result::finding::Code;
 
 /// Its links lead nowhere outside the manual, so only their words are kept.
 static PAGE: LazyLock<String> = LazyLock::new(|| {

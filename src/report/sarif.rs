@@ -7,14 +7,14 @@ use std::path::{Component, Path};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_sarif::sarif::{self, ResultLevel};
 
-use super::terminal::Plain;
+use super::terminal::TerminalSafe;
 use super::{json, reference, wording};
-use crate::model::finding::{Code, Evidence, Finding, Outcome};
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Origin};
-use crate::model::plural::counted;
-use crate::model::report::{Report, Suppressed};
+use crate::json::{Value, json};
+use crate::model::k8s::object::{FileLocation, ObjectKey};
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome};
+use crate::model::result::report::{Report, SuppressedFinding};
 use crate::sources::files::STANDARD_INPUT;
+use crate::text::plural::counted;
 
 /// These two are the limits of GitHub's code scanning.
 const MOST_RESULTS: usize = 25_000;
@@ -32,7 +32,7 @@ pub(crate) fn write(report: &Report, root: &Path, out: &mut dyn Write) -> io::Re
     let left_out = entries.len().saturating_sub(MOST_RESULTS);
     entries.truncate(MOST_RESULTS);
     let codes = Vec::from_iter(BTreeSet::from_iter(entries.iter().map(|(finding, _)| finding.code)));
-    let log = Log { report, root, codes: &codes };
+    let log = SarifLog { report, root, codes: &codes };
 
     let driver = sarif::ToolComponent::builder()
         .name(wording::TOOL)
@@ -71,26 +71,29 @@ fn rule(code: Code) -> sarif::ReportingDescriptor {
 /// No results must not be read as all clear, so these say what the run did not see.
 fn notifications(report: &Report, left_out: usize) -> Vec<sarif::Notification> {
     let cut = (left_out > 0).then(|| format!("Left out: {}; -o json has all", counted(left_out, "lesser finding")));
-    let gaps = report.not_checked.iter().map(|gap| format!("Not checked: {}", wording::gap(gap, MOST_ITEMS)));
+    let not_checked = report
+        .not_checked
+        .iter()
+        .map(|unchecked| format!("Not checked: {}", wording::unchecked(unchecked, MOST_ITEMS)));
     let assumptions = report.assumptions.iter().map(|assumption| ("note", format!("Assumed: {assumption}")));
     let all = cut
         .into_iter()
-        .chain(gaps)
+        .chain(not_checked)
         .map(|text| ("warning", text))
         .chain(assumptions)
         .chain([("note", wording::source(report))]);
     all.map(|(level, text)| sarif::Notification::builder().level(level).message(message([text])).build()).collect()
 }
 
-struct Log<'a> {
+struct SarifLog<'a> {
     report: &'a Report,
     root: &'a Path,
     /// Sorted, as the rules are.
     codes: &'a [Code],
 }
 
-impl Log<'_> {
-    fn result(&self, finding: &Finding, suppressed: Option<&Suppressed>) -> sarif::Result {
+impl SarifLog<'_> {
+    fn result(&self, finding: &Finding, suppressed: Option<&SuppressedFinding>) -> sarif::Result {
         let level = match finding.outcome {
             // Not every reader honours a suppression, and an accepted finding must not fail a check.
             _ if suppressed.is_some() => ResultLevel::Note,
@@ -130,14 +133,14 @@ impl Log<'_> {
     }
 
     /// GitHub takes no result without a file, so an object that has none gets a path made of its name.
-    fn location(&self, object: &Key, file: Option<(&Origin, usize)>) -> sarif::Location {
+    fn location(&self, object: &ObjectKey, file: Option<(&FileLocation, usize)>) -> sarif::Location {
         let path = ["cluster", &object.namespace, &object.kind, &object.name].into_iter().filter(|it| !it.is_empty());
         let (uri, line) = file.map_or_else(|| (joined(path), 1), |(origin, line)| (self.uri(&origin.file), line));
         let physical = sarif::PhysicalLocation::builder()
             .artifact_location(sarif::ArtifactLocation::builder().uri(uri).build())
             .region(sarif::Region::builder().start_line(line as i64).build());
         let logical =
-            sarif::LogicalLocation::builder().fully_qualified_name(Plain(object).to_string()).kind("resource");
+            sarif::LogicalLocation::builder().fully_qualified_name(TerminalSafe(object).to_string()).kind("resource");
         sarif::Location::builder().physical_location(physical.build()).logical_locations([logical.build()]).build()
     }
 
@@ -149,12 +152,12 @@ impl Log<'_> {
     }
 }
 
-fn is_file(origin: &Origin) -> bool {
+fn is_file(origin: &FileLocation) -> bool {
     *origin.file != *STANDARD_INPUT
 }
 
-fn excuse(suppressed: &Suppressed) -> String {
-    Plain(wording::excuse(suppressed)).to_string()
+fn excuse(suppressed: &SuppressedFinding) -> String {
+    TerminalSafe(wording::excuse(suppressed)).to_string()
 }
 
 fn joined<'a>(segments: impl Iterator<Item = &'a str>) -> String {
@@ -163,7 +166,7 @@ fn joined<'a>(segments: impl Iterator<Item = &'a str>) -> String {
 
 /// Even in SARIF's plain text, `[a](b)` is a link.
 fn message(lines: impl IntoIterator<Item = String>) -> sarif::Message {
-    let text = Vec::from_iter(lines.into_iter().map(|line| Plain(line).to_string())).join("\n");
+    let text = Vec::from_iter(lines.into_iter().map(|line| TerminalSafe(line).to_string())).join("\n");
     sarif::Message::builder().text(braces_doubled(&text).replace("](", "] (")).build()
 }
 

@@ -7,11 +7,11 @@ use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, json};
 
-use crate::model::etcd::EtcdVersion;
-use crate::model::finding::{Code, Outcome, Role, Stage, Verdict};
-use crate::model::json::Value;
-use crate::model::report::Report;
-use crate::model::version::Version;
+use crate::json::Value;
+use crate::model::release::etcd::EtcdVersion;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Outcome, Role, Stage, Verdict};
+use crate::model::result::report::Report;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/report.schema.json");
 

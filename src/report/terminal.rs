@@ -18,9 +18,9 @@ pub(super) fn is_unsafe(c: char) -> bool {
 }
 
 /// Shows those as escapes.
-pub(crate) struct Plain<T>(pub(crate) T);
+pub(crate) struct TerminalSafe<T>(pub(crate) T);
 
-impl<T: Display> Display for Plain<T> {
+impl<T: Display> Display for TerminalSafe<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.to_string().chars().try_for_each(|c| match c {
             _ if c.is_control() => write!(f, "{}", c.escape_default()),
@@ -32,5 +32,5 @@ impl<T: Display> Display for Plain<T> {
 
 /// An indented line with a label in the margin.
 pub(super) fn labelled(out: &mut dyn std::io::Write, label: impl Display, text: impl Display) -> std::io::Result<()> {
-    writeln!(out, "  {DIM}{:<10}{DIM:#} {}", label.to_string(), Plain(text))
+    writeln!(out, "  {DIM}{:<10}{DIM:#} {}", label.to_string(), TerminalSafe(text))
 }

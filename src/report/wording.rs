@@ -3,11 +3,11 @@
 use foldhash::HashSet;
 use jiff::Timestamp;
 
-use crate::model::excerpt::Excerpt;
-use crate::model::finding::{Code, Finding, Outcome, Stage, Verdict};
-use crate::model::plural::{counted, listed, time_span};
-use crate::model::report::{Gap, Report, Source, Suppressed, Suppressor};
-use crate::model::roll::{Method, Plan, Roll};
+use crate::model::result::drain_summary::{DrainPlan, DrainSummary, NodeUpgradeMethod};
+use crate::model::result::excerpt::SourceExcerpt;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage, Verdict};
+use crate::model::result::report::{NotChecked, Report, ReportSource, SuppressedBy, SuppressedFinding};
+use crate::text::plural::{counted, listed, time_span};
 
 pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
 const MOST_PATHS: usize = 4;
@@ -36,7 +36,7 @@ pub(super) fn change(Report { from, to, change, .. }: &Report) -> Vec<String> {
 
 /// Which cluster, and when, as in `Context prod · run 2026-05-01 09:30 UTC`.
 pub(super) fn source(report: &Report) -> String {
-    let Source { context, paths, snapshot_taken } = &report.source;
+    let ReportSource { context, paths, snapshot_taken } = &report.source;
     let mut parts = Vec::from_iter(context.iter().map(|name| format!("Context {name}")));
     if !paths.is_empty() {
         parts.push(format!("Input {}", listed(paths.iter(), MOST_PATHS)));
@@ -112,7 +112,7 @@ pub(super) fn fate(outcome: Outcome, count: usize) -> &'static str {
 }
 
 pub(super) fn set_aside(report: &Report) -> impl Iterator<Item = String> {
-    let ways = [(Suppressor::Rule, "ignored by rule"), (Suppressor::Baseline, "in the baseline")];
+    let ways = [(SuppressedBy::Rule, "ignored by rule"), (SuppressedBy::Baseline, "in the baseline")];
     ways.into_iter().filter_map(|(by, words)| {
         let count = report.suppressed.iter().filter(|it| it.suppressed_by == by).count();
         (count > 0).then(|| format!("{} {words}", counted(count, "finding")))
@@ -129,14 +129,14 @@ pub(super) fn label(outcome: Outcome) -> String {
     outcome.name().replace('-', " ").to_uppercase()
 }
 
-pub(super) fn excuse(suppressed: &Suppressed) -> &str {
+pub(super) fn excuse(suppressed: &SuppressedFinding) -> &str {
     suppressed.reason.as_deref().unwrap_or("in the baseline")
 }
 
-pub(super) fn gap(gap: &Gap, most_items: usize) -> String {
-    match gap.items.len() {
-        0 => gap.message.clone(),
-        _ => format!("{}: {}", gap.message, listed(gap.items.iter(), most_items)),
+pub(super) fn unchecked(unchecked: &NotChecked, most_items: usize) -> String {
+    match unchecked.items.len() {
+        0 => unchecked.message.clone(),
+        _ => format!("{}: {}", unchecked.message, listed(unchecked.items.iter(), most_items)),
     }
 }
 
@@ -159,7 +159,7 @@ pub(super) fn place(finding: &Finding) -> Option<String> {
 
 /// Each line after its number, less the indentation that they share.
 pub(super) fn quotation(finding: &Finding) -> Vec<String> {
-    let Some(Excerpt { lines, .. }) = &finding.excerpt else { return Vec::new() };
+    let Some(SourceExcerpt { lines, .. }) = &finding.excerpt else { return Vec::new() };
     let indentation = lines.iter().map(|line| line.text.len() - line.text.trim_start_matches(' ').len()).min();
     let width = lines.last().map_or(0, |line| line.number.to_string().len());
     lines.iter().map(|it| format!("{:>width$} │ {}", it.number, &it.text[indentation.unwrap_or(0)..])).collect()
@@ -216,19 +216,19 @@ pub(super) fn abridged(message: &str) -> String {
     if short.contains(": Invalid value") { short } else { message.into() }
 }
 
-pub(super) fn roll_manner(roll: &Roll) -> String {
+pub(super) fn drain_manner(roll: &DrainSummary) -> String {
     let nodes = counted(roll.nodes, "node");
     let how = match roll.method {
-        Method::Drain => return format!("{nodes}, {}", counted(roll.evicted_pods, "pod")),
-        Method::InPlace => "in place",
-        Method::Replace => "replaced",
-        Method::Reimage => "reimaged",
+        NodeUpgradeMethod::Drain => return format!("{nodes}, {}", counted(roll.evicted_pods, "pod")),
+        NodeUpgradeMethod::InPlace => "in place",
+        NodeUpgradeMethod::Replace => "replaced",
+        NodeUpgradeMethod::Reimage => "reimaged",
     };
     let surge = if roll.surge > 0 { format!(", with a surge of {}", roll.surge) } else { String::new() };
     format!("{nodes} {how}, {} at a time{surge}", roll.nodes_at_once.max(1))
 }
 
-pub(super) fn roll_end(roll: &Roll) -> &'static str {
+pub(super) fn drain_end(roll: &DrainSummary) -> &'static str {
     match (roll.stalls.is_empty(), roll.stalls.iter().any(|stall| stall.certain)) {
         (true, _) if !roll.complete => "budgets or pods are out of sight, so it may stall",
         (true, _) => "no drain stalls",
@@ -238,7 +238,7 @@ pub(super) fn roll_end(roll: &Roll) -> &'static str {
 }
 
 /// Where it stalls, and what the distribution then does.
-pub(super) fn roll_stall(roll: &Roll, most_nodes: usize) -> Option<String> {
+pub(super) fn drain_stall(roll: &DrainSummary, most_nodes: usize) -> Option<String> {
     let nodes = match roll.stalled_nodes.len() {
         0 if roll.stalls.iter().any(|stall| stall.code == Code::AdmissionPolicyRefuses) => {
             "nodes that the input does not show".into()
@@ -249,7 +249,7 @@ pub(super) fn roll_stall(roll: &Roll, most_nodes: usize) -> Option<String> {
     (!roll.stalls.is_empty()).then(|| format!("{nodes}; {}", roll.stall_ends))
 }
 
-pub(super) fn roll_plan(plan: &Plan, most_nodes: usize) -> String {
+pub(super) fn drain_plan(plan: &DrainPlan, most_nodes: usize) -> String {
     let waves = counted(plan.waves.len(), "wave");
     let mut line = match plan.is_karpenters {
         true => format!("{waves}, as the NodePools' budgets allow"),

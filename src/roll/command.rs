@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-use super::crew::Crew;
-use super::stop::{Stop, pause};
+use super::context::RollContext;
+use super::stop::{RollStop, pause};
 
 const GLANCE: Duration = Duration::from_millis(50);
 /// Between asking a command to end and killing it.
@@ -15,24 +15,29 @@ const GRACE: Duration = Duration::from_secs(10);
 
 /// It goes on if the API server or the Lease is lost: half an upgrade is worse than a whole one.
 /// The node's name and address reach it only through its environment, so they are never read as shell.
-pub(super) fn run(crew: Crew<'_>, (what, script): (&str, &str), node: &str, address: &str) -> Result<(), Stop> {
-    let halt = |how: String| Stop::Halt(format!("{node}: the {what} command {how}"));
-    crew.lease.confirm()?;
+pub(super) fn run(
+    context: RollContext<'_>,
+    (what, script): (&str, &str),
+    node: &str,
+    address: &str,
+) -> Result<(), RollStop> {
+    let halt = |how: String| RollStop::Halt(format!("{node}: the {what} command {how}"));
+    context.lease.confirm()?;
     let mut command = Command::new("sh");
     command
         .args(["-c", script])
         .env("NODE_NAME", node)
         .env("NODE_ADDRESS", address)
-        .env("TARGET_VERSION", crew.orders.to.to_string());
+        .env("TARGET_VERSION", context.options.to.to_string());
     command.stdin(Stdio::null()).stdout(std::io::stderr()).process_group(0);
     let (mut child, start) = (command.spawn().map_err(|cause| halt(format!("cannot start: {cause}")))?, Instant::now());
     loop {
         match child.try_wait().map_err(|cause| halt(format!("cannot be watched: {cause}")))? {
             Some(status) if status.success() => return Ok(()),
             Some(status) => return Err(halt(format!("ended with {status}"))),
-            None if start.elapsed() >= crew.orders.timeout => {
+            None if start.elapsed() >= context.options.timeout => {
                 end(&mut child);
-                return Err(halt(format!("was stopped after {:?}", crew.orders.timeout)));
+                return Err(halt(format!("was stopped after {:?}", context.options.timeout)));
             }
             None if is_asking(&child) => {
                 end(&mut child);

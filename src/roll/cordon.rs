@@ -2,9 +2,9 @@
 
 use http::StatusCode;
 
-use super::server::{Reply, Server, node_path};
-use super::stop::Stop;
-use crate::model::json::{Value, json};
+use super::server::{ApiResponse, RetryingClient, node_path};
+use super::stop::RollStop;
+use crate::json::{Value, json};
 
 const MARK: &str = "kube-rehearse/cordoned";
 /// The server takes it from our user agent.
@@ -25,11 +25,11 @@ pub(super) fn is_ours(node: &Value) -> bool {
 
 /// Returns whether the node was ours to change. One that is gone is not.
 pub(super) fn set(
-    server: &Server,
+    server: &RetryingClient,
     name: &str,
     is_closed: bool,
-    patch: &dyn Fn(&str, &Value) -> Result<Reply, Stop>,
-) -> Result<bool, Stop> {
+    patch: &dyn Fn(&str, &Value) -> Result<ApiResponse, RollStop>,
+) -> Result<bool, RollStop> {
     loop {
         let Some(node) = server.get(&node_path(name))? else { return Ok(false) };
         let may_change = is_ours(&node) || (is_closed && !node["spec"]["unschedulable"].is_true());

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use http::{Method, StatusCode};
 use jiff::Timestamp;
 
-use super::server::Server;
-use super::stop::{Stop, pause};
+use super::progress::RollProgress;
+use super::server::RetryingClient;
+use super::stop::{RollStop, pause};
 use crate::error::Error;
-use crate::model::json::{Value, json};
-use crate::model::progress::Progress;
+use crate::json::{Value, json};
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
 const NAME: &str = "kube-rehearse-roll";
@@ -23,18 +23,18 @@ pub(super) const RENEWAL: Duration = Duration::from_secs(2);
 pub(super) const FRESH: Duration = Duration::from_secs(6);
 
 /// As it was found.
-pub(super) struct Stored(Value);
+pub(super) struct StoredLease(Value);
 
-pub(super) struct Lease<'a> {
-    server: &'a Server,
+pub(super) struct RollLease<'a> {
+    server: &'a RetryingClient,
     identity: String,
-    held: Mutex<Held>,
+    held: Mutex<LeaseState>,
 }
 
-struct Held {
+struct LeaseState {
     /// `None` until the Lease exists.
     version: Option<String>,
-    progress: Progress,
+    progress: RollProgress,
     /// When we sent the last write that succeeded.
     renewed: Option<Instant>,
     is_lost: bool,
@@ -45,8 +45,8 @@ fn path() -> String {
     format!("{LEASES}/{NAME}")
 }
 
-impl Stored {
-    pub(super) fn find(server: &Server) -> Result<Option<Self>, Stop> {
+impl StoredLease {
+    pub(super) fn find(server: &RetryingClient) -> Result<Option<Self>, RollStop> {
         Ok(server.get(&path())?.map(Self))
     }
 
@@ -62,13 +62,13 @@ impl Stored {
         self.0["metadata"]["resourceVersion"].text().into()
     }
 
-    pub(super) fn progress(&self) -> Result<Progress, Error> {
-        let stored = Progress::read(self.0["metadata"]["annotations"][PROGRESS].text());
+    pub(super) fn progress(&self) -> Result<RollProgress, Error> {
+        let stored = RollProgress::read(self.0["metadata"]["annotations"][PROGRESS].text());
         stored.map_err(|cause| Error::new(format!("Lease kube-system/{NAME}: {cause}")))
     }
 
     /// Watches it for as long as that takes to tell.
-    pub(super) fn is_alive(&self, server: &Server) -> Result<bool, Stop> {
+    pub(super) fn is_alive(&self, server: &RetryingClient) -> Result<bool, RollStop> {
         let start = Instant::now();
         while self.holder().is_some() && start.elapsed() < DURATION {
             pause(RENEWAL / 4)?;
@@ -80,41 +80,50 @@ impl Stored {
     }
 }
 
-impl<'a> Lease<'a> {
+impl<'a> RollLease<'a> {
     /// It fails if anyone has written the Lease since it was `found`.
-    pub(super) fn take(server: &'a Server, found: Option<&Stored>, progress: Progress) -> Result<Self, Stop> {
+    pub(super) fn take(
+        server: &'a RetryingClient,
+        found: Option<&StoredLease>,
+        progress: RollProgress,
+    ) -> Result<Self, RollStop> {
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let identity = format!("{host}/{}/{:x}", std::process::id(), Timestamp::now().subsec_nanosecond());
-        let held =
-            Held { version: found.map(Stored::version), progress, renewed: None, is_lost: false, is_released: false };
+        let held = LeaseState {
+            version: found.map(StoredLease::version),
+            progress,
+            renewed: None,
+            is_lost: false,
+            is_released: false,
+        };
         let lease = Self { server, identity, held: Mutex::new(held) };
         lease.update(|_| ()).map(|()| lease)
     }
 
-    fn held(&self) -> MutexGuard<'_, Held> {
+    fn held(&self) -> MutexGuard<'_, LeaseState> {
         self.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn progress(&self) -> Progress {
+    pub(super) fn progress(&self) -> RollProgress {
         self.held().progress.clone()
     }
 
     /// Returns once the cluster has the new progress.
-    pub(super) fn update<T>(&self, change: impl FnOnce(&mut Progress) -> T) -> Result<T, Stop> {
+    pub(super) fn update<T>(&self, change: impl FnOnce(&mut RollProgress) -> T) -> Result<T, RollStop> {
         let (result, start) = (change(&mut self.held().progress), Instant::now());
         loop {
             match self.write() {
                 Ok(()) => return Ok(result),
-                Err(Stop::Failed(_)) if start.elapsed() < self.server.patience() => pause(RENEWAL / 4)?,
+                Err(RollStop::Failed(_)) if start.elapsed() < self.server.patience() => pause(RENEWAL / 4)?,
                 Err(stop) => return Err(stop),
             }
         }
     }
 
     /// One attempt to renew it.
-    pub(super) fn write(&self) -> Result<(), Stop> {
+    pub(super) fn write(&self) -> Result<(), RollStop> {
         let mut held = self.held();
-        let unreachable = |cause| Stop::Failed(Error::source_failed(format!("cannot renew the Lease: {cause}")));
+        let unreachable = |cause| RollStop::Failed(Error::source_failed(format!("cannot renew the Lease: {cause}")));
         while !held.is_lost {
             let (now, sent) = (Timestamp::now().strftime("%FT%T.%6fZ").to_string(), Instant::now());
             let progress = serde_json::to_string(&held.progress).unwrap_or_default();
@@ -131,22 +140,24 @@ impl<'a> Lease<'a> {
                 // Our last write may have landed although its answer did not.
                 StatusCode::CONFLICT => {
                     let reply = self.server.attempt(&Method::GET, &path(), None, Some(FRESH)).map_err(unreachable)?;
-                    let found =
-                        (reply.status != StatusCode::NOT_FOUND).then(|| reply.into_body()).transpose()?.map(Stored);
+                    let found = (reply.status != StatusCode::NOT_FOUND)
+                        .then(|| reply.into_body())
+                        .transpose()?
+                        .map(StoredLease);
                     held.version = found.filter(|it| it.holder() == Some(&self.identity)).map(|it| it.version());
                     held.is_lost = held.version.is_none();
                 }
                 _ => {
-                    (held.version, held.renewed) = (Some(Stored(reply.into_body()?).version()), Some(sent));
+                    (held.version, held.renewed) = (Some(StoredLease(reply.into_body()?).version()), Some(sent));
                     return Ok(());
                 }
             }
         }
-        Err(Stop::LeaseLost)
+        Err(RollStop::LeaseLost)
     }
 
     /// Every write to the cluster, and every command, asks first.
-    pub(super) fn confirm(&self) -> Result<(), Stop> {
+    pub(super) fn confirm(&self) -> Result<(), RollStop> {
         pause(Duration::ZERO)?;
         let held = self.held();
         let is_fresh = !held.is_lost && held.renewed.is_some_and(|at| at.elapsed() < FRESH);
@@ -162,7 +173,7 @@ impl<'a> Lease<'a> {
         self.write().ok();
     }
 
-    pub(super) fn remove(&self) -> Result<(), Stop> {
+    pub(super) fn remove(&self) -> Result<(), RollStop> {
         self.confirm()?;
         let options = json!({"preconditions": {"resourceVersion": self.held().version}});
         let reply = self.server.send(Method::DELETE, &path(), Some(&options), &|| Ok(()))?;

@@ -1,43 +1,45 @@
 //! Carries out a node upgrade. This is the only code that changes a cluster.
 
 mod command;
+mod context;
 mod cordon;
-mod crew;
-mod drain;
-mod gates;
+pub(crate) mod events;
+mod evict;
 mod lease;
-pub(crate) mod news;
-mod passage;
+mod node_upgrade;
+mod preconditions;
+mod progress;
 mod quorum;
 mod replicas;
 mod server;
 pub(crate) mod status;
 pub(crate) mod stop;
+pub(crate) mod window;
 
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use self::crew::Crew;
-use self::lease::{Lease, RENEWAL, Stored};
-use self::news::{Listener, News};
-use self::server::{Server, name};
-use self::stop::Stop;
+use self::context::RollContext;
+use self::events::{RollEvent, RollListener};
+use self::lease::{RENEWAL, RollLease, StoredLease};
+use self::progress::{NodeUpgradePhase, RollProgress};
+use self::server::{RetryingClient, name};
+use self::stop::RollStop;
+use self::window::MaintenanceWindow;
 use crate::check::Check;
 use crate::error::Error;
-use crate::model::json::Value;
-use crate::model::progress::{Phase, Progress};
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::model::window::Window;
+use crate::json::Value;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
 
-pub(crate) struct Orders {
+pub(crate) struct RollOptions {
     pub(crate) to: Version,
     /// As typed, and as a `LabelSelector` on nodes.
     pub(crate) selector: Option<String>,
     pub(crate) labels: Value,
     pub(crate) exec: String,
     pub(crate) health: Option<String>,
-    pub(crate) window: Option<Window>,
+    pub(crate) window: Option<MaintenanceWindow>,
     /// For each phase of each node.
     pub(crate) timeout: Duration,
     pub(crate) min_ready: Duration,
@@ -48,90 +50,104 @@ pub(crate) struct Orders {
 }
 
 /// Starts a roll, or resumes the one that is stored. Nothing is written until `may_start` has said so.
-pub(crate) fn run(orders: &Orders, tell: Listener<'_>, may_start: &dyn Fn() -> Result<bool, Stop>) -> Result<(), Stop> {
-    let server = Server::connect(&orders.check.access.connection)?;
+pub(crate) fn run(
+    options: &RollOptions,
+    tell: RollListener<'_>,
+    may_start: &dyn Fn() -> Result<bool, RollStop>,
+) -> Result<(), RollStop> {
+    let server = RetryingClient::connect(&options.check.access.connection)?;
     if !server.version()?.has(Behaviour::Leases) {
         return Err(Error::new("`roll` needs Leases, which start with Kubernetes 1.14").into());
     }
-    let stored = Stored::find(&server)?;
-    let fresh = || Progress::new(orders.to.to_string(), orders.selector.clone(), jiff::Timestamp::now());
+    let stored = StoredLease::find(&server)?;
+    let fresh = || RollProgress::new(options.to.to_string(), options.selector.clone(), jiff::Timestamp::now());
     let mut progress =
-        stored.as_ref().map(|it| resumable(&server, it, orders, tell)).transpose()?.unwrap_or_else(fresh);
+        stored.as_ref().map(|it| resumable(&server, it, options, tell)).transpose()?.unwrap_or_else(fresh);
     progress.halted = None;
 
     // A rehearsal would take a node in mid-drain for trouble, so those are finished first.
-    progress.nodes.iter().for_each(|(node, passage)| tell(News::Resumed { node, phase: passage.phase }));
+    progress
+        .nodes
+        .iter()
+        .for_each(|(node, node_progress)| tell(RollEvent::Resumed { node, phase: node_progress.phase }));
     if !progress.nodes.is_empty() {
-        let left = gates::pending(&server.nodes()?, &orders.labels, orders.to, &progress);
+        let left = preconditions::pending(&server.nodes()?, &options.labels, options.to, &progress);
         let left = if left.is_empty() { "none".into() } else { left.join(", ") };
-        tell(News::Note { message: &format!("the nodes that are then rehearsed and rolled: {left}") });
+        tell(RollEvent::Note { message: &format!("the nodes that are then rehearsed and rolled: {left}") });
     }
-    let waves = progress.nodes.is_empty().then(|| gates::plan(&server, orders, tell)).transpose()?;
+    let waves = progress.nodes.is_empty().then(|| preconditions::plan(&server, options, tell)).transpose()?;
     if stored.is_none() && waves.as_ref().is_some_and(Vec::is_empty) {
-        let is_none_chosen = gates::chosen(&server.nodes()?, &orders.labels).next().is_none();
+        let is_none_chosen = preconditions::chosen(&server.nodes()?, &options.labels).next().is_none();
         if is_none_chosen {
             return Err(Error::new("no node has those labels, or the cluster has none").into());
         }
-        tell(News::Finished { nodes: 0 });
+        tell(RollEvent::Finished { nodes: 0 });
         return Ok(());
     }
     if !may_start()? {
         return Ok(());
     }
-    let lease = Lease::take(&server, stored.as_ref(), progress);
+    let lease = RollLease::take(&server, stored.as_ref(), progress);
     let lease = lease.map_err(|stop| {
-        if matches!(stop, Stop::LeaseLost) { Stop::Halt("another roll has just started".into()) } else { stop }
+        if matches!(stop, RollStop::LeaseLost) { RollStop::Halt("another roll has just started".into()) } else { stop }
     })?;
-    server.wait_out_absences(orders.timeout);
-    let crew = Crew { server: &server, lease: &lease, orders, tell };
-    let outcome = while_renewing(&lease, || carry_out(crew, waves));
+    server.wait_out_absences(options.timeout);
+    let context = RollContext { server: &server, lease: &lease, options, tell };
+    let outcome = while_renewing(&lease, || carry_out(context, waves));
     match &outcome {
         Ok(()) => {
             lease.remove()?;
-            tell(News::Finished { nodes: lease.progress().done });
+            tell(RollEvent::Finished { nodes: lease.progress().done });
         }
-        Err(Stop::LeaseLost) => {}
+        Err(RollStop::LeaseLost) => {}
         Err(stop) => {
             lease
                 .progress()
                 .nodes
                 .keys()
-                .for_each(|node| crew.record(node, ("Warning", "RollHalted"), &stop.to_string()));
+                .for_each(|node| context.record(node, ("Warning", "RollHalted"), &stop.to_string()));
             lease.release(stop.to_string());
         }
     }
     outcome
 }
 
-fn resumable(server: &Server, stored: &Stored, orders: &Orders, tell: Listener<'_>) -> Result<Progress, Stop> {
+fn resumable(
+    server: &RetryingClient,
+    stored: &StoredLease,
+    options: &RollOptions,
+    tell: RollListener<'_>,
+) -> Result<RollProgress, RollStop> {
     let progress = stored.progress()?;
     if let Some(holder) = stored.holder() {
-        tell(News::Note { message: &format!("{holder} holds the Lease; waiting to see whether it is still running") });
+        tell(RollEvent::Note {
+            message: &format!("{holder} holds the Lease; waiting to see whether it is still running"),
+        });
         if stored.is_alive(server)? {
-            return Err(Stop::Halt(format!("another roll is running, as {holder}; `roll --status` shows it")));
+            return Err(RollStop::Halt(format!("another roll is running, as {holder}; `roll --status` shows it")));
         }
     }
-    if progress.to != orders.to.to_string() {
-        return Err(Stop::Halt(format!(
+    if progress.to != options.to.to_string() {
+        return Err(RollStop::Halt(format!(
             "a roll to {} is unfinished; resume it, or end it with `roll --abort`",
             progress.to
         )));
     }
-    if progress.selector != orders.selector {
+    if progress.selector != options.selector {
         let nodes = progress.selector.map_or("every node".into(), |labels| format!("-l {labels}"));
-        return Err(Stop::Halt(format!(
+        return Err(RollStop::Halt(format!(
             "a roll of {nodes} is unfinished; resume it as that, or end it with `roll --abort`"
         )));
     }
-    for (node, _) in progress.nodes.iter().filter(|(_, passage)| passage.phase == Phase::Exec) {
-        tell(News::Note {
+    for (node, _) in progress.nodes.iter().filter(|(_, node_progress)| node_progress.phase == NodeUpgradePhase::Exec) {
+        tell(RollEvent::Note {
             message: &format!("the command is not known to have succeeded on {node}, so it will run again"),
         });
     }
     Ok(progress)
 }
 
-fn while_renewing<T>(lease: &Lease<'_>, work: impl FnOnce() -> T) -> T {
+fn while_renewing<T>(lease: &RollLease<'_>, work: impl FnOnce() -> T) -> T {
     std::thread::scope(|scope| {
         let (_alive, end) = mpsc::channel::<()>();
         // A failure shows when the work next confirms the Lease.
@@ -144,33 +160,37 @@ fn while_renewing<T>(lease: &Lease<'_>, work: impl FnOnce() -> T) -> T {
     })
 }
 
-fn carry_out(crew: Crew<'_>, waves: Option<Vec<Vec<String>>>) -> Result<(), Stop> {
-    let mut resumed = crew.lease.progress().nodes;
-    resumed.retain(|_, passage| passage.phase <= Phase::Exec);
+fn carry_out(context: RollContext<'_>, waves: Option<Vec<Vec<String>>>) -> Result<(), RollStop> {
+    let mut resumed = context.lease.progress().nodes;
+    resumed.retain(|_, node_progress| node_progress.phase <= NodeUpgradePhase::Exec);
     if !resumed.is_empty() {
-        gates::await_window(crew, &Vec::from_iter(resumed.keys().cloned()).join(", "))?;
-        resumed.iter().try_for_each(|(node, passage)| gates::check_health(crew, node, &passage.address))?;
+        preconditions::await_window(context, &Vec::from_iter(resumed.keys().cloned()).join(", "))?;
+        resumed
+            .iter()
+            .try_for_each(|(node, node_progress)| preconditions::check_health(context, node, &node_progress.address))?;
     }
-    finish_wave(crew)?;
-    for wave in waves.map_or_else(|| gates::plan(crew.server, crew.orders, crew.tell), Ok)? {
-        let (due, nodes) = gates::pass(crew, &wave)?;
-        crew.lease.update(|progress| {
-            progress.nodes.extend(due.iter().map(|node| (name(node).to_owned(), passage::new(node, &nodes))));
+    finish_wave(context)?;
+    for wave in waves.map_or_else(|| preconditions::plan(context.server, context.options, context.tell), Ok)? {
+        let (due, nodes) = preconditions::pass(context, &wave)?;
+        context.lease.update(|progress| {
+            progress.nodes.extend(due.iter().map(|node| (name(node).to_owned(), node_upgrade::new(node, &nodes))));
             progress.claimed.clear();
         })?;
-        finish_wave(crew)?;
+        finish_wave(context)?;
     }
     Ok(())
 }
 
 /// A node that halts lets the rest of its wave run to their end.
-fn finish_wave(crew: Crew<'_>) -> Result<(), Stop> {
-    let outcomes: Vec<Result<(), Stop>> = std::thread::scope(|scope| {
-        let start = |(node, passage): (String, _)| scope.spawn(move || passage::complete(crew, &node, passage));
-        let threads = Vec::from_iter(crew.lease.progress().nodes.into_iter().map(start));
+fn finish_wave(context: RollContext<'_>) -> Result<(), RollStop> {
+    let outcomes: Vec<Result<(), RollStop>> = std::thread::scope(|scope| {
+        let start = |(node, node_progress): (String, _)| {
+            scope.spawn(move || node_upgrade::complete(context, &node, node_progress))
+        };
+        let threads = Vec::from_iter(context.lease.progress().nodes.into_iter().map(start));
         threads
             .into_iter()
-            .map(|it| it.join().unwrap_or_else(|_| Err(Stop::Halt("a node's thread failed".into()))))
+            .map(|it| it.join().unwrap_or_else(|_| Err(RollStop::Halt("a node's thread failed".into()))))
             .collect()
     });
     outcomes.into_iter().collect()

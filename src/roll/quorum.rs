@@ -1,20 +1,20 @@
 //! Whether the control plane can spare a node.
 
-use super::server::{Server, name};
-use super::stop::Stop;
-use crate::change::pools;
-use crate::model::json::Value;
-use crate::model::live_pod;
-use crate::model::node::{Health, Node};
+use super::server::{RetryingClient, name};
+use super::stop::RollStop;
+use crate::change::node_groups;
+use crate::json::Value;
+use crate::model::cluster::live_pod;
+use crate::model::k8s::node::{Node, NodeReadiness};
 
 /// RKE2 and k3s mark the nodes that have a member. k3s runs it with no pod.
 const ETCD_ROLE: &str = "node-role.kubernetes.io/etcd";
 
 /// The node of each etcd member that can be seen, and whether that member is up.
-pub(super) struct Members(Vec<(String, bool)>);
+pub(super) struct EtcdMembers(Vec<(String, bool)>);
 
-impl Members {
-    pub(super) fn find(server: &Server, nodes: &[Value]) -> Result<Self, Stop> {
+impl EtcdMembers {
+    pub(super) fn find(server: &RetryingClient, nodes: &[Value]) -> Result<Self, RollStop> {
         Ok(Self::of(nodes, &server.list("/api/v1/namespaces/kube-system/pods?labelSelector=component%3Detcd")?))
     }
 
@@ -24,9 +24,9 @@ impl Members {
             // A member whose pod is missing still counts toward the majority that is needed.
             let is_lost = pod.is_none()
                 && !pods.is_empty()
-                && pools::is_control_plane(&node)
+                && node_groups::is_control_plane(&node)
                 && pods.iter().any(|it| is_beside_the_control_plane(it, nodes));
-            let is_up = node.health == Health::Ready && pod.map_or(pods.is_empty(), live_pod::is_ready);
+            let is_up = node.health == NodeReadiness::Ready && pod.map_or(pods.is_empty(), live_pod::is_ready);
             (pod.is_some() || is_lost || node.label(ETCD_ROLE).is_some()).then_some((node.name, is_up))
         };
         Self(nodes.iter().filter_map(member).collect())
@@ -55,7 +55,7 @@ impl Members {
 fn is_beside_the_control_plane(pod: &Value, nodes: &[Value]) -> bool {
     nodes.iter().any(|node| {
         name(node) == pod["spec"]["nodeName"].text()
-            && pools::is_control_plane(&Node::of(node))
+            && node_groups::is_control_plane(&Node::of(node))
             && node["metadata"]["labels"][ETCD_ROLE].is_null()
     })
 }
@@ -63,7 +63,7 @@ fn is_beside_the_control_plane(pod: &Value, nodes: &[Value]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::json::json;
+    use crate::json::json;
 
     /// Each member is `u`p, `d`own, or on a control-plane node with no pod (`-`).
     fn can_spare_the_first(states: &str) -> bool {
@@ -73,7 +73,7 @@ mod tests {
         };
         let pod = |(number, state)| json!({"spec": {"nodeName": format!("n{number}")}, "status": {"phase": if state == 'u' { "Running" } else { "Pending" }}});
         let pods = Vec::from_iter(states.chars().enumerate().filter(|(_, state)| *state != '-').map(pod));
-        Members::of(&Vec::from_iter((0..states.len()).map(node)), &pods).objection("n0").is_none()
+        EtcdMembers::of(&Vec::from_iter((0..states.len()).map(node)), &pods).objection("n0").is_none()
     }
 
     #[test]

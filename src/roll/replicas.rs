@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::drain::full_name;
-use super::server::{Server, name};
-use super::stop::Stop;
-use crate::model::json::{Value, json};
-use crate::model::progress::Controller;
-use crate::model::{live_pod, object, selector};
+use super::evict::full_name;
+use super::progress::ControllerReadiness;
+use super::server::{RetryingClient, name};
+use super::stop::RollStop;
+use crate::json::{Value, json};
+use crate::model::cluster::live_pod;
+use crate::model::k8s::{object, selector};
 use crate::sources::cluster::escaped;
 
 const DAEMON_SET: &str = "DaemonSet";
@@ -21,7 +22,7 @@ fn is_serving(pod: &Value) -> bool {
 }
 
 /// Its pod belongs to the node, and is never evicted.
-fn is_resident(controller: &Controller) -> bool {
+fn is_resident(controller: &ControllerReadiness) -> bool {
     [DAEMON_SET, STATIC_POD].contains(&controller.1.as_str())
 }
 
@@ -39,19 +40,19 @@ fn owner(pod: &Value) -> Option<(String, String)> {
     })
 }
 
-fn is_its(Controller(namespace, kind, name, _): &Controller, pod: &Value) -> bool {
+fn is_its(ControllerReadiness(namespace, kind, name, _): &ControllerReadiness, pod: &Value) -> bool {
     pod["metadata"]["namespace"] == **namespace && owner(pod).is_some_and(|it| (&it.0, &it.1) == (kind, name))
 }
 
 /// The controllers of a node's ready pods. Nobody waits for a pod that runs to completion.
-pub(super) fn census(server: &Server, node: &str) -> Result<Vec<Controller>, Stop> {
+pub(super) fn controllers_on(server: &RetryingClient, node: &str) -> Result<Vec<ControllerReadiness>, RollStop> {
     let pods = server.pods_on(node)?;
     let lasting =
         pods.iter().filter(|pod| is_serving(pod) && matches!(pod["spec"]["restartPolicy"].text(), "" | "Always"));
     let owners: BTreeSet<_> =
         lasting.filter_map(|pod| Some((pod["metadata"]["namespace"].text(), owner(pod)?))).collect();
     let count = |(namespace, (kind, name)): (&str, (String, String))| {
-        let mut controller = Controller(namespace.into(), kind, name, 1);
+        let mut controller = ControllerReadiness(namespace.into(), kind, name, 1);
         if !is_resident(&controller) {
             controller.3 =
                 look_up(server, &controller)?.map_or(0, |(_, pods)| pods.iter().filter(|it| is_serving(it)).count());
@@ -62,7 +63,10 @@ pub(super) fn census(server: &Server, node: &str) -> Result<Vec<Controller>, Sto
 }
 
 /// Null for a custom kind, and `None` for one that is gone.
-fn stored(server: &Server, Controller(namespace, kind, name, _): &Controller) -> Result<Option<Value>, Stop> {
+fn stored(
+    server: &RetryingClient,
+    ControllerReadiness(namespace, kind, name, _): &ControllerReadiness,
+) -> Result<Option<Value>, RollStop> {
     let root = match kind.as_str() {
         DEPLOYMENT | REPLICA_SET | "StatefulSet" | DAEMON_SET => "apis/apps/v1",
         "ReplicationController" => "api/v1",
@@ -72,7 +76,7 @@ fn stored(server: &Server, Controller(namespace, kind, name, _): &Controller) ->
 }
 
 /// The controller and its pods. A custom kind may bear a built-in one's name, so one that has pods is not gone.
-fn look_up(server: &Server, controller: &Controller) -> Result<Option<(Value, Vec<Value>)>, Stop> {
+fn look_up(server: &RetryingClient, controller: &ControllerReadiness) -> Result<Option<(Value, Vec<Value>)>, RollStop> {
     let stored = stored(server, controller)?;
     let own = stored.as_ref().map_or(&Value::Null, |it| &it["spec"]["selector"]);
     let labels = if controller.1 == "ReplicationController" {
@@ -92,10 +96,10 @@ fn look_up(server: &Server, controller: &Controller) -> Result<Option<(Value, Ve
 /// The first workload that is short of ready pods, and why. With `spares_unplaced`, one whose pod has nowhere
 /// to go is not: that pod may be waiting for this very node.
 pub(super) fn shortfall(
-    server: &Server,
-    controllers: &mut Vec<Controller>,
+    server: &RetryingClient,
+    controllers: &mut Vec<ControllerReadiness>,
     spares_unplaced: bool,
-) -> Result<Option<String>, Stop> {
+) -> Result<Option<String>, RollStop> {
     while let Some(controller) = controllers.last() {
         if let Some((stored, pods)) =
             (!is_resident(controller)).then(|| look_up(server, controller)).transpose()?.flatten()
@@ -111,12 +115,14 @@ pub(super) fn shortfall(
             let takes_turns = ![DEPLOYMENT, REPLICA_SET, "ReplicationController"].contains(&controller.1.as_str());
             let unmade = if takes_turns && spared > 0 { wanted.saturating_sub(pods.len()) } else { 0 };
             if ready + spared + unmade < wanted {
-                let ailing = pods.iter().find(|pod| {
+                let unready = pods.iter().find(|pod| {
                     !live_pod::is_ready(pod) && pod["metadata"]["deletionTimestamp"].is_null() && !is_spared(pod)
                 });
                 let refusal = stored.condition("ReplicaFailure")["message"].as_str();
-                let cause =
-                    ailing.map(ailment).or(refusal.map(String::from)).unwrap_or("no new pod has been made".into());
+                let cause = unready
+                    .map(unready_reason)
+                    .or(refusal.map(String::from))
+                    .unwrap_or("no new pod has been made".into());
                 return Ok(Some(format!("{controller} has {ready} of {wanted} pods ready: {cause}")));
             }
         }
@@ -127,15 +133,15 @@ pub(super) fn shortfall(
 
 /// The first DaemonSet or static pod that had a ready pod on the old node, and has none on this one.
 pub(super) fn missing_resident(
-    server: &Server,
-    controllers: &[Controller],
+    server: &RetryingClient,
+    controllers: &[ControllerReadiness],
     node: &str,
-) -> Result<Option<String>, Stop> {
+) -> Result<Option<String>, RollStop> {
     let pods = server.pods_on(node)?;
     for controller in controllers.iter().filter(|it| is_resident(it)) {
         let own = || pods.iter().filter(|pod| is_its(controller, pod));
         if !own().any(is_serving) && stored(server, controller)?.is_some() {
-            let cause = own().next().map_or("it has no pod there".into(), ailment);
+            let cause = own().next().map_or("it has no pod there".into(), unready_reason);
             return Ok(Some(format!("{controller} is not running on {node}: {cause}")));
         }
     }
@@ -143,7 +149,7 @@ pub(super) fn missing_resident(
 }
 
 /// A container's last words may hold anything, so only the kubelet's are quoted.
-pub(super) fn ailment(pod: &Value) -> String {
+pub(super) fn unready_reason(pod: &Value) -> String {
     let statuses = ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| pod["status"][list].items());
     let waiting = statuses.map(|it| &it["state"]["waiting"]).find(|it| it.is_object());
     let unplaced = Some(pod.condition("PodScheduled")).filter(|it| it["status"] == "False");

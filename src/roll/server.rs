@@ -5,31 +5,31 @@ use std::time::{Duration, Instant};
 
 use http::{Method, Request, StatusCode, header};
 
-use super::stop::{Stop, pause};
+use super::stop::{RollStop, pause};
 use crate::error::Error;
-use crate::model::json::Value;
-use crate::model::version::Version;
-use crate::sources::cluster::{Connection, connect, escaped, exchange};
+use crate::json::Value;
+use crate::model::release::version::Version;
+use crate::sources::cluster::{ConnectionOptions, connect, escaped, exchange};
 use crate::sources::network::block_on;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// A server that has just started refuses everyone until it has read its roles.
 const WAKING: Duration = Duration::from_secs(5);
 
-pub(super) struct Server {
-    client: connect::Client,
+pub(super) struct RetryingClient {
+    client: connect::AuthenticatedClient,
     pub(super) address: String,
     timeout: Duration,
     /// How long it may be away. Until a roll is under way, that is no time at all.
     patience: OnceLock<Duration>,
 }
 
-pub(super) struct Reply {
+pub(super) struct ApiResponse {
     pub(super) status: StatusCode,
     pub(super) body: Value,
 }
 
-impl Reply {
+impl ApiResponse {
     /// The server's words, with those on a disruption budget.
     pub(super) fn words(&self) -> String {
         let causes = self.body["details"]["causes"].items().iter().map(|cause| cause["message"].text());
@@ -38,7 +38,7 @@ impl Reply {
         parts.join(" ")
     }
 
-    pub(super) fn into_body(self) -> Result<Value, Stop> {
+    pub(super) fn into_body(self) -> Result<Value, RollStop> {
         let hint =
             if self.status == StatusCode::FORBIDDEN { "; deploy/rbac-roll.yaml has the permissions" } else { "" };
         match self.status.is_success() {
@@ -48,9 +48,9 @@ impl Reply {
     }
 }
 
-impl Server {
-    pub(super) fn connect(connection: &Connection) -> Result<Self, Error> {
-        let connect::Connected { client, server: address, .. } = block_on(connect::client(connection))?;
+impl RetryingClient {
+    pub(super) fn connect(connection: &ConnectionOptions) -> Result<Self, Error> {
+        let connect::ClusterConnection { client, server: address, .. } = block_on(connect::client(connection))?;
         Ok(Self { client, address, timeout: connection.timeout(), patience: OnceLock::new() })
     }
 
@@ -69,7 +69,7 @@ impl Server {
         path: &str,
         body: Option<&Value>,
         timeout: Option<Duration>,
-    ) -> Result<Reply, String> {
+    ) -> Result<ApiResponse, String> {
         let format = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = Request::builder()
             .method(method)
@@ -80,7 +80,7 @@ impl Server {
             block_on(async { Ok(exchange(&self.client, request, body, timeout.unwrap_or(self.timeout)).await) });
         let answer = answer.map_err(|error| error.to_string())??;
         let body = serde_json::from_slice(&answer.body).ok().or((!answer.status.is_success()).then_some(Value::Null));
-        Ok(Reply { status: answer.status, body: body.ok_or("the answer is not JSON")? })
+        Ok(ApiResponse { status: answer.status, body: body.ok_or("the answer is not JSON")? })
     }
 
     /// Tries again for as long as the server is away, asking `may_go_on` each time.
@@ -89,8 +89,8 @@ impl Server {
         method: Method,
         path: &str,
         body: Option<&Value>,
-        may_go_on: &dyn Fn() -> Result<(), Stop>,
-    ) -> Result<Reply, Stop> {
+        may_go_on: &dyn Fn() -> Result<(), RollStop>,
+    ) -> Result<ApiResponse, RollStop> {
         let (start, mut last_absent) = (Instant::now(), Instant::now());
         loop {
             may_go_on()?;
@@ -119,26 +119,26 @@ impl Server {
     }
 
     /// `None` if there is no such object.
-    pub(super) fn get(&self, path: &str) -> Result<Option<Value>, Stop> {
+    pub(super) fn get(&self, path: &str) -> Result<Option<Value>, RollStop> {
         let reply = self.send(Method::GET, path, None, &|| Ok(()))?;
         (reply.status != StatusCode::NOT_FOUND).then(|| reply.into_body()).transpose()
     }
 
-    pub(super) fn list(&self, path: &str) -> Result<Vec<Value>, Stop> {
+    pub(super) fn list(&self, path: &str) -> Result<Vec<Value>, RollStop> {
         let mut list = self.send(Method::GET, path, None, &|| Ok(()))?.into_body()?;
         Ok(list.remove(&["items"]).and_then(|items| items.decode().ok()).unwrap_or_default())
     }
 
-    pub(super) fn version(&self) -> Result<Version, Stop> {
+    pub(super) fn version(&self) -> Result<Version, RollStop> {
         let version = self.get("/version")?.unwrap_or_default();
         Ok(version["gitVersion"].text().parse().map_err(Error::source_failed)?)
     }
 
-    pub(super) fn nodes(&self) -> Result<Vec<Value>, Stop> {
+    pub(super) fn nodes(&self) -> Result<Vec<Value>, RollStop> {
         self.list("/api/v1/nodes")
     }
 
-    pub(super) fn pods_on(&self, node: &str) -> Result<Vec<Value>, Stop> {
+    pub(super) fn pods_on(&self, node: &str) -> Result<Vec<Value>, RollStop> {
         self.list(&format!("/api/v1/pods?fieldSelector=spec.nodeName%3D{}", escaped(node)))
     }
 }

@@ -2,23 +2,23 @@
 
 use serde::Serialize;
 
-use super::lease::{FRESH, Lease, Stored};
-use super::news::{Listener, News};
-use super::server::{Server, name};
-use super::stop::{Stop, pause};
-use super::{cordon, gates};
+use super::events::{RollEvent, RollListener};
+use super::lease::{FRESH, RollLease, StoredLease};
+use super::progress::{NodeUpgradePhase, RollProgress};
+use super::server::{RetryingClient, name};
+use super::stop::{RollStop, pause};
+use super::{cordon, preconditions};
 use crate::error::Error;
-use crate::model::progress::{Phase, Progress};
-use crate::model::selector;
-use crate::sources::cluster::Connection;
+use crate::model::k8s::selector;
+use crate::sources::cluster::ConnectionOptions;
 
 /// A running roll renews its Lease between our look and our write only now and then.
 const MOST_ATTEMPTS: usize = 5;
 
 #[derive(Serialize)]
-pub(crate) struct Status {
+pub(crate) struct RollStatus {
     /// `None` where no roll is under way.
-    pub(crate) progress: Option<Progress>,
+    pub(crate) progress: Option<RollProgress>,
     /// The run that has the Lease, or had it when it was killed, and when it last renewed it.
     pub(crate) holder: Option<String>,
     pub(crate) renewed: Option<String>,
@@ -28,18 +28,18 @@ pub(crate) struct Status {
     pub(crate) cordoned: Vec<String>,
 }
 
-pub(crate) fn status(connection: &Connection) -> Result<Status, Stop> {
-    let server = Server::connect(connection)?;
-    let (stored, nodes) = (Stored::find(&server)?, server.nodes()?);
-    let progress = stored.as_ref().map(Stored::progress).transpose()?;
+pub(crate) fn status(connection: &ConnectionOptions) -> Result<RollStatus, RollStop> {
+    let server = RetryingClient::connect(connection)?;
+    let (stored, nodes) = (StoredLease::find(&server)?, server.nodes()?);
+    let progress = stored.as_ref().map(StoredLease::progress).transpose()?;
     let mut pending = Vec::new();
     if let Some(progress) = &progress {
         let labels =
             progress.selector.as_deref().map(selector::parse).transpose().map_err(Error::new)?.unwrap_or_default();
-        pending = gates::pending(&nodes, &labels, progress.to.parse().map_err(Error::new)?, progress);
+        pending = preconditions::pending(&nodes, &labels, progress.to.parse().map_err(Error::new)?, progress);
     }
-    Ok(Status {
-        holder: stored.as_ref().and_then(Stored::holder).map(String::from),
+    Ok(RollStatus {
+        holder: stored.as_ref().and_then(StoredLease::holder).map(String::from),
         renewed: stored.as_ref().map(|it| it.renewed().into()),
         cordoned: nodes.iter().filter(|node| cordon::is_ours(node)).map(|node| name(node).into()).collect(),
         progress,
@@ -48,29 +48,30 @@ pub(crate) fn status(connection: &Connection) -> Result<Status, Stop> {
 }
 
 /// Takes the Lease, even from a running roll, which then stops. Progress that cannot be read is no obstacle.
-pub(crate) fn abort(connection: &Connection, tell: Listener<'_>) -> Result<(), Stop> {
-    let server = Server::connect(connection)?;
-    let note = |message: &str| tell(News::Note { message });
+pub(crate) fn abort(connection: &ConnectionOptions, tell: RollListener<'_>) -> Result<(), RollStop> {
+    let server = RetryingClient::connect(connection)?;
+    let note = |message: &str| tell(RollEvent::Note { message });
     let seize = || {
-        let Some(stored) = Stored::find(&server)? else { return Ok(None) };
-        let progress = stored.progress().unwrap_or_else(|_| Progress::new(String::new(), None, jiff::Timestamp::now()));
-        Ok(Some((Lease::take(&server, Some(&stored), progress)?, stored.holder().is_some())))
+        let Some(stored) = StoredLease::find(&server)? else { return Ok(None) };
+        let progress =
+            stored.progress().unwrap_or_else(|_| RollProgress::new(String::new(), None, jiff::Timestamp::now()));
+        Ok(Some((RollLease::take(&server, Some(&stored), progress)?, stored.holder().is_some())))
     };
     let mut attempts = std::iter::repeat_with(seize).take(MOST_ATTEMPTS);
-    let seized = attempts.find(|it| !matches!(it, Err(Stop::LeaseLost))).unwrap_or(Err(Stop::LeaseLost))?;
+    let seized = attempts.find(|it| !matches!(it, Err(RollStop::LeaseLost))).unwrap_or(Err(RollStop::LeaseLost))?;
     let mut busy = Vec::new();
     if let Some((lease, was_held)) = &seized {
         if *was_held {
             note("waiting until the run that held the Lease can no longer write");
             pause(FRESH)?;
         }
-        for (node, passage) in lease.progress().nodes {
-            if passage.phase == Phase::Exec && *was_held {
+        for (node, node_progress) in lease.progress().nodes {
+            if node_progress.phase == NodeUpgradePhase::Exec && *was_held {
                 note(&format!(
                     "{node} stays cordoned, since its command may still be running; abort again once it has ended"
                 ));
                 busy.push(node);
-            } else if [Phase::Exec, Phase::Rejoin].contains(&passage.phase) {
+            } else if [NodeUpgradePhase::Exec, NodeUpgradePhase::Rejoin].contains(&node_progress.phase) {
                 note(&format!("the upgrade of {node} had begun, and is not known to have ended; look at that node"));
             }
         }

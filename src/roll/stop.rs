@@ -9,7 +9,7 @@ static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 const GLANCE: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub(crate) enum RollStop {
     /// Going on would not be safe.
     Halt(String),
     LeaseLost,
@@ -17,13 +17,13 @@ pub(crate) enum Stop {
     Failed(Error),
 }
 
-impl From<Error> for Stop {
+impl From<Error> for RollStop {
     fn from(error: Error) -> Self {
         Self::Failed(error)
     }
 }
 
-impl std::fmt::Display for Stop {
+impl std::fmt::Display for RollStop {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Halt(why) => f.write_str(why),
@@ -39,11 +39,11 @@ pub(crate) fn interrupt() -> bool {
     IS_INTERRUPTED.swap(true, Ordering::Relaxed)
 }
 
-pub(super) fn pause(time: Duration) -> Result<(), Stop> {
+pub(super) fn pause(time: Duration) -> Result<(), RollStop> {
     let start = Instant::now();
     loop {
         if IS_INTERRUPTED.load(Ordering::Relaxed) {
-            return Err(Stop::Interrupted);
+            return Err(RollStop::Interrupted);
         }
         let Some(left) = time.checked_sub(start.elapsed()).filter(|left| !left.is_zero()) else { return Ok(()) };
         std::thread::sleep(left.min(GLANCE));

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::json::{Value, json};
-use crate::model::karpenter::{Amounts, NODES, NodePool, POOL_LABEL};
-use crate::model::node::{HOSTNAME, Node};
-use crate::model::selector;
+use crate::json::{Value, json};
+use crate::model::addons::karpenter::{NODES, NodePool, ResourceTotals};
+use crate::model::k8s::node::{HOSTNAME, KARPENTER_POOL_LABEL, Node};
+use crate::model::k8s::selector;
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
@@ -42,13 +42,13 @@ const ACCELERATORS: [(&str, &[&str]); 4] = [
 const SMALLEST: [(&str, i64); 2] = [("cpu", 1000), ("memory", 512 << 20)];
 
 /// What a pod asks of a pool.
-pub(crate) struct Order<'a> {
+pub(crate) struct NodeRequest<'a> {
     pub(crate) pool: &'a NodePool,
     /// One way in which labels can suit the pod.
-    pub(crate) wish: &'a [Value],
+    pub(crate) requirements: &'a [Value],
 }
 
-impl Order<'_> {
+impl NodeRequest<'_> {
     /// `model` with the pool's labels and taints, or `None` if the pool could not make such a machine for the pod.
     pub(crate) fn like(&self, model: Node) -> Option<Node> {
         let node = self.labelled(model.clone())?;
@@ -57,7 +57,13 @@ impl Order<'_> {
     }
 
     /// As large as `model` and the pod together, or as `room` allows.
-    pub(crate) fn guess(&self, model: Node, requests: &Amounts, room: &Amounts, known: &[&Node]) -> Option<Node> {
+    pub(crate) fn guess(
+        &self,
+        model: Node,
+        requests: &ResourceTotals,
+        room: &ResourceTotals,
+        known: &[&Node],
+    ) -> Option<Node> {
         let is_known = |name: &str| known.iter().any(|node| node.label(INSTANCE_TYPE) == Some(name));
         let lists_known_types = |rule: &Value| rule["operator"] == "In" && rule["values"].texts().all(is_known);
         if self.rules(INSTANCE_TYPE).iter().any(lists_known_types) || requests.keys().any(|it| self.rules_out(it)) {
@@ -134,16 +140,17 @@ impl Order<'_> {
     }
 
     fn keys(&self) -> BTreeSet<&str> {
-        let required = self.pool.requirements.iter().chain(self.wish).map(|rule| canonical(rule["key"].text()));
+        let required = self.pool.requirements.iter().chain(self.requirements).map(|rule| canonical(rule["key"].text()));
         let set = self.pool.labels.entries().map(|(key, _)| key);
-        required.chain(set).chain([POOL_LABEL]).filter(|key| *key != HOSTNAME).collect()
+        required.chain(set).chain([KARPENTER_POOL_LABEL]).filter(|key| *key != HOSTNAME).collect()
     }
 
     fn rules(&self, key: &str) -> Vec<Value> {
-        let stated = self.pool.requirements.iter().chain(self.wish).filter(|rule| canonical(rule["key"].text()) == key);
+        let stated =
+            self.pool.requirements.iter().chain(self.requirements).filter(|rule| canonical(rule["key"].text()) == key);
         let zones = self.pool.class.as_ref().map(|class| &class.zones).filter(|zones| !zones.is_empty());
         let implied = match key {
-            POOL_LABEL => Some(json!([self.pool.key.name])),
+            KARPENTER_POOL_LABEL => Some(json!([self.pool.key.name])),
             ZONE if zones.is_some() => Some(json!(zones)),
             _ => None,
         };

@@ -1,73 +1,63 @@
 //! Follows a workload's next pod through the API server and the kubelet.
 
 pub(crate) mod admission;
-mod architectures;
-mod controllers;
-mod counts;
+pub(crate) mod apiserver;
+pub(crate) mod control_plane;
 pub(crate) mod disruption;
-pub(crate) mod etcd;
 pub(crate) mod fate;
 pub(crate) mod karpenter;
-mod kubelet;
-pub(crate) mod kubelet_start;
-pub(crate) mod label_index;
-pub(crate) mod launch;
-pub(crate) mod node_access;
-pub(crate) mod node_needs;
-pub(crate) mod options;
-pub(crate) mod pruning;
-mod rbac;
-mod references;
-mod registry;
+pub(crate) mod kubelet;
 pub(crate) mod runtime;
 pub(crate) mod scheduler;
-pub(crate) mod selinux;
-pub(crate) mod volumes;
 
 use std::sync::{Arc, OnceLock};
 
-use self::admission::mutations::{Basis, Lessons};
-use self::admission::{Admission, Injecting};
-use self::architectures::Architectures;
-use self::fate::{Fate, Need, Path, Trail};
-use self::references::Makers;
+use self::admission::mutations::{MutationBasis, ObservedMutations};
+use self::admission::{AdmissionChain, InjectionMode};
+use self::control_plane::controllers;
+use self::fate::{Fate, FatePath, MissingFact, TraceLog};
+use self::kubelet::references::{self, GeneratedObjects};
+use self::kubelet::volumes;
 use self::scheduler::EligibleNodes;
-use crate::model::defaults;
-use crate::model::finding::Stage;
-use crate::model::json::Value;
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use self::scheduler::architectures::NodeArchitectures;
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::defaults;
+use crate::model::result::finding::Stage;
 
 pub(crate) struct Simulator<'a> {
     world: &'a World,
-    pub(crate) admission: Admission<'a>,
-    architectures: Architectures,
-    drivers: OnceLock<volumes::Drivers>,
+    pub(crate) admission: AdmissionChain<'a>,
+    architectures: NodeArchitectures,
+    drivers: OnceLock<volumes::CsiDrivers>,
     eligible_nodes: EligibleNodes<'a>,
-    makers: Makers,
+    generated: GeneratedObjects,
 }
 
 impl<'a> Simulator<'a> {
-    pub(crate) fn new(world: &'a World, lessons: Arc<Lessons>) -> Self {
+    pub(crate) fn new(world: &'a World, observed_mutations: Arc<ObservedMutations>) -> Self {
         Self {
             world,
-            admission: Admission::new(world, lessons),
-            architectures: Architectures::default(),
+            admission: AdmissionChain::new(world, observed_mutations),
+            architectures: NodeArchitectures::default(),
             drivers: OnceLock::new(),
             eligible_nodes: EligibleNodes::new(&world.machines),
-            makers: Makers::default(),
+            generated: GeneratedObjects::default(),
         }
     }
 
-    /// The fate of the next pod while every webhook answers and no quota is full. `trail` says whether to keep notes.
-    pub(crate) fn fate(&self, workload: &Workload, trail: &Trail) -> Fate {
+    /// The fate of the next pod while every webhook answers and no quota is full.
+    /// `trace_log` says whether to keep notes.
+    pub(crate) fn fate(&self, workload: &Workload, trace_log: &TraceLog) -> Fate {
         if workload.rebuilt_from_pod {
-            return self.fate_of_rebuilt(workload, trail);
+            return self.fate_of_rebuilt(workload, trace_log);
         }
-        let mut fate = self.fate_of(workload, workload.template(), Injecting::AsLearnt, trail);
+        let mut fate = self.fate_of(workload, workload.template(), InjectionMode::AsObserved, trace_log);
         let Some(injection) = fate.path().injections.first() else { return fate };
-        let lapsing = (injection.basis == Basis::Lapsing).then(|| Need::Injection(injection.author()).into());
-        let plain = self.fate_of(workload, workload.template(), Injecting::Nothing, trail);
+        let lapsing =
+            (injection.basis == MutationBasis::Lapsing).then(|| MissingFact::Injection(injection.author()).into());
+        let plain = self.fate_of(workload, workload.template(), InjectionMode::Nothing, trace_log);
         match (fate.is_refused(), plain.is_refused()) {
             (true, true) => Fate { set_aside: fate.paths, ..plain },
             (false, false) => Fate { set_aside: plain.paths, ..fate },
@@ -79,28 +69,29 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    fn fate_of_rebuilt(&self, workload: &Workload, trail: &Trail) -> Fate {
-        let fate_of =
-            |pod| self.fate_of(workload, self.admission.before_plugins(workload, pod), Injecting::Nothing, trail);
+    fn fate_of_rebuilt(&self, workload: &Workload, trace_log: &TraceLog) -> Fate {
+        let fate_of = |pod| {
+            self.fate_of(workload, self.admission.before_plugins(workload, pod), InjectionMode::Nothing, trace_log)
+        };
         let mut fate = fate_of(workload.template());
         if let Some(original) = self.admission.psp.before_defaults(&workload.template()) {
             fate.paths.extend(fate_of(original).paths);
-            fate.fork = Some(Need::Template.into());
+            fate.fork = Some(MissingFact::Template.into());
         }
         fate
     }
 
-    fn fate_of(&self, workload: &Workload, mut pod: Value, injecting: Injecting, trail: &Trail) -> Fate {
+    fn fate_of(&self, workload: &Workload, mut pod: Value, injecting: InjectionMode, trace_log: &TraceLog) -> Fate {
         defaults::apply(&mut pod);
-        let mut path = Path::new(trail.clone());
-        path.trail.note(Stage::Api, || {
+        let mut path = FatePath::new(trace_log.clone());
+        path.trace_log.note(Stage::Api, || {
             let creator = workload.controller.map_or("someone unknown".into(), |name| format!("kube-system/{name}"));
             format!("{creator} creates a pod with service account {}", pod["spec"]["serviceAccountName"])
         });
         let (admitted, fork) = self.admission.admit(workload, pod, injecting, path);
         let paths = admitted.into_iter().map(|(mut path, pod)| {
             if let Some(pod) = pod {
-                references::check(self.world, &self.makers, workload, &pod, &mut path);
+                references::check(self.world, &self.generated, workload, &pod, &mut path);
                 kubelet::start(self, workload, &pod, &mut path);
             }
             path.allow_for_unknown_mutation();

@@ -1,20 +1,20 @@
 //! How to reach the cluster and its registries.
 
-use super::cluster::{Cluster, Connection};
-use super::image_facts::Registries;
-use super::network::Progress;
-use super::registry;
+use super::cluster::{ConnectionOptions, LiveCluster};
+use super::images::facts::RegistryAccess;
+use super::images::registry;
+use super::network::ProgressReporter;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Access {
-    pub(crate) connection: Connection,
+pub(crate) struct AccessOptions {
+    pub(crate) connection: ConnectionOptions,
     /// `None` keeps us offline.
-    pub(crate) registries: Option<registry::Settings>,
-    pub(crate) progress: Progress,
+    pub(crate) registries: Option<registry::RegistrySettings>,
+    pub(crate) progress: ProgressReporter,
 }
 
-impl Access {
-    pub(crate) fn registries<'a>(&'a self, cluster: Option<&'a Cluster>) -> Option<Registries<'a>> {
-        self.registries.as_ref().map(|settings| Registries { settings, cluster, progress: &self.progress })
+impl AccessOptions {
+    pub(crate) fn registries<'a>(&'a self, cluster: Option<&'a LiveCluster>) -> Option<RegistryAccess<'a>> {
+        self.registries.as_ref().map(|settings| RegistryAccess { settings, cluster, progress: &self.progress })
     }
 }

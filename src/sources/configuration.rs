@@ -4,31 +4,33 @@ use std::path::Path;
 
 use super::files;
 use crate::error::Error;
-use crate::model::autoscaler;
-use crate::model::configuration::{self, Configuration};
-use crate::model::json::Value;
-use crate::model::node_facts;
-use crate::model::node_spec::NodeSpec;
-use crate::model::object::Key;
+use crate::json::Value;
+use crate::model::addons::cluster_autoscaler;
+use crate::model::cluster::component_config::{self, ComponentConfigKind};
+use crate::model::cluster::node_facts;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::node_spec::NodeSpec;
 
 /// As an object of its own.
-pub(super) fn inside(key: &Key, config_map: &Value) -> Option<Value> {
+pub(super) fn inside(key: &ObjectKey, config_map: &Value) -> Option<Value> {
     let field = match &*key.name {
         _ if !key.is("ConfigMap") || &*key.namespace != "kube-system" => return None,
-        autoscaler::STATUS_CONFIG_MAP => return autoscaler::status(node_groups(config_map["data"]["status"].text())),
+        cluster_autoscaler::STATUS_CONFIG_MAP => {
+            return cluster_autoscaler::status(node_groups(config_map["data"]["status"].text()));
+        }
         "kubeadm-config" => "ClusterConfiguration",
-        name if name.starts_with(configuration::SHARED_KUBELET_CONFIG) => "kubelet",
+        name if name.starts_with(component_config::SHARED_KUBELET_CONFIG) => "kubelet",
         _ => return None,
     };
     let whole = files::parse_yaml(config_map["data"][field].text()).ok()?.pop()?;
-    match Configuration::of(&Key::of(&whole))? {
-        Configuration::Kubeadm => Some(configuration::pruned_kubeadm(&whole)),
-        Configuration::Kubelet => {
+    match ComponentConfigKind::of(&ObjectKey::of(&whole))? {
+        ComponentConfigKind::Kubeadm => Some(component_config::pruned_kubeadm(&whole)),
+        ComponentConfigKind::Kubelet => {
             let mut kept = node_facts::kubelet_config(&whole);
             *kept.slot(&["metadata", "name"]) = (*key.name).into();
             Some(kept)
         }
-        Configuration::Scheduler => None,
+        ComponentConfigKind::Scheduler => None,
     }
 }
 

@@ -1,20 +1,20 @@
 //! What one piece of input adds to the inventory. Entries are made in parallel, and added in order.
 
-use super::files::{Kustomization, Page, Unread};
-use super::inventory::Inventory;
-use super::left_out::Patch;
+use super::files::{Kustomization, ListPage, UnreadInput};
+use super::inventory::InputInventory;
+use super::left_out::PartialWorkload;
 use super::{configuration, helm};
 use crate::error::Error;
-use crate::model::api_use::ApiUse;
-use crate::model::definition::{self, Definition};
-use crate::model::image::Sighting;
-use crate::model::json::Value;
-use crate::model::live_pod::{self, LivePod};
-use crate::model::names;
-use crate::model::object::{self, Key, Object, Origin};
+use crate::json::Value;
+use crate::model::cluster::api_use::ApiVersionUse;
+use crate::model::cluster::image::ImageObservation;
+use crate::model::cluster::live_pod::{self, LivePod};
+use crate::model::cluster::names;
+use crate::model::k8s::crd::{self, Crd};
+use crate::model::k8s::object::{self, FileLocation, Object, ObjectKey};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
+pub(crate) enum InputPurpose {
     /// The objects describe a cluster.
     Cluster,
     /// The same, but from our own snapshot, whose files and lines are nothing that a person edits.
@@ -23,65 +23,70 @@ pub(crate) enum Purpose {
     Change,
 }
 
-pub(super) enum Entry {
+pub(super) enum InventoryEntry {
     Object(Object),
-    Pod(LivePod, Vec<Sighting>),
-    Name(Key),
-    ApiUse(ApiUse),
-    Revision(helm::Revision),
-    Patch(Patch),
+    Pod(LivePod, Vec<ImageObservation>),
+    Name(ObjectKey),
+    ApiUse(ApiVersionUse),
+    Revision(helm::HelmRevision),
+    Patch(PartialWorkload),
     Kustomization(Kustomization),
-    Helmfile(Origin),
-    ServerVersion(String, Origin),
-    Page(Page),
-    Unread(Unread),
-    Unrelated(Origin),
+    Helmfile(FileLocation),
+    ServerVersion(String, FileLocation),
+    Page(ListPage),
+    Unread(UnreadInput),
+    Unrelated(FileLocation),
     /// A workload names no namespace.
     DefaultNamespace,
 }
 
 /// For an object with a type and a name.
-pub(super) fn of(mut value: Value, origin: Option<Origin>, purpose: Purpose) -> Vec<Entry> {
-    let key = Key::of(&value);
-    let origin = origin.filter(|_| purpose != Purpose::Snapshot);
+pub(super) fn of(mut value: Value, origin: Option<FileLocation>, purpose: InputPurpose) -> Vec<InventoryEntry> {
+    let key = ObjectKey::of(&value);
+    let origin = origin.filter(|_| purpose != InputPurpose::Snapshot);
     if let Some(name) = names::recorded(&key, &value) {
-        vec![Entry::Name(name)]
-    } else if purpose != Purpose::Change && key.is("Pod") {
+        vec![InventoryEntry::Name(name)]
+    } else if purpose != InputPurpose::Change && key.is("Pod") {
         of_pod(&key, value, origin)
-    } else if purpose != Purpose::Change && helm::is_record(&key, &value) {
-        vec![Entry::Revision(helm::revision(key, &value, origin.as_ref()))]
+    } else if purpose != InputPurpose::Change && helm::is_record(&key, &value) {
+        vec![InventoryEntry::Revision(helm::revision(key, &value, origin.as_ref()))]
     } else {
         let uses = api_uses(&key, &value, origin.as_ref());
-        if purpose != Purpose::Change && Definition::is_kind_of(&key) && object::is_from_server(&value) {
-            definition::drop_schemas(&mut value);
+        if purpose != InputPurpose::Change && Crd::is_kind_of(&key) && object::is_from_server(&value) {
+            crd::drop_schemas(&mut value);
             value.remove(&["metadata", "annotations", object::LAST_APPLIED]);
         }
         let inner = configuration::inside(&key, &value);
-        inner.into_iter().chain([value]).map(|it| Entry::Object(Object::new(it, origin.clone()))).chain(uses).collect()
+        inner
+            .into_iter()
+            .chain([value])
+            .map(|it| InventoryEntry::Object(Object::new(it, origin.clone())))
+            .chain(uses)
+            .collect()
     }
 }
 
-pub(super) fn api_uses(key: &Key, value: &Value, origin: Option<&Origin>) -> Vec<Entry> {
-    ApiUse::all_in(key, value, origin).into_iter().map(Entry::ApiUse).collect()
+pub(super) fn api_uses(key: &ObjectKey, value: &Value, origin: Option<&FileLocation>) -> Vec<InventoryEntry> {
+    ApiVersionUse::all_in(key, value, origin).into_iter().map(InventoryEntry::ApiUse).collect()
 }
 
-fn of_pod(key: &Key, pod: Value, origin: Option<Origin>) -> Vec<Entry> {
+fn of_pod(key: &ObjectKey, pod: Value, origin: Option<FileLocation>) -> Vec<InventoryEntry> {
     let is_static = live_pod::is_static(&pod);
     let is_bare = object::controller(&pod, "").is_none();
-    let whole = (is_static || is_bare).then(|| Entry::Object(Object::new(pod.clone(), origin)));
+    let whole = (is_static || is_bare).then(|| InventoryEntry::Object(Object::new(pod.clone(), origin)));
     let is_live = !is_static && (!is_bare || pod["status"]["phase"].is_string());
     let slim = is_live.then(|| {
-        let sightings = live_pod::sightings(&pod);
-        Entry::Pod(LivePod::new(key, pod), sightings)
+        let image_observations = live_pod::image_observations(&pod);
+        InventoryEntry::Pod(LivePod::new(key, pod), image_observations)
     });
     whole.into_iter().chain(slim).collect()
 }
 
-impl Entry {
-    pub(super) fn add_to(self, inventory: &mut Inventory) -> Result<(), Error> {
+impl InventoryEntry {
+    pub(super) fn add_to(self, inventory: &mut InputInventory) -> Result<(), Error> {
         match self {
             Self::Object(object) => inventory.add_object(object),
-            Self::Pod(pod, sightings) => inventory.add_pod(pod, sightings),
+            Self::Pod(pod, image_observations) => inventory.add_pod(pod, image_observations),
             Self::Name(key) => drop(inventory.names.insert(key)),
             Self::ApiUse(found) => inventory.api_uses.push(found),
             Self::Revision(revision) => inventory.revisions.push(revision),

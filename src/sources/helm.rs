@@ -8,11 +8,12 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use serde::Deserialize;
 
-use super::inventory::Inventory;
-use super::{files, gzip};
-use crate::model::helm::{Release, Rendered};
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Origin};
+use super::files;
+use super::inventory::InputInventory;
+use crate::disk::gzip;
+use crate::json::{Value, json};
+use crate::model::addons::helm::{HelmRelease, RenderedObject};
+use crate::model::k8s::object::{FileLocation, ObjectKey};
 
 const LARGEST_RELEASE: u64 = 128 << 20;
 /// Go's decoder does not mind stray bits in the last character.
@@ -20,17 +21,17 @@ const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
 
 /// One record of a release's history.
-pub(crate) struct Revision {
-    record: Key,
+pub(crate) struct HelmRevision {
+    record: ObjectKey,
     /// Exports of two clusters may each have a release of one name.
     folder: Option<PathBuf>,
-    status: Status,
+    status: HelmStatus,
     /// `None` if it can never count. An error says why it cannot be decoded.
-    release: Option<Result<Release, String>>,
+    release: Option<Result<HelmRelease, String>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Status {
+enum HelmStatus {
     Deployed,
     /// Failed or superseded. Helm upgrades from the last of these where none is deployed.
     Fallback,
@@ -40,50 +41,50 @@ enum Status {
 
 /// Helm leaves out whatever is empty, and takes a null for the same.
 #[derive(Deserialize)]
-struct Stored {
+struct StoredRelease {
     name: String,
     namespace: Option<String>,
     version: Option<u64>,
-    chart: Option<Chart>,
+    chart: Option<StoredChart>,
     manifest: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-struct Chart {
+struct StoredChart {
     #[serde(default)]
     metadata: Value,
 }
 
-pub(super) fn is_record(key: &Key, object: &Value) -> bool {
+pub(super) fn is_record(key: &ObjectKey, object: &Value) -> bool {
     (key.is("Secret") || key.is("ConfigMap"))
         && object["metadata"]["labels"]["owner"] == "helm"
         && object["data"]["release"].is_string()
 }
 
-pub(super) fn revision(record: Key, object: &Value, origin: Option<&Origin>) -> Revision {
+pub(super) fn revision(record: ObjectKey, object: &Value, origin: Option<&FileLocation>) -> HelmRevision {
     let status = match object["metadata"]["labels"]["status"].text() {
-        "deployed" => Status::Deployed,
-        "failed" | "superseded" => Status::Fallback,
-        "uninstalled" | "uninstalling" => Status::Uninstalled,
-        _ => Status::Pending,
+        "deployed" => HelmStatus::Deployed,
+        "failed" | "superseded" => HelmStatus::Fallback,
+        "uninstalled" | "uninstalling" => HelmStatus::Uninstalled,
+        _ => HelmStatus::Pending,
     };
-    let release = matches!(status, Status::Deployed | Status::Fallback).then(|| decode(object));
+    let release = matches!(status, HelmStatus::Deployed | HelmStatus::Fallback).then(|| decode(object));
     let folder = origin.and_then(|it| Path::new(&*it.file).parent()).map(Into::into);
-    Revision { record, folder, status, release }
+    HelmRevision { record, folder, status, release }
 }
 
 /// Keeps, of each release, the revision that `helm upgrade` would start from. Each copy of it counts.
-pub(super) fn choose_revisions(inventory: &mut Inventory) {
-    let mut histories: BTreeMap<_, Vec<(u64, Revision)>> = BTreeMap::new();
-    for revision in inventory.revisions.drain(..).filter(|it| it.status != Status::Pending) {
+pub(super) fn choose_revisions(inventory: &mut InputInventory) {
+    let mut histories: BTreeMap<_, Vec<(u64, HelmRevision)>> = BTreeMap::new();
+    for revision in inventory.revisions.drain(..).filter(|it| it.status != HelmStatus::Pending) {
         let record = &revision.record;
         let (name, number) = record.name.rsplit_once(".v").unwrap_or((&record.name, ""));
-        let history = histories.entry((Key { name: name.into(), ..record.clone() }, revision.folder.clone()));
+        let history = histories.entry((ObjectKey { name: name.into(), ..record.clone() }, revision.folder.clone()));
         history.or_default().push((number.parse().unwrap_or(0), revision));
     }
     let mut seen = BTreeSet::new();
     for history in histories.into_values() {
-        let rank = |(number, revision): &(u64, Revision)| (revision.status == Status::Deployed, *number);
+        let rank = |(number, revision): &(u64, HelmRevision)| (revision.status == HelmStatus::Deployed, *number);
         let highest = history.iter().map(rank).max();
         for (_, revision) in history.into_iter().filter(|it| Some(rank(it)) == highest) {
             match revision.release {
@@ -98,7 +99,7 @@ pub(super) fn choose_revisions(inventory: &mut Inventory) {
 }
 
 /// No error quotes the record, which holds the release's values.
-fn decode(record: &Value) -> Result<Release, String> {
+fn decode(record: &Value) -> Result<HelmRelease, String> {
     let decoded = |text: &[u8]| {
         let unwrapped = Vec::from_iter(text.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')));
         BASE64.decode(unwrapped).map_err(|_| "it is not base64")
@@ -118,10 +119,11 @@ fn decode(record: &Value) -> Result<Release, String> {
     if bytes.len() as u64 > LARGEST_RELEASE {
         return Err(format!("it is over the limit of {} MiB", LARGEST_RELEASE >> 20));
     }
-    let stored: Stored = serde_json::from_str(&String::from_utf8_lossy(&bytes)).map_err(|_| "it holds no release")?;
+    let stored: StoredRelease =
+        serde_json::from_str(&String::from_utf8_lossy(&bytes)).map_err(|_| "it holds no release")?;
     let documents = documents(&stored.manifest.unwrap_or_default())?;
     let chart = stored.chart.unwrap_or_default().metadata;
-    Ok(Release {
+    Ok(HelmRelease {
         name: stored.name,
         namespace: stored.namespace.unwrap_or_else(|| record["metadata"]["namespace"].text().into()),
         revision: stored.version.unwrap_or_default(),
@@ -167,12 +169,12 @@ fn head(document: &str) -> Option<Value> {
 }
 
 /// A list stands for its items, which in a typed one may leave their type out.
-fn rendered(object: &Value, list: &Value) -> Vec<Rendered> {
+fn rendered(object: &Value, list: &Value) -> Vec<RenderedObject> {
     if object["kind"].text().ends_with("List") && object.get("items").is_some() {
         return object["items"].items().iter().flat_map(|item| rendered(item, object)).collect();
     }
     let implied = list["kind"].text().strip_suffix("List").filter(|kind| !kind.is_empty() && object.is_object());
-    Vec::from_iter(object["kind"].as_str().or(implied).map(|kind| Rendered {
+    Vec::from_iter(object["kind"].as_str().or(implied).map(|kind| RenderedObject {
         api_version: object["apiVersion"].present().unwrap_or(&list["apiVersion"]).text().into(),
         kind: kind.into(),
         namespace: object["metadata"]["namespace"].as_str().filter(|it| !it.is_empty()).map(String::from),

@@ -6,52 +6,51 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::files::Page;
-use super::helm::Revision;
-use super::left_out::LeftOut;
+use super::files::ListPage;
+use super::helm::HelmRevision;
+use super::left_out::LeftOutInput;
 use crate::error::Error;
-use crate::model::api_use::ApiUse;
-use crate::model::apis::Api;
-use crate::model::helm::Release;
-use crate::model::image::{Images, Sighting};
-use crate::model::live_pod::LivePod;
-use crate::model::node_facts;
-use crate::model::object::{Key, Object};
-use crate::model::objects::Objects;
-use crate::model::report::{Gap, GapCode, Source};
-use crate::model::resources::Unlisted;
-use crate::model::version::Version;
-use crate::model::workload::Kind;
+use crate::model::addons::helm::HelmRelease;
+use crate::model::cluster::api_use::ApiVersionUse;
+use crate::model::cluster::image::{ImageObservation, KnownImages};
+use crate::model::cluster::live_pod::LivePod;
+use crate::model::k8s::object::{self, Object, ObjectKey};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::resources::ListFailure;
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::release::apis::ApiLifecycle;
+use crate::model::release::version::Version;
+use crate::model::result::report::{NotChecked, NotCheckedCode, ReportSource};
 
 #[derive(Default)]
-pub(crate) struct Inventory {
+pub(crate) struct InputInventory {
     /// In the order read, with any repeats.
     pub(crate) objects: Vec<Arc<Object>>,
     pub(crate) pods: Vec<LivePod>,
-    pub(crate) api_uses: Vec<ApiUse>,
-    pub(crate) images: Images,
+    pub(crate) api_uses: Vec<ApiVersionUse>,
+    pub(crate) images: KnownImages,
     pub(crate) version: Option<ServerVersion>,
-    pub(crate) source: Source,
+    pub(crate) source: ReportSource,
     /// It comes from listing a cluster, so a kind with no objects has none, unless it is in `unlisted`.
     pub(crate) is_listed: bool,
-    pub(crate) unlisted: Vec<Unlisted>,
+    pub(crate) unlisted: Vec<ListFailure>,
     pub(crate) listed: BTreeSet<String>,
-    pub(crate) names: HashSet<Key>,
-    pub(crate) releases: Vec<Release>,
+    pub(crate) names: HashSet<ObjectKey>,
+    pub(crate) releases: Vec<HelmRelease>,
     pub(crate) unreadable_releases: Vec<String>,
     pub(crate) left_out_of_dump: Option<&'static str>,
     pub(crate) uses_default_namespace: bool,
-    pub(crate) left_out: LeftOut,
+    pub(crate) left_out: LeftOutInput,
     pub(crate) other_files: Vec<String>,
     pub(crate) other_documents: Vec<String>,
     pub(crate) shapes: HashSet<Arc<str>>,
     /// Helm's records, until a source has read them all and can choose among them.
-    pub(super) revisions: Vec<Revision>,
+    pub(super) revisions: Vec<HelmRevision>,
     /// Likewise, until it can tell which Lists have all their pages.
-    pub(super) pages: Vec<Page>,
+    pub(super) pages: Vec<ListPage>,
     /// Groups, kinds, namespaces and the names of nodes.
     pub(super) words: HashSet<Arc<str>>,
-    pub(super) owners: HashSet<Arc<Key>>,
+    pub(super) owners: HashSet<Arc<ObjectKey>>,
 }
 
 pub(crate) struct ServerVersion {
@@ -64,33 +63,33 @@ pub(crate) struct ServerVersion {
 
 /// What the input defines more than once, with differences.
 #[derive(Default)]
-pub(crate) struct Redefined {
-    pub(crate) objects: Vec<Key>,
+pub(crate) struct Redefinitions {
+    pub(crate) objects: Vec<ObjectKey>,
     pub(crate) pods: Vec<RedefinedPod>,
 }
 
 pub(crate) struct RedefinedPod {
-    pub(crate) key: Key,
+    pub(crate) key: ObjectKey,
     /// That of the copy that was dropped.
-    pub(crate) owner: Arc<Key>,
+    pub(crate) owner: Arc<ObjectKey>,
     /// The copies differ in more than their node and status.
     pub(crate) has_other_shape: bool,
 }
 
-impl Inventory {
+impl InputInventory {
     pub(crate) fn add_object(&mut self, mut object: Object) {
         self.share_words(&mut object.key);
         object.owner.iter_mut().for_each(|owner| self.share_words(owner));
         self.objects.push(Arc::new(object));
     }
 
-    fn share_words(&mut self, key: &mut Key) {
+    fn share_words(&mut self, key: &mut ObjectKey) {
         for word in [&mut key.group, &mut key.kind, &mut key.namespace] {
             *word = shared(&mut self.words, word.clone());
         }
     }
 
-    pub(crate) fn add_pod(&mut self, mut pod: LivePod, sightings: Vec<Sighting>) {
+    pub(crate) fn add_pod(&mut self, mut pod: LivePod, image_observations: Vec<ImageObservation>) {
         // Replicas come in a row, and a shape is long to hash.
         (pod.shape, pod.owner) = match self.pods.last().filter(|it| it.owner == pod.owner && it.shape == pod.shape) {
             Some(last) => (last.shape.clone(), last.owner.clone()),
@@ -101,7 +100,7 @@ impl Inventory {
         };
         pod.node = pod.node.map(|node| shared(&mut self.words, node));
         self.pods.push(pod);
-        sightings.into_iter().for_each(|sighting| self.images.record_sighting(sighting));
+        image_observations.into_iter().for_each(|observation| self.images.record_observation(observation));
     }
 
     /// Takes in one list of a cluster, or a snapshot.
@@ -123,8 +122,8 @@ impl Inventory {
     /// A live cluster together with files, which come after it. Their pods and node facts replace the cluster's.
     pub(crate) fn with(mut self, files: Option<Self>) -> Result<Self, Error> {
         let Some(mut all) = files else { return Ok(self) };
-        let replaced: HashSet<&Key> =
-            all.objects.iter().map(|object| &object.key).filter(|key| &*key.group == node_facts::GROUP).collect();
+        let replaced: HashSet<&ObjectKey> =
+            all.objects.iter().map(|object| &object.key).filter(|key| &*key.group == object::OWN_GROUP).collect();
         self.objects.retain(|object| !replaced.contains(&object.key));
         self.objects.append(&mut all.objects);
         let replaced: HashSet<_> = all.pods.iter().map(LivePod::identity).collect();
@@ -148,8 +147,10 @@ impl Inventory {
 
     /// A manifest with an old version can be judged, however little else it has.
     pub(crate) fn is_empty(&self) -> bool {
-        let has_old_api =
-            self.api_uses.iter().any(|it| Api::shipped().any(|api| api.version == it.version && api.removed.is_some()));
+        let has_old_api = self
+            .api_uses
+            .iter()
+            .any(|it| ApiLifecycle::shipped().any(|api| api.version == it.version && api.removed.is_some()));
         self.objects.is_empty() && self.pods.is_empty() && !has_old_api && self.releases.is_empty() && !self.is_listed
     }
 
@@ -165,7 +166,7 @@ impl Inventory {
             let is_repeat = later.identity() == kept.identity();
             if is_repeat && later != kept {
                 replaced.push(RedefinedPod {
-                    key: Key::built_in("Pod", &kept.owner.namespace, &kept.name),
+                    key: ObjectKey::built_in("Pod", &kept.owner.namespace, &kept.name),
                     owner: kept.owner.clone(),
                     has_other_shape: kept.shape != later.shape,
                 });
@@ -177,8 +178,8 @@ impl Inventory {
     }
 
     /// Indexes the objects. Where one is defined twice, the last counts, as it would with `kubectl apply`.
-    pub(super) fn index(&mut self) -> (Objects, Redefined) {
-        let mut redefined = Redefined { objects: Vec::new(), pods: self.forget_order() };
+    pub(crate) fn index(&mut self) -> (Objects, Redefinitions) {
+        let mut redefined = Redefinitions { objects: Vec::new(), pods: self.forget_order() };
         let mut all = std::mem::take(&mut self.objects);
         all.par_sort_by(|a, b| a.key.cmp(&b.key));
         let definitions = || all.chunk_by(|a, b| a.key == b.key);
@@ -189,7 +190,7 @@ impl Inventory {
             if differs && redefined.objects.last() != Some(&object.key) {
                 redefined.objects.push(object.key.clone());
             }
-            if differs && Kind::of(&object.key).is_some() {
+            if differs && WorkloadKind::of(&object.key).is_some() {
                 objects.keep_alternate(earlier);
                 continue;
             }
@@ -198,15 +199,15 @@ impl Inventory {
         (objects, redefined)
     }
 
-    pub(crate) fn gaps(&self) -> impl Iterator<Item = Gap> {
+    pub(crate) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {
         [
-            (GapCode::OtherFiles, "files that are not named as YAML or JSON", &self.other_files),
-            (GapCode::Helm, "Helm releases that cannot be decoded", &self.unreadable_releases),
-            (GapCode::OtherDocuments, "documents that are not Kubernetes objects", &self.other_documents),
+            (NotCheckedCode::OtherFiles, "files that are not named as YAML or JSON", &self.other_files),
+            (NotCheckedCode::Helm, "Helm releases that cannot be decoded", &self.unreadable_releases),
+            (NotCheckedCode::OtherDocuments, "documents that are not Kubernetes objects", &self.other_documents),
         ]
         .into_iter()
-        .filter_map(|(code, message, items)| Gap::listing(code, message, items.iter().cloned()))
-        .chain(self.left_out_of_dump.map(|left_out| Gap::plain(GapCode::Dump, left_out)))
+        .filter_map(|(code, message, items)| NotChecked::listing(code, message, items.iter().cloned()))
+        .chain(self.left_out_of_dump.map(|left_out| NotChecked::plain(NotCheckedCode::Dump, left_out)))
     }
 }
 

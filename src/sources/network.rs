@@ -41,31 +41,31 @@ fn without_paths(text: &str) -> String {
     URL.as_ref().map_or_else(String::new, |url| without_logins(&url.replace_all(text, "$1$2")))
 }
 
-pub(crate) enum Note<'a> {
+pub(crate) enum ProgressMessage<'a> {
     /// A new stretch of work, or something that the user should see even in a log.
     Event(&'a str),
     /// How far the present stretch has come.
     Count(&'a str),
 }
 
-type Listener = dyn Fn(Note<'_>) + Send + Sync;
+type ProgressListener = dyn Fn(ProgressMessage<'_>) + Send + Sync;
 
 #[derive(Clone, Default)]
-pub(crate) struct Progress(Option<Arc<Listener>>);
+pub(crate) struct ProgressReporter(Option<Arc<ProgressListener>>);
 
-impl Progress {
-    pub(crate) fn to(listener: impl Fn(Note<'_>) + Send + Sync + 'static) -> Self {
+impl ProgressReporter {
+    pub(crate) fn to(listener: impl Fn(ProgressMessage<'_>) + Send + Sync + 'static) -> Self {
         Self(Some(Arc::new(listener)))
     }
 
-    pub(crate) fn tell(&self, note: Note<'_>) {
+    pub(crate) fn tell(&self, note: ProgressMessage<'_>) {
         if let Some(listener) = &self.0 {
             listener(note);
         }
     }
 }
 
-impl std::fmt::Debug for Progress {
+impl std::fmt::Debug for ProgressReporter {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Progress")
     }

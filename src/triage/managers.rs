@@ -6,36 +6,36 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::distro::Distro;
-use crate::model::finding::{Finding, Manager, Stage, Tool};
-use crate::model::helm::Release;
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::provider::{self, mark};
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::addons::helm::HelmRelease;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::embedded;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::distro::Distro;
+use crate::model::release::provider::{self, mark};
+use crate::model::result::finding::{Finding, ManagedBy, ManagingTool, Stage};
 
 #[derive(Deserialize)]
-struct Marks {
-    gitops: Vec<GitOps>,
+struct GitOpsTable {
+    gitops: Vec<GitOpsLabels>,
 }
 
 #[derive(Deserialize)]
-struct GitOps {
-    tool: Tool,
+struct GitOpsLabels {
+    tool: ManagingTool,
     name: Vec<String>,
     namespace: Option<String>,
 }
 
-static MARKS: LazyLock<Marks> = LazyLock::new(|| data::table(include_str!("../../data/managers.toml")));
+static MARKS: LazyLock<GitOpsTable> = LazyLock::new(|| embedded::table(include_str!("../../data/managers.toml")));
 
 /// The Helm release that rendered each object.
-pub(crate) struct Managers<'a>(HashMap<Key, &'a Release>, Distro);
+pub(crate) struct ManagerIndex<'a>(HashMap<ObjectKey, &'a HelmRelease>, Distro);
 
-impl<'a> Managers<'a> {
+impl<'a> ManagerIndex<'a> {
     pub(crate) fn new(world: &'a World) -> Self {
-        let mut releases: Vec<&Release> = world.releases.iter().collect();
+        let mut releases: Vec<&HelmRelease> = world.releases.iter().collect();
         releases.sort_by_key(|release| release.revision);
         Self(
             releases.into_iter().flat_map(|release| release.keys().map(move |key| (key, release))).collect(),
@@ -44,15 +44,16 @@ impl<'a> Managers<'a> {
     }
 
     /// The outermost first.
-    pub(crate) fn of(&self, object: &Key, metadata: &Value) -> Vec<Manager> {
+    pub(crate) fn of(&self, object: &ObjectKey, metadata: &Value) -> Vec<ManagedBy> {
         let helm = self.0.get(object).map(|release| release.manager()).or_else(|| from_helm_marks(metadata));
         gitops(metadata).chain(helm).chain(provider(self.1, object, metadata)).collect()
     }
 }
 
 pub(crate) fn attribute(findings: &mut [Finding], workloads: &[Workload], world: &World) {
-    let managers = Managers::new(world);
-    let by_owner: HashMap<&Key, &Workload> = workloads.iter().map(|workload| (&workload.owner, workload)).collect();
+    let managers = ManagerIndex::new(world);
+    let by_owner: HashMap<&ObjectKey, &Workload> =
+        workloads.iter().map(|workload| (&workload.owner, workload)).collect();
     findings.par_iter_mut().for_each(|finding| {
         let workload = by_owner.get(&finding.object);
         if !finding.managed_by.is_empty() || (workload.is_none() && finding.stage != Stage::Api) {
@@ -65,24 +66,24 @@ pub(crate) fn attribute(findings: &mut [Finding], workloads: &[Workload], world:
     });
 }
 
-fn from_helm_marks(metadata: &Value) -> Option<Manager> {
-    let manager = Manager::new(
-        Tool::Helm,
+fn from_helm_marks(metadata: &Value) -> Option<ManagedBy> {
+    let manager = ManagedBy::new(
+        ManagingTool::Helm,
         mark(metadata, "meta.helm.sh/release-name")?,
         mark(metadata, "meta.helm.sh/release-namespace"),
     );
-    Some(Manager { chart: mark(metadata, "helm.sh/chart").map(String::from), ..manager })
+    Some(ManagedBy { chart: mark(metadata, "helm.sh/chart").map(String::from), ..manager })
 }
 
-fn gitops(metadata: &Value) -> impl Iterator<Item = Manager> {
+fn gitops(metadata: &Value) -> impl Iterator<Item = ManagedBy> {
     MARKS.gitops.iter().filter_map(|row| {
         // Argo CD's tracking id is `application:group/kind:namespace/name`.
         let name = row.name.iter().find_map(|key| mark(metadata, key))?.split(':').next()?;
-        Some(Manager::new(row.tool, name, row.namespace.as_ref().and_then(|key| mark(metadata, key))))
+        Some(ManagedBy::new(row.tool, name, row.namespace.as_ref().and_then(|key| mark(metadata, key))))
     })
 }
 
-fn provider(distro: Distro, object: &Key, metadata: &Value) -> Option<Manager> {
+fn provider(distro: Distro, object: &ObjectKey, metadata: &Value) -> Option<ManagedBy> {
     provider::manages(distro, &object.namespace, metadata)
-        .then(|| Manager::new(Tool::Provider, &distro.to_string(), None))
+        .then(|| ManagedBy::new(ManagingTool::Provider, &distro.to_string(), None))
 }

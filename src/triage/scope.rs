@@ -3,20 +3,20 @@
 use foldhash::{HashMap, HashSet};
 
 use crate::error::Error;
-use crate::model::finding::{Finding, Role, Stage};
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::selector;
-use crate::model::workload::Workload;
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::selector;
+use crate::model::result::finding::{Finding, Role, Stage};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Scope {
+pub(crate) struct ReportScope {
     pub(crate) namespace: Option<String>,
     /// As typed, and as a `LabelSelector`.
     pub(crate) selector: Option<(String, Value)>,
 }
 
-impl Scope {
+impl ReportScope {
     pub(crate) fn describe(&self) -> Option<String> {
         let namespace = self.namespace.iter().map(|namespace| format!("namespace {namespace}"));
         let parts: Vec<String> =
@@ -41,8 +41,8 @@ impl Scope {
         &self,
         workloads: &'a [Workload],
         findings: &mut Vec<Finding>,
-    ) -> Result<HashSet<&'a Key>, Error> {
-        let inside: HashSet<&Key> =
+    ) -> Result<HashSet<&'a ObjectKey>, Error> {
+        let inside: HashSet<&ObjectKey> =
             workloads.iter().filter(|workload| self.includes(workload)).map(|workload| &workload.owner).collect();
         let Some(scope) = self.describe() else { return Ok(inside) };
         let is_elsewhere = |it: &Finding| match &*it.object.namespace {
@@ -57,20 +57,20 @@ impl Scope {
                     .any(|it| !it.object.namespace.is_empty() && it.stage == Stage::Api && !is_elsewhere(it)));
         if inside.is_empty()
             && !has_other_objects
-            && findings.iter().all(|finding| finding.gap.as_ref().is_none_or(|gap| !gap.starts_with("list:")))
+            && findings.iter().all(|finding| finding.gap.as_ref().is_none_or(|fact| !fact.starts_with("list:")))
         {
             return Err(Error::new(format!("no workload matches {scope}")));
         }
-        let outside: HashSet<&Key> =
+        let outside: HashSet<&ObjectKey> =
             workloads.iter().map(|workload| &workload.owner).filter(|owner| !inside.contains(owner)).collect();
         // A finding on the cluster that rests on certain workloads goes with them.
         let is_outside = |it: &Finding| match it.evidence.first() {
-            Some(_) if it.object == Key::cluster() => {
+            Some(_) if it.object == ObjectKey::cluster() => {
                 it.evidence.iter().all(|evidence| outside.contains(&evidence.object))
             }
             _ => outside.contains(&it.object) || is_elsewhere(it),
         };
-        let hidden: HashMap<Key, String> =
+        let hidden: HashMap<ObjectKey, String> =
             findings.extract_if(.., |it| is_outside(it)).map(|it| (it.object, it.message)).collect();
         for cause in
             findings.iter_mut().flat_map(|finding| &mut finding.caused_by).filter(|cause| cause.role == Role::Upstream)

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 
-use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::pattern::fits;
-use crate::model::report::{Suppressed, Suppressor};
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::report::{SuppressedBy, SuppressedFinding};
+use crate::text::pattern::fits;
 
 /// It matches a finding that meets every condition that it has.
 #[derive(Clone, Debug)]
-pub(crate) struct Rule {
+pub(crate) struct IgnoreRule {
     pub(crate) code: Option<String>,
     pub(crate) namespace: Option<String>,
     /// `KIND/NAME` or `KIND/NAMESPACE/NAME`.
@@ -22,13 +22,13 @@ pub(crate) struct Rule {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Accepted {
-    pub(crate) rules: Vec<Rule>,
+pub(crate) struct Suppressions {
+    pub(crate) rules: Vec<IgnoreRule>,
     /// Each fingerprint with its outcome, so that a finding that has got worse is new.
     pub(crate) baseline: HashSet<(String, String)>,
 }
 
-impl Rule {
+impl IgnoreRule {
     fn matches(&self, finding: &Finding) -> bool {
         let key = &finding.object;
         let is_object = |pattern: &String| match pattern.split('/').collect::<Vec<_>>()[..] {
@@ -42,7 +42,7 @@ impl Rule {
         self.code.as_ref().is_none_or(|code| code == finding.code.name())
             && self.namespace.as_ref().is_none_or(|pattern| !key.namespace.is_empty() && fits(pattern, &key.namespace))
             && self.object.as_ref().is_none_or(is_object)
-            && self.gap.as_ref().is_none_or(|pattern| finding.gap.as_ref().is_some_and(|gap| fits(pattern, gap)))
+            && self.gap.as_ref().is_none_or(|pattern| finding.gap.as_ref().is_some_and(|fact| fits(pattern, fact)))
     }
 
     fn expired_on(&self, today: Date) -> Option<Date> {
@@ -50,9 +50,9 @@ impl Rule {
     }
 }
 
-impl Accepted {
+impl Suppressions {
     /// Takes the suppressed findings out of `findings`.
-    pub(crate) fn set_aside(&self, findings: &mut Vec<Finding>, today: Date) -> Vec<Suppressed> {
+    pub(crate) fn set_aside(&self, findings: &mut Vec<Finding>, today: Date) -> Vec<SuppressedFinding> {
         let mut suppressed = Vec::new();
         if self.rules.is_empty() && self.baseline.is_empty() {
             return suppressed;
@@ -60,13 +60,13 @@ impl Accepted {
         for finding in std::mem::take(findings) {
             let is_known = self.is_in_baseline(&finding);
             match self.rules.iter().find(|rule| rule.expired_on(today).is_none() && rule.matches(&finding)) {
-                Some(rule) => suppressed.push(Suppressed {
+                Some(rule) => suppressed.push(SuppressedFinding {
                     finding,
-                    suppressed_by: Suppressor::Rule,
+                    suppressed_by: SuppressedBy::Rule,
                     reason: Some(rule.reason.clone()),
                 }),
                 None if is_known => {
-                    suppressed.push(Suppressed { finding, suppressed_by: Suppressor::Baseline, reason: None })
+                    suppressed.push(SuppressedFinding { finding, suppressed_by: SuppressedBy::Baseline, reason: None })
                 }
                 None => findings.push(finding),
             }
@@ -86,7 +86,7 @@ impl Accepted {
     }
 
     pub(crate) fn expiries(&self, today: Date) -> impl Iterator<Item = String> {
-        let note = move |rule: &Rule| {
+        let note = move |rule: &IgnoreRule| {
             Some(format!(
                 "the ignore rule {:?} expired on {}, and no longer applies",
                 rule.reason,

@@ -1,9 +1,9 @@
 //! Role bindings, access reviews and requests for certificates.
 
-use super::{Conversion, Step, each, keep_default, shift};
-use crate::model::json::json;
+use super::{ConvertedManifest, VersionHop, each, keep_default, shift};
+use crate::json::json;
 
-pub(super) fn binding(it: &mut Conversion, step: &Step<'_>) {
+pub(super) fn binding(it: &mut ConvertedManifest, step: &VersionHop<'_>) {
     if !step.leaves("v1alpha1") {
         return;
     }
@@ -21,11 +21,11 @@ pub(super) fn binding(it: &mut Conversion, step: &Step<'_>) {
     }
 }
 
-pub(super) fn review(it: &mut Conversion) {
+pub(super) fn review(it: &mut ConvertedManifest) {
     shift(&mut it.object, &["spec", "group"], &["spec", "groups"]);
 }
 
-pub(super) fn signing_request(it: &mut Conversion) -> Result<(), String> {
+pub(super) fn signing_request(it: &mut ConvertedManifest) -> Result<(), String> {
     if ["", "kubernetes.io/legacy-unknown"].contains(&it.object["spec"]["signerName"].text()) {
         return Err(
             "v1 needs to know who is to sign it; set spec.signerName, as to kubernetes.io/kube-apiserver-client \

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Conversion, Step, each, keep_default};
-use crate::model::json::json;
+use super::{ConvertedManifest, VersionHop, each, keep_default};
+use crate::json::json;
 
-pub(super) fn webhooks(it: &mut Conversion) -> Result<(), String> {
+pub(super) fn webhooks(it: &mut ConvertedManifest) -> Result<(), String> {
     let (mut names, mut undeclared, mut failing_open) = (HashSet::new(), Vec::new(), Vec::new());
     for webhook in each(&mut it.object, "/webhooks") {
         let name = webhook["name"].text().to_owned();
@@ -48,7 +48,7 @@ pub(super) fn webhooks(it: &mut Conversion) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn binding(it: &mut Conversion, step: &Step<'_>) {
+pub(super) fn binding(it: &mut ConvertedManifest, step: &VersionHop<'_>) {
     if !step.leaves("v1alpha1") {
         return;
     }

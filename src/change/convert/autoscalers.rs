@@ -1,7 +1,7 @@
 //! HorizontalPodAutoscalers, whose metrics changed shape after v2beta1.
 
-use super::{Conversion, Step, each, shift, take_annotation};
-use crate::model::json::Value;
+use super::{ConvertedManifest, VersionHop, each, shift, take_annotation};
+use crate::json::Value;
 
 /// Where v2beta1 keeps the field that it lacks.
 const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
@@ -14,7 +14,7 @@ const TARGETS: [(&str, &str, &str); 4] = [
     ("targetAverageUtilization", "averageUtilization", "Utilization"),
 ];
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Result<(), String> {
     if !step.leaves("v2beta1") {
         return Ok(());
     }

@@ -1,9 +1,9 @@
 //! Dynamic resource allocation, whose requests and devices changed shape after v1beta1.
 
-use super::{Conversion, Step, each, shift};
-use crate::model::json::Value;
+use super::{ConvertedManifest, VersionHop, each, shift};
+use crate::json::Value;
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Result<(), String> {
     let spec = if step.kind == "ResourceClaimTemplate" { "/spec/spec" } else { "/spec" };
     if step.leaves("v1alpha3") {
         let is_set = |field: &&str| it.object.pointer(&format!("{spec}/{field}")).is_some_and(|it| !it.is_null());

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Conversion, Step, each, keep_default};
+use super::{ConvertedManifest, VersionHop, each, keep_default};
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Result<(), String> {
     if ["", "IP"].contains(&it.object["addressType"].text()) {
         return Err("addressType must be IPv4, IPv6 or FQDN, and cannot be changed; make a new slice for each".into());
     }

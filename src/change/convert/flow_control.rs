@@ -1,11 +1,11 @@
 //! PriorityLevelConfigurations, whose shares were renamed in v1beta3 and may be zero in v1.
 
-use super::{Conversion, Step, keep_default, shift, take_annotation};
+use super::{ConvertedManifest, VersionHop, keep_default, shift, take_annotation};
 
 const MEANS_ZERO: &str = "flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares";
 const DEFAULT_SHARES: u8 = 30;
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) {
     if step.leaves("v1beta2") {
         let [old, new] = ["assuredConcurrencyShares", "nominalConcurrencyShares"].map(|it| ["spec", "limited", it]);
         shift(&mut it.object, &old, &new);

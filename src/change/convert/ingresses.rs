@@ -1,9 +1,9 @@
 //! Ingresses, whose backends changed shape in networking.k8s.io/v1.
 
-use super::{Conversion, Step, each, keep_default, shift};
-use crate::model::json::Value;
+use super::{ConvertedManifest, VersionHop, each, keep_default, shift};
+use crate::json::Value;
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Result<(), String> {
     if !step.to.ends_with("/v1") {
         return Ok(());
     }

@@ -5,12 +5,12 @@
 mod access;
 mod admission;
 mod autoscalers;
-mod budgets;
-mod definitions;
+mod crds;
 mod devices;
 mod endpoint_slices;
 mod flow_control;
 mod ingresses;
+mod pdbs;
 mod runtime_classes;
 mod schemas;
 #[cfg(test)]
@@ -22,29 +22,30 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::json::Value;
-use crate::model::objects::Objects;
+use crate::json::Value;
+use crate::model::embedded;
+use crate::model::k8s::objects::Objects;
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/conversions.toml")));
+static TABLE: LazyLock<ConversionTable> =
+    LazyLock::new(|| embedded::table(include_str!("../../../data/conversions.toml")));
 
 #[derive(Deserialize)]
-struct Table {
-    conversion: Vec<Row>,
+struct ConversionTable {
+    conversion: Vec<ConversionRow>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Row {
+struct ConversionRow {
     kinds: Vec<String>,
     /// Oldest first.
     versions: Vec<String>,
-    family: Option<Family>,
+    family: Option<KindConverter>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Family {
+enum KindConverter {
     AccessReview,
     Autoscaler,
     Budget,
@@ -64,7 +65,7 @@ enum Family {
 }
 
 #[derive(Debug)]
-pub(crate) struct Conversion {
+pub(crate) struct ConvertedManifest {
     pub(crate) object: Value,
     /// A line for each choice that had to be made.
     pub(crate) notes: Vec<String>,
@@ -72,7 +73,7 @@ pub(crate) struct Conversion {
     pub(crate) weakens: Option<String>,
 }
 
-impl Conversion {
+impl ConvertedManifest {
     fn note(&mut self, text: impl Into<String>) {
         let text = text.into();
         if !self.notes.contains(&text) {
@@ -81,16 +82,16 @@ impl Conversion {
     }
 }
 
-struct Step<'a> {
+struct VersionHop<'a> {
     kind: &'a str,
     from: &'a str,
     to: &'a str,
     /// The versions that are left behind: `from`, and those on the way to `to`.
     left: &'static [String],
-    family: Option<Family>,
+    family: Option<KindConverter>,
 }
 
-impl<'a> Step<'a> {
+impl<'a> VersionHop<'a> {
     fn find(kind: &'a str, from: &'a str, to: &'a str) -> Option<Self> {
         TABLE.conversion.iter().filter(|row| row.kinds.iter().any(|it| it == kind)).find_map(|row| {
             let place = |version: &str| row.versions.iter().position(|it| it == version);
@@ -106,30 +107,30 @@ impl<'a> Step<'a> {
 }
 
 /// `manifest` is as its author wrote it, and `objects` is the rest of the input. An error says what a person must do.
-pub(crate) fn convert(manifest: &Value, to: &str, objects: &Objects) -> Result<Conversion, String> {
+pub(crate) fn convert(manifest: &Value, to: &str, objects: &Objects) -> Result<ConvertedManifest, String> {
     let (kind, from) = (manifest["kind"].text(), manifest["apiVersion"].text());
-    let step = Step::find(kind, from, to).ok_or_else(|| {
+    let step = VersionHop::find(kind, from, to).ok_or_else(|| {
         format!("no conversion of {kind} from {from} to {to} is known to keep its meaning; rewrite it by hand")
     })?;
-    let mut it = Conversion { object: manifest.clone(), notes: Vec::new(), weakens: None };
+    let mut it = ConvertedManifest { object: manifest.clone(), notes: Vec::new(), weakens: None };
     match step.family {
         None => {}
-        Some(Family::AccessReview) => access::review(&mut it),
-        Some(Family::Autoscaler) => autoscalers::convert(&mut it, &step)?,
-        Some(Family::Budget) => budgets::convert(&mut it),
-        Some(Family::Definition) => definitions::convert(&mut it)?,
-        Some(Family::Device) => devices::convert(&mut it, &step)?,
-        Some(Family::EndpointSlice) => endpoint_slices::convert(&mut it, &step)?,
-        Some(Family::Ingress) => ingresses::convert(&mut it, &step)?,
-        Some(Family::PolicyBinding) => admission::binding(&mut it, &step),
-        Some(Family::PriorityLevel) => flow_control::convert(&mut it, &step),
-        Some(Family::RoleBinding) => access::binding(&mut it, &step),
-        Some(Family::RuntimeClass) => runtime_classes::convert(&mut it, &step),
-        Some(Family::ScheduledJob) => workloads::scheduled_job(&mut it),
-        Some(Family::SigningRequest) => access::signing_request(&mut it)?,
-        Some(Family::ThirdParty) => third_party::convert(&mut it, &step)?,
-        Some(Family::Webhook) => admission::webhooks(&mut it)?,
-        Some(Family::Workload) => workloads::convert(&mut it, &step, objects)?,
+        Some(KindConverter::AccessReview) => access::review(&mut it),
+        Some(KindConverter::Autoscaler) => autoscalers::convert(&mut it, &step)?,
+        Some(KindConverter::Budget) => pdbs::convert(&mut it),
+        Some(KindConverter::Definition) => crds::convert(&mut it)?,
+        Some(KindConverter::Device) => devices::convert(&mut it, &step)?,
+        Some(KindConverter::EndpointSlice) => endpoint_slices::convert(&mut it, &step)?,
+        Some(KindConverter::Ingress) => ingresses::convert(&mut it, &step)?,
+        Some(KindConverter::PolicyBinding) => admission::binding(&mut it, &step),
+        Some(KindConverter::PriorityLevel) => flow_control::convert(&mut it, &step),
+        Some(KindConverter::RoleBinding) => access::binding(&mut it, &step),
+        Some(KindConverter::RuntimeClass) => runtime_classes::convert(&mut it, &step),
+        Some(KindConverter::ScheduledJob) => workloads::scheduled_job(&mut it),
+        Some(KindConverter::SigningRequest) => access::signing_request(&mut it)?,
+        Some(KindConverter::ThirdParty) => third_party::convert(&mut it, &step)?,
+        Some(KindConverter::Webhook) => admission::webhooks(&mut it)?,
+        Some(KindConverter::Workload) => workloads::convert(&mut it, &step, objects)?,
     }
     *it.object.slot(&["apiVersion"]) = to.into();
     Ok(it)

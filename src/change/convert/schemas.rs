@@ -1,7 +1,7 @@
 //! Makes a schema that never pruned into a structural one that accepts and keeps the same objects.
 
 use super::keep_default;
-use crate::model::json::{Value, json};
+use crate::json::{Value, json};
 
 pub(super) const KEEP: &str = "x-kubernetes-preserve-unknown-fields";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";

@@ -2,9 +2,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::*;
-use crate::model::apis::Api;
-use crate::model::json::json;
-use crate::model::object::Object;
+use crate::json::json;
+use crate::model::k8s::object::Object;
+use crate::model::release::apis::ApiLifecycle;
 
 /// `tests/lab/conversions.rs` holds the same pairs to real servers.
 fn pairs() -> Vec<Value> {
@@ -36,10 +36,11 @@ fn each_manifest_becomes_its_pair() {
 /// A new release's rows fail this until someone has compared their fields.
 #[test]
 fn every_replaced_version_is_converted_or_known_not_to_be() {
-    let is_refused =
-        |api: &&Api| api.replacement.as_ref().is_some_and(|to| Step::find(&api.kind, &api.version, to).is_none());
+    let is_refused = |api: &&ApiLifecycle| {
+        api.replacement.as_ref().is_some_and(|to| VersionHop::find(&api.kind, &api.version, to).is_none())
+    };
     let refused: BTreeSet<String> =
-        Api::shipped().filter(is_refused).map(|it| format!("{} {}", it.version, it.kind)).collect();
+        ApiLifecycle::shipped().filter(is_refused).map(|it| format!("{} {}", it.version, it.kind)).collect();
     let known = [
         "admissionregistration.k8s.io/v1alpha1 ExternalAdmissionHookConfiguration",
         "batch/v2alpha1 Job",
@@ -66,10 +67,10 @@ fn every_replaced_version_is_converted_or_known_not_to_be() {
 #[test]
 fn every_listed_version_exists() {
     for row in &TABLE.conversion {
-        let renames = matches!(row.family, Some(Family::ScheduledJob | Family::ThirdParty));
+        let renames = matches!(row.family, Some(KindConverter::ScheduledJob | KindConverter::ThirdParty));
         for (kind, version) in row.kinds.iter().flat_map(|kind| row.versions.iter().map(move |it| (kind, it))) {
             let is_custom = version == "snapshot.storage.k8s.io/v1";
-            let exists = Api::shipped().any(|api| api.version == *version && (renames || api.kind == *kind));
+            let exists = ApiLifecycle::shipped().any(|api| api.version == *version && (renames || api.kind == *kind));
             assert!(exists || is_custom, "{version} {kind}");
         }
     }
@@ -106,7 +107,7 @@ fn what_a_person_must_decide_is_refused() {
     let ingress = |spec| (manifest("extensions/v1beta1", "Ingress", spec), "networking.k8s.io/v1");
     let ripen = |group: &str, kind: &str, fields: Value| {
         let mut object = manifest(&format!("{group}/v1beta1"), kind, json!({}));
-        crate::model::json::fill(&mut object, fields);
+        crate::json::fill(&mut object, fields);
         (object, format!("{group}/v1"))
     };
     let webhooks =

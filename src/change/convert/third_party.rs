@@ -1,10 +1,10 @@
 //! A ThirdPartyResource, as the CustomResourceDefinition that takes over its objects.
 
-use super::{Conversion, Step, definitions};
-use crate::model::json::{Value, json};
-use crate::model::object::Object;
-use crate::model::plural::derived_resource;
-use crate::model::world::World;
+use super::{ConvertedManifest, VersionHop, crds};
+use crate::json::{Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::Object;
+use crate::text::plural::derived_resource;
 
 /// Its API version, kind and resource. `cron-tab.stable.example.com` has the kind CronTab, in the group after the
 /// first dot.
@@ -27,7 +27,7 @@ pub(crate) fn definition(resource: &Value) -> Option<Value> {
             "names": {"kind": kind, "plural": plural, "singular": kind.to_lowercase()}}}))
 }
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Result<(), String> {
     let mut new = definition(&it.object).ok_or("its name has no group; name it as in cron-tab.stable.example.com")?;
     for field in ["labels", "annotations"] {
         if let Some(entries) = it.object["metadata"][field].present() {
@@ -39,7 +39,7 @@ pub(super) fn convert(it: &mut Conversion, step: &Step<'_>) -> Result<(), String
     }
     it.note("its objects move only if the definition is created on 1.7, and the ThirdPartyResource deleted after that");
     it.object = new;
-    if step.to.ends_with("/v1") { definitions::convert(it) } else { Ok(()) }
+    if step.to.ends_with("/v1") { crds::convert(it) } else { Ok(()) }
 }
 
 /// Each ThirdPartyResource, with its API version, kind and resource.

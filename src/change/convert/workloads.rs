@@ -1,17 +1,17 @@
 //! Deployments, DaemonSets, ReplicaSets and StatefulSets, whose defaults changed in apps/v1beta2; and ScheduledJobs.
 
-use super::{Conversion, Step, keep_default};
-use crate::model::json::{Value, json};
-use crate::model::object::Key;
-use crate::model::objects::Objects;
-use crate::model::selector;
+use super::{ConvertedManifest, VersionHop, keep_default};
+use crate::json::{Value, json};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::selector;
 
 /// The controllers read this as no limit.
 const UNLIMITED: i32 = i32::MAX;
 /// The Deployment controller acts on it as it did on the field.
 const ROLLBACK: &str = "deprecated.deployment.rollback.to";
 
-pub(super) fn convert(it: &mut Conversion, step: &Step<'_>, objects: &Objects) -> Result<(), String> {
+pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>, objects: &Objects) -> Result<(), String> {
     if !step.leaves("v1beta1") {
         return Ok(());
     }
@@ -31,7 +31,7 @@ pub(super) fn convert(it: &mut Conversion, step: &Step<'_>, objects: &Objects) -
 }
 
 /// The template's labels stood in for a missing selector, and for missing labels of the workload itself.
-fn select_pods(it: &mut Conversion, objects: &Objects) -> Result<(), String> {
+fn select_pods(it: &mut ConvertedManifest, objects: &Objects) -> Result<(), String> {
     let labels = it.object["spec"]["template"]["metadata"]["labels"].clone();
     let has_entries = |labels: &Value| labels.entries().next().is_some();
     if it.object["spec"]["selector"].is_null() {
@@ -39,7 +39,7 @@ fn select_pods(it: &mut Conversion, objects: &Objects) -> Result<(), String> {
             return Err("it has no selector, and its pods no labels to make one of; give it both".into());
         }
         // The default was taken once, at creation. The labels may have grown since, and a selector cannot change.
-        let live = objects.get(&Key::of(&it.object)).filter(|live| live.from_server);
+        let live = objects.get(&ObjectKey::of(&it.object)).filter(|live| live.from_server);
         let selector = match live.and_then(|live| live.value().remove(&["spec", "selector"])) {
             Some(live) if selector::selects(&live, &labels) => live,
             Some(live) => {
@@ -63,7 +63,7 @@ fn select_pods(it: &mut Conversion, objects: &Objects) -> Result<(), String> {
     Ok(())
 }
 
-fn deployment(it: &mut Conversion, step: &Step<'_>) {
+fn deployment(it: &mut ConvertedManifest, step: &VersionHop<'_>) {
     let spec = it.object.slot(&["spec"]);
     let rollback = spec.remove(&["rollbackTo"]).filter(|it| !it.is_null());
     if step.from == "extensions/v1beta1" {
@@ -88,7 +88,7 @@ fn deployment(it: &mut Conversion, step: &Step<'_>) {
     }
 }
 
-pub(super) fn scheduled_job(it: &mut Conversion) {
+pub(super) fn scheduled_job(it: &mut ConvertedManifest) {
     *it.object.slot(&["kind"]) = "CronJob".into();
     let mut limits = vec!["successfulJobsHistoryLimit", "failedJobsHistoryLimit"];
     limits.retain(|limit| keep_default(&mut it.object, &["spec", limit], UNLIMITED));

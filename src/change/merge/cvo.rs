@@ -1,75 +1,75 @@
 //! OpenShift's cluster-version operator. It reconciles a fixed list of fields, and leaves every other as it is.
 
-use crate::model::json::{self, Value};
-use crate::model::objects::Objects;
-use crate::model::openshift::Habit;
-use crate::model::pod;
-use crate::model::version::Version;
+use crate::json::{self, Value};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
+use crate::model::release::openshift::OpenshiftBehaviour;
+use crate::model::release::version::Version;
 
 const PROFILE: &str = "include.release.openshift.io/self-managed-high-availability";
 const FEATURE_SET: &str = "release.openshift.io/feature-set";
 
 /// What becomes of a field. Each rule is listed with the fields that it is for, between spaces.
-type Rules = &'static [(&'static str, Rule)];
+type FieldMergeRules = &'static [(&'static str, FieldMergeRule)];
 
-enum Rule {
+enum FieldMergeRule {
     /// As in the manifest, even if that omits it.
     Exact,
     IfGiven,
     /// The manifest's keys or elements are added, and none is removed.
     Joined,
     /// A mapping that stays when it is omitted.
-    Within(Rules),
+    Within(FieldMergeRules),
     /// A list whose elements are matched by a key. Those that the manifest omits go.
-    Each(&'static str, Rules),
+    Each(&'static str, FieldMergeRules),
     /// An omitted field goes from the release with this habit, and otherwise the inner rule holds.
-    Cleared(Habit, &'static Rule),
-    From(Habit, &'static Rule),
+    Cleared(OpenshiftBehaviour, &'static FieldMergeRule),
+    From(OpenshiftBehaviour, &'static FieldMergeRule),
 }
 
-use Rule::{Cleared, Each, Exact, From, IfGiven, Joined, Within};
+use FieldMergeRule::{Cleared, Each, Exact, From, IfGiven, Joined, Within};
 
-const fn context(rule: &'static Rule) -> Rule {
-    Cleared(Habit::CvoClearsOmittedContext, rule)
+const fn context(rule: &'static FieldMergeRule) -> FieldMergeRule {
+    Cleared(OpenshiftBehaviour::CvoClearsOmittedContext, rule)
 }
 
-const METADATA: (&str, Rule) = ("metadata", Within(&[("labels annotations ownerReferences", Joined)]));
-const CONTAINER: Rules = &[
+const METADATA: (&str, FieldMergeRule) = ("metadata", Within(&[("labels annotations ownerReferences", Joined)]));
+const CONTAINER: FieldMergeRules = &[
     ("image workingDir", IfGiven),
     ("command args env envFrom resources ports livenessProbe readinessProbe", Exact),
     ("volumeMounts", Joined),
-    ("volumeMounts", From(Habit::CvoDropsUnlistedVolumes, &Exact)),
+    ("volumeMounts", From(OpenshiftBehaviour::CvoDropsUnlistedVolumes, &Exact)),
     (
         "securityContext",
         context(&Within(&[
             ("privileged runAsUser runAsNonRoot readOnlyRootFilesystem allowPrivilegeEscalation", context(&IfGiven)),
-            ("seccompProfile", From(Habit::CvoClearsOmittedContext, &Exact)),
+            ("seccompProfile", From(OpenshiftBehaviour::CvoClearsOmittedContext, &Exact)),
             ("capabilities", context(&Within(&[("add drop", Joined)]))),
             ("seLinuxOptions", context(&Joined)),
         ])),
     ),
 ];
-const POD_SPEC: Rules = &[
+const POD_SPEC: FieldMergeRules = &[
     ("initContainers containers", Each("name", CONTAINER)),
     ("volumes", Joined),
-    ("volumes", From(Habit::CvoDropsUnlistedVolumes, &Exact)),
+    ("volumes", From(OpenshiftBehaviour::CvoDropsUnlistedVolumes, &Exact)),
     ("restartPolicy serviceAccountName priorityClassName affinity", IfGiven),
     ("hostNetwork dnsPolicy terminationGracePeriodSeconds", Exact),
     ("priority shareProcessNamespace", context(&IfGiven)),
-    ("automountServiceAccountToken hostUsers", From(Habit::CvoSetsTokenAndUserNamespace, &Exact)),
+    ("automountServiceAccountToken hostUsers", From(OpenshiftBehaviour::CvoSetsTokenAndUserNamespace, &Exact)),
     ("nodeSelector tolerations", Joined),
     (
         "securityContext",
         context(&Within(&[
             ("runAsUser runAsGroup runAsNonRoot fsGroup", context(&IfGiven)),
-            ("seccompProfile", From(Habit::CvoClearsOmittedContext, &Exact)),
+            ("seccompProfile", From(OpenshiftBehaviour::CvoClearsOmittedContext, &Exact)),
             ("supplementalGroups sysctls", Joined),
             ("seLinuxOptions", context(&Joined)),
         ])),
     ),
 ];
-const TEMPLATE: (&str, Rule) = ("template", Within(&[METADATA, ("spec", Within(POD_SPEC))]));
-const JOB: Rules =
+const TEMPLATE: (&str, FieldMergeRule) = ("template", Within(&[METADATA, ("spec", Within(POD_SPEC))]));
+const JOB: FieldMergeRules =
     &[METADATA, ("spec", Within(&[TEMPLATE, ("replicas selector strategy backoffLimit suspend", Exact)]))];
 
 /// A release has variants of some manifests, for other kinds of cluster. One with no such marks is for all.
@@ -98,7 +98,7 @@ pub(super) fn reconcile(live: &mut Value, wanted: &Value, kind: Option<&str>, re
     if pod::annotations(wanted)["release.openshift.io/create-only"].text().eq_ignore_ascii_case("true") {
         return;
     }
-    let rules: Rules = match kind.unwrap_or_default() {
+    let rules: FieldMergeRules = match kind.unwrap_or_default() {
         "Namespace" => &[METADATA],
         "ConfigMap" => &[METADATA, ("data binaryData", Joined)],
         "ServiceAccount" => &[METADATA, ("automountServiceAccountToken", Exact)],
@@ -137,7 +137,7 @@ fn copy_content(live: &mut Value, wanted: &Value) {
     content(wanted).for_each(|(field, value)| *live.slot(&[field]) = value.clone());
 }
 
-fn follow(rules: Rules, live: &mut Value, wanted: &Value, release: Version) {
+fn follow(rules: FieldMergeRules, live: &mut Value, wanted: &Value, release: Version) {
     for (fields, rule) in rules {
         for field in fields.split(' ') {
             let mut value = live.remove(&[field]).unwrap_or_default();
@@ -149,11 +149,11 @@ fn follow(rules: Rules, live: &mut Value, wanted: &Value, release: Version) {
     }
 }
 
-impl Rule {
+impl FieldMergeRule {
     fn apply(&self, live: &mut Value, wanted: &Value, release: Version) {
         match self {
-            From(habit, _) if !release.openshift_has(*habit) => {}
-            Cleared(habit, _) if wanted.is_null() && release.openshift_has(*habit) => *live = Value::Null,
+            From(behaviour, _) if !release.openshift_has(*behaviour) => {}
+            Cleared(behaviour, _) if wanted.is_null() && release.openshift_has(*behaviour) => *live = Value::Null,
             From(_, rule) | Cleared(_, rule) => rule.apply(live, wanted, release),
             Exact => live.clone_from(wanted),
             Each(key, rules) => {

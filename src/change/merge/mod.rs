@@ -5,13 +5,13 @@ mod server_side;
 
 use std::str::FromStr;
 
-use crate::model::json::Value;
-use crate::model::object::{LAST_APPLIED, Object};
-use crate::model::overlay::Overlay;
-use crate::model::version::Version;
+use crate::json::Value;
+use crate::model::k8s::apply_merge::ApplyMerge;
+use crate::model::k8s::object::{LAST_APPLIED, Object};
+use crate::model::release::version::Version;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Merge {
+pub(crate) enum MergeStrategy {
     #[default]
     Kubectl,
     ServerSide,
@@ -19,10 +19,14 @@ pub(crate) enum Merge {
     Cvo,
 }
 
-pub(crate) const MERGES: [(Merge, &str); 4] =
-    [(Merge::Kubectl, "kubectl"), (Merge::ServerSide, "server-side"), (Merge::Replace, "replace"), (Merge::Cvo, "cvo")];
+pub(crate) const MERGES: [(MergeStrategy, &str); 4] = [
+    (MergeStrategy::Kubectl, "kubectl"),
+    (MergeStrategy::ServerSide, "server-side"),
+    (MergeStrategy::Replace, "replace"),
+    (MergeStrategy::Cvo, "cvo"),
+];
 
-impl FromStr for Merge {
+impl FromStr for MergeStrategy {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -31,7 +35,7 @@ impl FromStr for Merge {
     }
 }
 
-impl Merge {
+impl MergeStrategy {
     /// `None` where the manifest asks for the object to be deleted. `release` is the one whose operator applies it.
     pub(crate) fn apply(self, live: Option<&Object>, manifest: &Object, release: Version) -> Option<Value> {
         let mut wanted = manifest.value();
@@ -48,7 +52,7 @@ impl Merge {
             _ => {
                 let record = wanted.to_string();
                 *wanted.slot(&["metadata", "annotations", LAST_APPLIED]) = record.into();
-                Overlay::of_kubectl(kind).mapping(&mut merged, &live.map(last_applied).unwrap_or_default(), &wanted);
+                ApplyMerge::of_kubectl(kind).mapping(&mut merged, &live.map(last_applied).unwrap_or_default(), &wanted);
             }
         }
         Some(merged)

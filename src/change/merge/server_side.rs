@@ -1,7 +1,7 @@
 //! `kubectl apply --server-side --force-conflicts`. An omitted field goes only if nobody else manages it.
 
-use crate::model::json::{Value, json};
-use crate::model::overlay::Overlay;
+use crate::json::{Value, json};
+use crate::model::k8s::apply_merge::ApplyMerge;
 
 /// The applier is taken to be the first of these that has applied the object before.
 const APPLIERS: [&str; 5] = ["kubectl", "argocd-controller", "kustomize-controller", "helm-controller", "helm"];
@@ -10,7 +10,7 @@ const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 
 /// `managers` are the object's `managedFields`. Without them, its last applied manifest stands in.
 pub(super) fn apply(live: &mut Value, last: &Value, wanted: &Value, kind: Option<&str>, managers: Option<Value>) {
-    let overlay = Overlay::of_server(kind);
+    let overlay = ApplyMerge::of_server(kind);
     let managers = managers
         .unwrap_or_else(|| json!([{"manager": CLIENT_SIDE, "fieldsV1": unchanged_fields(&overlay, last, live)}]));
     let has_applied =
@@ -56,7 +56,7 @@ fn prune(live: &mut Value, wanted: &Value, own: &Value, others: &[&Value], is_in
 }
 
 /// The field set of a manifest, less the values that someone has changed since, and so taken over.
-fn unchanged_fields(overlay: &Overlay<'_>, last: &Value, live: &Value) -> Value {
+fn unchanged_fields(overlay: &ApplyMerge<'_>, last: &Value, live: &Value) -> Value {
     let mut set = json!({".": {}});
     for (field, value) in last.entries() {
         let element = |item: &Value| {

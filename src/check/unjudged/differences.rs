@@ -7,14 +7,14 @@ use serde::Deserialize;
 
 use super::is_workload;
 use crate::change::Change;
-use crate::model::configuration::Configuration;
-use crate::model::data;
-use crate::model::engines::Engine;
-use crate::model::json::Value;
-use crate::model::object::{Key, Object};
-use crate::model::objects::Objects;
-use crate::model::workload;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::cluster::component_config::ComponentConfigKind;
+use crate::model::cluster::workload;
+use crate::model::cluster::world::World;
+use crate::model::embedded;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
 
 const POLICY_KINDS: [&str; 6] = [
     "MutatingAdmissionPolicy",
@@ -38,13 +38,13 @@ const INERT_MARKS: [&str; 7] = [
 ];
 
 #[derive(Deserialize)]
-struct Table {
-    kinds: Vec<Row>,
+struct ComparedFieldTable {
+    kinds: Vec<ComparedFields>,
 }
 
 #[derive(Deserialize)]
-struct Row {
-    read: Read,
+struct ComparedFields {
+    read: ReadWhen,
     kinds: Vec<String>,
     #[serde(default)]
     fields: Vec<String>,
@@ -52,7 +52,7 @@ struct Row {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Read {
+enum ReadWhen {
     Always,
     Drain,
     Placement,
@@ -61,26 +61,27 @@ enum Read {
     Content,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/compared.toml")));
+static TABLE: LazyLock<ComparedFieldTable> =
+    LazyLock::new(|| embedded::table(include_str!("../../../data/compared.toml")));
 
-pub(super) struct Comparer<'a> {
+pub(super) struct DefinitionComparer<'a> {
     objects: &'a Objects,
     /// The text of each policy and webhook, less its own metadata. They may select by any label or annotation.
     rules: Vec<String>,
     /// Admission policies' `paramKind`s, and their bindings' `paramRef`s.
     parameter_kinds: Vec<Value>,
     parameter_references: Vec<Value>,
-    backends: BTreeSet<Key>,
+    backends: BTreeSet<ObjectKey>,
     places_pods: bool,
     plays_drains: bool,
     reads_rbac: bool,
 }
 
-impl<'a> Comparer<'a> {
+impl<'a> DefinitionComparer<'a> {
     pub(super) fn new(world: &'a World, change: &Change) -> Self {
         let objects = &*world.objects;
         let is_policy =
-            |it: &&Arc<Object>| POLICY_KINDS.iter().any(|kind| it.key.is(kind)) || Engine::of(&it.key).is_some();
+            |it: &&Arc<Object>| POLICY_KINDS.iter().any(|kind| it.key.is(kind)) || PolicyEngine::of(&it.key).is_some();
         let today = objects.all().filter(is_policy).flat_map(|it| objects.definitions(&it.key));
         let policies =
             Vec::from_iter(today.chain(change.apply.iter().filter(is_policy)).map(|it| body(it.value(), &[])));
@@ -121,28 +122,32 @@ impl<'a> Comparer<'a> {
     fn fields_read(&self, a: &Object, b: &Object) -> Option<&'static [String]> {
         let key = &a.key;
         let has_template = is_workload(a) || is_workload(b);
-        if has_template || Engine::of(key).is_some() || Configuration::of(key).is_some() || self.is_parameter(key) {
+        if has_template
+            || PolicyEngine::of(key).is_some()
+            || ComponentConfigKind::of(key).is_some()
+            || self.is_parameter(key)
+        {
             return Some(&[]);
         }
         let row = TABLE.kinds.iter().find(|row| row.kinds.iter().any(|kind| **kind == *key.kind))?;
         let is_read = match row.read {
-            Read::Always => true,
-            Read::Drain => self.plays_drains,
-            Read::Placement => self.places_pods,
-            Read::Rbac => self.reads_rbac,
-            Read::Backend => self.backends.contains(key),
-            Read::Content => self.has_read_content(a) || self.has_read_content(b),
+            ReadWhen::Always => true,
+            ReadWhen::Drain => self.plays_drains,
+            ReadWhen::Placement => self.places_pods,
+            ReadWhen::Rbac => self.reads_rbac,
+            ReadWhen::Backend => self.backends.contains(key),
+            ReadWhen::Content => self.has_read_content(a) || self.has_read_content(b),
         };
         if is_read { Some(&row.fields) } else { None }
     }
 
-    fn is_parameter(&self, key: &Key) -> bool {
+    fn is_parameter(&self, key: &ObjectKey) -> bool {
         let may_pick = |reference: &Value| reference["selector"].is_object() || reference["name"] == *key.name;
         self.parameter_kinds.iter().any(|it| it["kind"] == *key.kind) && self.parameter_references.iter().any(may_pick)
     }
 
     fn has_read_content(&self, config_map: &Object) -> bool {
-        let Key { namespace, name, .. } = &config_map.key;
+        let ObjectKey { namespace, name, .. } = &config_map.key;
         let has_script = config_map.mentions("\":\"#!") || config_map.mentions(".sh\":");
         let names_it =
             |it: &Arc<Object>| it.key.namespace == *namespace && it.mentions(&format!("\"name\":\"{name}\""));
@@ -152,7 +157,7 @@ impl<'a> Comparer<'a> {
     }
 
     /// Its labels and annotations that something acts on.
-    fn marks(&self, key: &Key, object: &Value) -> Value {
+    fn marks(&self, key: &ObjectKey, object: &Value) -> Value {
         let is_selected = |mark: &str| {
             // As a selector's key, or in an expression.
             let spellings =
@@ -175,7 +180,7 @@ impl<'a> Comparer<'a> {
 }
 
 /// The Services of webhooks and aggregated APIs.
-pub(super) fn backends(objects: &Objects) -> BTreeSet<Key> {
+pub(super) fn backends(objects: &Objects) -> BTreeSet<ObjectKey> {
     let webhooks = POLICY_KINDS.iter().flat_map(|kind| objects.of_kind(kind));
     let apis = objects.of_group("apiregistration.k8s.io", "APIService");
     let conversions = objects.of_group("apiextensions.k8s.io", "CustomResourceDefinition");
@@ -184,7 +189,7 @@ pub(super) fn backends(objects: &Objects) -> BTreeSet<Key> {
         let value = object.value();
         let clients = value["webhooks"].items().iter().chain([&value["spec"]["conversion"]["webhook"]]);
         for service in clients.map(|it| &it["clientConfig"]["service"]).chain([&value["spec"]["service"]]) {
-            services.insert(Key::new("v1", "Service", service["namespace"].text(), service["name"].text()));
+            services.insert(ObjectKey::new("v1", "Service", service["namespace"].text(), service["name"].text()));
         }
     }
     services

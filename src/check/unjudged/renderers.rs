@@ -7,12 +7,12 @@ use std::sync::{Arc, LazyLock};
 use serde::Deserialize;
 
 use super::is_workload;
-use super::repositories::Repositories;
-use crate::model::data;
-use crate::model::json::Value;
-use crate::model::object::{Key, Object};
-use crate::model::provider::mark;
-use crate::sources::files::Files;
+use super::repositories::GitOpsRepositories;
+use crate::json::Value;
+use crate::model::embedded;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::provider::mark;
+use crate::sources::files::InputFiles;
 
 /// Helm writes the first, and charts by convention the others.
 const RELEASE_MARKS: [&str; 3] = ["meta.helm.sh/release-name", "app.kubernetes.io/instance", "release"];
@@ -22,13 +22,13 @@ const CHART_MARKS: [&str; 2] = ["helm.sh/chart", "chart"];
 const ADOPTED_KINDS: [&str; 5] = ["ConfigMap", "Namespace", "PersistentVolumeClaim", "Secret", "ServiceAccount"];
 
 #[derive(Deserialize)]
-struct Table {
-    renderers: Vec<Renderer>,
+struct RendererTable {
+    renderers: Vec<RendererKind>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Renderer {
+pub(super) struct RendererKind {
     group: String,
     kind: String,
     marks: Vec<String>,
@@ -39,21 +39,21 @@ pub(super) struct Renderer {
     pub(super) render: String,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/renderers.toml")));
+static TABLE: LazyLock<RendererTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/renderers.toml")));
 
-pub(super) fn of(key: &Key) -> Option<&'static Renderer> {
+pub(super) fn of(key: &ObjectKey) -> Option<&'static RendererKind> {
     TABLE.renderers.iter().find(|it| *it.group == *key.group && *it.kind == *key.kind)
 }
 
 /// What the labels and annotations of an input's objects say about where they came from.
-pub(super) struct Rendered<'a> {
+pub(super) struct RenderedByMarks<'a> {
     /// The namespaces of the objects that have each mark with each value.
     marks: HashMap<(&'static str, String), BTreeSet<&'a str>>,
     /// The files of workloads that name no namespace.
     unplaced: BTreeSet<&'a str>,
 }
 
-impl<'a> Rendered<'a> {
+impl<'a> RenderedByMarks<'a> {
     pub(super) fn among(objects: &[&'a Arc<Object>]) -> Self {
         let own_marks = TABLE.renderers.iter().flat_map(|it| &it.marks).map(String::as_str);
         let keys = Vec::from_iter(own_marks.chain(RELEASE_MARKS).chain(CHART_MARKS));
@@ -94,7 +94,7 @@ impl<'a> Rendered<'a> {
     }
 }
 
-impl Renderer {
+impl RendererKind {
     /// The namespace that `resource` installs into, if it says.
     pub(super) fn target<'a>(&self, resource: &'a Value) -> Option<&'a str> {
         self.target.iter().find_map(|pointer| resource.pointer(pointer)?.as_str().filter(|it| !it.is_empty()))
@@ -106,7 +106,7 @@ impl Renderer {
     }
 
     /// Whether some of the objects bear the marks of what it renders.
-    pub(super) fn has_marked(&'static self, resource: &Value, rendered: &Rendered<'_>) -> bool {
+    pub(super) fn has_marked(&'static self, resource: &Value, rendered: &RenderedByMarks<'_>) -> bool {
         let (name, namespace) = (resource["metadata"]["name"].text(), resource["metadata"]["namespace"].text());
         let target = self.target(resource);
         // Outside its own namespace Argo CD puts that before the name, and Flux does so with the target.
@@ -124,9 +124,9 @@ impl Renderer {
     pub(super) fn has_plain_sources(
         &self,
         resource: &Value,
-        rendered: &Rendered<'_>,
-        files: &Files,
-        repositories: &Repositories,
+        rendered: &RenderedByMarks<'_>,
+        files: &InputFiles,
+        repositories: &GitOpsRepositories,
     ) -> bool {
         let sources = self.sources_of(resource);
         let moves_workloads = |folder: &Path| {

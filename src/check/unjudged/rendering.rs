@@ -4,15 +4,15 @@ use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::renderers::{self, Rendered};
-use super::repositories::Repositories;
-use super::{Inputs, is_workload, on_file};
-use crate::model::custom_workload::{borrowed_template, is_rollout};
-use crate::model::finding::{Code, Evidence, Finding, Stage};
-use crate::model::object::Object;
-use crate::sources::left_out::LeftOut;
+use super::renderers::{self, RenderedByMarks};
+use super::repositories::GitOpsRepositories;
+use super::{CheckInputs, is_workload, on_file};
+use crate::model::k8s::custom_workload::{borrowed_template, is_rollout};
+use crate::model::k8s::object::Object;
+use crate::model::result::finding::{Code, Evidence, Finding, Stage};
+use crate::sources::left_out::LeftOutInput;
 
-pub(super) fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
+pub(super) fn findings(inputs: &CheckInputs<'_>) -> Vec<Finding> {
     let objects = &inputs.world.objects;
     let mut findings = Vec::new();
     // A cluster that has stored such a resource has its workloads too.
@@ -47,11 +47,11 @@ pub(super) fn findings(inputs: &Inputs<'_>) -> Vec<Finding> {
 fn of_resources(
     resources: &[&Arc<Object>],
     objects: &[&Arc<Object>],
-    left_out: &LeftOut,
+    left_out: &LeftOutInput,
     scope: Option<&str>,
 ) -> Vec<Finding> {
-    let rendered = LazyCell::new(|| Rendered::among(objects));
-    let repositories = LazyCell::new(|| Repositories::among(resources, objects));
+    let rendered = LazyCell::new(|| RenderedByMarks::among(objects));
+    let repositories = LazyCell::new(|| GitOpsRepositories::among(resources, objects));
     let mut findings = Vec::new();
     for object in resources {
         let Some(renderer) = renderers::of(&object.key) else { continue };
@@ -60,7 +60,7 @@ fn of_resources(
         // Marks do not tell one environment's output from another's, so then only what is beside it counts.
         let is_other_environment = |it: &&Arc<Object>| it.key == *key && it.field("spec") != resource["spec"];
         let has_output = match resources.iter().any(is_other_environment) {
-            true => renderer.has_marked(&resource, &Rendered::among(&beside(object, objects))),
+            true => renderer.has_marked(&resource, &RenderedByMarks::among(&beside(object, objects))),
             false => renderer.has_marked(&resource, &rendered),
         };
         if is_elsewhere
@@ -88,7 +88,7 @@ fn beside<'a>(resource: &Object, objects: &[&'a Arc<Object>]) -> Vec<&'a Arc<Obj
 }
 
 /// `objects` are those of the same input.
-pub(super) fn of_files(left_out: &LeftOut, objects: &[&Arc<Object>]) -> Vec<Finding> {
+pub(super) fn of_files(left_out: &LeftOutInput, objects: &[&Arc<Object>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for kustomization in left_out.kustomizations.iter().filter(|it| !it.is_component()) {
         if let Some(why) = kustomization.unrendered(&left_out.files) {
@@ -102,7 +102,7 @@ pub(super) fn of_files(left_out: &LeftOut, objects: &[&Arc<Object>]) -> Vec<Find
         Vec::from_iter(left_out.charts.iter().map(|it| Path::new(&*it.origin.file).with_file_name("templates")));
     let is_output =
         |it: &&Arc<Object>| !file_of(it).is_some_and(|file| templates.iter().any(|it| file.starts_with(it)));
-    let rendered = LazyCell::new(|| Rendered::among(&Vec::from_iter(objects.iter().copied().filter(is_output))));
+    let rendered = LazyCell::new(|| RenderedByMarks::among(&Vec::from_iter(objects.iter().copied().filter(is_output))));
     for chart in left_out.charts.iter().filter(|chart| !rendered.has_chart(&chart.name)) {
         let message = "this Helm chart is an unrendered template, so what it installs was not judged".into();
         let fix = "check the output of `helm template` in place of its folder";
@@ -117,7 +117,7 @@ pub(super) fn of_files(left_out: &LeftOut, objects: &[&Arc<Object>]) -> Vec<Find
 }
 
 /// Workloads with a selector and no whole container, that patch no other definition.
-fn without_images(inputs: &Inputs<'_>) -> Vec<Finding> {
+fn without_images(inputs: &CheckInputs<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     for patch in inputs.of_cluster.patches.iter().filter(|it| it.has_selector) {
         let key = &patch.key;
@@ -135,7 +135,7 @@ fn without_images(inputs: &Inputs<'_>) -> Vec<Finding> {
 }
 
 /// Argo Rollouts in manifests whose pod template is not whole, or is that of a Deployment which the input lacks.
-fn rollouts_without_pods(inputs: &Inputs<'_>) -> Vec<Finding> {
+fn rollouts_without_pods(inputs: &CheckInputs<'_>) -> Vec<Finding> {
     let objects = &inputs.world.objects;
     let mut findings = Vec::new();
     for rollout in objects.custom().filter(|it| is_rollout(&it.key)) {

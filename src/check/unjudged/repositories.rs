@@ -5,19 +5,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::renderers;
-use crate::model::json::Value;
-use crate::model::object::Object;
+use crate::json::Value;
+use crate::model::k8s::object::Object;
 use crate::sources::files::read_text;
 
 /// The repositories that an input's GitOps resources take their folders from.
-pub(super) struct Repositories {
+pub(super) struct GitOpsRepositories {
     /// The address of each Flux GitRepository, by its name.
     git_repositories: BTreeMap<String, String>,
     /// The names of the repositories in which each path is asked for.
     by_path: BTreeMap<String, BTreeSet<String>>,
 }
 
-impl Repositories {
+impl GitOpsRepositories {
     pub(super) fn among(resources: &[&Arc<Object>], objects: &[&Arc<Object>]) -> Self {
         let mut known = Self { git_repositories: BTreeMap::new(), by_path: BTreeMap::new() };
         for object in objects.iter().filter(|it| &*it.key.kind == "GitRepository") {

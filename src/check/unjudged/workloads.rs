@@ -1,16 +1,15 @@
 //! An input with no workloads, where its other objects show that there should be some.
 
-use super::{Inputs, differences, is_workload, renderers};
-use crate::model::finding::{Code, Evidence, Finding, Stage};
-use crate::model::node_facts;
-use crate::model::object::{Key, Object};
-use crate::model::plural::listed;
-use crate::model::workload;
+use super::{CheckInputs, differences, is_workload, renderers};
+use crate::model::cluster::{node_facts, workload};
+use crate::model::k8s::object::{self, Object, ObjectKey};
+use crate::model::result::finding::{Code, Evidence, Finding, Stage};
+use crate::text::plural::listed;
 
 const MOST_NAMED: usize = 3;
 
-pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
-    let Inputs { world, change, .. } = inputs;
+pub(super) fn finding(inputs: &CheckInputs<'_>) -> Option<Finding> {
+    let CheckInputs { world, change, .. } = inputs;
     let objects = &*world.objects;
     let has_workloads = || {
         workload::definitions(objects).next().is_some()
@@ -30,7 +29,7 @@ pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
     let others =
         objects.all().chain(&change.apply).filter(|it| implies_pods(it, inputs) && !backends.contains(&it.key));
     let templates = inputs.of_cluster.templates.iter().map(|origin| Evidence {
-        object: Key::built_in("File", "", &origin.file),
+        object: ObjectKey::built_in("File", "", &origin.file),
         pointer: String::new(),
         origin: Some(origin.clone()),
     });
@@ -43,12 +42,12 @@ pub(super) fn finding(inputs: &Inputs<'_>) -> Option<Finding> {
             "the input's only workloads have no containers or no image, so they were taken for patches: {signs}"
         ),
     };
-    let finding = Finding::unknown(Code::NoWorkloads, Stage::Input, &Key::cluster(), "workloads".into(), message)
+    let finding = Finding::unknown(Code::NoWorkloads, Stage::Input, &ObjectKey::cluster(), "workloads".into(), message)
         .fixed_by("add the workloads' rendered manifests, or take a `kube-rehearse snapshot` of the cluster");
     Some(Finding { evidence, ..finding })
 }
 
-fn implies_pods(object: &Object, inputs: &Inputs<'_>) -> bool {
+fn implies_pods(object: &Object, inputs: &CheckInputs<'_>) -> bool {
     let objects = &inputs.world.objects;
     match (&*object.key.group, &*object.key.kind) {
         ("", "PodDisruptionBudget") => object.field("spec")["selector"].is_object(),
@@ -59,7 +58,7 @@ fn implies_pods(object: &Object, inputs: &Inputs<'_>) -> bool {
         ("", "Service") => object.field("spec")["selector"].entries().next().is_some(),
         ("", "Endpoints") | ("discovery.k8s.io", "EndpointSlice") => object.mentions(r#""kind":"Pod""#),
         // Beside node facts, it is there for a check of the hosts.
-        ("", "Node") => objects.of_group(node_facts::GROUP, node_facts::KIND).next().is_none(),
+        ("", "Node") => objects.of_group(object::OWN_GROUP, node_facts::KIND).next().is_none(),
         _ if renderers::of(&object.key).is_some() => object.from_server,
         // A change to its definition can be judged without the pods that its operator makes.
         _ => inputs.change.drains() && object.may_ask_for_pods(),

@@ -3,31 +3,34 @@
 use std::collections::BTreeMap;
 
 use crate::error::Error;
-use crate::model::object::Key;
-use crate::model::plan::Amendment;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::fix_plan::ObjectEdit;
 
 /// Which to take of a live object and its file.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Prefer {
+pub(super) enum PreferredDefinition {
     Live,
     File,
 }
 
 /// In their order, and with a line for each file that goes without its fix.
-pub(super) fn one_each(amendments: &[Amendment], prefer: Prefer) -> Result<(Vec<&Amendment>, Vec<String>), Error> {
-    let is_preferred = |it: &Amendment| it.source().is_some() == (prefer == Prefer::File);
-    let mut ranked = Vec::from_iter(amendments.iter().enumerate());
+pub(super) fn one_each(
+    object_edits: &[ObjectEdit],
+    prefer: PreferredDefinition,
+) -> Result<(Vec<&ObjectEdit>, Vec<String>), Error> {
+    let is_preferred = |it: &ObjectEdit| it.source().is_some() == (prefer == PreferredDefinition::File);
+    let mut ranked = Vec::from_iter(object_edits.iter().enumerate());
     ranked.sort_by_key(|(_, it)| !is_preferred(it));
     let (mut chosen, mut told) = (BTreeMap::new(), Vec::new());
-    for (index, amendment) in ranked {
-        let Some(after) = &amendment.after else { continue };
+    for (index, object_edit) in ranked {
+        let Some(after) = &object_edit.after else { continue };
         // A conversion may move an object to another group, and so to another key.
-        let (_, first) = *chosen.entry(Key::of(after)).or_insert((index, amendment));
-        if is_preferred(first) != is_preferred(amendment) {
-            let stays = |file| format!("{file} needs the fix to {} too, or will undo it; use --write", amendment.key);
-            told.extend(amendment.source().map(stays));
-        } else if first.after != amendment.after {
-            return Err(clash(first, amendment));
+        let (_, first) = *chosen.entry(ObjectKey::of(after)).or_insert((index, object_edit));
+        if is_preferred(first) != is_preferred(object_edit) {
+            let stays = |file| format!("{file} needs the fix to {} too, or will undo it; use --write", object_edit.key);
+            told.extend(object_edit.source().map(stays));
+        } else if first.after != object_edit.after {
+            return Err(clash(first, object_edit));
         }
     }
     let mut chosen = Vec::from_iter(chosen.into_values());
@@ -35,7 +38,7 @@ pub(super) fn one_each(amendments: &[Amendment], prefer: Prefer) -> Result<(Vec<
     Ok((chosen.into_iter().map(|(_, it)| it).collect(), told))
 }
 
-fn clash(one: &Amendment, other: &Amendment) -> Error {
+fn clash(one: &ObjectEdit, other: &ObjectEdit) -> Error {
     let origins = [one, other].into_iter().filter_map(|it| it.before.as_ref()?.origin.as_ref());
     let places = Vec::from_iter(origins.map(ToString::to_string)).join(" and ");
     Error::new(format!(

@@ -1,24 +1,24 @@
 //! A Kustomize component, which an overlay or a Helm post-renderer can take.
 
-use super::{File, manifest};
-use crate::model::json::{self, Value, json};
-use crate::model::plan::Amendment;
-use crate::model::remedy::Action;
-use crate::sources::files::rewrite::to_yaml;
+use super::{OutputFile, manifest};
+use crate::json::{self, Value, json};
+use crate::model::result::fix_plan::ObjectEdit;
+use crate::model::result::remedy::EditAction;
+use crate::yaml::rewrite::to_yaml;
 
-pub(super) fn files(amendments: &[(String, &Amendment)]) -> Vec<File> {
+pub(super) fn files(object_edits: &[(String, &ObjectEdit)]) -> Vec<OutputFile> {
     let mut index = json!({"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"});
     let mut files = Vec::new();
-    for (name, amendment) in amendments {
-        let Some(after) = &amendment.after else { continue };
-        let content = match &amendment.before {
+    for (name, object_edit) in object_edits {
+        let Some(after) = &object_edit.after else { continue };
+        let content = match &object_edit.before {
             None => {
                 json::push(index.slot(&["resources"]), name.as_str().into());
                 after.clone()
             }
             Some(before) => {
-                json::push(index.slot(&["patches"]), json!({"path": name, "target": target(amendment)}));
-                patch(amendment, &before.value(), after)
+                json::push(index.slot(&["patches"]), json!({"path": name, "target": target(object_edit)}));
+                patch(object_edit, &before.value(), after)
             }
         };
         files.push((name.clone(), to_yaml(&content)));
@@ -28,24 +28,24 @@ pub(super) fn files(amendments: &[(String, &Amendment)]) -> Vec<File> {
 }
 
 /// A chart's objects often name no namespace, and a target that names one would pass them over in silence.
-fn target(amendment: &Amendment) -> Value {
-    let key = &amendment.key;
+fn target(object_edit: &ObjectEdit) -> Value {
+    let key = &object_edit.key;
     let mut target = json!({"kind": key.kind, "name": regex::escape(&key.name).replace("\\-", "-")});
-    if amendment.has_namesake {
+    if object_edit.has_namesake {
         target["namespace"] = key.namespace.as_ref().into();
     }
     target
 }
 
 /// A merge cannot change the API version, so a conversion is a JSON patch.
-fn patch(amendment: &Amendment, before: &Value, after: &Value) -> Value {
-    if amendment.edits.iter().any(|edit| matches!(edit.action, Action::Convert(_))) {
+fn patch(object_edit: &ObjectEdit, before: &Value, after: &Value) -> Value {
+    if object_edit.edits.iter().any(|edit| matches!(edit.action, EditAction::Convert(_))) {
         return Value::encode(&json_patch::diff(&before.into(), &after.into()));
     }
-    let mut patch = manifest::patch(amendment);
+    let mut patch = manifest::patch(object_edit);
     json::fill(
         &mut patch,
-        json!({"apiVersion": before["apiVersion"], "kind": before["kind"], "metadata": {"name": amendment.key.name}}),
+        json!({"apiVersion": before["apiVersion"], "kind": before["kind"], "metadata": {"name": object_edit.key.name}}),
     );
     patch
 }

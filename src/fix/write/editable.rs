@@ -5,14 +5,14 @@ use std::path::Path;
 
 use rustix::fs::{Access, access};
 
-use crate::model::json::Value;
-use crate::sources::files::rewrite::Manifests;
+use crate::json::Value;
+use crate::yaml::rewrite::ManifestFile;
 
 /// How SOPS starts each value that it encrypts, its signature too.
 pub(super) const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
 /// `None` if the file may be replaced by an edited copy.
-pub(super) fn obstacle(path: &Path, manifests: &Manifests) -> Option<String> {
+pub(super) fn obstacle(path: &Path, manifests: &ManifestFile) -> Option<String> {
     let file = path.metadata().ok()?;
     let name = path.to_string_lossy();
     let name = shlex::try_quote(&name).unwrap_or_default();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::File;
+use super::OutputFile;
 use crate::disk::{self, NewFolder};
 use crate::error::Error;
 
@@ -15,7 +15,7 @@ fn mark(text: &str) -> String {
     format!("# Written by kube-rehearse fix ({digest}).")
 }
 
-pub(super) fn write(destination: &Path, files: &[File]) -> Result<(), Error> {
+pub(super) fn write(destination: &Path, files: &[OutputFile]) -> Result<(), Error> {
     replaceable_files(destination)?;
     let failed = |cause| Error::in_file(destination.display(), cause);
     let folder = NewFolder::start(destination).map_err(failed)?;

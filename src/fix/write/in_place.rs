@@ -4,36 +4,36 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{editable, file_name};
-use crate::change::mend;
+use crate::change::remedy_edits;
 use crate::disk::NewFile;
 use crate::error::Error;
-use crate::model::json::Value;
-use crate::model::plan::{Amendment, Plan};
-use crate::model::remedy::Edit;
-use crate::model::world::World;
-use crate::sources::files::rewrite::{self, Manifests, to_yaml};
+use crate::json::Value;
+use crate::model::cluster::world::World;
+use crate::model::result::fix_plan::{FixPlan, ObjectEdit};
+use crate::model::result::remedy::RemedyEdit;
+use crate::yaml::rewrite::{self, ManifestFile, to_yaml};
 
-pub(in crate::fix) fn file_of(edit: &Edit) -> Option<&Path> {
+pub(in crate::fix) fn file_of(edit: &RemedyEdit) -> Option<&Path> {
     edit.origin.as_ref().map(|origin| Path::new(&*origin.file)).filter(|path| path.is_file())
 }
 
 /// New objects go into files of their own in `home`. Returns the lines that tell the user what was written.
-pub(crate) fn write(plan: &Plan, applied: &World, home: &Path) -> Result<Vec<String>, Error> {
-    let mut by_file: BTreeMap<&Path, Vec<&Amendment>> = BTreeMap::new();
+pub(crate) fn write(plan: &FixPlan, applied: &World, home: &Path) -> Result<Vec<String>, Error> {
+    let mut by_file: BTreeMap<&Path, Vec<&ObjectEdit>> = BTreeMap::new();
     let mut new: Vec<(PathBuf, String)> = Vec::new();
-    for (amendment, after) in plan.amendments.iter().filter_map(|it| Some((it, it.after.as_ref()?))) {
-        match amendment.edits.iter().find_map(file_of) {
-            Some(file) => by_file.entry(file).or_default().push(amendment),
+    for (object_edit, after) in plan.object_edits.iter().filter_map(|it| Some((it, it.after.as_ref()?))) {
+        match object_edit.edits.iter().find_map(file_of) {
+            Some(file) => by_file.entry(file).or_default().push(object_edit),
             // A live object, which follows its file.
-            None if amendment.before.is_some() => {}
-            None => new.push((home.join(file_name(amendment)), to_yaml(after))),
+            None if object_edit.before.is_some() => {}
+            None => new.push((home.join(file_name(object_edit)), to_yaml(after))),
         }
     }
     new.retain(|(path, text)| !std::fs::read_to_string(path).is_ok_and(|found| found == *text));
-    let edited = by_file.into_iter().map(|(path, amendments)| {
+    let edited = by_file.into_iter().map(|(path, object_edits)| {
         let manifests = rewrite::open(path)?;
         let changes: Result<Vec<_>, Error> =
-            amendments.into_iter().map(|it| change(path, &manifests, it, applied)).collect();
+            object_edits.into_iter().map(|it| change(path, &manifests, it, applied)).collect();
         Ok((path, manifests.keeping_comments(manifests.edited(&changes?)?)?, manifests))
     });
     let edited = edited.collect::<Result<Vec<_>, Error>>()?;
@@ -67,9 +67,14 @@ pub(crate) fn write(plan: &Plan, applied: &World, home: &Path) -> Result<Vec<Str
 }
 
 /// The edits are made to the object as it is written, which may lack what we filled in as we read it.
-fn change(path: &Path, manifests: &Manifests, amendment: &Amendment, applied: &World) -> Result<(usize, Value), Error> {
-    let line = amendment.edits.iter().find_map(|edit| edit.origin.as_ref()).map_or(0, |origin| origin.line);
-    let key = &amendment.key;
+fn change(
+    path: &Path,
+    manifests: &ManifestFile,
+    object_edit: &ObjectEdit,
+    applied: &World,
+) -> Result<(usize, Value), Error> {
+    let line = object_edit.edits.iter().find_map(|edit| edit.origin.as_ref()).map_or(0, |origin| origin.line);
+    let key = &object_edit.key;
     let is_it = |value: &Value| {
         let metadata = &value["metadata"];
         [metadata["name"].text(), metadata["generateName"].text()].contains(&&*key.name)
@@ -80,10 +85,10 @@ fn change(path: &Path, manifests: &Manifests, amendment: &Amendment, applied: &W
     let edited = found.and_then(|(index, written)| {
         Some((
             index,
-            amendment
+            object_edit
                 .edits
                 .iter()
-                .try_fold(written.value.clone(), |it, edit| mend::edited(edit, it, &applied.objects))?,
+                .try_fold(written.value.clone(), |it, edit| remedy_edits::edited(edit, it, &applied.objects))?,
         ))
     });
     edited.ok_or_else(|| {

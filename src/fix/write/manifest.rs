@@ -3,13 +3,13 @@
 //! kubectl removes each field that the last applied manifest had and the new one lacks. So the new one has all of
 //! those, with the values that they have now, in case someone has set an image or a scale since.
 
-use crate::model::json::{self, Value, json};
-use crate::model::object::LAST_APPLIED;
-use crate::model::overlay::Overlay;
-use crate::model::plan::Amendment;
-use crate::model::pod::{self, CONTAINER_LISTS};
-use crate::model::remedy::Action;
-use crate::model::workload::Kind;
+use crate::json::{self, Value, json};
+use crate::model::k8s::apply_merge::ApplyMerge;
+use crate::model::k8s::object::LAST_APPLIED;
+use crate::model::k8s::pod::{self, CONTAINER_LISTS};
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::result::fix_plan::ObjectEdit;
+use crate::model::result::remedy::EditAction;
 
 /// kubectl's own validation wants these, even of an object that exists.
 const REQUIRED: [&str; 5] = ["maxReplicas", "scaleTargetRef", "schedule", "selector", "serviceName"];
@@ -19,15 +19,15 @@ const REQUIRED_OF_WEBHOOKS: [&str; 4] = ["admissionReviewVersions", "clientConfi
 const WHOLE: [&str; 4] = ["ports", "resourceClaims", "strategy", "volumes"];
 
 /// `None` for an object that is to be deleted.
-pub(super) fn of(amendment: &Amendment) -> Option<Value> {
-    let mut after = amendment.after.clone()?;
+pub(super) fn of(object_edit: &ObjectEdit) -> Option<Value> {
+    let mut after = object_edit.after.clone()?;
     after.remove(&["metadata", "annotations", LAST_APPLIED]);
     drop_empty_annotations(&mut after);
-    let Some(live) = amendment.before.as_ref().filter(|it| it.from_server).map(|it| it.value()) else {
+    let Some(live) = object_edit.before.as_ref().filter(|it| it.from_server).map(|it| it.value()) else {
         return Some(after);
     };
-    let overlay = Overlay::for_patching(&amendment.key);
-    let mut shape = skeleton(amendment, &live);
+    let overlay = ApplyMerge::for_patching(&object_edit.key);
+    let mut shape = skeleton(object_edit, &live);
     let mut last = serde_json::from_str(pod::annotations(&live)[LAST_APPLIED].text()).unwrap_or(json!({}));
     for own in [
         &["status"][..],
@@ -38,7 +38,7 @@ pub(super) fn of(amendment: &Amendment) -> Option<Value> {
     ] {
         last.remove(own);
     }
-    let patch = patch(amendment);
+    let patch = patch(object_edit);
     [&last, &patch].into_iter().for_each(|fields| overlay.mapping(&mut shape, &Value::Null, fields));
     let mut manifest = projected(&overlay, "", &after, &shape);
     copy_removals(&overlay, &patch, &mut manifest);
@@ -53,10 +53,10 @@ fn drop_empty_annotations(object: &mut Value) {
 }
 
 /// The remedies' patches to one object, as one.
-pub(super) fn patch(amendment: &Amendment) -> Value {
-    let (overlay, mut all) = (Overlay::for_patching(&amendment.key), json!({}));
-    for edit in &amendment.edits {
-        if let Action::Patch(patch) = &edit.action {
+pub(super) fn patch(object_edit: &ObjectEdit) -> Value {
+    let (overlay, mut all) = (ApplyMerge::for_patching(&object_edit.key), json!({}));
+    for edit in &object_edit.edits {
+        if let EditAction::Patch(patch) = &edit.action {
             let patch = &patch.value();
             let earlier = all.clone();
             overlay.mapping(&mut all, &Value::Null, patch);
@@ -68,7 +68,7 @@ pub(super) fn patch(amendment: &Amendment) -> Value {
 }
 
 /// The patch that undoes it.
-pub(super) fn reverse(overlay: &Overlay<'_>, field: &str, patch: &Value, before: &Value) -> Value {
+pub(super) fn reverse(overlay: &ApplyMerge<'_>, field: &str, patch: &Value, before: &Value) -> Value {
     match (patch, overlay.merge_key(field)) {
         (_, _) if before.is_null() => Value::Null,
         (Value::Object(fields), _) => {
@@ -83,7 +83,7 @@ pub(super) fn reverse(overlay: &Overlay<'_>, field: &str, patch: &Value, before:
 }
 
 /// The fields that must be there, with any values.
-fn skeleton(amendment: &Amendment, live: &Value) -> Value {
+fn skeleton(object_edit: &ObjectEdit, live: &Value) -> Value {
     let mut shape = json!({"apiVersion": true, "kind": true, "metadata": {"name": true, "namespace": true}});
     for field in REQUIRED.iter().filter(|field| !live["spec"][field].is_null()) {
         *shape.slot(&["spec", field]) = live["spec"][field].clone();
@@ -94,7 +94,7 @@ fn skeleton(amendment: &Amendment, live: &Value) -> Value {
         fields.remove(&["clientConfig", "caBundle"]);
         json::push(shape.slot(&["webhooks"]), fields);
     }
-    if let Some(pointer) = Kind::of(&amendment.key).map(|kind| kind.template) {
+    if let Some(pointer) = WorkloadKind::of(&object_edit.key).map(|kind| kind.template) {
         let own = live.pointer(pointer).unwrap_or(&Value::Null);
         let template = shape.slot(&Vec::from_iter(pointer.split('/').skip(1)));
         // Naming every container keeps their order.
@@ -107,7 +107,7 @@ fn skeleton(amendment: &Amendment, live: &Value) -> Value {
 }
 
 /// The parts of `value` that `shape` has too.
-fn projected(overlay: &Overlay<'_>, field: &str, value: &Value, shape: &Value) -> Value {
+fn projected(overlay: &ApplyMerge<'_>, field: &str, value: &Value, shape: &Value) -> Value {
     match (value, overlay.merge_key(field)) {
         (Value::Object(fields), _) if shape.is_object() && !WHOLE.contains(&field) => {
             let shared = fields.iter().filter(|(name, _)| !shape[name].is_null());
@@ -127,7 +127,7 @@ fn projected(overlay: &Overlay<'_>, field: &str, value: &Value, shape: &Value) -
 }
 
 /// A null removes its field, whoever set it.
-fn copy_removals(overlay: &Overlay<'_>, patch: &Value, manifest: &mut Value) {
+fn copy_removals(overlay: &ApplyMerge<'_>, patch: &Value, manifest: &mut Value) {
     for (field, value) in patch.entries() {
         match value {
             Value::Null => *manifest.slot(&[field]) = Value::Null,

@@ -10,40 +10,40 @@ mod notes;
 
 use std::path::Path;
 
-use self::choice::Prefer;
+use self::choice::PreferredDefinition;
 pub(super) use self::in_place::file_of;
 pub(crate) use self::in_place::write as in_place;
 use crate::error::Error;
-use crate::model::plan::{Amendment, Plan};
-use crate::model::plural::counted;
-use crate::model::redact::REDACTED;
-use crate::sources::files::rewrite::to_yaml;
+use crate::json::redacted::REDACTED;
+use crate::model::result::fix_plan::{FixPlan, ObjectEdit};
+use crate::text::plural::counted;
+use crate::yaml::rewrite::to_yaml;
 
 /// In a folder of manifests, the component for what cannot simply be applied.
 const COMPONENT: &str = "kustomize";
 
 /// A path inside the folder, and the text.
-type File = (String, String);
+type OutputFile = (String, String);
 
 /// Returns the lines that tell the user what was written.
-pub(crate) fn manifests(plan: &Plan, destination: &Path) -> Result<Vec<String>, Error> {
-    let (chosen, mut cautions) = choice::one_each(&plan.amendments, Prefer::Live)?;
+pub(crate) fn manifests(plan: &FixPlan, destination: &Path) -> Result<Vec<String>, Error> {
+    let (chosen, mut cautions) = choice::one_each(&plan.object_edits, PreferredDefinition::Live)?;
     if chosen.is_empty() {
         return Ok(nothing_for(destination));
     }
     let (mut files, mut patched, mut unwritten) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, amendment) in named(&chosen) {
-        let Some(text) = manifest::of(amendment).map(|it| to_yaml(&it)) else { continue };
+    for (name, object_edit) in named(&chosen) {
+        let Some(text) = manifest::of(object_edit).map(|it| to_yaml(&it)) else { continue };
         // A snapshot lacks the values that the last `kubectl apply` set, and a manifest without them would erase them.
         // A file that SOPS has encrypted lacks them too.
         let is_whole = !text.contains(REDACTED) && !text.contains(editable::CIPHERTEXT);
-        if !is_whole || !amendment.managed_by.is_empty() {
-            patched.push((name.clone(), amendment));
+        if !is_whole || !object_edit.managed_by.is_empty() {
+            patched.push((name.clone(), object_edit));
         }
-        cautions.extend(amendment.source().filter(|_| amendment.is_live && is_whole).map(|file| {
+        cautions.extend(object_edit.source().filter(|_| object_edit.is_live && is_whole).map(|file| {
             format!("{name} holds the values of {file}, so applying it undoes any change to the live object since")
         }));
-        if is_whole { files.push((name, text)) } else { unwritten.push(amendment) }
+        if is_whole { files.push((name, text)) } else { unwritten.push(object_edit) }
     }
     let mut told = vec![format!(
         "wrote {} to {}; {} says how to apply and undo the fixes",
@@ -64,18 +64,19 @@ pub(crate) fn manifests(plan: &Plan, destination: &Path) -> Result<Vec<String>, 
             counted(unwritten.len(), "object")
         ));
     }
-    files.push((notes::FILE.into(), notes::text(plan, &chosen, notes::Form::Manifests(&unwritten, &cautions))));
+    files
+        .push((notes::FILE.into(), notes::text(plan, &chosen, notes::FixOutputForm::Manifests(&unwritten, &cautions))));
     told.extend(cautions);
     folder::write(destination, &files).map(|()| told)
 }
 
-pub(crate) fn kustomize(plan: &Plan, destination: &Path) -> Result<Vec<String>, Error> {
-    let (chosen, _) = choice::one_each(&plan.amendments, Prefer::File)?;
+pub(crate) fn kustomize(plan: &FixPlan, destination: &Path) -> Result<Vec<String>, Error> {
+    let (chosen, _) = choice::one_each(&plan.object_edits, PreferredDefinition::File)?;
     if chosen.is_empty() {
         return Ok(nothing_for(destination));
     }
     let mut files = component::files(&named(&chosen));
-    files.push((notes::FILE.into(), notes::text(plan, &chosen, notes::Form::Component)));
+    files.push((notes::FILE.into(), notes::text(plan, &chosen, notes::FixOutputForm::Component)));
     let told = format!("wrote a Kustomize component to {}; {} says how to use it", destination.display(), notes::FILE);
     folder::write(destination, &files).map(|()| vec![told])
 }
@@ -88,13 +89,13 @@ fn nothing_for(destination: &Path) -> Vec<String> {
 }
 
 /// kubectl takes a folder's files in the order of their names.
-fn named<'a>(amendments: &[&'a Amendment]) -> Vec<(String, &'a Amendment)> {
-    let width = amendments.len().to_string().len();
-    amendments.iter().zip(1..).map(|(it, number)| (format!("{number:0width$}-{}", file_name(it)), *it)).collect()
+fn named<'a>(object_edits: &[&'a ObjectEdit]) -> Vec<(String, &'a ObjectEdit)> {
+    let width = object_edits.len().to_string().len();
+    object_edits.iter().zip(1..).map(|(it, number)| (format!("{number:0width$}-{}", file_name(it)), *it)).collect()
 }
 
-fn file_name(amendment: &Amendment) -> String {
-    let key = &amendment.key;
+fn file_name(object_edit: &ObjectEdit) -> String {
+    let key = &object_edit.key;
     let words =
         Vec::from_iter([&*key.kind, &key.namespace, &key.name].into_iter().filter(|it| !it.is_empty())).join("-");
     let safe = words

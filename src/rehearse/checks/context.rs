@@ -3,23 +3,23 @@
 use std::sync::Arc;
 
 use crate::change::Change;
-use crate::change::machines::Fleet;
-use crate::model::finding::Finding;
-use crate::model::image::WantedImages;
-use crate::model::releases::Behaviour;
-use crate::model::report::Gap;
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::model::world::World;
-use crate::rehearse::api_changes::Outlook;
+use crate::change::node_images::NodeImages;
+use crate::model::cluster::image::WantedImages;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::Finding;
+use crate::model::result::report::NotChecked;
+use crate::rehearse::api_changes::ApiChanges;
 use crate::rehearse::hosts::{Hosts, HostsAt};
-use crate::rehearse::state::{Replacing, State};
-use crate::simulate::admission::engines::Question;
+use crate::rehearse::state::{ReplacedPods, SimulatedWorld};
+use crate::simulate::admission::engines::EngineQuestion;
 
 /// The change, and the cluster on both sides of one of its steps. A check that runs once gets the whole change as
 /// its step.
 #[derive(Clone, Copy)]
-pub(in crate::rehearse) struct Context<'a> {
+pub(in crate::rehearse) struct CheckContext<'a> {
     pub(in crate::rehearse) change: &'a Change,
     /// The release that each step arrives at. A change with no upgrade has one step, to none.
     pub(in crate::rehearse) steps: &'a [Option<Version>],
@@ -36,34 +36,34 @@ pub(in crate::rehearse) struct Context<'a> {
 
     /// Each workload's fate today, and after this step. A check that runs at each step sees the latter before any
     /// cascade.
-    pub(in crate::rehearse) fates_today: &'a State,
-    pub(in crate::rehearse) fates_after: &'a State,
+    pub(in crate::rehearse) fates_today: &'a SimulatedWorld,
+    pub(in crate::rehearse) fates_after: &'a SimulatedWorld,
     /// Those that are there after the change.
     pub(in crate::rehearse) workloads: &'a Arc<[Workload]>,
     /// Which of them lose their running pods.
-    pub(in crate::rehearse) replacing: &'a Replacing,
+    pub(in crate::rehearse) replacing: &'a ReplacedPods,
 
     pub(in crate::rehearse) hosts: &'a Hosts<'a>,
     /// The nodes' images. `None` without an upgrade.
-    pub(in crate::rehearse) node_images: Option<&'a Fleet<'a>>,
+    pub(in crate::rehearse) node_images: Option<&'a NodeImages<'a>>,
     /// What the whole change does to each API version.
-    pub(in crate::rehearse) apis: &'a Outlook<'a>,
+    pub(in crate::rehearse) apis: &'a ApiChanges<'a>,
     /// For a check that runs last, every finding so far. For any other, none.
     pub(in crate::rehearse) findings: &'a [Finding],
 }
 
 /// What a check has found, what it could not look at, and the facts that would let it.
 #[derive(Default)]
-pub(in crate::rehearse) struct Output {
+pub(in crate::rehearse) struct CheckOutput {
     pub(in crate::rehearse) findings: Vec<Finding>,
     /// For the report's "not checked".
-    pub(in crate::rehearse) not_checked: Vec<Gap>,
+    pub(in crate::rehearse) not_checked: Vec<NotChecked>,
     /// These are fetched, and then the rehearsal runs again.
     pub(in crate::rehearse) wanted_images: WantedImages,
-    pub(in crate::rehearse) wanted_answers: Vec<Question>,
+    pub(in crate::rehearse) wanted_answers: Vec<EngineQuestion>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> CheckContext<'a> {
     /// The releases that the upgrade passes through.
     pub(super) fn releases(&self) -> Vec<Version> {
         self.steps.iter().flatten().copied().collect()

@@ -3,17 +3,17 @@
 //! No table says which lists matter. The rehearsal runs on objects that record what it looks for, and a verdict cannot
 //! stand on a list that it looked in and did not have.
 
-use crate::model::finding::{Code, Finding, Fix, Stage};
-use crate::model::helm;
-use crate::model::object::Key;
-use crate::model::report::{Gap, GapCode};
-use crate::model::resources::{Failure, Unlisted};
-use crate::model::world::World;
-use crate::rehearse::checks::{Context, Output};
+use super::{CheckContext, CheckOutput};
+use crate::model::addons::helm;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::resources::{ListFailure, ListFailureCause};
+use crate::model::result::finding::{Code, Finding, FixAdvice, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
 
 const NOT_SAVED: &str = "list:not-saved";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let world = context.today;
     let mut unsaved = Vec::new();
     let (mut of_helm, mut unneeded) = (Vec::new(), Vec::new());
@@ -21,11 +21,11 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         let named = format!("{} ({})", unlisted.resource, unlisted.reason());
         // A role may leave out ConfigMaps and Secrets. One that grants them counts on the names and releases in them.
         let is_store = helm::STORES.contains(&unlisted.resource.as_str());
-        let is_granted_store = is_store && matches!(unlisted.cause, Failure::Error(_));
+        let is_granted_store = is_store && matches!(unlisted.cause, ListFailureCause::Error(_));
         // Pods are kept apart from the other objects, and every rehearsal reads them.
         if unlisted.resource == "pods" || is_granted_store || world.objects.was_searched_for(&unlisted.resource) {
             match unlisted.cause {
-                Failure::NotSaved => unsaved.push(unlisted.resource.as_str()),
+                ListFailureCause::NotSaved => unsaved.push(unlisted.resource.as_str()),
                 _ => out.findings.push(failed(unlisted)),
             }
         } else if is_store {
@@ -37,33 +37,42 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     if !unsaved.is_empty() {
         out.findings.push(not_saved(&unsaved));
     }
-    out.not_checked.extend(Gap::listing(GapCode::Unlisted, "resources that were not listed", unneeded));
-    out.not_checked.extend(Gap::listing(GapCode::Helm, "Helm releases", of_helm));
+    out.not_checked.extend(NotChecked::listing(NotCheckedCode::Unlisted, "resources that were not listed", unneeded));
+    out.not_checked.extend(NotChecked::listing(NotCheckedCode::Helm, "Helm releases", of_helm));
 }
 
 /// What a dump leaves out can be given beside it.
-fn is_supplied(unlisted: &Unlisted, world: &World) -> bool {
-    let has_any = |kind: Key| world.objects.for_hints(&kind.group, &kind.kind).next().is_some();
-    unlisted.cause == Failure::NotSaved && unlisted.known().is_some_and(|it| has_any(it.key()))
+fn is_supplied(unlisted: &ListFailure, world: &World) -> bool {
+    let has_any = |kind: ObjectKey| world.objects.for_hints(&kind.group, &kind.kind).next().is_some();
+    unlisted.cause == ListFailureCause::NotSaved && unlisted.known().is_some_and(|it| has_any(it.key()))
 }
 
-fn failed(unlisted: &Unlisted) -> Finding {
+fn failed(unlisted: &ListFailure) -> Finding {
     let message = format!("{} could not be listed: {}", unlisted.resource, unlisted.reason());
     let fix = match unlisted.cause {
-        Failure::Forbidden => "grant that permission; the ClusterRole in deploy/rbac.yaml has all that are needed",
+        ListFailureCause::Forbidden => {
+            "grant that permission; the ClusterRole in deploy/rbac.yaml has all that are needed"
+        }
         _ => "run again, with a longer --request-timeout if the server is slow",
     };
-    Finding::unknown(Code::ListFailed, Stage::Api, &Key::cluster(), format!("list:{}", unlisted.resource), message)
-        .fixed_by(fix)
+    Finding::unknown(
+        Code::ListFailed,
+        Stage::Api,
+        &ObjectKey::cluster(),
+        format!("list:{}", unlisted.resource),
+        message,
+    )
+    .fixed_by(fix)
 }
 
 /// One command saves them all, so they are one finding.
 fn not_saved(resources: &[&str]) -> Finding {
     let message = format!("the verdict needs lists that were not saved: {}", resources.join(", "));
-    let fix = Fix::new(format!("add the output of `kubectl get {} -A -o json` to the input", resources.join(",")))
-        .or(format!("if the cluster has none of them, accept that with an ignore rule for the gap {NOT_SAVED}"));
+    let fix =
+        FixAdvice::new(format!("add the output of `kubectl get {} -A -o json` to the input", resources.join(",")))
+            .or(format!("if the cluster has none of them, accept that with an ignore rule for the gap {NOT_SAVED}"));
     Finding {
         fix: Some(fix),
-        ..Finding::unknown(Code::ListFailed, Stage::Api, &Key::cluster(), NOT_SAVED.into(), message)
+        ..Finding::unknown(Code::ListFailed, Stage::Api, &ObjectKey::cluster(), NOT_SAVED.into(), message)
     }
 }

@@ -62,13 +62,13 @@ mod failed_lists;
 mod not_checked;
 mod runner;
 
-pub(super) use self::context::{Context, Output};
+pub(super) use self::context::{CheckContext, CheckOutput};
 pub(super) use self::deprecations::labels::explain_unschedulable;
-pub(super) use self::runner::Results;
-use self::runner::{Check, each_release, each_step, last, once};
+pub(super) use self::runner::CheckResults;
+use self::runner::{CheckRow, each_release, each_step, last, once};
 
 /// Findings of the same outcome are reported in this order.
-const CHECKS: &[Check] = &[
+const CHECKS: &[CheckRow] = &[
     each_release(providers::eks::check),
     once(admission::unsimulated::check).unless_broken(),
     once(nodes::image_tags::check),

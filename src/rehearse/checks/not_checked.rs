@@ -5,65 +5,66 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashSet;
 
 use super::admission::unsimulated;
-use crate::model::answers::DryRun;
-use crate::model::distro::Distro;
-use crate::model::engines::Engine;
-use crate::model::finding::{Finding, Stage};
-use crate::model::names;
-use crate::model::object::Key;
-use crate::model::report::{Gap, GapCode};
-use crate::model::tables::Tables;
-use crate::model::world::World;
-use crate::rehearse::checks::{Context, Output};
+use super::{CheckContext, CheckOutput};
+use crate::model::cluster::admission_answers::DryRunResult;
+use crate::model::cluster::names;
+use crate::model::cluster::world::World;
+use crate::model::data::DataTables;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::release::distro::Distro;
+use crate::model::result::finding::{Finding, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
 use crate::rehearse::images;
-use crate::rehearse::state::State;
+use crate::rehearse::state::SimulatedWorld;
 use crate::simulate::admission::policies::{self, MUTATING, VALIDATING};
-use crate::simulate::admission::quota::Quotas;
-use crate::simulate::fate::{Fate, Need};
+use crate::simulate::admission::quota::ResourceQuotas;
+use crate::simulate::fate::{Fate, MissingFact};
 
 /// The objects whose start the findings speak of. What a drain does to a pod says nothing of its replacement.
-fn affected(findings: &[Finding]) -> HashSet<Key> {
+fn affected(findings: &[Finding]) -> HashSet<ObjectKey> {
     let is_about_starting =
         |it: &&Finding| !it.outcome.is_warning() && !matches!(it.stage, Stage::Drain | Stage::Scheduling);
     findings.iter().filter(is_about_starting).map(|it| it.object.clone()).collect()
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { today, fates_after: last, change, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { today, fates_after: last, change, .. } = *context;
     let affected = affected(context.findings);
     let objects = &last.world.objects;
     let quiet = || last.iter().filter(|(workload, _)| !affected.contains(&workload.owner));
     let images = quiet().flat_map(|(_, fate)| images::lacking(fate));
-    let lacks_its_constraint =
-        |fate: &Fate| fate.path().needs.iter().any(|need| matches!(need, Need::Constraint { .. }));
+    let lacks_its_constraint = |fate: &Fate| {
+        fate.path().missing_facts.iter().any(|missing_fact| matches!(missing_fact, MissingFact::Constraint { .. }))
+    };
     let undecided = quiet()
         .filter(|(_, fate)| fate.undecided().is_some() || lacks_its_constraint(fate))
         .map(|(workload, _)| workload.owner.to_string());
     let unstarted =
         last.iter().filter(|(_, fate)| fate.path().startup.lacks_command).map(|(it, _)| it.owner.to_string());
-    let mended = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
+    let fixed = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
     let has_labels_that_count = last.world.enforces_pod_security()
         || last.world.distro == Distro::Openshift
         || objects.count(VALIDATING) + objects.count(MUTATING) > 0
-        || objects.all().any(|it| Engine::of(&it.key).is_some())
+        || objects.all().any(|it| PolicyEngine::of(&it.key).is_some())
         || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
     let namespaces: BTreeSet<&str> = last.workloads.iter().map(|workload| workload.namespace()).collect();
     let unseen =
         namespaces.into_iter().filter(|name| has_labels_that_count && objects.find("Namespace", "", name).is_none());
-    let owners: HashSet<&Key> = last.workloads.iter().map(|workload| &workload.owner).collect();
+    let owners: HashSet<&ObjectKey> = last.workloads.iter().map(|workload| &workload.owner).collect();
     let custom = objects.all().filter(|it| {
         (it.is_custom_workload() || it.may_ask_for_pods())
             && !owners.contains(&it.key)
             && !unsimulated::is_policy(&it.key)
-            && Engine::of(&it.key).is_none()
+            && PolicyEngine::of(&it.key).is_none()
     });
     let absent = change
         .delete
         .iter()
         .filter(|key| today.objects.get(key).is_none() && !today.names.contains(key))
-        .map(Key::to_string);
+        .map(ObjectKey::to_string);
     let ranges = if last.world.distro == Distro::Openshift { " and user ranges" } else { "" };
-    let since = format!("node images, add-ons and defects since the data of {}", Tables::shipped_date());
+    let since = format!("node images, add-ons and defects since the data of {}", DataTables::shipped_date());
     let always = match change.to {
         Some(_) => &since,
         None if change.drains() => "how long pods take to stop and start",
@@ -73,48 +74,64 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     let entries = [
         last.workloads
             .is_empty()
-            .then(|| Gap::plain(GapCode::NoWorkloads, "any pod at all: the input has no workloads")),
+            .then(|| NotChecked::plain(NotCheckedCode::NoWorkloads, "any pod at all: the input has no workloads")),
         unsimulated::lacks_pod_security_file(&last.world).then(|| {
-            Gap::plain(
-                GapCode::AdmissionConfiguration,
+            NotChecked::plain(
+                NotCheckedCode::AdmissionConfiguration,
                 "the Pod Security configuration that the admission configuration names by path",
             )
         }),
-        Gap::listing(GapCode::CustomWorkloads, "the pods that operators make for", custom.map(|it| it.key.to_string())),
-        Gap::listing(GapCode::NothingToDelete, "objects to delete that are not in the input", absent),
-        Gap::listing(
-            GapCode::Namespaces,
+        NotChecked::listing(
+            NotCheckedCode::CustomWorkloads,
+            "the pods that operators make for",
+            custom.map(|it| it.key.to_string()),
+        ),
+        NotChecked::listing(NotCheckedCode::NothingToDelete, "objects to delete that are not in the input", absent),
+        NotChecked::listing(
+            NotCheckedCode::Namespaces,
             &format!("labels{ranges} of namespaces that are not in the input"),
             unseen.map(String::from),
         ),
-        Gap::listing(GapCode::Images, "whether images pass runAsNonRoot, today or after", images),
-        Gap::listing(
-            GapCode::Commands,
+        NotChecked::listing(NotCheckedCode::Images, "whether images pass runAsNonRoot, today or after", images),
+        NotChecked::listing(
+            NotCheckedCode::Commands,
             "start-up under a new user or fewer rights, since a snapshot has no commands",
             unstarted,
         ),
-        Gap::listing(GapCode::Undecided, "which policy admits pods that the change leaves alone", undecided),
-        Gap::listing(GapCode::Mutated, "templates that pass only as a webhook changed their running pods", mended),
-        Gap::listing(GapCode::Webhooks, "what webhooks would answer", unconsulted(last)),
-        Gap::listing(
-            GapCode::Policies,
+        NotChecked::listing(
+            NotCheckedCode::Undecided,
+            "which policy admits pods that the change leaves alone",
+            undecided,
+        ),
+        NotChecked::listing(
+            NotCheckedCode::Mutated,
+            "templates that pass only as a webhook changed their running pods",
+            fixed,
+        ),
+        NotChecked::listing(NotCheckedCode::Webhooks, "what webhooks would answer", unconsulted(last)),
+        NotChecked::listing(
+            NotCheckedCode::Policies,
             "policies that were not evaluated, or only in part",
             unevaluated(last, quiet().map(|(_, fate)| fate)),
         ),
-        Gap::listing(GapCode::Policies, "admission policies that nothing binds", unbound(&last.world)),
-        Gap::listing(GapCode::References, "whether what pods refer to exists, for want of the names of", unnamed(last)),
-        Gap::listing(
-            GapCode::References,
-            "whether the change's own jobs and operators create",
-            last.fates.iter().flat_map(|fate| &fate.path().awaited).map(Key::to_string),
+        NotChecked::listing(NotCheckedCode::Policies, "admission policies that nothing binds", unbound(&last.world)),
+        NotChecked::listing(
+            NotCheckedCode::References,
+            "whether what pods refer to exists, for want of the names of",
+            unnamed(last),
         ),
-        Some(Gap::plain(GapCode::NotSimulated, always)),
+        NotChecked::listing(
+            NotCheckedCode::References,
+            "whether the change's own jobs and operators create",
+            last.fates.iter().flat_map(|fate| &fate.path().awaited).map(ObjectKey::to_string),
+        ),
+        Some(NotChecked::plain(NotCheckedCode::NotSimulated, always)),
     ];
     out.not_checked.extend(entries.into_iter().flatten());
 }
 
 /// Each webhook that a pod meets, unless a dry run of that pod got an answer.
-fn unconsulted(last: &State) -> Vec<String> {
+fn unconsulted(last: &SimulatedWorld) -> Vec<String> {
     let mut names: BTreeMap<&str, Option<&String>> = BTreeMap::new();
     for (workload, fate) in last.iter().filter(|(_, fate)| fate.webhooks().next().is_some()) {
         let answers = &last.world.answers.dry_runs;
@@ -122,7 +139,7 @@ fn unconsulted(last: &State) -> Vec<String> {
         for webhook in fate.webhooks() {
             let is_live = last.world.objects.get(&webhook.configuration).is_some_and(|it| it.from_server);
             match answer {
-                Some((_, DryRun::Unanswered(why))) => drop(names.insert(&webhook.name, Some(why))),
+                Some((_, DryRunResult::Unanswered(why))) => drop(names.insert(&webhook.name, Some(why))),
                 Some(_) if is_live => {}
                 _ => drop(names.entry(&webhook.name).or_default()),
             }
@@ -131,30 +148,30 @@ fn unconsulted(last: &State) -> Vec<String> {
     names.into_iter().map(|(name, why)| why.map_or(name.into(), |why| format!("{name} ({why})"))).collect()
 }
 
-fn unevaluated<'a>(last: &State, quiet: impl Iterator<Item = &'a Fate>) -> Vec<String> {
-    let undecided = quiet.flat_map(|fate| &fate.path().needs).filter_map(|need| match need {
-        Need::Policy { policy, .. } | Need::Engine { policy, .. } => Some(policy),
+fn unevaluated<'a>(last: &SimulatedWorld, quiet: impl Iterator<Item = &'a Fate>) -> Vec<String> {
+    let undecided = quiet.flat_map(|fate| &fate.path().missing_facts).filter_map(|missing_fact| match missing_fact {
+        MissingFact::Policy { policy, .. } | MissingFact::Engine { policy, .. } => Some(policy),
         _ => None,
     });
     let foreign = last.world.objects.all().map(|it| &it.key).filter(|key| unsimulated::is_policy(key));
-    let keys: BTreeSet<&Key> = undecided.chain(foreign).collect();
-    let quotas = Quotas::new(&last.world);
+    let keys: BTreeSet<&ObjectKey> = undecided.chain(foreign).collect();
+    let quotas = ResourceQuotas::new(&last.world);
     let beyond = quotas.by_namespace.values().flatten().flat_map(|quota| quota.beyond_pods());
     let on_claims = last.world.objects.of_kind("LimitRange").any(|it| it.mentions("\"PersistentVolumeClaim\""));
     let partial =
         beyond.map(|name| format!("quotas on {name}")).chain(on_claims.then(|| "limit ranges on claims".into()));
-    keys.into_iter().map(Key::to_string).chain(partial).collect()
+    keys.into_iter().map(ObjectKey::to_string).chain(partial).collect()
 }
 
 fn unbound(world: &World) -> Vec<String> {
     let of_kind = |kind| {
-        let bound: BTreeSet<Key> = policies::bindings(world, kind).map(|(_, policy)| policy).collect();
+        let bound: BTreeSet<ObjectKey> = policies::bindings(world, kind).map(|(_, policy)| policy).collect();
         world.objects.of_kind(kind).filter(move |it| !bound.contains(&it.key)).map(|it| it.key.name.to_string())
     };
     [VALIDATING, MUTATING].into_iter().flat_map(of_kind).collect()
 }
 
-fn unnamed(last: &State) -> Vec<String> {
+fn unnamed(last: &SimulatedWorld) -> Vec<String> {
     let is_used = |kind: &str| {
         let words = if kind == "Secret" {
             ["\"secret\":{", "\"secretRef\"", "\"secretKeyRef\""]

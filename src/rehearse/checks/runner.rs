@@ -3,21 +3,21 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::{CHECKS, Context, Output};
-use crate::model::finding::{Finding, Outcome};
-use crate::model::object::Key;
+use super::{CHECKS, CheckContext, CheckOutput};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Finding, Outcome};
 use crate::rehearse::findings::stops_pod;
-use crate::rehearse::ledger::Worst;
+use crate::rehearse::step_findings::WorstFindings;
 
 /// One line of the table.
-pub(super) struct Check {
-    run: fn(&Context<'_>, &mut Output),
-    when: When,
+pub(super) struct CheckRow {
+    run: fn(&CheckContext<'_>, &mut CheckOutput),
+    when: CheckTiming,
     is_hidden_by_a_break: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum When {
+enum CheckTiming {
     EachStep,
     EachRelease,
     Once,
@@ -26,26 +26,26 @@ enum When {
 
 /// Runs at each step. A finding is reported once, with the first step at which it is at its worst. One that
 /// [stops a pod](stops_pod) refuses that pod's fate, so that cascades, drains and `explain` see it.
-pub(super) const fn each_step(run: fn(&Context<'_>, &mut Output)) -> Check {
-    Check { run, when: When::EachStep, is_hidden_by_a_break: false }
+pub(super) const fn each_step(run: fn(&CheckContext<'_>, &mut CheckOutput)) -> CheckRow {
+    CheckRow { run, when: CheckTiming::EachStep, is_hidden_by_a_break: false }
 }
 
 /// The same, but only at the steps of an upgrade.
-pub(super) const fn each_release(run: fn(&Context<'_>, &mut Output)) -> Check {
-    Check { when: When::EachRelease, ..each_step(run) }
+pub(super) const fn each_release(run: fn(&CheckContext<'_>, &mut CheckOutput)) -> CheckRow {
+    CheckRow { when: CheckTiming::EachRelease, ..each_step(run) }
 }
 
 /// Runs once, after the last step. It names the step of a finding itself, and can refuse no fate.
-pub(super) const fn once(run: fn(&Context<'_>, &mut Output)) -> Check {
-    Check { when: When::Once, ..each_step(run) }
+pub(super) const fn once(run: fn(&CheckContext<'_>, &mut CheckOutput)) -> CheckRow {
+    CheckRow { when: CheckTiming::Once, ..each_step(run) }
 }
 
 /// Runs after all the others, and reads their findings.
-pub(super) const fn last(run: fn(&Context<'_>, &mut Output)) -> Check {
-    Check { when: When::Last, ..each_step(run) }
+pub(super) const fn last(run: fn(&CheckContext<'_>, &mut CheckOutput)) -> CheckRow {
+    CheckRow { when: CheckTiming::Last, ..each_step(run) }
 }
 
-impl Check {
+impl CheckRow {
     /// For a check on a workload's pods, whose lesser findings are beside the point once those pods break.
     pub(super) const fn unless_broken(self) -> Self {
         Self { is_hidden_by_a_break: true, ..self }
@@ -53,22 +53,22 @@ impl Check {
 }
 
 /// All that the checks have written so far.
-pub(in crate::rehearse) struct Results {
+pub(in crate::rehearse) struct CheckResults {
     /// By line of the table, the findings of the steps.
-    of_steps: Vec<Worst>,
+    of_steps: Vec<WorstFindings>,
     /// Everything but findings.
-    pub(in crate::rehearse) rest: Output,
+    pub(in crate::rehearse) rest: CheckOutput,
 }
 
-impl Results {
+impl CheckResults {
     pub(in crate::rehearse) fn new() -> Self {
-        Self { of_steps: CHECKS.iter().map(|_| Worst::default()).collect(), rest: Output::default() }
+        Self { of_steps: CHECKS.iter().map(|_| WorstFindings::default()).collect(), rest: CheckOutput::default() }
     }
 
     /// Runs the checks of one step. Returns what breaks at this step, or broke at an earlier one and is still there.
-    pub(in crate::rehearse) fn check_step(&mut self, context: &Context<'_>) -> Vec<Finding> {
+    pub(in crate::rehearse) fn check_step(&mut self, context: &CheckContext<'_>) -> Vec<Finding> {
         let release = context.steps[context.step];
-        let is_due = |when| when == When::EachStep || (when == When::EachRelease && release.is_some());
+        let is_due = |when| when == CheckTiming::EachStep || (when == CheckTiming::EachRelease && release.is_some());
         let mut failures = Vec::new();
         for (line, findings) in self.run(context, is_due).into_iter().enumerate() {
             let known = &mut self.of_steps[line];
@@ -84,9 +84,13 @@ impl Results {
     }
 
     /// Runs the checks that run once. Returns the engine's findings `of_pods`, and then those of every check so far.
-    pub(in crate::rehearse) fn check_change(&mut self, context: &Context<'_>, of_pods: Vec<Finding>) -> Vec<Finding> {
-        let mut by_line = self.run(context, |when| when == When::Once);
-        let mut broken: HashSet<Key> = HashSet::default();
+    pub(in crate::rehearse) fn check_change(
+        &mut self,
+        context: &CheckContext<'_>,
+        of_pods: Vec<Finding>,
+    ) -> Vec<Finding> {
+        let mut by_line = self.run(context, |when| when == CheckTiming::Once);
+        let mut broken: HashSet<ObjectKey> = HashSet::default();
         for (findings, of_steps) in by_line.iter_mut().zip(std::mem::take(&mut self.of_steps)) {
             let of_steps = of_steps.into_findings();
             broken.extend(of_steps.iter().filter(|it| stops_pod(it)).map(|it| it.object.clone()));
@@ -106,29 +110,29 @@ impl Results {
     }
 
     /// Runs the checks that run last, one after the other, and adds to `findings`.
-    pub(in crate::rehearse) fn check_findings(&mut self, context: &Context<'_>, findings: &mut Vec<Finding>) {
-        for check in CHECKS.iter().filter(|check| check.when == When::Last) {
-            let mut output = Output::default();
-            (check.run)(&Context { findings, ..*context }, &mut output);
+    pub(in crate::rehearse) fn check_findings(&mut self, context: &CheckContext<'_>, findings: &mut Vec<Finding>) {
+        for check in CHECKS.iter().filter(|check| check.when == CheckTiming::Last) {
+            let mut output = CheckOutput::default();
+            (check.run)(&CheckContext { findings, ..*context }, &mut output);
             findings.extend(self.absorb(output));
         }
     }
 
     /// The findings of each line of the table.
-    fn run(&mut self, context: &Context<'_>, is_due: impl Fn(When) -> bool + Sync) -> Vec<Vec<Finding>> {
-        let run = |check: &Check| {
-            let mut output = Output::default();
+    fn run(&mut self, context: &CheckContext<'_>, is_due: impl Fn(CheckTiming) -> bool + Sync) -> Vec<Vec<Finding>> {
+        let run = |check: &CheckRow| {
+            let mut output = CheckOutput::default();
             if is_due(check.when) {
                 (check.run)(context, &mut output);
             }
             output
         };
-        let outputs: Vec<Output> = CHECKS.par_iter().with_max_len(1).map(run).collect();
+        let outputs: Vec<CheckOutput> = CHECKS.par_iter().with_max_len(1).map(run).collect();
         outputs.into_iter().map(|output| self.absorb(output)).collect()
     }
 
     /// Keeps all of it but the findings, which it returns.
-    fn absorb(&mut self, output: Output) -> Vec<Finding> {
+    fn absorb(&mut self, output: CheckOutput) -> Vec<Finding> {
         self.rest.not_checked.extend(output.not_checked);
         self.rest.wanted_images.extend(output.wanted_images);
         self.rest.wanted_answers.extend(output.wanted_answers);

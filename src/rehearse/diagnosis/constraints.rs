@@ -1,15 +1,15 @@
 //! Findings that come from OpenShift's choice of an SCC.
 
 use super::failure::Diagnosis;
-use super::{Case, named};
-use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
-use crate::model::object::Key;
-use crate::model::openshift::{Habit, REQUIRED_SCC, SCC};
-use crate::simulate::admission::filled::Filled;
-use crate::simulate::admission::scc::Refused;
+use super::{WorkloadCase, named};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::openshift::{OpenshiftBehaviour, REQUIRED_SCC, SCC};
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::simulate::admission::policy_defaults::PolicyDefault;
+use crate::simulate::admission::scc::SccRefusal;
 
-impl Case<'_> {
-    pub(super) fn refused_by_constraints(&self, refused: &Refused) -> Diagnosis {
+impl WorkloadCase<'_> {
+    pub(super) fn refused_by_constraints(&self, refused: &SccRefusal) -> Diagnosis {
         let after = match (&refused.required, &refused.usable[..]) {
             _ if refused.is_faulty => "an SCC that cannot be set up stops every pod, whoever may use it".into(),
             (Some(name), _) => {
@@ -29,15 +29,16 @@ impl Case<'_> {
                 None => refused.would_accept.as_deref().map(grant),
             },
         ];
-        let fix =
-            Fix::of_first(fixes.into_iter().flatten()).unwrap_or_else(|| Fix::new("grant it an SCC that accepts it"));
+        let fix = FixAdvice::of_first(fixes.into_iter().flatten())
+            .unwrap_or_else(|| FixAdvice::new("grant it an SCC that accepts it"));
         (vec![self.admitted_today(), self.edit(), Some(Cause::new(Role::After, after))], fix)
     }
 
     fn admitted_today(&self) -> Option<Cause> {
         let before = self.before?;
-        let admits =
-            |policy: &Key| Cause::new(Role::Today, format!("{} admits it", named(policy))).by(Some(policy.clone()));
+        let admits = |policy: &ObjectKey| {
+            Cause::new(Role::Today, format!("{} admits it", named(policy))).by(Some(policy.clone()))
+        };
         before.policy.as_ref().map(admits).or_else(|| self.exemption(before, Role::Today))
     }
 
@@ -58,13 +59,14 @@ impl Case<'_> {
             old.as_ref().map_or("without one".into(), |name| format!("{name:?}"))
         );
         // Users and levels differ from one namespace to the next, and would split the report's entry.
-        let is_news = |it: &&Filled| {
+        let is_news = |it: &&PolicyDefault| {
             !before.filled.contains(it) && !["runAsUser", "fsGroup", "seLinuxOptions"].contains(&&*it.field)
         };
-        let sets = Filled::describe(self.after.filled.iter().filter(is_news)).map(|it| format!(", and sets {it}"));
+        let sets =
+            PolicyDefault::describe(self.after.filled.iter().filter(is_news)).map(|it| format!(", and sets {it}"));
         let after = Cause::new(Role::After, format!("{} comes first{}", named(chosen), sets.unwrap_or_default()));
-        let mut fix = Fix::new("check that it works under the new SCC");
-        if let Some(old) = old.filter(|_| self.world.version.openshift_has(Habit::RequiredConstraint)) {
+        let mut fix = FixAdvice::new("check that it works under the new SCC");
+        if let Some(old) = old.filter(|_| self.world.version.openshift_has(OpenshiftBehaviour::RequiredConstraint)) {
             fix = fix.or(format!("annotate the pod template with {REQUIRED_SCC}: {old}"));
         }
         let finding =

@@ -1,15 +1,15 @@
 //! Why a pod that starts would run differently.
 
-use super::{Case, named};
-use crate::model::finding::{Cause, Code, Finding, Fix, Outcome, Role, Stage};
-use crate::model::releases::Behaviour;
-use crate::model::world::World;
-use crate::simulate::launch::{Launch, User};
+use super::{WorkloadCase, named};
+use crate::model::cluster::world::World;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::simulate::kubelet::launch::{ContainerLaunch, ContainerUser};
 
-impl Case<'_> {
-    pub(in crate::rehearse) fn user_changes(&self, before: &Launch, after: &Launch) -> Finding {
+impl WorkloadCase<'_> {
+    pub(in crate::rehearse) fn user_changes(&self, before: &ContainerLaunch, after: &ContainerLaunch) -> Finding {
         let may_be_the_same = match before.user {
-            User::Unknown { non_root } => !(non_root && after.user == User::Id(0)),
+            ContainerUser::Unknown { non_root } => !(non_root && after.user == ContainerUser::Id(0)),
             _ => false,
         };
         let message = match may_be_the_same {
@@ -27,10 +27,12 @@ impl Case<'_> {
             may_be_the_same.then(|| Cause::new(Role::Doubt, "the image's user is not known, and may be that same one")),
         ];
         let fix = match (&before.user, assigned) {
-            (_, Some(_)) => Fix::new("check that the new user can read and write what it needs")
+            (_, Some(_)) => FixAdvice::new("check that the new user can read and write what it needs")
                 .or("grant it a policy that leaves the user alone"),
-            (User::Id(id), None) => Fix::new(format!("set {}: {id}", self.field("securityContext.runAsUser"))),
-            (_, None) => Fix::new("check that the new user can read and write what it needs"),
+            (ContainerUser::Id(id), None) => {
+                FixAdvice::new(format!("set {}: {id}", self.field("securityContext.runAsUser")))
+            }
+            (_, None) => FixAdvice::new("check that the new user can read and write what it needs"),
         };
         self.with_evidence(Finding {
             caused_by: caused_by.into_iter().flatten().collect(),
@@ -57,7 +59,7 @@ impl Case<'_> {
         let after = self.policy_change().or_else(ignores_annotations).map(|summary| Cause::new(Role::After, summary));
         self.with_evidence(Finding {
             caused_by: today.into_iter().chain(self.edit().or(after)).collect(),
-            fix: Some(Fix::new("write those settings into the pod template's security contexts")),
+            fix: Some(FixAdvice::new("write those settings into the pod template's security contexts")),
             ..finding.identified_by(None, &self.identity(&lost.join(", ")))
         })
     }

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use super::{Case, named, nodes};
+use super::{WorkloadCase, named, nodes};
 use crate::change::eks;
-use crate::model::distro::Distro;
-use crate::model::finding::{Cause, Code, Finding, Fix, Further, Outcome, Role};
-use crate::model::image::ImageUser;
-use crate::model::object::Key;
-use crate::model::releases::DisabledVolume;
-use crate::simulate::admission::pod_security::{Standard, Violation};
-use crate::simulate::admission::webhooks::Loss;
-use crate::simulate::fate::{Flaw, Reason, Refusal};
-use crate::simulate::launch::User;
+use crate::model::cluster::image::ImageUser;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::distro::Distro;
+use crate::model::release::kubernetes::DisabledVolumeType;
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, HiddenRefusal, Outcome, Role};
+use crate::simulate::admission::pod_security::{PodSecurityStandard, PodSecurityViolation};
+use crate::simulate::admission::webhooks::UnreachableCause;
+use crate::simulate::fate::{Refusal, RefusalReason, ValidationError};
+use crate::simulate::kubelet::launch::ContainerUser;
 
-pub(super) type Diagnosis = (Vec<Option<Cause>>, Fix);
+pub(super) type Diagnosis = (Vec<Option<Cause>>, FixAdvice);
 
-impl Case<'_> {
+impl WorkloadCase<'_> {
     /// Its refusals, less those that a check reports.
     pub(in crate::rehearse) fn refusals(&self) -> impl Iterator<Item = &Refusal> {
-        self.after.refusals.iter().filter(|refusal| !matches!(refusal.reason, Reason::Check(..)))
+        self.after.refusals.iter().filter(|refusal| !matches!(refusal.reason, RefusalReason::Check(..)))
     }
 
     pub(in crate::rehearse) fn failure(&self, outcome: Outcome) -> Option<Finding> {
@@ -28,13 +28,13 @@ impl Case<'_> {
         let (mut causes, mut fix) = self.diagnose(&first.reason);
         let mut message = first.message.clone();
         // A backend that its own dead webhook shuts out failed for some other reason first.
-        if let Reason::WebhookDown(_, loss) = &first.reason
+        if let RefusalReason::WebhookDown(_, loss) = &first.reason
             && loss.objects().contains(&self.workload.owner)
             && let Some(own) = hidden.iter().find(|refusal| refusal.code() != Code::WebhookDown)
         {
             (causes, fix) = self.diagnose(&own.reason);
             message = format!("{message}; its own backend was lost because {}", own.message);
-            fix = Fix { summary: format!("{}, before the change", fix.summary), ..fix };
+            fix = FixAdvice { summary: format!("{}, before the change", fix.summary), ..fix };
         }
         if self.failed_before() {
             causes.retain(|cause| cause.as_ref().is_none_or(|cause| cause.role != Role::Today));
@@ -42,21 +42,23 @@ impl Case<'_> {
         }
         // Several containers may lack the same thing.
         let mut told = BTreeSet::from([(first.code(), &first.message)]);
-        let also = hidden.iter().filter(|it| told.insert((it.code(), &it.message))).map(|it| Further {
+        let also = hidden.iter().filter(|it| told.insert((it.code(), &it.message))).map(|it| HiddenRefusal {
             code: it.code(),
             stage: it.stage(),
             step: None,
             message: it.message.clone(),
         });
         let code = match &first.reason {
-            Reason::WebhookDown(_, Loss::Deadlock(it)) if it.backends.contains(&self.workload.owner) => {
+            RefusalReason::WebhookDown(_, UnreachableCause::Deadlock(it))
+                if it.backends.contains(&self.workload.owner) =>
+            {
                 Code::WebhookDeadlock
             }
             _ => first.code(),
         };
         let certain = causes.iter().flatten().all(|cause| cause.role != Role::Doubt);
         let (cause, mut impact) = match &first.reason {
-            Reason::Node(unmet) => (lasting_cause(first), nodes::impact(&unmet.need)),
+            RefusalReason::Node(unmet) => (lasting_cause(first), nodes::impact(&unmet.need)),
             _ => (self.identity(&lasting_cause(first)), None),
         };
         if self.workload.scaled_to_zero {
@@ -73,40 +75,40 @@ impl Case<'_> {
         }))
     }
 
-    fn invalid(&self, container: &str, flaw: Flaw) -> Diagnosis {
+    fn invalid(&self, container: &str, flaw: ValidationError) -> Diagnosis {
         let filled = |only| self.filled_by_policy(self.after, Role::After, only);
         let (cause, fix) = match flaw {
-            Flaw::Escalation => (
+            ValidationError::Escalation => (
                 filled(Some((container, "allowPrivilegeEscalation"))),
                 format!("set allowPrivilegeEscalation: true on container {container:?}"),
             ),
-            Flaw::StrayProfile => {
+            ValidationError::StrayProfile => {
                 (None, format!("remove the AppArmor annotation for {container:?}, which the pod lacks"))
             }
-            Flaw::EarlyHostProcess => (None, "remove hostProcess, or upgrade to 1.23 first".into()),
-            Flaw::MixedHostProcess => {
+            ValidationError::EarlyHostProcess => (None, "remove hostProcess, or upgrade to 1.23 first".into()),
+            ValidationError::MixedHostProcess => {
                 (None, format!("keep container {container:?} out of this pod, or set hostProcess on the whole pod"))
             }
-            Flaw::LinuxOnly(field) => {
+            ValidationError::LinuxOnly(field) => {
                 (filled(None), format!("keep {field} off Windows pods, also in any policy that sets it"))
             }
         };
-        (vec![cause.or_else(|| self.edit())], Fix::new(fix))
+        (vec![cause.or_else(|| self.edit())], FixAdvice::new(fix))
     }
 
-    fn diagnose(&self, reason: &Reason) -> Diagnosis {
+    fn diagnose(&self, reason: &RefusalReason) -> Diagnosis {
         match reason {
-            Reason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
-            Reason::Scc(refused) => self.refused_by_constraints(refused),
-            Reason::Invalid { container, flaw } => self.invalid(container.as_deref().unwrap_or_default(), *flaw),
-            Reason::Address { field, meant } => (
+            RefusalReason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
+            RefusalReason::Scc(refused) => self.refused_by_constraints(refused),
+            RefusalReason::Invalid { container, flaw } => self.invalid(container.as_deref().unwrap_or_default(), *flaw),
+            RefusalReason::Address { field, meant } => (
                 vec![Some(Cause::new(
                     Role::After,
                     "from 1.36 the server refuses addresses that programs read in different ways",
                 ))],
-                Fix::new(format!("write the pod's {field} as {meant}, if that is what is meant")),
+                FixAdvice::new(format!("write the pod's {field} as {meant}, if that is what is meant")),
             ),
-            Reason::Volume { row: row @ DisabledVolume { driver: Some(driver), .. }, .. } => (
+            RefusalReason::Volume { row: row @ DisabledVolumeType { driver: Some(driver), .. }, .. } => (
                 vec![Some(Cause::new(
                     Role::After,
                     format!(
@@ -114,28 +116,30 @@ impl Case<'_> {
                         row.since, row.kind
                     ),
                 ))],
-                Fix::new(format!("install {} first", row.instead)),
+                FixAdvice::new(format!("install {} first", row.instead)),
             ),
-            Reason::PodSecurity(standard, violations) => self.refused_by_pod_security(*standard, violations),
-            Reason::Missing(key, absence) => self.missing(key, *absence),
-            Reason::ClassConflict(class) => self.in_conflict(class),
-            Reason::LimitRange { range, is_by_default } => self.out_of_range(range, *is_by_default),
-            Reason::Quota(quota, shortage) => self.over_quota(quota, shortage),
-            Reason::Policy(decision) => self.denied_by_policy(decision),
-            Reason::Engine(policy) => self.denied_by_engine(policy),
-            Reason::WebhookDown(webhook, loss) => self.webhook_down(webhook, loss),
-            Reason::WebhookRefuses { webhook, is_by_condition } => self.denied_by_webhook(webhook, *is_by_condition),
-            Reason::Volume { name, row } => (
+            RefusalReason::PodSecurity(standard, violations) => self.refused_by_pod_security(*standard, violations),
+            RefusalReason::Missing(key, absence) => self.missing(key, *absence),
+            RefusalReason::ClassConflict(class) => self.in_conflict(class),
+            RefusalReason::LimitRange { range, is_by_default } => self.out_of_range(range, *is_by_default),
+            RefusalReason::Quota(quota, shortage) => self.over_quota(quota, shortage),
+            RefusalReason::Policy(decision) => self.denied_by_policy(decision),
+            RefusalReason::Engine(policy) => self.denied_by_engine(policy),
+            RefusalReason::WebhookDown(webhook, loss) => self.webhook_down(webhook, loss),
+            RefusalReason::WebhookRefuses { webhook, is_by_condition } => {
+                self.denied_by_webhook(webhook, *is_by_condition)
+            }
+            RefusalReason::Volume { name, row } => (
                 vec![Some(Cause::new(
                     Role::After,
                     format!("the kubelet stops mounting {} volumes at 1.{}", row.kind, row.since),
                 ))],
-                Fix::new(format!("replace volume {name:?} with {}", row.instead)),
+                FixAdvice::new(format!("replace volume {name:?} with {}", row.instead)),
             ),
-            Reason::Node(unmet) => nodes::diagnose(unmet),
-            Reason::Check(code, _) => (Vec::new(), Fix::new(format!("see its finding {code}"))),
-            Reason::ImageUser { container, image, user } => self.refused_for_image(container, image, user),
-            Reason::ImageGone { image, .. } => (
+            RefusalReason::Node(unmet) => nodes::diagnose(unmet),
+            RefusalReason::Check(code, _) => (Vec::new(), FixAdvice::new(format!("see its finding {code}"))),
+            RefusalReason::ImageUser { container, image, user } => self.refused_for_image(container, image, user),
+            RefusalReason::ImageGone { image, .. } => (
                 vec![
                     Some(Cause::new(
                         Role::Today,
@@ -143,16 +147,18 @@ impl Case<'_> {
                     )),
                     Some(Cause::new(Role::After, format!("an upgrade on {} replaces the nodes", self.world.distro))),
                 ],
-                Fix::new("push the image again, from a node's cache if need be")
+                FixAdvice::new("push the image again, from a node's cache if need be")
                     .or("move to an image that the registry has"),
             ),
-            Reason::Crash { container, obstacle } => self.crashes(container, obstacle),
-            Reason::RootUser { container } => (
+            RefusalReason::Crash { container, obstacle } => self.crashes(container, obstacle),
+            RefusalReason::RootUser { container } => (
                 vec![
                     self.filled_by_policy(self.after, Role::After, Some((container, "runAsUser")))
                         .or_else(|| self.edit()),
                 ],
-                Fix::new(format!("give container {container:?} a runAsUser other than 0, or remove runAsNonRoot")),
+                FixAdvice::new(format!(
+                    "give container {container:?} a runAsUser other than 0, or remove runAsNonRoot"
+                )),
             ),
         }
     }
@@ -166,7 +172,7 @@ impl Case<'_> {
             [] => "neither its service account nor its controller may use any policy".to_owned(),
             usable => format!("no policy that it may use accepts it: {}", usable.join(", ")),
         };
-        let mut fix = Fix::new("grant its service account `use` of a policy that accepts it");
+        let mut fix = FixAdvice::new("grant its service account `use` of a policy that accepts it");
         if !usable.is_empty() {
             fix = fix.or("remove from the pod template what the policy objects to");
         }
@@ -174,16 +180,16 @@ impl Case<'_> {
             let has_default = self.world.objects.find("PodSecurityPolicy", "", eks::DEFAULT_POLICY).is_some();
             let skipped = if has_default { "" } else { " and, as a policy exists, may not create eks.privileged" };
             after = format!("EKS 1.13 turns it on{skipped}; {after}");
-            fix = Fix::new(eks::REMEDY).or(fix.summary);
+            fix = FixAdvice::new(eks::REMEDY).or(fix.summary);
         }
         (vec![today, Some(Cause::new(Role::After, after))], fix)
     }
 
-    fn refused_by_pod_security(&self, standard: Standard, violations: &[Violation]) -> Diagnosis {
-        let namespace = Key::built_in("Namespace", "", self.workload.namespace());
+    fn refused_by_pod_security(&self, standard: PodSecurityStandard, violations: &[PodSecurityViolation]) -> Diagnosis {
+        let namespace = ObjectKey::built_in("Namespace", "", self.workload.namespace());
         let enforcer = if standard.is_default { "the admission configuration".into() } else { namespace.to_string() };
         let mut after = format!("{enforcer} enforces {standard}");
-        let mut fix = Fix::new(Violation::remedies(violations));
+        let mut fix = FixAdvice::new(PodSecurityViolation::remedies(violations));
         let today = self.before.and_then(|before| {
             let summary = match before.standard {
                 None if !self.world_today.enforces_pod_security() => {
@@ -213,8 +219,10 @@ impl Case<'_> {
         // A network or storage plugin that gives up the host passes admission, and is of no use.
         let is_agent = self.after.fails_baseline && self.workload.id.source.is("DaemonSet");
         let fix = match is_agent && fix.alternatives.is_empty() {
-            true => Fix::new("if it needs this access to its node, run it in a namespace that enforces privileged")
-                .or(fix.summary),
+            true => {
+                FixAdvice::new("if it needs this access to its node, run it in a namespace that enforces privileged")
+                    .or(fix.summary)
+            }
             false => fix.or("enforce a lower level on the namespace"),
         };
         (vec![today, self.edit(), Some(after)], fix)
@@ -238,12 +246,12 @@ impl Case<'_> {
             },
         };
         let id = match (earlier.map(|launch| &launch.user), user) {
-            (Some(User::Id(id @ 1..)), _) | (_, ImageUser::Name(_, Some(id @ 1..))) => format!(": {id}"),
+            (Some(ContainerUser::Id(id @ 1..)), _) | (_, ImageUser::Name(_, Some(id @ 1..))) => format!(": {id}"),
             _ => " to a number other than 0".into(),
         };
         (
             vec![today, self.edit(), Some(after)],
-            Fix::new(format!("set {}{id}", self.field("securityContext.runAsUser"))),
+            FixAdvice::new(format!("set {}{id}", self.field("securityContext.runAsUser"))),
         )
     }
 
@@ -266,19 +274,22 @@ impl Case<'_> {
 /// What tells this refusal from another of the same code, without the wording that releases change.
 fn lasting_cause(refusal: &Refusal) -> String {
     let cause = match &refusal.reason {
-        Reason::Missing(key, _)
-        | Reason::ClassConflict(key)
-        | Reason::LimitRange { range: key, .. }
-        | Reason::Quota(key, _)
-        | Reason::Engine(key) => return key.to_string(),
-        Reason::Policy(decision) => return format!("{} {}", decision.binding, decision.expression),
-        Reason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
-        Reason::Scc(_) | Reason::Crash { .. } | Reason::Check(..) => "",
-        Reason::PodSecurity(..) => &refusal.message,
-        Reason::Node(unmet) => nodes::lasting_cause(&unmet.need),
-        Reason::WebhookDown(webhook, _) | Reason::WebhookRefuses { webhook, .. } => &webhook.name,
-        Reason::Volume { name, .. } | Reason::Address { field: name, .. } => name,
-        Reason::Invalid { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => "",
+        RefusalReason::Missing(key, _)
+        | RefusalReason::ClassConflict(key)
+        | RefusalReason::LimitRange { range: key, .. }
+        | RefusalReason::Quota(key, _)
+        | RefusalReason::Engine(key) => return key.to_string(),
+        RefusalReason::Policy(decision) => return format!("{} {}", decision.binding, decision.expression),
+        RefusalReason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
+        RefusalReason::Scc(_) | RefusalReason::Crash { .. } | RefusalReason::Check(..) => "",
+        RefusalReason::PodSecurity(..) => &refusal.message,
+        RefusalReason::Node(unmet) => nodes::lasting_cause(&unmet.need),
+        RefusalReason::WebhookDown(webhook, _) | RefusalReason::WebhookRefuses { webhook, .. } => &webhook.name,
+        RefusalReason::Volume { name, .. } | RefusalReason::Address { field: name, .. } => name,
+        RefusalReason::Invalid { .. }
+        | RefusalReason::ImageUser { .. }
+        | RefusalReason::ImageGone { .. }
+        | RefusalReason::RootUser { .. } => "",
     };
     cause.into()
 }

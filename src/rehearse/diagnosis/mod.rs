@@ -9,30 +9,31 @@ pub(super) mod rollout;
 mod startup;
 
 use super::findings::evidence_of;
-use crate::model::custom_workload::is_rollout;
-use crate::model::finding::{Cause, Evidence, Finding, Role};
-use crate::model::object::Key;
-use crate::model::openshift::SCC;
-use crate::model::releases::Behaviour;
-use crate::model::workload::Workload;
-use crate::model::world::World;
-use crate::simulate::admission::filled::{Filled, Scope};
-use crate::simulate::fate::Path;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::custom_workload::is_rollout;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::openshift::SCC;
+use crate::model::result::finding::{Cause, Evidence, Finding, Role};
+use crate::simulate::admission::policy_defaults::{DefaultLocation, PolicyDefault};
+use crate::simulate::fate::FatePath;
 
-pub(super) struct Case<'a> {
+pub(super) struct WorkloadCase<'a> {
     pub(super) workload: &'a Workload,
     pub(super) world_today: &'a World,
     pub(super) world: &'a World,
     /// `None` for a workload that the change creates.
-    pub(super) before: Option<&'a Path>,
-    pub(super) after: &'a Path,
+    pub(super) before: Option<&'a FatePath>,
+    pub(super) after: &'a FatePath,
 }
 
-impl Case<'_> {
+impl WorkloadCase<'_> {
     /// Points at the template, and at each object that a cause names.
     pub(super) fn with_evidence(&self, mut finding: Finding) -> Finding {
-        let origin =
-            |key: &Key| [self.world, self.world_today].iter().find_map(|world| world.objects.get(key))?.origin.clone();
+        let origin = |key: &ObjectKey| {
+            [self.world, self.world_today].iter().find_map(|world| world.objects.get(key))?.origin.clone()
+        };
         let named = finding
             .caused_by
             .iter()
@@ -50,19 +51,19 @@ impl Case<'_> {
         finding.evidence = evidence_of(self.workload).into_iter().chain(others).collect();
         let source = &self.workload.id.source;
         if !source.group.is_empty() && self.workload.definition.is_some() && !is_rollout(source) {
-            finding = finding.doubted("its operator may add to the template");
+            finding = finding.uncertain("its operator may add to the template");
         }
         finding
     }
 
     /// What the policy on `path` sets: everything, or one field of one container.
-    fn filled_by_policy(&self, path: &Path, role: Role, only: Option<(&str, &str)>) -> Option<Cause> {
-        let is_wanted = |filled: &&Filled| {
+    fn filled_by_policy(&self, path: &FatePath, role: Role, only: Option<(&str, &str)>) -> Option<Cause> {
+        let is_wanted = |filled: &&PolicyDefault| {
             only.is_none_or(|(container, field)| {
-                filled.field == field && matches!(&filled.scope, Scope::Container(name) if name == container)
+                filled.field == field && matches!(&filled.scope, DefaultLocation::Container(name) if name == container)
             })
         };
-        let (policy, fields) = (path.policy.as_ref()?, Filled::describe(path.filled.iter().filter(is_wanted))?);
+        let (policy, fields) = (path.policy.as_ref()?, PolicyDefault::describe(path.filled.iter().filter(is_wanted))?);
         Some(Cause::new(role, format!("{} sets {fields}", named(policy))).by(Some(policy.clone())))
     }
 
@@ -81,8 +82,8 @@ impl Case<'_> {
         }
     }
 
-    fn exemption(&self, path: &Path, role: Role) -> Option<Cause> {
-        let namespace = Key::built_in("Namespace", "", self.workload.namespace());
+    fn exemption(&self, path: &FatePath, role: Role) -> Option<Cause> {
+        let namespace = ObjectKey::built_in("Namespace", "", self.workload.namespace());
         Some(Cause::new(role, format!("no SCC applies, since {}", path.exemption.as_ref()?)).by(Some(namespace)))
     }
 
@@ -121,6 +122,6 @@ impl Case<'_> {
     }
 }
 
-fn named(policy: &Key) -> String {
+fn named(policy: &ObjectKey) -> String {
     format!("{} {:?}", if policy.is(SCC) { "SCC" } else { &policy.kind }, policy.name)
 }

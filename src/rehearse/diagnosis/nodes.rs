@@ -1,14 +1,14 @@
 //! Why a pod's nodes do not suit it, and what would.
 
-use super::Case;
+use super::WorkloadCase;
 use super::failure::Diagnosis;
-use crate::model::finding::{Cause, Finding, Fix, Likelihood, Outcome, Role};
-use crate::rehearse::findings::Failure;
-use crate::simulate::node_needs::{NodeDoubt, NodeNeed, UnmetNeed};
+use crate::model::result::finding::{Cause, Finding, FixAdvice, Likelihood, Outcome, Role};
+use crate::rehearse::findings::FailureOnset;
+use crate::simulate::kubelet::node_needs::{NodeNeed, NodeUncertainty, UnmetNeed};
 
 const MOST_NAMED_NODES: usize = 5;
 
-impl Case<'_> {
+impl WorkloadCase<'_> {
     /// For a need that does not stop the pod for certain. `is_replaced` says that the change replaces its pods.
     pub(in crate::rehearse) fn node_risk(&self, unmet: &UnmetNeed, is_replaced: bool) -> Finding {
         let (causes, fix) = diagnose(unmet);
@@ -21,23 +21,25 @@ impl Case<'_> {
             ..finding.identified_by(unmet.need.container(), lasting_cause(&unmet.need))
         });
         let is_about_profile = matches!(unmet.need, NodeNeed::AppArmor { .. });
-        match unmet.doubt {
-            Some(NodeDoubt::OtherNodes) if is_about_profile => self.profile_on_some_nodes(finding, is_replaced),
-            Some(NodeDoubt::OtherNodes) => {
-                finding.at_risk(Likelihood::Likely).doubted("its pods may land on other nodes instead")
+        match unmet.uncertainty {
+            Some(NodeUncertainty::OtherNodes) if is_about_profile => self.profile_on_some_nodes(finding, is_replaced),
+            Some(NodeUncertainty::OtherNodes) => {
+                finding.at_risk(Likelihood::Likely).uncertain("its pods may land on other nodes instead")
             }
-            Some(NodeDoubt::OtherImage) => {
-                finding.at_risk(Likelihood::Likely).doubted("the pool may be moved to another image instead")
+            Some(NodeUncertainty::OtherImage) => {
+                finding.at_risk(Likelihood::Likely).uncertain("the pool may be moved to another image instead")
             }
-            Some(NodeDoubt::DockerMayStay) => finding
+            Some(NodeUncertainty::DockerMayStay) => finding
                 .at_risk(Likelihood::Possible)
-                .doubted("Docker may stay installed, though it no longer sees the pods"),
-            Some(NodeDoubt::SeparateNodes) => finding.doubted("only pods on the same node are in each other's way"),
-            Some(NodeDoubt::SelinuxMayBeOff) => {
-                finding.at_risk(Likelihood::Possible).doubted("its nodes may not have SELinux")
+                .uncertain("Docker may stay installed, though it no longer sees the pods"),
+            Some(NodeUncertainty::SeparateNodes) => {
+                finding.uncertain("only pods on the same node are in each other's way")
+            }
+            Some(NodeUncertainty::SelinuxMayBeOff) => {
+                finding.at_risk(Likelihood::Possible).uncertain("its nodes may not have SELinux")
             }
             None if unmet.need == NodeNeed::DockerSocket => {
-                finding.doubted("the pod starts, and fails only if it uses the socket")
+                finding.uncertain("the pod starts, and fails only if it uses the socket")
             }
             None => finding.at_risk(Likelihood::Likely),
         }
@@ -45,10 +47,10 @@ impl Case<'_> {
 
     fn profile_on_some_nodes(&self, finding: Finding, is_replaced: bool) -> Finding {
         if self.workload.id.source.is("DaemonSet") {
-            let outcome = Failure { fails_today: true, is_triggered: false }.outcome();
+            let outcome = FailureOnset { fails_today: true, is_triggered: false }.outcome();
             return Finding { outcome, ..finding }.in_manifest(self.workload.is_undeployed());
         }
-        let finding = finding.doubted("the scheduler does not know of profiles, and may pick any of them");
+        let finding = finding.uncertain("the scheduler does not know of profiles, and may pick any of them");
         let gets_new_pods = self.workload.edited || (is_replaced && self.workload.runs_today());
         if gets_new_pods { finding } else { finding.at_risk(Likelihood::Possible) }
     }
@@ -85,7 +87,7 @@ pub(super) fn diagnose(unmet: &UnmetNeed) -> Diagnosis {
         ),
     };
     let machine = unmet.machine.as_ref().and_then(|machine| after(format!("its nodes have {machine}")));
-    (vec![cause, machine], Fix::new(fix))
+    (vec![cause, machine], FixAdvice::new(fix))
 }
 
 pub(super) fn impact(need: &NodeNeed) -> Option<String> {

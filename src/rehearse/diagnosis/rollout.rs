@@ -1,9 +1,9 @@
 //! What the rollout of a template that cannot start costs.
 
-use crate::model::json::Value;
-use crate::model::rollout::Strategy;
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::rollout::RolloutStrategy;
 use crate::simulate::fate::Refusal;
 
 /// How many pods a workload is meant to have.
@@ -22,15 +22,19 @@ fn size(workload: &Workload, definition: &Value, world: &World) -> usize {
 pub(in crate::rehearse) fn impact(workload: &Workload, today: &World, refusal: &Refusal) -> Option<String> {
     let definition = workload.definition.as_ref()?.value();
     let pods = Some(size(workload, &definition, today)).filter(|pods| *pods > 0 && !refusal.is_for_want_of_room())?;
-    Some(match Strategy::of(&definition, pods)? {
-        Strategy::Rolling { unavailable: 0, .. } => "the rollout stalls, and takes down none of the old pods".into(),
-        Strategy::Rolling { unavailable, .. } => {
+    Some(match RolloutStrategy::of(&definition, pods)? {
+        RolloutStrategy::Rolling { unavailable: 0, .. } => {
+            "the rollout stalls, and takes down none of the old pods".into()
+        }
+        RolloutStrategy::Rolling { unavailable, .. } => {
             format!("the rollout stalls after it takes down {unavailable} of its {pods} pods")
         }
-        Strategy::Recreate => "its strategy is Recreate, so the rollout first takes down all of the old pods".into(),
-        Strategy::OnDelete => {
+        RolloutStrategy::Recreate => {
+            "its strategy is Recreate, so the rollout first takes down all of the old pods".into()
+        }
+        RolloutStrategy::OnDelete => {
             "its strategy is OnDelete, so each pod runs until it is deleted or its node is replaced".into()
         }
-        Strategy::Held => return None,
+        RolloutStrategy::Held => return None,
     })
 }

@@ -1,18 +1,18 @@
 //! Why a container cannot start with its new powers, and what would let it.
 
-use super::Case;
+use super::WorkloadCase;
 use super::failure::Diagnosis;
-use crate::model::finding::{Cause, Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
-use crate::model::shell::quoted;
-use crate::simulate::launch::{Launch, User};
-use crate::simulate::runtime::{Blocker, Errno, Obstacle};
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Likelihood, Outcome, Role, Stage};
+use crate::simulate::kubelet::launch::{ContainerLaunch, ContainerUser};
+use crate::simulate::runtime::{Errno, FileDenial, StartupObstacle};
+use crate::text::shell::quoted;
 
-const MOST_DOUBTS: usize = 3;
+const MOST_UNKNOWNS: usize = 3;
 /// Neither to be hidden by a mount, nor opened up with all that is in them.
 const SYSTEM_FOLDERS: [&str; 9] = ["", "/", "/bin", "/etc", "/lib", "/sbin", "/usr", "/usr/bin", "/var"];
 
-impl Case<'_> {
-    pub(super) fn crashes(&self, container: &str, obstacle: &Obstacle) -> Diagnosis {
+impl WorkloadCase<'_> {
+    pub(super) fn crashes(&self, container: &str, obstacle: &StartupObstacle) -> Diagnosis {
         let (old, new) = (self.before.and_then(|before| before.launch(container)), self.after.launch(container));
         let other_user = old.map(|old| &old.user).filter(|user| new.is_some_and(|new| new.user != **user));
         let today = other_user.and_then(|user| {
@@ -20,9 +20,9 @@ impl Case<'_> {
         });
         let fields = ["runAsUser", "capabilities", "readOnlyRootFilesystem"];
         let is_relevant = |field: &&str| match (*field, obstacle) {
-            ("runAsUser", Obstacle::FileCapabilities(..)) => false,
+            ("runAsUser", StartupObstacle::FileCapabilities(..)) => false,
             ("runAsUser", _) => other_user.is_some() || old.is_none(),
-            ("capabilities", Obstacle::File(blocker)) => blocker.errno != Errno::ReadOnly,
+            ("capabilities", StartupObstacle::File(blocker)) => blocker.errno != Errno::ReadOnly,
             _ => true,
         };
         let imposed = fields
@@ -32,7 +32,9 @@ impl Case<'_> {
         let change = imposed.or_else(|| self.edit()).or_else(|| Some(Cause::new(Role::After, self.policy_change()?)));
         let fact = new.map(|new| Cause::new(Role::After, fact(obstacle, new)));
         let mut fix = remedy(obstacle);
-        if let (Some(User::Id(id)), false) = (other_user, matches!(obstacle, Obstacle::FileCapabilities(..))) {
+        if let (Some(ContainerUser::Id(id)), false) =
+            (other_user, matches!(obstacle, StartupObstacle::FileCapabilities(..)))
+        {
             fix = fix.or(format!(
                 "keep its user: set {}: {id}, under a policy that allows it",
                 self.field("securityContext.runAsUser")
@@ -41,63 +43,65 @@ impl Case<'_> {
         (vec![today, change, fact], fix)
     }
 
-    pub(in crate::rehearse) fn doubtful_startup(&self, container: &str, doubts: &[String]) -> Finding {
-        let more = (doubts.len() > MOST_DOUBTS).then(|| format!("; and {} more", doubts.len() - MOST_DOUBTS));
-        let message = doubts[..doubts.len().min(MOST_DOUBTS)].join("; ") + &more.unwrap_or_default();
+    pub(in crate::rehearse) fn uncertain_startup(&self, container: &str, unknowns: &[String]) -> Finding {
+        let more = (unknowns.len() > MOST_UNKNOWNS).then(|| format!("; and {} more", unknowns.len() - MOST_UNKNOWNS));
+        let message = unknowns[..unknowns.len().min(MOST_UNKNOWNS)].join("; ") + &more.unwrap_or_default();
         let finding =
             Finding::new(Code::StartupUndecided, Outcome::AtRisk, Stage::Runtime, self.workload.owner.clone(), message);
         self.with_evidence(Finding {
             likelihood: Likelihood::Remote,
             impact: Some("this may not end the container, or may not come about".into()),
-            fix: Some(Fix::new("start one pod with the new settings, and read its log")),
+            fix: Some(FixAdvice::new("start one pod with the new settings, and read its log")),
             ..finding.identified_by(Some(container), &self.identity(""))
         })
     }
 }
 
-fn fact(obstacle: &Obstacle, launch: &Launch) -> String {
-    let who = match (&launch.user, launch.powers.capabilities.has("DAC_OVERRIDE")) {
-        (User::Id(0), false) => "root without DAC_OVERRIDE".into(),
+fn fact(obstacle: &StartupObstacle, launch: &ContainerLaunch) -> String {
+    let who = match (&launch.user, launch.privileges.capabilities.has("DAC_OVERRIDE")) {
+        (ContainerUser::Id(0), false) => "root without DAC_OVERRIDE".into(),
         (user, _) => user.to_string(),
     };
     match obstacle {
-        Obstacle::File(Blocker { errno: Errno::ReadOnly, path, .. }) => format!("{path} is on a read-only file system"),
-        Obstacle::File(blocker) | Obstacle::Program(blocker) => match &blocker.inode {
+        StartupObstacle::File(FileDenial { errno: Errno::ReadOnly, path, .. }) => {
+            format!("{path} is on a read-only file system")
+        }
+        StartupObstacle::File(blocker) | StartupObstacle::Program(blocker) => match &blocker.inode {
             Some(inode) => format!(
                 "it runs as {who}, and {} is {}:{} with mode {:04o}",
                 blocker.path, inode.uid, inode.gid, inode.mode
             ),
             None => format!("it runs as {who}, and is refused at {}", blocker.path),
         },
-        Obstacle::FileCapabilities(path, lacking) => {
+        StartupObstacle::FileCapabilities(path, lacking) => {
             format!(
                 "{path} has the file capability {}, which the container lacks",
                 Vec::from_iter(lacking.names()).join(", ")
             )
         }
-        Obstacle::Switch(program) => {
+        StartupObstacle::Switch(program) => {
             format!("{program} changes to another user, which takes root with SETGID and SETUID")
         }
-        Obstacle::Guard => format!("the script tests its user or its files, and gives up as {who}"),
+        StartupObstacle::Guard => format!("the script tests its user or its files, and gives up as {who}"),
     }
 }
 
-fn remedy(obstacle: &Obstacle) -> Fix {
+fn remedy(obstacle: &StartupObstacle) -> FixAdvice {
     let blocker = match obstacle {
-        Obstacle::File(blocker) | Obstacle::Program(blocker) => blocker,
-        Obstacle::FileCapabilities(path, lacking) => {
-            return Fix::new(format!(
+        StartupObstacle::File(blocker) | StartupObstacle::Program(blocker) => blocker,
+        StartupObstacle::FileCapabilities(path, lacking) => {
+            return FixAdvice::new(format!(
                 "add {} to the container's capabilities.add",
                 Vec::from_iter(lacking.names()).join(", ")
             ))
             .or(format!("in the Dockerfile: RUN setcap -r {}", quoted(path)));
         }
-        Obstacle::Switch(_) => {
-            return Fix::new("set runAsUser to the user that it changes to, if its script then skips that step")
+        StartupObstacle::Switch(_) => {
+            return FixAdvice::new("set runAsUser to the user that it changes to, if its script then skips that step")
                 .or("run it as root, with SETGID and SETUID in capabilities.add");
         }
-        Obstacle::Guard => {
-            return Fix::new("give it the user, or the writable folder, that its start-up script asks for");
+        StartupObstacle::Guard => {
+            return FixAdvice::new("give it the user, or the writable folder, that its start-up script asks for");
         }
     };
     let (path, is_folder) = (quoted(&blocker.path), blocker.inode.as_ref().is_none_or(|inode| inode.is_folder()));
@@ -111,7 +115,7 @@ fn remedy(obstacle: &Obstacle) -> Fix {
             Some("leave that step out of start-up: set owners and modes in the Dockerfile, or with fsGroup".into()),
             None,
         ],
-        _ if blocker.is_in_a_volume && matches!(obstacle, Obstacle::Program(_)) => {
+        _ if blocker.is_in_a_volume && matches!(obstacle, StartupObstacle::Program(_)) => {
             [Some("give the volume defaultMode: 0555".into()), None]
         }
         _ if blocker.is_in_a_volume && blocker.is_for_writing => {
@@ -124,11 +128,11 @@ fn remedy(obstacle: &Obstacle) -> Fix {
         _ if blocker.path == "/" => [Some("write to a folder of its own, and not to /".into()), None],
         _ => [Some(format!("in the Dockerfile: RUN {}", opening(blocker, !is_the_systems))), mount],
     };
-    Fix::of_first(ways.into_iter().flatten()).unwrap_or_else(|| Fix::new("write to a volume"))
+    FixAdvice::of_first(ways.into_iter().flatten()).unwrap_or_else(|| FixAdvice::new("write to a volume"))
 }
 
 /// The command that lets the process write there.
-fn opening(blocker: &Blocker, is_recursive: bool) -> String {
+fn opening(blocker: &FileDenial, is_recursive: bool) -> String {
     let (path, flag) = (quoted(&blocker.path), if is_recursive { " -R" } else { "" });
     let is_shut = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
     let chmod =

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Workshop;
-use crate::model::finding::{Finding, Fix, Outcome};
-use crate::model::json::{Value, json};
-use crate::model::object::Object;
-use crate::model::pod;
-use crate::model::quantity::Amount;
-use crate::model::releases::Behaviour;
-use crate::model::remedy::{Action, Edit, Remedy};
-use crate::model::workload::Workload;
+use super::RemedyContext;
+use crate::json::{Value, json};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::Object;
+use crate::model::k8s::pod;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Finding, FixAdvice, Outcome};
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
+use crate::quantity::IntOrPercent;
 use crate::simulate::fate::Fate;
 
 /// Each pod gets its own of these.
@@ -20,27 +20,26 @@ const UNSHARED: [&str; 9] =
 const READ_BY_MANY: [&str; 2] = ["hostPath", "nfs"];
 
 /// None for a budget that an operator keeps, or that only waits for a pod which fails for another reason.
-pub(super) fn of(workshop: &Workshop<'_>, finding: &Finding) -> Vec<Remedy> {
+pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> {
     let key = finding.evidence.iter().map(|it| &it.object).find(|key| key.is("PodDisruptionBudget"));
     let is_its_own_doing = finding.outcome == Outcome::Breaks && finding.upstream().next().is_none();
-    let Some(budget) = key.and_then(|key| workshop.editable(key)).filter(|_| is_its_own_doing) else {
+    let Some(budget) = key.and_then(|key| context.editable(key)).filter(|_| is_its_own_doing) else {
         return Vec::new();
     };
     let (key, spec) = (&budget.key, budget.value()["spec"].take());
-    let patching = |spec| [Edit::of(budget, Action::Patch(json!({"spec": spec}).into()))];
-    let workload = workshop.workload(finding).map(|(workload, _)| workload);
+    let patching = |spec| [RemedyEdit::of(budget, EditAction::Patch(json!({"spec": spec}).into()))];
+    let workload = context.workload(finding).map(|(workload, _)| workload);
     let wanted = workload.and_then(|it| it.replicas).unwrap_or(1) as usize;
-    let is_closed = match (Amount::of(&spec["minAvailable"]), Amount::of(&spec["maxUnavailable"])) {
+    let is_closed = match (IntOrPercent::of(&spec["minAvailable"]), IntOrPercent::of(&spec["maxUnavailable"])) {
         (Some(least), _) => least.rounded_up(wanted) >= wanted,
-        (None, most) => most.is_none_or(Amount::is_zero),
+        (None, most) => most.is_none_or(IntOrPercent::is_zero),
     };
     let mut remedies = Vec::new();
     if is_closed {
-        let least = Amount::of(&spec["minAvailable"]);
+        let least = IntOrPercent::of(&spec["minAvailable"]);
         let enough = least.and_then(|least| (wanted + 1..=wanted + 3).find(|count| least.rounded_up(*count) < *count));
-        let grown =
-            |workload: &Workload, _: &Fate| Vec::from_iter(enough.and_then(|it| scaled(workshop, workload, it)));
-        remedies.extend(workshop.in_each_definition(finding, grown));
+        let grown = |workload: &Workload, _: &Fate| Vec::from_iter(enough.and_then(|it| scaled(context, workload, it)));
+        remedies.extend(context.in_each_definition(finding, grown));
         let mut opened = json!({"maxUnavailable": 1});
         if least.is_some() {
             opened["minAvailable"] = json!(null);
@@ -49,9 +48,9 @@ pub(super) fn of(workshop: &Workshop<'_>, finding: &Finding) -> Vec<Remedy> {
             Remedy::new(format!("set maxUnavailable: 1 in {key}"), patching(opened))
                 .weakening("one replica may then be down during a drain"),
         );
-    } else if workshop.today.world.version.has(Behaviour::UnhealthyPodEvictionPolicy)
+    } else if context.today.world.version.has(Behaviour::UnhealthyPodEvictionPolicy)
         && spec["unhealthyPodEvictionPolicy"] != "AlwaysAllow"
-        && workshop.change.seeks_remedies
+        && context.change.seeks_remedies
     {
         let summary = format!("set unhealthyPodEvictionPolicy: AlwaysAllow in {key}");
         let edits = patching(json!({"unhealthyPodEvictionPolicy": "AlwaysAllow"}));
@@ -61,7 +60,7 @@ pub(super) fn of(workshop: &Workshop<'_>, finding: &Finding) -> Vec<Remedy> {
 }
 
 /// The finding's own ways out give way to the remedies that say the same more exactly.
-pub(super) fn restate(fix: &mut Fix, remedies: &[Remedy]) {
+pub(super) fn restate(fix: &mut FixAdvice, remedies: &[Remedy]) {
     for way in fix.alternatives.iter_mut().chain([&mut fix.summary]) {
         let says_the_same = |remedy: &&Remedy| match remedy.weakens {
             None => way.starts_with("run "),
@@ -85,10 +84,11 @@ fn has_state(template: &Value) -> bool {
 }
 
 /// Only where another copy is plainly harmless: a Deployment with no storage to share, whose pods already overlap.
-fn scaled(workshop: &Workshop<'_>, workload: &Workload, count: usize) -> Option<Remedy> {
-    let object = workload.definition.as_ref().filter(|it| it.key.is("Deployment") && workshop.is_editable(it))?;
+fn scaled(context: &RemedyContext<'_>, workload: &Workload, count: usize) -> Option<Remedy> {
+    let object = workload.definition.as_ref().filter(|it| it.key.is("Deployment") && context.is_editable(it))?;
     let (strategy, replicas) = (object.value()["spec"]["strategy"].take(), workload.replicas.unwrap_or(1));
-    let runs_alone = replicas <= 1 && Amount::of(&strategy["rollingUpdate"]["maxSurge"]).is_some_and(Amount::is_zero);
+    let runs_alone =
+        replicas <= 1 && IntOrPercent::of(&strategy["rollingUpdate"]["maxSurge"]).is_some_and(IntOrPercent::is_zero);
     if has_state(&workload.template()) || strategy["type"] == "Recreate" || runs_alone || replicas >= count as u64 {
         return None;
     }
@@ -97,10 +97,10 @@ fn scaled(workshop: &Workshop<'_>, workload: &Workload, count: usize) -> Option<
         autoscaler.key.namespace == object.key.namespace
             && (target["kind"].text(), target["name"].text()) == (&*object.key.kind, &*object.key.name)
     };
-    let remedy = match workshop.applied.objects.of_group("autoscaling", "HorizontalPodAutoscaler").find(scales_it) {
+    let remedy = match context.applied.objects.of_group("autoscaling", "HorizontalPodAutoscaler").find(scales_it) {
         Some(autoscaler) => {
             let most =
-                autoscaler.value()["spec"]["maxReplicas"].as_u64().filter(|_| workshop.is_editable(autoscaler))?;
+                autoscaler.value()["spec"]["maxReplicas"].as_u64().filter(|_| context.is_editable(autoscaler))?;
             let (mut spec, mut words) = (json!({"minReplicas": count}), format!("minReplicas: {count}"));
             if most < count as u64 {
                 words += &format!(" and maxReplicas: {count}");
@@ -108,12 +108,12 @@ fn scaled(workshop: &Workshop<'_>, workload: &Workload, count: usize) -> Option<
             }
             Remedy::new(
                 format!("set {words} in {}", autoscaler.key),
-                [Edit::of(autoscaler, Action::Patch(json!({"spec": spec}).into()))],
+                [RemedyEdit::of(autoscaler, EditAction::Patch(json!({"spec": spec}).into()))],
             )
         }
         None => Remedy::new(
             format!("run {count} replicas"),
-            [Edit::of(object, Action::Patch(json!({"spec": {"replicas": count}}).into()))],
+            [RemedyEdit::of(object, EditAction::Patch(json!({"spec": {"replicas": count}}).into()))],
         ),
     };
     Some(remedy.noting("make sure that the program can run beside a copy of itself"))

@@ -1,30 +1,31 @@
 //! Manifests in an API version that goes, and autoscalers that name one.
 
-use super::Workshop;
+use super::RemedyContext;
 use crate::change::convert::convert;
-use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::json::json;
-use crate::model::object::Key;
-use crate::model::remedy::{Action, Edit, Remedy};
+use crate::json::json;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 
 /// A Helm release's stored manifest has no evidence, and is the chart's to mend.
 /// Where a person has to decide, the finding's fix says what.
-pub(super) fn of(workshop: &Workshop<'_>, finding: &mut Finding) -> Option<Remedy> {
-    let (objects, evidence) = (&workshop.applied.objects, finding.evidence.first()?);
+pub(super) fn of(context: &RemedyContext<'_>, finding: &mut Finding) -> Option<Remedy> {
+    let (objects, evidence) = (&context.applied.objects, finding.evidence.first()?);
     let object = objects.definitions(&finding.object).find(|it| it.origin == evidence.origin)?;
     let (manifest, summary) = (object.value(), &finding.fix.as_ref()?.summary);
     if finding.code == Code::ThirdPartyResource {
         let definition = convert(&manifest, "apiextensions.k8s.io/v1beta1", objects).ok()?.object;
-        if objects.get(&Key::of(&definition)).is_some() {
+        if objects.get(&ObjectKey::of(&definition)).is_some() {
             let fix = finding.fix.as_mut()?;
             fix.summary = "its CustomResourceDefinition is written; finish the move while the cluster is at 1.7".into();
             *fix.steps.first_mut()? = "see that the definition is applied, and Established".into();
             return None;
         }
-        let remedy = Remedy::new(summary, [Edit::creating(definition), Edit::of(object, Action::Delete(true))]);
+        let remedy =
+            Remedy::new(summary, [RemedyEdit::creating(definition), RemedyEdit::of(object, EditAction::Delete(true))]);
         return Some(finding.fix.iter().flat_map(|fix| fix.steps.iter().skip(1)).fold(remedy, Remedy::noting));
     }
-    let to = workshop.outlook.heir(manifest["apiVersion"].text(), &object.key.kind)?;
+    let to = context.api_changes.heir(manifest["apiVersion"].text(), &object.key.kind)?;
     let conversion = match convert(&manifest, &to, objects) {
         Ok(conversion) => conversion,
         Err(obstacle) => {
@@ -32,21 +33,23 @@ pub(super) fn of(workshop: &Workshop<'_>, finding: &mut Finding) -> Option<Remed
             return None;
         }
     };
-    let edit = Edit::of(object, Action::Convert(to));
+    let edit = RemedyEdit::of(object, EditAction::Convert(to));
     Some(Remedy { weakens: conversion.weakens, notes: conversion.notes, ..Remedy::new(summary, [edit]) })
 }
 
-pub(super) fn retargeting(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
+pub(super) fn retargeting(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
     let is_wanted = &*finding.object.kind == "HorizontalPodAutoscaler" && !finding.outcome.is_warning();
-    let target = workshop.editable(&finding.object).filter(|_| is_wanted)?.value()["spec"]["scaleTargetRef"].take();
-    let to = workshop.outlook.heir(target["apiVersion"].text(), target["kind"].text())?;
+    let target = context.editable(&finding.object).filter(|_| is_wanted)?.value()["spec"]["scaleTargetRef"].take();
+    let to = context.api_changes.heir(target["apiVersion"].text(), target["kind"].text())?;
     let patch = json!({"spec": {"scaleTargetRef": {"apiVersion": to}}});
-    let alike = workshop.applied.objects.definitions(&finding.object).filter(|it| {
+    let alike = context.applied.objects.definitions(&finding.object).filter(|it| {
         let own = it.value()["spec"]["scaleTargetRef"].take();
         ["apiVersion", "kind"].iter().all(|field| own[field] == target[field])
     });
-    let remedy =
-        Remedy::new(&finding.fix.as_ref()?.summary, alike.map(|it| Edit::of(it, Action::Patch(patch.clone().into()))));
+    let remedy = Remedy::new(
+        &finding.fix.as_ref()?.summary,
+        alike.map(|it| RemedyEdit::of(it, EditAction::Patch(patch.clone().into()))),
+    );
     let is_stalled = finding.outcome == Outcome::AlreadyBroken;
     Some(if is_stalled { remedy.noting("it does not scale today, and will start to") } else { remedy })
 }

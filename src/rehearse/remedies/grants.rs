@@ -1,33 +1,33 @@
 //! PodSecurityPolicies to create: EKS's default, and one for kubeadm's own pods.
 
-use super::Workshop;
+use super::RemedyContext;
 use crate::change::eks;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding};
-use crate::model::json::json;
-use crate::model::releases::Behaviour;
-use crate::model::remedy::{Edit, Remedy};
+use crate::json::json;
+use crate::model::release::distro::Distro;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Code, Finding};
+use crate::model::result::remedy::{Remedy, RemedyEdit};
 
 const KUBEADM: &str = "kubeadm-upgrade";
 const RBAC: &str = "rbac.authorization.k8s.io";
 pub(in crate::rehearse) const GRANT_TO_KUBEADM: &str =
     "grant kube-system's default service account a permissive policy that changes nothing in the pod, so that it wins";
 
-pub(super) fn of(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
-    let (today, last) = (&workshop.today.world, &workshop.last.world);
+pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
+    let (today, last) = (&context.today.world, &context.last.world);
     let is_by_policy =
         [Code::PspRefuses, Code::ImageRunsAsRoot, Code::ImageUserNotNumeric, Code::UserChanges].contains(&finding.code);
     let is_kubeadms = &*finding.object.namespace == "kube-system"
         && finding.object.name.starts_with("upgrade-")
-        && !workshop.by_owner.contains_key(&finding.object);
+        && !context.by_owner.contains_key(&finding.object);
     if !is_by_policy || finding.outcome.is_warning() {
         None
     } else if today.distro == Distro::Eks && eks::turns_psp_on(today.version, last.version) {
         // Admission is off today, so this grants nothing new.
         let missing = eks::default_policy()
-            .map(Edit::creating)
+            .map(RemedyEdit::creating)
             .into_iter()
-            .filter(|it| workshop.applied.objects.get(&it.object).is_none());
+            .filter(|it| context.applied.objects.get(&it.object).is_none());
         Some(Remedy::new(eks::REMEDY, missing)).filter(|remedy| !remedy.edits.is_empty())
     } else {
         (is_kubeadms && today.enforces_psp())
@@ -48,7 +48,7 @@ fn for_kubeadm(has_policy_group: bool) -> Remedy {
             "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": KUBEADM},
             "subjects": [{"kind": "ServiceAccount", "name": "default", "namespace": "kube-system"}]}),
     ];
-    Remedy::new(GRANT_TO_KUBEADM, manifests.map(Edit::creating))
+    Remedy::new(GRANT_TO_KUBEADM, manifests.map(RemedyEdit::creating))
         .weakening("pods of kube-system's default service account may then run as root")
         .noting("delete these three once the upgrade is done")
 }

@@ -13,41 +13,41 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::api_changes::Outlook;
-use super::checks::Context;
-use super::state::State;
+use super::api_changes::ApiChanges;
+use super::checks::CheckContext;
+use super::state::SimulatedWorld;
 use crate::change::Change;
-use crate::model::finding::{Code, Finding, Fix};
-use crate::model::json::Value;
-use crate::model::object::{Key, Object};
-use crate::model::provider;
-use crate::model::remedy::{Action, Edit, Remedy};
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::provider;
+use crate::model::result::finding::{Code, Finding, FixAdvice};
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 use crate::simulate::Simulator;
 use crate::simulate::fate::Fate;
 
 pub(super) use self::grants::GRANT_TO_KUBEADM;
-pub(crate) use self::namespaces::Levels;
+pub(crate) use self::namespaces::PodSecurityLevelRemedies;
 
-pub(super) struct Workshop<'a> {
-    today: &'a State,
-    last: &'a State,
+pub(super) struct RemedyContext<'a> {
+    today: &'a SimulatedWorld,
+    last: &'a SimulatedWorld,
     /// Today's World with the manifests in it. It is these objects that are edited.
     applied: &'a World,
     change: &'a Change,
-    outlook: &'a Outlook<'a>,
+    api_changes: &'a ApiChanges<'a>,
     /// Of today and of the last step.
     simulators: [Simulator<'a>; 2],
-    by_owner: HashMap<&'a Key, Vec<usize>>,
+    by_owner: HashMap<&'a ObjectKey, Vec<usize>>,
 }
 
-impl<'a> Workshop<'a> {
-    pub(super) fn new(context: &Context<'a>) -> Self {
-        let Context { fates_today: today, fates_after: last, applied, change, apis: outlook, .. } = *context;
+impl<'a> RemedyContext<'a> {
+    pub(super) fn new(context: &CheckContext<'a>) -> Self {
+        let CheckContext { fates_today: today, fates_after: last, applied, change, apis: api_changes, .. } = *context;
         let mut by_owner: HashMap<_, Vec<_>> = HashMap::default();
         last.workloads.iter().enumerate().for_each(|(index, it)| by_owner.entry(&it.owner).or_default().push(index));
-        Self { today, last, applied, change, outlook, simulators: [today.simulator(), last.simulator()], by_owner }
+        Self { today, last, applied, change, api_changes, simulators: [today.simulator(), last.simulator()], by_owner }
     }
 
     /// Gives each finding its remedies, and words its fix as the best of them.
@@ -57,9 +57,9 @@ impl<'a> Workshop<'a> {
             finding.remedies = self.remedies(finding).clone();
             finding.remedies.sort_by_key(|remedy| remedy.weakens.is_some());
             if let Some(best) = finding.remedies.iter().find(|it| !namespaces::falls_short(self, finding, it)) {
-                let is_of_template = templates::MENDED.contains(&finding.code)
-                    && best.edits.iter().all(|it| it.object == finding.object);
-                reword(finding.fix.get_or_insert_with(|| Fix::new(&best.summary)), best, is_of_template);
+                let is_of_template =
+                    templates::FIXED.contains(&finding.code) && best.edits.iter().all(|it| it.object == finding.object);
+                reword(finding.fix.get_or_insert_with(|| FixAdvice::new(&best.summary)), best, is_of_template);
             }
         });
     }
@@ -79,7 +79,7 @@ impl<'a> Workshop<'a> {
             Code::PodUnschedulable | Code::NodeLabelMoves | Code::NodeLabelLost | Code::WaitsForNewNode => {
                 found.extend(self.in_each_definition(finding, |it, _| Vec::from_iter(placement::of(self, it))));
             }
-            code if templates::MENDED.contains(&code) && !finding.outcome.is_warning() => {
+            code if templates::FIXED.contains(&code) && !finding.outcome.is_warning() => {
                 found.extend(self.in_each_definition(finding, |workload, fate| templates::of(self, workload, fate)));
                 found.extend(namespaces::relaxed(self, finding));
             }
@@ -120,12 +120,12 @@ impl<'a> Workshop<'a> {
             && !provider::manages(self.applied.distro, &object.key.namespace, &object.field("metadata"))
     }
 
-    fn editable(&self, key: &Key) -> Option<&Arc<Object>> {
+    fn editable(&self, key: &ObjectKey) -> Option<&Arc<Object>> {
         self.applied.objects.get(key).filter(|object| self.is_editable(object))
     }
 
     /// The server lets nobody change the template of a Pod or a Job that it has.
-    fn template_edit(&self, workload: &Workload, patch: Value) -> Option<Edit> {
+    fn template_edit(&self, workload: &Workload, patch: Value) -> Option<RemedyEdit> {
         let object = workload.definition.as_ref().filter(|it| self.is_editable(it) && !workload.rebuilt_from_pod)?;
         // A strategic merge patch does not work on a custom resource.
         if !object.key.group.is_empty() {
@@ -137,12 +137,12 @@ impl<'a> Workshop<'a> {
             .rsplit('/')
             .filter(|step| !step.is_empty())
             .fold(patch, |inner, step| Value::from_iter([(step, inner)]));
-        (!is_fixed).then(|| Edit::of(object, Action::Patch(whole.into())))
+        (!is_fixed).then(|| RemedyEdit::of(object, EditAction::Patch(whole.into())))
     }
 }
 
 /// A template's remedy says all that the finding's own words did. Any other is one more way out.
-fn reword(fix: &mut Fix, best: &Remedy, says_it_all: bool) {
+fn reword(fix: &mut FixAdvice, best: &Remedy, says_it_all: bool) {
     let words = best.marked();
     let is_the_same = |way: &String| *way == best.summary || *way == words;
     fix.alternatives.retain(|it| !is_the_same(it));

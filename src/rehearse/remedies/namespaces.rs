@@ -3,84 +3,85 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Workshop;
-use crate::model::finding::{Code, Finding, Outcome};
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Object};
-use crate::model::openshift::RUN_LEVEL;
-use crate::model::pod;
-use crate::model::remedy::{Action, Edit, Remedy};
-use crate::model::workload::Workload;
-use crate::simulate::admission::pod_security::{LABEL, Level};
+use super::RemedyContext;
+use crate::json::{Value, json};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::pod;
+use crate::model::release::openshift::RUN_LEVEL;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
+use crate::simulate::admission::pod_security::{LABEL, PodSecurityLevel};
 use crate::simulate::fate::Fate;
-use crate::simulate::launch::User;
+use crate::simulate::kubelet::launch::ContainerUser;
 
 /// The levels that take over from PodSecurityPolicy. They are for no one finding.
 #[derive(Default)]
-pub(crate) struct Levels {
+pub(crate) struct PodSecurityLevelRemedies {
     /// For each namespace, the strictest first.
     pub(crate) candidates: Vec<Vec<Remedy>>,
     pub(crate) notes: Vec<String>,
 }
 
-fn labelling(namespace: &Object, label: &str, value: &str) -> Edit {
-    Edit::of(namespace, Action::Patch(json!({"metadata": {"labels": {label: value}}}).into()))
+fn labelling(namespace: &Object, label: &str, value: &str) -> RemedyEdit {
+    RemedyEdit::of(namespace, EditAction::Patch(json!({"metadata": {"labels": {label: value}}}).into()))
 }
 
-fn enforcing(namespace: &Object, level: Level) -> Remedy {
+fn enforcing(namespace: &Object, level: PodSecurityLevel) -> Remedy {
     let edit = labelling(namespace, &format!("{LABEL}enforce"), level.name());
     Remedy::new(format!("enforce {} on {}", level.name(), namespace.key), [edit])
 }
 
 /// An empty label counts as none, and unlike a missing one it survives the merge.
-pub(super) fn run_level(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
+pub(super) fn run_level(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
     let pointer = format!("/metadata/labels/{}", RUN_LEVEL.replace('/', "~1"));
     let stale = finding.evidence.iter().find(|it| it.object.is("Namespace") && it.pointer == pointer)?;
-    let edit = labelling(workshop.applied.objects.get(&stale.object)?, RUN_LEVEL, "");
+    let edit = labelling(context.applied.objects.get(&stale.object)?, RUN_LEVEL, "");
     let summary = format!("set {RUN_LEVEL} to \"\" in the manifest of {}", stale.object);
     (finding.outcome == Outcome::Breaks).then(|| Remedy::new(summary, [edit]))
 }
 
 /// For a pod that no added field brings up to its namespace's level.
-pub(super) fn relaxed(workshop: &Workshop<'_>, finding: &Finding) -> Vec<Remedy> {
+pub(super) fn relaxed(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> {
     if finding.code != Code::PodSecurityRefuses || finding.outcome != Outcome::Breaks {
         return Vec::new();
     }
-    let key = Key::built_in("Namespace", "", &finding.object.namespace);
-    let (Some(namespace), Some((workload, fate))) = (workshop.editable(&key), workshop.workload(finding)) else {
+    let key = ObjectKey::built_in("Namespace", "", &finding.object.namespace);
+    let (Some(namespace), Some((workload, fate))) = (context.editable(&key), context.workload(finding)) else {
         return Vec::new();
     };
     let Some(standard) = fate.path().standard else { return Vec::new() };
     let before =
-        workshop.today.find(&workload.id).map(|(_, fate)| fate).filter(|it| !it.is_refused() && !workload.edited);
+        context.today.find(&workload.id).map(|(_, fate)| fate).filter(|it| !it.is_refused() && !workload.edited);
     let is_by_release =
         before.is_some_and(|it| it.path().standard == Some(standard) && it.path().filled == fate.path().filled);
     let pinned = (is_by_release && !standard.is_default).then(|| {
-        let version = format!("v1.{}", workshop.today.world.version.minor);
+        let version = format!("v1.{}", context.today.world.version.minor);
         let summary = format!("pin the level with the label {LABEL}enforce-version: {version}");
         Remedy::new(summary, [labelling(namespace, &format!("{LABEL}enforce-version"), &version)])
     });
-    let lower = [Level::Baseline, Level::Privileged]
+    let lower = [PodSecurityLevel::Baseline, PodSecurityLevel::Privileged]
         .into_iter()
-        .filter(|level| *level < standard.level && workshop.change.seeks_remedies);
+        .filter(|level| *level < standard.level && context.change.seeks_remedies);
     let how = format!("every pod in the namespace may then do more than {} allows", standard.level.name());
     pinned.into_iter().chain(lower.map(|level| enforcing(namespace, level).weakening(&how))).collect()
 }
 
 /// Baseline is tried first for the sake of the namespace's other pods, but is no advice for one that it refuses too.
-pub(super) fn falls_short(workshop: &Workshop<'_>, finding: &Finding, remedy: &Remedy) -> bool {
-    let is_baseline = |namespace: &Arc<Object>| remedy.edits == enforcing(namespace, Level::Baseline).edits;
+pub(super) fn falls_short(context: &RemedyContext<'_>, finding: &Finding, remedy: &Remedy) -> bool {
+    let is_baseline = |namespace: &Arc<Object>| remedy.edits == enforcing(namespace, PodSecurityLevel::Baseline).edits;
     remedy.weakens.is_some()
-        && workshop.workload(finding).is_some_and(|(_, fate)| fate.path().fails_baseline)
-        && workshop.editable(&Key::built_in("Namespace", "", &finding.object.namespace)).is_some_and(is_baseline)
+        && context.workload(finding).is_some_and(|(_, fate)| fate.path().fails_baseline)
+        && context.editable(&ObjectKey::built_in("Namespace", "", &finding.object.namespace)).is_some_and(is_baseline)
 }
 
-impl Workshop<'_> {
+impl RemedyContext<'_> {
     /// A policy that assigns or demands a user has no need of runAsNonRoot, but the level asks for it.
     fn restricting(&self, namespace: &Object) -> Remedy {
         let declaring = |(workload, fate): (&Workload, &Fate)| {
             let (template, launches) = (workload.template(), &fate.path().launches);
-            let is_non_root = !launches.is_empty() && launches.iter().all(|it| matches!(it.user, User::Id(1..)));
+            let is_non_root =
+                !launches.is_empty() && launches.iter().all(|it| matches!(it.user, ContainerUser::Id(1..)));
             let is_unsaid = pod::containers(&template).any(|it| it.effective("runAsNonRoot").is_null());
             let patch = json!({"spec": {"securityContext": {"runAsNonRoot": true}}});
             let is_stopped =
@@ -88,7 +89,7 @@ impl Workshop<'_> {
             (is_non_root && is_unsaid && !is_stopped).then(|| self.template_edit(workload, patch))?
         };
         let own = self.last.iter().filter(|(it, _)| it.namespace() == &*namespace.key.name);
-        let mut remedy = enforcing(namespace, Level::Restricted);
+        let mut remedy = enforcing(namespace, PodSecurityLevel::Restricted);
         remedy.edits.extend(own.filter_map(declaring));
         match remedy.edits.len() {
             1 => remedy,
@@ -96,8 +97,8 @@ impl Workshop<'_> {
         }
     }
 
-    pub(in crate::rehearse) fn levels(&self) -> Levels {
-        let (world, mut levels) = (&self.last.world, Levels::default());
+    pub(in crate::rehearse) fn levels(&self) -> PodSecurityLevelRemedies {
+        let (world, mut levels) = (&self.last.world, PodSecurityLevelRemedies::default());
         if !self.today.world.enforces_psp() || world.enforces_psp() || !world.enforces_pod_security() {
             return levels;
         }
@@ -113,15 +114,20 @@ impl Workshop<'_> {
             .filter(is_unlabelled)
             .partition(|it| inhabited.contains(&*it.key.name));
         let standards = self.last.fates.iter().filter_map(|fate| fate.path().standard);
-        let default = standards.filter(|it| it.is_default).map(|it| it.level).max().unwrap_or(Level::Privileged);
+        let default =
+            standards.filter(|it| it.is_default).map(|it| it.level).max().unwrap_or(PodSecurityLevel::Privileged);
         for namespace in used {
             // The control plane's mirror pods and a provider's agents arrive there unannounced.
-            let strictest = if &*namespace.key.name == "kube-system" { Level::Privileged } else { Level::Restricted };
-            let all = [Level::Restricted, Level::Baseline, Level::Privileged]
+            let strictest = if &*namespace.key.name == "kube-system" {
+                PodSecurityLevel::Privileged
+            } else {
+                PodSecurityLevel::Restricted
+            };
+            let all = [PodSecurityLevel::Restricted, PodSecurityLevel::Baseline, PodSecurityLevel::Privileged]
                 .into_iter()
                 .filter(|it| (default..=strictest).contains(it));
             let remedy = |level| match level {
-                Level::Restricted => self.restricting(namespace),
+                PodSecurityLevel::Restricted => self.restricting(namespace),
                 _ => enforcing(namespace, level),
             };
             levels.candidates.push(all.map(remedy).collect());

@@ -1,15 +1,15 @@
 //! Selectors and tolerations that follow the control plane's nodes to their new label and taint.
 
-use super::Workshop;
-use crate::model::json::{self, Value, json};
-use crate::model::pod::REQUIRED;
-use crate::model::remedy::Remedy;
-use crate::model::workload::Workload;
+use super::RemedyContext;
+use crate::json::{self, Value, json};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::pod::REQUIRED;
+use crate::model::result::remedy::Remedy;
 
 const OLD: &str = "node-role.kubernetes.io/master";
 const NEW: &str = "node-role.kubernetes.io/control-plane";
 
-pub(super) fn of(workshop: &Workshop<'_>, workload: &Workload) -> Option<Remedy> {
+pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload) -> Option<Remedy> {
     let spec = workload.mentions(OLD).then(|| workload.template()["spec"].take())?;
     let (mut patch, mut parts) = (json!({}), Vec::new());
     let renamed = |entry: &Value| {
@@ -27,7 +27,7 @@ pub(super) fn of(workshop: &Workshop<'_>, workload: &Workload) -> Option<Remedy>
         parts.push(format!("tolerate {NEW} too"));
     }
     let has_new_label =
-        workshop.today.world.objects.of_kind("Node").any(|it| it.value()["metadata"]["labels"][NEW].is_string());
+        context.today.world.objects.of_kind("Node").any(|it| it.value()["metadata"]["labels"][NEW].is_string());
     let terms = spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"].items();
     let mut widened: Vec<Value> = Vec::new();
     for term in terms.iter().flat_map(|term| for_both_labels(term, &renamed)) {
@@ -54,7 +54,7 @@ pub(super) fn of(workshop: &Workshop<'_>, workload: &Workload) -> Option<Remedy>
     if patch["nodeSelector"].is_object() || patch["affinity"].is_object() {
         parts.insert(0, format!("select nodes by {NEW}"));
     }
-    let edit = workshop.template_edit(workload, json!({"spec": patch})).filter(|_| !parts.is_empty())?;
+    let edit = context.template_edit(workload, json!({"spec": patch})).filter(|_| !parts.is_empty())?;
     Some(Remedy::new(format!("in the pod template, {}", parts.join(", and ")), [edit]))
 }
 

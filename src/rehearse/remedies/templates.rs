@@ -1,18 +1,18 @@
 //! Edits to a pod template: what a departing policy was filling in, and the fields that a level asks for.
 
-use super::Workshop;
-use crate::model::finding::Code;
-use crate::model::image::ImageUser;
-use crate::model::json::{self, Value, json};
-use crate::model::overlay::Overlay;
-use crate::model::pod::{self, Container, POD_SECCOMP};
-use crate::model::releases::Behaviour;
-use crate::model::remedy::Remedy;
-use crate::model::workload::Workload;
-use crate::simulate::admission::filled::{Filled, Scope};
-use crate::simulate::fate::{Fate, Path, Reason, Trail};
+use super::RemedyContext;
+use crate::json::{self, Value, json};
+use crate::model::cluster::image::ImageUser;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::apply_merge::ApplyMerge;
+use crate::model::k8s::pod::{self, Container, POD_SECCOMP};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::Code;
+use crate::model::result::remedy::Remedy;
+use crate::simulate::admission::policy_defaults::{DefaultLocation, PolicyDefault};
+use crate::simulate::fate::{Fate, FatePath, RefusalReason, TraceLog};
 
-pub(super) const MENDED: [Code; 7] = [
+pub(super) const FIXED: [Code; 7] = [
     Code::ImageRunsAsRoot,
     Code::ImageUserNotNumeric,
     Code::PodSecurityRefuses,
@@ -24,11 +24,11 @@ pub(super) const MENDED: [Code; 7] = [
 /// A container inherits these from its pod.
 const INHERITED: [&str; 3] = ["runAsUser", "runAsGroup", "runAsNonRoot"];
 /// Each mended refusal may uncover another.
-const MOST_MENDS: usize = 4;
+const MOST_REMEDY_EDITS: usize = 4;
 const TIGHTER: &str = "its containers get fewer rights than today, and only their start-up scripts were followed";
 
 /// A patch in the making.
-struct Draft<'a> {
+struct TemplatePatch<'a> {
     workload: &'a Workload,
     /// Its template, opened once.
     original: &'a Value,
@@ -37,39 +37,39 @@ struct Draft<'a> {
 }
 
 /// The one that keeps the most of today's behaviour comes first.
-pub(super) fn of(workshop: &Workshop<'_>, workload: &Workload, fate: &Fate) -> Vec<Remedy> {
-    let earlier = workshop.today.find(&workload.id);
+pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload, fate: &Fate) -> Vec<Remedy> {
+    let earlier = context.today.find(&workload.id);
     let admitted_by = earlier.filter(|(_, fate)| fate.paths.len() > 1).and_then(|(workload, _)| workload.admitted_by());
     let before = earlier.map(|(_, fate)| fate.path_under(admitted_by.as_deref()));
     let lapsing = before.map_or(Vec::new(), |before| lapsing(before, fate.path()));
-    let choices: [fn(&Filled) -> bool; 3] =
-        [|_| true, |it| it.scope != Scope::Annotations, |it| INHERITED.contains(&&*it.field)];
-    let has_field = workshop.today.world.version.has(Behaviour::SeccompField);
+    let choices: [fn(&PolicyDefault) -> bool; 3] =
+        [|_| true, |it| it.scope != DefaultLocation::Annotations, |it| INHERITED.contains(&&*it.field)];
+    let has_field = context.today.world.version.has(Behaviour::SeccompField);
     let original = &workload.template();
     let mut remedies: Vec<Remedy> = Vec::new();
     for is_kept in choices {
-        let mut draft = Draft { workload, original, patch: json!({}), is_tighter: false };
+        let mut draft = TemplatePatch { workload, original, patch: json!({}), is_tighter: false };
         lapsing.iter().filter(|it| is_kept(it)).for_each(|filled| draft.carry_over(filled, &lapsing, has_field));
-        if has_field && !workshop.last.world.kubelet.has(Behaviour::SeccompAnnotationHonoured) {
+        if has_field && !context.last.world.kubelet.has(Behaviour::SeccompAnnotationHonoured) {
             draft.move_seccomp_annotations();
         }
-        let starting = (0..MOST_MENDS).find_map(|_| {
-            let mended = workload.with_template(draft.template());
-            Some(draft.mend(&workshop.simulators[1].fate(&mended, &Trail::default()))?.then_some(mended))
+        let starting = (0..MOST_REMEDY_EDITS).find_map(|_| {
+            let fixed = workload.with_template(draft.template());
+            Some(draft.apply_remedy_edits(&context.simulators[1].fate(&fixed, &TraceLog::default()))?.then_some(fixed))
         });
-        let Some(mended) = starting.flatten() else { continue };
+        let Some(fixed) = starting.flatten() else { continue };
         let stops_today = || {
             earlier.is_some_and(|(_, before)| !before.is_refused() && !workload.edited)
-                && workshop.simulators[0].fate(&mended, &Trail::default()).is_refused()
+                && context.simulators[0].fate(&fixed, &TraceLog::default()).is_refused()
         };
         if draft.patch == json!({}) || stops_today() {
             continue;
         }
-        let remedy = Remedy::new(draft.summary(), workshop.template_edit(workload, draft.patch.clone()));
+        let remedy = Remedy::new(draft.summary(), context.template_edit(workload, draft.patch.clone()));
         if !remedy.edits.is_empty() && remedies.iter().all(|known| known.edits != remedy.edits) {
             remedies.push(if draft.is_tighter { remedy.noting(TIGHTER) } else { remedy });
         }
-        if !workshop.change.seeks_remedies {
+        if !context.change.seeks_remedies {
             break;
         }
     }
@@ -77,16 +77,16 @@ pub(super) fn of(workshop: &Workshop<'_>, workload: &Workload, fate: &Fate) -> V
 }
 
 /// An SCC's user belongs to the namespace, and has no place in a template.
-fn lapsing<'a>(before: &'a Path, after: &Path) -> Vec<&'a Filled> {
+fn lapsing<'a>(before: &'a FatePath, after: &FatePath) -> Vec<&'a PolicyDefault> {
     let is_psp = before.policy.as_ref().is_some_and(|policy| policy.is("PodSecurityPolicy"));
-    let is_the_default = |it: &Filled| it.field == "allowPrivilegeEscalation" && it.value == true;
+    let is_the_default = |it: &PolicyDefault| it.field == "allowPrivilegeEscalation" && it.value == true;
     before.filled.iter().filter(|it| is_psp && !after.filled.contains(it) && !is_the_default(it)).collect()
 }
 
-impl Draft<'_> {
+impl TemplatePatch<'_> {
     fn template(&self) -> Value {
         let mut template = self.original.clone();
-        Overlay::of_kubectl(Some("Pod")).mapping(&mut template, &Value::Null, &self.patch);
+        ApplyMerge::of_kubectl(Some("Pod")).mapping(&mut template, &Value::Null, &self.patch);
         template
     }
 
@@ -105,30 +105,32 @@ impl Draft<'_> {
     }
 
     /// `all` is everything that lapses. What the template has come to state itself stays as it is.
-    fn carry_over(&mut self, filled: &Filled, all: &[&Filled], has_seccomp_field: bool) {
-        let (template, Filled { scope, field, value }) = (self.template(), filled);
+    fn carry_over(&mut self, filled: &PolicyDefault, all: &[&PolicyDefault], has_seccomp_field: bool) {
+        let (template, PolicyDefault { scope, field, value }) = (self.template(), filled);
         match scope {
-            Scope::Annotations if field == POD_SECCOMP && has_seccomp_field => {
+            DefaultLocation::Annotations if field == POD_SECCOMP && has_seccomp_field => {
                 let profile = pod::profile_field(value.text()).filter(|it| it["type"] != "Unconfined");
                 let is_unset = pod::context(&template)["seccompProfile"].is_null();
                 profile.filter(|_| is_unset).into_iter().for_each(|it| self.set_on_pod("seccompProfile", it));
             }
-            Scope::Annotations if pod::annotations(&template)[field].is_null() => {
+            DefaultLocation::Annotations if pod::annotations(&template)[field].is_null() => {
                 let container = field.strip_prefix(pod::CONTAINER_APPARMOR);
                 if container.is_none_or(|name| pod::containers(&template).any(|it| it.name() == name)) {
                     *self.patch.slot(&["metadata", "annotations", field]) = value.clone();
                 }
             }
-            Scope::Spec if template["spec"][field].is_null() => *self.patch.slot(&["spec", field]) = value.clone(),
-            Scope::Context
+            DefaultLocation::Spec if template["spec"][field].is_null() => {
+                *self.patch.slot(&["spec", field]) = value.clone()
+            }
+            DefaultLocation::Context
                 if pod::context(&template)[field].is_null() || pod::context(&template)[field] == json!([]) =>
             {
                 self.set_on_pod(field, value.clone());
             }
-            Scope::Container(name) => {
+            DefaultLocation::Container(name) => {
                 let Some(container) = pod::containers(&template).find(|it| it.name() == name) else { return };
                 let gets_the_same = |other: Container<'_>| {
-                    let scope = Scope::Container(other.name().into());
+                    let scope = DefaultLocation::Container(other.name().into());
                     !other.own(field).is_null()
                         || all.iter().any(|it| (&it.scope, &it.field, &it.value) == (&scope, field, value))
                 };
@@ -160,17 +162,17 @@ impl Draft<'_> {
     }
 
     /// Whether the pod starts, or `None` if the draft has grown and is to be tried again.
-    fn mend(&mut self, fate: &Fate) -> Option<bool> {
+    fn apply_remedy_edits(&mut self, fate: &Fate) -> Option<bool> {
         if !fate.is_refused() {
             return Some(true);
         }
         let (before, template) = (self.patch.clone(), self.template());
         for refusal in &fate.path().refusals {
             match &refusal.reason {
-                Reason::PodSecurity(_, violations) => {
+                RefusalReason::PodSecurity(_, violations) => {
                     violations.iter().for_each(|it| self.harden(&template, it.reason))
                 }
-                Reason::ImageUser { container, user: ImageUser::Name(_, Some(id @ 1..)), .. } => {
+                RefusalReason::ImageUser { container, user: ImageUser::Name(_, Some(id @ 1..)), .. } => {
                     match pod::containers(&template).find(|it| it.name() == container) {
                         Some(_) if pod::containers(&template).count() == 1 => {
                             self.set_on_pod("runAsUser", (*id).into())
@@ -183,7 +185,7 @@ impl Draft<'_> {
             }
         }
         // What a template cannot mend, such as a missing Secret, is no reason to withhold what it can.
-        let is_its_own = || fate.path().refusals.iter().any(|it| MENDED.contains(&it.code()));
+        let is_its_own = || fate.path().refusals.iter().any(|it| FIXED.contains(&it.code()));
         (self.patch == before).then(|| !(fate.is_refused() && is_its_own()))
     }
 
@@ -212,13 +214,13 @@ impl Draft<'_> {
 
     fn summary(&self) -> String {
         let settings = |fields: &Value| {
-            let mut all = Vec::from_iter(fields.entries().map(|(field, value)| Filled {
-                scope: Scope::Spec,
+            let mut all = Vec::from_iter(fields.entries().map(|(field, value)| PolicyDefault {
+                scope: DefaultLocation::Spec,
                 field: field.into(),
                 value: value.clone(),
             }));
             all.sort_by_key(|it| it.field != "runAsUser");
-            Filled::describe(&all)
+            PolicyDefault::describe(&all)
         };
         let place = Vec::from_iter(self.workload.template_pointer().split('/').skip(1).chain(["spec"])).join(".");
         let mut parts =

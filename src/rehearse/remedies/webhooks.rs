@@ -2,27 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Workshop;
-use crate::model::finding::Finding;
-use crate::model::json::{Value, json};
-use crate::model::object::Key;
-use crate::model::releases::Behaviour;
-use crate::model::remedy::{Action, Edit, Remedy};
-use crate::simulate::admission::webhooks::Loss;
-use crate::simulate::fate::Reason;
+use super::RemedyContext;
+use crate::json::{Value, json};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::Finding;
+use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
+use crate::simulate::admission::webhooks::UnreachableCause;
+use crate::simulate::fate::RefusalReason;
 
 /// Every webhook that traps the workload has to let it go, or the next one traps it still.
-pub(super) fn exemption(workshop: &Workshop<'_>, finding: &Finding) -> Option<Remedy> {
+pub(super) fn exemption(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
     let (_, fate) =
-        workshop.workload(finding).filter(|_| workshop.today.world.version.has(Behaviour::NamespaceNameLabel))?;
-    let mut traps: BTreeMap<(&Key, &str), BTreeSet<&str>> = BTreeMap::new();
+        context.workload(finding).filter(|_| context.today.world.version.has(Behaviour::NamespaceNameLabel))?;
+    let mut traps: BTreeMap<(&ObjectKey, &str), BTreeSet<&str>> = BTreeMap::new();
     for refusal in &fate.path().refusals {
-        if let Reason::WebhookDown(webhook, Loss::Deadlock(deadlock)) = &refusal.reason {
+        if let RefusalReason::WebhookDown(webhook, UnreachableCause::Deadlock(deadlock)) = &refusal.reason {
             traps.entry((&webhook.configuration, &webhook.name)).or_default().insert(deadlock.trapped_namespace());
         }
     }
-    let edits = traps.iter().map(|((configuration, name), spared)| exempting(workshop, configuration, name, spared));
-    let edits: Vec<Edit> = edits.collect::<Option<_>>()?;
+    let edits = traps.iter().map(|((configuration, name), spared)| exempting(context, configuration, name, spared));
+    let edits: Vec<RemedyEdit> = edits.collect::<Option<_>>()?;
     let namespaces = Vec::from_iter(BTreeSet::from_iter(traps.values().flatten().copied())).join(" and ");
     let (whose, sees) = match edits.len() {
         0 => return None,
@@ -33,13 +33,18 @@ pub(super) fn exemption(workshop: &Workshop<'_>, finding: &Finding) -> Option<Re
     Some(Remedy::new(summary, edits).weakening(format!("{sees} nothing in {namespaces}")))
 }
 
-fn exempting(workshop: &Workshop<'_>, configuration: &Key, name: &str, spared: &BTreeSet<&str>) -> Option<Edit> {
-    let configuration = workshop.editable(configuration)?;
+fn exempting(
+    context: &RemedyContext<'_>,
+    configuration: &ObjectKey,
+    name: &str,
+    spared: &BTreeSet<&str>,
+) -> Option<RemedyEdit> {
+    let configuration = context.editable(configuration)?;
     let stored = configuration.value()["webhooks"].take();
     let own = stored.items().iter().find(|it| it["name"] == name)?;
     let others = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": spared});
     let expressions: Value =
         own["namespaceSelector"]["matchExpressions"].items().iter().cloned().chain([others]).collect();
     let patch = json!({"webhooks": [{"name": name, "namespaceSelector": {"matchExpressions": expressions}}]});
-    Some(Edit::of(configuration, Action::Patch(patch.into())))
+    Some(RemedyEdit::of(configuration, EditAction::Patch(patch.into())))
 }

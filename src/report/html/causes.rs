@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::finding::Finding;
-use crate::model::json::{Value, json};
-use crate::model::redact::redact_fields;
-use crate::model::remedy::{Action, Edit};
-use crate::model::report::Report;
-use crate::report::groups::Group;
-use crate::report::{briefs, kubectl, reference, wording};
+use crate::json::{Value, json};
+use crate::model::cluster::redact::redact_fields;
+use crate::model::result::finding::Finding;
+use crate::model::result::remedy::{EditAction, RemedyEdit};
+use crate::model::result::report::Report;
+use crate::report::groups::FindingGroup;
+use crate::report::{kubectl, one_line_causes, reference, wording};
 
-pub(super) fn all(groups: &[Group<'_>], report: &Report) -> Value {
+pub(super) fn all(groups: &[FindingGroup<'_>], report: &Report) -> Value {
     groups.iter().map(|group| cause(group, report)).collect()
 }
 
@@ -19,14 +19,14 @@ pub(super) fn meanings(report: &Report) -> BTreeMap<&'static str, String> {
     codes.into_iter().map(|code| (code.name(), reference::gist(code).replace('`', ""))).collect()
 }
 
-fn cause(group: &Group<'_>, report: &Report) -> Value {
+fn cause(group: &FindingGroup<'_>, report: &Report) -> Value {
     let finding = group.first();
     json!({
         "outcome": finding.outcome,
         "code": finding.code,
         "stage": finding.stage,
         "certain": finding.certain,
-        "isBrief": briefs::covers(group, report),
+        "isBrief": one_line_causes::covers(group, report),
         "subject": group.subject(),
         "when": wording::when(finding, report),
         "message": finding.message,
@@ -53,16 +53,16 @@ fn member(finding: &Finding) -> Value {
 }
 
 /// A conversion is an edit to a file, and a deletion is left to a person.
-fn command(edit: &Edit) -> Option<String> {
+fn command(edit: &RemedyEdit) -> Option<String> {
     match &edit.action {
-        Action::Patch(patch) if may_hold_a_secret(&patch.value()) => None,
-        Action::Create(value) if may_hold_a_secret(value) => None,
-        Action::Patch(patch) if edit.object.group.is_empty() => {
+        EditAction::Patch(patch) if may_hold_a_secret(&patch.value()) => None,
+        EditAction::Create(value) if may_hold_a_secret(value) => None,
+        EditAction::Patch(patch) if edit.object.group.is_empty() => {
             let patch = &patch.value();
             Some(kubectl::on_object("patch", &edit.object, &[&format!("--patch={patch}")]))
         }
-        Action::Create(manifest) => Some(kubectl::creating(manifest)),
-        Action::Patch(_) | Action::Convert(_) | Action::Delete(_) => None,
+        EditAction::Create(manifest) => Some(kubectl::creating(manifest)),
+        EditAction::Patch(_) | EditAction::Convert(_) | EditAction::Delete(_) => None,
     }
 }
 
@@ -74,7 +74,7 @@ fn may_hold_a_secret(value: &Value) -> bool {
 }
 
 /// What to know before running the commands.
-fn warnings(group: &Group<'_>) -> Vec<(&'static str, String)> {
+fn warnings(group: &FindingGroup<'_>) -> Vec<(&'static str, String)> {
     let mut warnings = BTreeSet::new();
     for finding in &group.findings {
         let Some(remedy) = finding.remedies.first() else { continue };
@@ -91,13 +91,13 @@ fn warnings(group: &Group<'_>) -> Vec<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::object::Key;
+    use crate::model::k8s::object::ObjectKey;
 
     #[test]
     fn a_patch_that_holds_an_environment_value_gets_no_command() {
         let patching = |container: Value| {
-            let action = Action::Patch(json!({"spec": {"containers": [container]}}).into());
-            command(&Edit { object: Key::built_in("Pod", "app", "it's"), origin: None, action })
+            let action = EditAction::Patch(json!({"spec": {"containers": [container]}}).into());
+            command(&RemedyEdit { object: ObjectKey::built_in("Pod", "app", "it's"), origin: None, action })
         };
         let expected =
             r#"kubectl patch 'pod/it'\''s' --namespace=app '--patch={"spec":{"containers":[{"name":"a"}]}}'"#;

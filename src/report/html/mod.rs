@@ -4,7 +4,7 @@
 //! page of them at a time.
 
 mod causes;
-mod roll;
+mod drain_timeline;
 mod workloads;
 
 use std::io::{self, Write};
@@ -15,11 +15,11 @@ use minijinja::Environment;
 use minijinja::value::Serde;
 use sha2::{Digest, Sha256};
 
-use super::terminal::Plain;
+use super::terminal::TerminalSafe;
 use super::{groups, text, wording};
-use crate::model::finding::{Outcome, Verdict};
-use crate::model::json::{Value, json};
-use crate::model::report::Report;
+use crate::json::{Value, json};
+use crate::model::result::finding::{Outcome, Verdict};
+use crate::model::result::report::Report;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -76,7 +76,7 @@ fn summary(report: &Report) -> Value {
         "gaps": report.not_checked,
         "assumptions": report.assumptions,
         "accepted": Vec::from_iter(accepted),
-        "roll": report.roll.as_ref().map(roll::timeline),
+        "roll": report.roll.as_ref().map(drain_timeline::timeline),
     })
 }
 
@@ -100,7 +100,7 @@ fn as_text(report: &Report) -> io::Result<String> {
 fn made_plain(mut value: Value) -> Value {
     match &mut value {
         Value::String(text) if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {}
-        Value::String(text) => *text = Plain(&text).to_string().into(),
+        Value::String(text) => *text = TerminalSafe(&text).to_string().into(),
         Value::Array(items) => items.iter_mut().for_each(|item| *item = made_plain(item.take())),
         Value::Object(fields) => fields.values_mut().for_each(|field| *field = made_plain(field.take())),
         _ => {}

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use super::{LINE_WIDTH, Printer, style, subject};
-use crate::model::finding::{Outcome, Verdict};
-use crate::report::terminal::{DIM, GREEN, Plain, RED, YELLOW, labelled};
+use super::{LINE_WIDTH, TextPrinter, style, subject};
+use crate::model::result::finding::{Outcome, Verdict};
+use crate::report::terminal::{DIM, GREEN, RED, TerminalSafe, YELLOW, labelled};
 use crate::report::wording;
 
-impl Printer<'_> {
+impl TextPrinter<'_> {
     pub(super) fn suppressed(&mut self) -> io::Result<()> {
         if self.all && !self.report.suppressed.is_empty() {
             writeln!(self.out, "\n{DIM}SUPPRESSED{DIM:#}")?;
@@ -43,16 +43,16 @@ impl Printer<'_> {
     }
 
     pub(super) fn footnotes(&mut self) -> io::Result<()> {
-        let gaps = self.report.not_checked.iter().map(|gap| {
-            let room = LINE_WIDTH.saturating_sub(gap.message.len() + 27);
-            match gap.items.len() {
-                0 => gap.message.clone(),
-                _ => format!("{}: {}", gap.message, self.listed_within(&gap.items, room)),
+        let not_checked = self.report.not_checked.iter().map(|unchecked| {
+            let room = LINE_WIDTH.saturating_sub(unchecked.message.len() + 27);
+            match unchecked.items.len() {
+                0 => unchecked.message.clone(),
+                _ => format!("{}: {}", unchecked.message, self.listed_within(&unchecked.items, room)),
             }
         });
-        for (title, lines) in [("Assumed", self.report.assumptions.clone()), ("Not checked", gaps.collect())] {
+        for (title, lines) in [("Assumed", self.report.assumptions.clone()), ("Not checked", not_checked.collect())] {
             for (index, line) in lines.iter().enumerate() {
-                writeln!(self.out, "{DIM}{:<11}  {}{DIM:#}", if index == 0 { title } else { "" }, Plain(line))?;
+                writeln!(self.out, "{DIM}{:<11}  {}{DIM:#}", if index == 0 { title } else { "" }, TerminalSafe(line))?;
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The terminal report.
 
+mod drains;
 mod footer;
-mod roll;
 
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
@@ -9,13 +9,13 @@ use std::io::{self, Write};
 
 use anstyle::Style;
 
-use super::briefs::{self, Brief};
-use super::groups::{self, Group};
-use super::terminal::{BLUE, BOLD, DIM, Plain, RED, YELLOW, labelled};
+use super::groups::{self, FindingGroup};
+use super::one_line_causes::{self, OneLineCause};
+use super::terminal::{BLUE, BOLD, DIM, RED, TerminalSafe, YELLOW, labelled};
 use super::wording::{self, abridged, managers};
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::plural::{self, counted};
-use crate::model::report::Report;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::model::result::report::Report;
+use crate::text::plural::{self, counted};
 
 const MOST_GROUPS: usize = 20;
 const MOST_NAMES: usize = 6;
@@ -23,10 +23,11 @@ const LINE_WIDTH: usize = 110;
 
 /// With `all`, nothing is folded: advice, every object and every gap's items are shown.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
-    let mut printer = Printer { report, all, out };
+    let mut printer = TextPrinter { report, all, out };
     printer.heading()?;
     let groups = groups::arrange(&report.findings, !all);
-    let (brief, whole): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| !all && briefs::covers(it, report));
+    let (brief, whole): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|it| !all && one_line_causes::covers(it, report));
     for &outcome in Outcome::ALL {
         printer.section(with_outcome(&whole, outcome))?;
         printer.briefs(with_outcome(&brief, outcome))?;
@@ -38,7 +39,7 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
 }
 
 /// `groups` are in the order of their outcomes.
-fn with_outcome<'a, 'b>(groups: &'a [Group<'b>], outcome: Outcome) -> &'a [Group<'b>] {
+fn with_outcome<'a, 'b>(groups: &'a [FindingGroup<'b>], outcome: Outcome) -> &'a [FindingGroup<'b>] {
     let rest = &groups[groups.partition_point(|group| group.first().outcome < outcome)..];
     &rest[..rest.partition_point(|group| group.first().outcome == outcome)]
 }
@@ -46,34 +47,34 @@ fn with_outcome<'a, 'b>(groups: &'a [Group<'b>], outcome: Outcome) -> &'a [Group
 /// The fingerprints of the findings whose lines are worth their room: one for each group that calls for an edit.
 pub(crate) fn quotable(report: &Report, all: bool) -> HashSet<String> {
     let mut groups = groups::arrange(&report.findings, !all);
-    groups.retain(|group| all || !briefs::covers(group, report));
+    groups.retain(|group| all || !one_line_causes::covers(group, report));
     let calls_for_an_edit =
         |it: &Finding| report.fails_on(it) || matches!(it.outcome, Outcome::Changes | Outcome::AlreadyBroken);
     let sections = groups.chunk_by(|a, b| a.first().outcome == b.first().outcome);
     let shown = sections.flat_map(|section| section.iter().take(if all { usize::MAX } else { MOST_GROUPS }));
-    shown.map(Group::first).filter(|it| all || calls_for_an_edit(it)).map(|it| it.fingerprint.clone()).collect()
+    shown.map(FindingGroup::first).filter(|it| all || calls_for_an_edit(it)).map(|it| it.fingerprint.clone()).collect()
 }
 
-struct Printer<'a> {
+struct TextPrinter<'a> {
     report: &'a Report,
     all: bool,
     out: &'a mut dyn Write,
 }
 
-impl Printer<'_> {
+impl TextPrinter<'_> {
     fn heading(&mut self) -> io::Result<()> {
-        writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", Plain(wording::rehearsed(self.report)))?;
-        writeln!(self.out, "{DIM}{}{DIM:#}", Plain(wording::source(self.report)))
+        writeln!(self.out, "{BOLD}Rehearsing {}{BOLD:#}", TerminalSafe(wording::rehearsed(self.report)))?;
+        writeln!(self.out, "{DIM}{}{DIM:#}", TerminalSafe(wording::source(self.report)))
     }
 
-    fn briefs(&mut self, groups: &[Group<'_>]) -> io::Result<()> {
+    fn briefs(&mut self, groups: &[FindingGroup<'_>]) -> io::Result<()> {
         if !groups.is_empty() {
             writeln!(self.out)?;
         }
-        for Brief { outcome, code, text, details } in briefs::of(groups) {
+        for OneLineCause { outcome, code, text, details } in one_line_causes::of(groups) {
             let (style, label) = (style(outcome), wording::label(outcome));
-            writeln!(self.out, "{style}{label}{style:#}  {}  {DIM}[{code}]{DIM:#}", Plain(text))?;
-            details.iter().try_for_each(|line| writeln!(self.out, "         {}", Plain(line)))?;
+            writeln!(self.out, "{style}{label}{style:#}  {}  {DIM}[{code}]{DIM:#}", TerminalSafe(text))?;
+            details.iter().try_for_each(|line| writeln!(self.out, "         {}", TerminalSafe(line)))?;
         }
         Ok(())
     }
@@ -86,8 +87,8 @@ impl Printer<'_> {
             && (finding.stage != Stage::ControlPlane || finding.code == Code::KnownDefect)
     }
 
-    fn section(&mut self, groups: &[Group<'_>]) -> io::Result<()> {
-        let groups: Vec<&Group<'_>> = groups.iter().filter(|group| !self.folds(group.first())).collect();
+    fn section(&mut self, groups: &[FindingGroup<'_>]) -> io::Result<()> {
+        let groups: Vec<&FindingGroup<'_>> = groups.iter().filter(|group| !self.folds(group.first())).collect();
         let (shown, rest) = groups.split_at(if self.all { groups.len() } else { groups.len().min(MOST_GROUPS) });
         shown.iter().try_for_each(|group| self.group(group))?;
         if let Some(next) = rest.first() {
@@ -97,7 +98,7 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn group(&mut self, group: &Group<'_>) -> io::Result<()> {
+    fn group(&mut self, group: &FindingGroup<'_>) -> io::Result<()> {
         let finding = group.first();
         let (style, label) = (style(finding.outcome), wording::label(finding.outcome));
         if !self.all && group.findings.len() > 1 && group.is_providers() {
@@ -110,7 +111,7 @@ impl Printer<'_> {
         writeln!(
             self.out,
             "\n{style}{label}{style:#}  {BOLD}{}{BOLD:#}{}  {DIM}[{}]{DIM:#}",
-            Plain(subject),
+            TerminalSafe(subject),
             wording::when(finding, self.report).map(|when| format!(", {when}")).unwrap_or_default(),
             finding.code
         )?;
@@ -142,7 +143,7 @@ impl Printer<'_> {
     }
 
     /// The user cannot edit these, so their names and reasons are enough.
-    fn providers_group(&mut self, group: &Group<'_>, label: &str) -> io::Result<()> {
+    fn providers_group(&mut self, group: &FindingGroup<'_>, label: &str) -> io::Result<()> {
         let provider = group.first().provider().unwrap_or_default();
         let objects: BTreeSet<_> = group.findings.iter().map(|finding| &finding.object).collect();
         writeln!(
@@ -168,14 +169,14 @@ impl Printer<'_> {
         self.casualties(&group.casualties, 1)
     }
 
-    fn excerpt(&mut self, group: &Group<'_>) -> io::Result<()> {
+    fn excerpt(&mut self, group: &FindingGroup<'_>) -> io::Result<()> {
         let finding = group.first();
         let Some(place) = wording::place(finding).filter(|_| finding.excerpt.is_some()) else { return Ok(()) };
         labelled(self.out, "at", if group.findings.len() > 1 { place + ", for the first of them" } else { place })?;
         wording::quotation(finding).iter().try_for_each(|line| labelled(self.out, "", line))
     }
 
-    fn casualties(&mut self, groups: &[Group<'_>], depth: usize) -> io::Result<()> {
+    fn casualties(&mut self, groups: &[FindingGroup<'_>], depth: usize) -> io::Result<()> {
         for group in groups {
             let finding = group.first();
             let objects = self.listed(group.findings.iter().map(|finding| &finding.object), MOST_NAMES);
@@ -194,7 +195,7 @@ impl Printer<'_> {
                 }
             };
             finding.also.iter().for_each(|further| line += &format!("; also {}", further.message));
-            writeln!(self.out, "{}{RED}└─{RED:#} {}", "  ".repeat(depth), Plain(line))?;
+            writeln!(self.out, "{}{RED}└─{RED:#} {}", "  ".repeat(depth), TerminalSafe(line))?;
             self.casualties(&group.casualties, depth + 1)?;
         }
         Ok(())

@@ -1,19 +1,19 @@
 //! The Priority and RuntimeClass plugins, which copy a class's settings into the pod.
 
-use crate::model::json::{self, Value, json};
-use crate::model::measure::Measure;
-use crate::model::object::Key;
-use crate::model::objects::Objects;
-use crate::model::world::World;
-use crate::simulate::fate::{Path, Reason};
+use crate::json::{self, Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::resource_amounts::ResourceAmount;
+use crate::simulate::fate::{FatePath, RefusalReason};
 
 const SCHEDULING: &str = "scheduling.k8s.io";
 /// Every cluster has these two.
 const BUILT_IN_PRIORITIES: [(&str, i64); 2] =
     [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)];
 
-fn priority_key(name: &str) -> Key {
-    Key::new("scheduling.k8s.io/v1", "PriorityClass", "", name)
+fn priority_key(name: &str) -> ObjectKey {
+    ObjectKey::new("scheduling.k8s.io/v1", "PriorityClass", "", name)
 }
 
 /// The class of that name or, with no name, the default. Of several defaults, the lowest counts.
@@ -28,12 +28,12 @@ pub(in crate::simulate) fn priority_class(objects: &Objects, name: &str) -> Opti
     defaults.map(|class| class.value()).min_by_key(|class| class["value"].as_i64())
 }
 
-pub(super) fn set_priority(world: &World, pod: &mut Value, path: &mut Path) {
+pub(super) fn set_priority(world: &World, pod: &mut Value, path: &mut FatePath) {
     let name = pod["spec"]["priorityClassName"].text().to_owned();
     let key = priority_key(&name);
     let Some(class) = priority_class(&world.objects, &name) else {
         if let Some(absence) = world.absence(&key).filter(|_| !name.is_empty()) {
-            path.refuse(Reason::Missing(key, absence), format!("no PriorityClass with name {name} was found"));
+            path.refuse(RefusalReason::Missing(key, absence), format!("no PriorityClass with name {name} was found"));
         }
         return;
     };
@@ -43,25 +43,25 @@ pub(super) fn set_priority(world: &World, pod: &mut Value, path: &mut Path) {
             "the integer value of priority ({own}) must not be provided in pod spec; \
              priority admission controller computed {value} from the given PriorityClass name"
         );
-        path.refuse(Reason::ClassConflict(priority_key(class["metadata"]["name"].text())), message);
+        path.refuse(RefusalReason::ClassConflict(priority_key(class["metadata"]["name"].text())), message);
     }
     *pod.slot(&["spec", "priorityClassName"]) = class["metadata"]["name"].clone();
     json::fill(pod.slot(&["spec"]), json!({"priority": value, "preemptionPolicy": class["preemptionPolicy"]}));
 }
 
-pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut Path) {
+pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut FatePath) {
     let Some(name) = pod["spec"]["runtimeClassName"].as_str().filter(|name| !name.is_empty()) else { return };
-    let key = Key::new("node.k8s.io/v1", "RuntimeClass", "", name);
+    let key = ObjectKey::new("node.k8s.io/v1", "RuntimeClass", "", name);
     let Some(class) = world.objects.get(&key).map(|class| class.value()) else {
         if let Some(absence) = world.absence(&key) {
             let message = format!("pod rejected: RuntimeClass {name:?} not found");
-            path.refuse(Reason::Missing(key, absence), message);
+            path.refuse(RefusalReason::Missing(key, absence), message);
         }
         return;
     };
     let spec = pod.slot(&["spec"]);
     let (overhead, selector) = (&class["overhead"]["podFixed"], &class["scheduling"]["nodeSelector"]);
-    let amounts = |list| Vec::from_iter(Measure::all(list).into_iter().map(|(name, it)| (name, it.thousandths)));
+    let amounts = |list| Vec::from_iter(ResourceAmount::all(list).into_iter().map(|(name, it)| (name, it.thousandths)));
     let clash = selector.entries().find_map(|(label, wanted)| {
         let (wanted, own) = (wanted.text(), spec["nodeSelector"][label].as_str().filter(|own| wanted != own)?);
         Some(format!(
@@ -74,7 +74,7 @@ pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut Path) {
         }
         _ => clash,
     };
-    conflict.into_iter().for_each(|message| path.refuse(Reason::ClassConflict(key.clone()), message));
+    conflict.into_iter().for_each(|message| path.refuse(RefusalReason::ClassConflict(key.clone()), message));
     json::fill(spec, json!({"overhead": overhead, "nodeSelector": selector}));
     for toleration in class["scheduling"]["tolerations"].items() {
         if !spec["tolerations"].items().contains(toleration) {

@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::objection::aggregate;
-use crate::model::finding::Stage;
-use crate::model::json::{self, Value, json};
-use crate::model::measure::{self, Measure, Measures};
-use crate::model::object::Key;
-use crate::model::pod::{self, LIMIT_RANGER};
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::simulate::fate::{Path, Reason};
+use super::field_errors::aggregate;
+use crate::json::{self, Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod::{self, LIMIT_RANGER};
+use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::Stage;
+use crate::simulate::fate::{FatePath, RefusalReason};
 
 pub(super) struct LimitRanges<'a> {
-    by_namespace: HashMap<&'a str, Vec<(&'a Key, Value)>>,
+    by_namespace: HashMap<&'a str, Vec<(&'a ObjectKey, Value)>>,
     version: Version,
 }
 
@@ -35,11 +35,11 @@ impl<'a> LimitRanges<'a> {
         Self { by_namespace, version: world.version }
     }
 
-    fn of(&self, namespace: &str) -> &[(&'a Key, Value)] {
+    fn of(&self, namespace: &str) -> &[(&'a ObjectKey, Value)] {
         self.by_namespace.get(namespace).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn fill(&self, namespace: &str, pod: &mut Value, path: &mut Path) {
+    pub(super) fn fill(&self, namespace: &str, pod: &mut Value, path: &mut FatePath) {
         for (key, limits) in self.of(namespace) {
             let (mut defaults, mut told) = (json!({}), Vec::new());
             for limit in limits.items().iter().rev().filter(|limit| limit["type"] == "Container") {
@@ -63,36 +63,37 @@ impl<'a> LimitRanges<'a> {
                         );
                         let errors = filled.iter().filter(|_| side == "limits");
                         for error in errors.filter_map(|it| self.request_over_limit(&container["resources"], it)) {
-                            let reason = Reason::LimitRange { range: (*key).clone(), is_by_default: true };
+                            let reason = RefusalReason::LimitRange { range: (*key).clone(), is_by_default: true };
                             path.refuse(reason, format!("spec.{list}[{index}].resources.requests: {error}"));
                         }
                     }
                 }
             }
             if !told.is_empty() {
-                path.trail.note(Stage::Admission, || format!("{key} sets {}", told.join("; ")));
+                path.trace_log.note(Stage::Admission, || format!("{key} sets {}", told.join("; ")));
                 *pod.slot(&["metadata", "annotations", LIMIT_RANGER]) = format!("{PREFIX}{}", told.join("; ")).into();
             }
         }
     }
 
     fn request_over_limit(&self, resources: &Value, name: &str) -> Option<String> {
-        let (request, limit) = (Measure::of(&resources["requests"][name])?, Measure::of(&resources["limits"][name])?);
+        let (request, limit) =
+            (ResourceAmount::of(&resources["requests"][name])?, ResourceAmount::of(&resources["limits"][name])?);
         let amount =
             if self.version.has(Behaviour::LimitErrorNamesLimit) { format!(" of {limit}") } else { String::new() };
         let error = format!("Invalid value: \"{request}\": must be less than or equal to {name} limit{amount}");
         request.exceeds(limit).then_some(error)
     }
 
-    fn total(&self, pod: &Value, side: &str) -> Measures {
+    fn total(&self, pod: &Value, side: &str) -> ResourceAmounts {
         if !self.version.has(Behaviour::PodRangeNeedsEveryContainer) {
-            return measure::of_pod(pod, side);
+            return resource_amounts::of_pod(pod, side);
         }
         let amounts = |list: &str| {
-            Vec::from_iter(pod["spec"][list].items().iter().map(|it| Measure::all(&it["resources"][side])))
+            Vec::from_iter(pod["spec"][list].items().iter().map(|it| ResourceAmount::all(&it["resources"][side])))
         };
-        let (lasting, mut total) = (amounts("containers"), Measures::new());
-        lasting.iter().for_each(|amounts| measure::add(&mut total, amounts, 1));
+        let (lasting, mut total) = (amounts("containers"), ResourceAmounts::new());
+        lasting.iter().for_each(|amounts| resource_amounts::add(&mut total, amounts, 1));
         total.retain(|name, _| lasting.iter().all(|amounts| amounts.contains_key(name)));
         total.values_mut().for_each(|sum| *sum = sum.in_decimal());
         for (name, amount) in amounts("initContainers").into_iter().flatten() {
@@ -103,7 +104,7 @@ impl<'a> LimitRanges<'a> {
         total
     }
 
-    pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut Path) {
+    pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut FatePath) {
         for (key, limits) in self.of(namespace) {
             let mut errors = Vec::new();
             for limit in limits.items() {
@@ -113,7 +114,7 @@ impl<'a> LimitRanges<'a> {
                         for resources in lists.into_iter().flatten().map(|container| &container["resources"]) {
                             errors.extend(breaches(
                                 limit,
-                                &["requests", "limits"].map(|it| Measure::all(&resources[it])),
+                                &["requests", "limits"].map(|it| ResourceAmount::all(&resources[it])),
                             ));
                         }
                     }
@@ -123,7 +124,7 @@ impl<'a> LimitRanges<'a> {
             }
             let end = if self.version.has(Behaviour::LimitRangeErrorsEndBare) { "" } else { "." };
             if let Some(message) = aggregate(errors.into_iter().map(|error| error + end).collect()) {
-                path.refuse(Reason::LimitRange { range: (*key).clone(), is_by_default: false }, message);
+                path.refuse(RefusalReason::LimitRange { range: (*key).clone(), is_by_default: false }, message);
             }
         }
     }
@@ -131,7 +132,7 @@ impl<'a> LimitRanges<'a> {
 
 const PREFIX: &str = "LimitRanger plugin set: ";
 
-fn breaches(limit: &Value, [requests, limits]: &[Measures; 2]) -> Vec<String> {
+fn breaches(limit: &Value, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<String> {
     let per = limit["type"].text();
     let mut errors = Vec::new();
     let bounds = [
@@ -139,8 +140,9 @@ fn breaches(limit: &Value, [requests, limits]: &[Measures; 2]) -> Vec<String> {
         ("max", "maximum", [("limit", limits), ("request", requests)]),
     ];
     for (field, word, sides) in bounds {
-        for (name, bound) in Measure::all(&limit[field]) {
-            let is_outside = |it: &&Measure| if field == "min" { bound.exceeds(**it) } else { it.exceeds(bound) };
+        for (name, bound) in ResourceAmount::all(&limit[field]) {
+            let is_outside =
+                |it: &&ResourceAmount| if field == "min" { bound.exceeds(**it) } else { it.exceeds(bound) };
             let outside = sides.iter().find_map(|(side, all)| Some((side, all.get(&name).filter(is_outside)?)));
             let (needed, given) = sides[0];
             let fault = match given.contains_key(&name) {
@@ -150,7 +152,7 @@ fn breaches(limit: &Value, [requests, limits]: &[Measures; 2]) -> Vec<String> {
             errors.extend(fault.map(|fault| format!("{word} {name} usage per {per} is {bound}{fault}")));
         }
     }
-    for (name, most) in Measure::all(&limit["maxLimitRequestRatio"]) {
+    for (name, most) in ResourceAmount::all(&limit["maxLimitRequestRatio"]) {
         let fault = match [requests, limits].map(|all| all.get(&name).map_or(0, |it| it.thousandths) as f64) {
             [0.0, _] => "no request is specified or request is 0".into(),
             [_, 0.0] => "no limit is specified or limit is 0".into(),

@@ -2,27 +2,27 @@
 
 use std::cell::OnceCell;
 
-use super::engines::Judgement;
-use super::policies::Decision;
-use super::request::{Request, Resource};
-use super::webhooks::Call;
-use super::{Admission, served};
-use crate::model::apis::{Api, group_of};
-use crate::model::cel::UNKNOWN;
-use crate::model::defaults;
-use crate::model::definition::Definition;
-use crate::model::engines::Engine;
-use crate::model::json::{self, Value, json};
-use crate::model::object::Key;
-use crate::model::plural::likely_resource;
-use crate::simulate::rbac::Account;
+use super::engines::EngineResult;
+use super::policies::BindingDecision;
+use super::request::{AdmissionRequest, RequestResource};
+use super::webhooks::WebhookCall;
+use super::{AdmissionChain, full_pod};
+use crate::cel::UNKNOWN;
+use crate::json::{self, Value, json};
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::defaults;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::release::apis::{ApiLifecycle, group_of};
+use crate::simulate::apiserver::rbac::ServiceAccount;
+use crate::text::plural::likely_resource;
 
 /// No webhook or policy is asked about these, so that a broken one can be removed.
 const EXEMPT_GROUP: &str = "admissionregistration.k8s.io";
 
 /// A request about something other than a new pod.
 #[derive(Default)]
-pub(crate) struct Submission {
+pub(crate) struct ObjectRequest {
     /// Null for a deletion.
     pub(crate) object: Value,
     pub(crate) old: Option<Value>,
@@ -33,20 +33,23 @@ pub(crate) struct Submission {
 }
 
 #[derive(Default)]
-pub(crate) struct Hearing {
-    pub(crate) decisions: Vec<Decision>,
-    pub(crate) calls: Vec<Call>,
-    pub(crate) judgements: Vec<Judgement>,
+pub(crate) struct AdmissionResult {
+    pub(crate) decisions: Vec<BindingDecision>,
+    pub(crate) calls: Vec<WebhookCall>,
+    pub(crate) judgements: Vec<EngineResult>,
     /// The object, if a policy changed it.
     pub(crate) mutated: Option<Value>,
 }
 
-impl Admission<'_> {
-    pub(crate) fn hear(&self, Submission { mut object, mut old, controller, subresource }: Submission) -> Hearing {
+impl AdmissionChain<'_> {
+    pub(crate) fn hear(
+        &self,
+        ObjectRequest { mut object, mut old, controller, subresource }: ObjectRequest,
+    ) -> AdmissionResult {
         let named = object.present().or(old.as_ref()).unwrap_or(&Value::Null);
-        let (key, api_version) = (Key::of(named), named["apiVersion"].text().to_owned());
+        let (key, api_version) = (ObjectKey::of(named), named["apiVersion"].text().to_owned());
         if group_of(&api_version) == EXEMPT_GROUP || !self.hears_others() {
-            return Hearing::default();
+            return AdmissionResult::default();
         }
         let (name, equivalents, is_cluster_wide) = self.resource_of(&api_version, &key);
         let (api_version, name, equivalents) =
@@ -59,7 +62,7 @@ impl Admission<'_> {
         let mut has_defaults = false;
         for object in old.iter_mut().chain([&mut object]).filter(|it| it.is_object()) {
             has_defaults = defaults::complete(object);
-            served::date(object, self.world);
+            full_pod::date(object, self.world);
             json::fill(object, json!({"metadata": {"namespace": Some(namespace).filter(|it| !it.is_empty())}}));
             if key.is("Secret") {
                 json::fill(object, json!({"data": UNKNOWN, "metadata": {"annotations": UNKNOWN}}));
@@ -70,14 +73,14 @@ impl Admission<'_> {
             "" => None,
             namespace => Some(self.labels_of(namespace)),
         };
-        let mutating = Request {
+        let mutating = AdmissionRequest {
             world: self.world,
             authorizer: &self.authorizer,
-            resource: Resource { api_version, name, equivalents, has_defaults },
+            resource: RequestResource { api_version, name, equivalents, has_defaults },
             namespace,
             namespace_labels: namespace_labels.as_ref(),
             labels: object.is_object().then_some(&object["metadata"]["labels"]),
-            creator: controller.map(|name| Account { namespace: "kube-system", name }),
+            creator: controller.map(|name| ServiceAccount { namespace: "kube-system", name }),
             old: old.as_ref(),
             serve: &|| object.clone(),
             served: OnceCell::new(),
@@ -87,16 +90,16 @@ impl Admission<'_> {
         let mut calls = self.webhooks.calls(&mutating, true);
         let object = mutated.as_ref().unwrap_or(&object);
         let labels = object.is_object().then_some(&object["metadata"]["labels"]);
-        let validating = Request { labels, serve: &|| object.clone(), served: OnceCell::new(), ..mutating };
+        let validating = AdmissionRequest { labels, serve: &|| object.clone(), served: OnceCell::new(), ..mutating };
         decisions.extend(self.policies.validate(&validating));
         calls.extend(self.webhooks.calls(&validating, false));
         let is_for_engines = object.is_object()
             && subresource.is_none()
             && controller.is_none()
             && !key.is("Secret")
-            && Engine::of(&key).is_none();
+            && PolicyEngine::of(&key).is_none();
         let judgements = if is_for_engines { self.engines.judge(&validating) } else { Vec::new() };
-        Hearing { decisions, calls, judgements, mutated: mutated.clone() }
+        AdmissionResult { decisions, calls, judgements, mutated: mutated.clone() }
     }
 
     pub(crate) fn hears_others(&self) -> bool {
@@ -104,20 +107,21 @@ impl Admission<'_> {
     }
 
     /// Its resource, the other versions that serve it, and whether it is in no namespace.
-    fn resource_of(&self, api_version: &str, key: &Key) -> (String, Vec<String>, bool) {
-        let definitions = self.definitions.get_or_init(|| Definition::all(&self.world.objects).collect());
+    fn resource_of(&self, api_version: &str, key: &ObjectKey) -> (String, Vec<String>, bool) {
+        let definitions = self.definitions.get_or_init(|| Crd::all(&self.world.objects).collect());
         if let Some(definition) = definitions.iter().find(|it| it.group() == &*key.group && it.kind() == &*key.kind) {
             let served = definition.versions().into_iter().filter(|version| definition.serves(version));
             let versions = served.map(|version| format!("{}/{version}", key.group)).collect();
             return (definition.plural().into(), versions, definition.json["spec"]["scope"] == "Cluster");
         }
-        let is_same =
-            |api: &&Api| api.kind == *key.kind && Key::new(&api.version, &api.kind, "", "").group == key.group;
-        let known: Vec<&Api> = Api::shipped().filter(is_same).collect();
+        let is_same = |api: &&ApiLifecycle| {
+            api.kind == *key.kind && ObjectKey::new(&api.version, &api.kind, "", "").group == key.group
+        };
+        let known: Vec<&ApiLifecycle> = ApiLifecycle::shipped().filter(is_same).collect();
         let own = known.iter().find(|api| api.version == api_version && !api.resource.is_empty());
         let name = own.map_or_else(|| likely_resource(&key.kind), |api| api.resource.clone());
         let served = known.iter().filter(|api| api.exists_at(self.world.version.minor) && !api.off_by_default);
-        let is_cluster_wide = Key::new(api_version, &key.kind, "any", "").namespace.is_empty();
+        let is_cluster_wide = ObjectKey::new(api_version, &key.kind, "any", "").namespace.is_empty();
         (name, served.map(|api| api.version.clone()).collect(), is_cluster_wide)
     }
 }

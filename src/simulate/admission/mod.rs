@@ -2,18 +2,18 @@
 
 pub(crate) mod classes;
 pub(crate) mod engines;
-pub(crate) mod filled;
+mod field_errors;
+mod full_pod;
 mod limit_range;
 pub(crate) mod manifests;
 pub(crate) mod mutations;
-mod objection;
 pub(crate) mod pod_security;
 pub(crate) mod policies;
+pub(crate) mod policy_defaults;
 pub(crate) mod psp;
 pub(crate) mod quota;
 mod request;
 pub(crate) mod scc;
-mod served;
 mod service_account;
 pub(crate) mod webhooks;
 
@@ -22,81 +22,83 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use self::engines::Engines;
+use self::engines::EnginePolicies;
 use self::limit_range::LimitRanges;
-use self::manifests::Submission;
-use self::mutations::Lessons;
-use self::pod_security::PodSecurity;
-use self::policies::Policies;
-use self::psp::Psp;
-use self::quota::Quotas;
-use self::request::{PODS, Request};
-use self::scc::Scc;
+use self::manifests::ObjectRequest;
+use self::mutations::ObservedMutations;
+use self::pod_security::PodSecurityPlugin;
+use self::policies::AdmissionPolicies;
+use self::psp::PspPlugin;
+use self::quota::ResourceQuotas;
+use self::request::{AdmissionRequest, PODS};
+use self::scc::SccPlugin;
 use self::webhooks::{Webhook, Webhooks};
-use super::fate::{Need, Path, Reason};
-use super::rbac::{Account, Authorizer};
-use super::{controllers, references, registry};
-use crate::model::answers::DryRun;
-use crate::model::defaults;
-use crate::model::definition::Definition;
-use crate::model::finding::Stage;
-use crate::model::json::Value;
-use crate::model::workload::Workload;
-use crate::model::world::World;
+use super::apiserver::pod_strategy;
+use super::apiserver::rbac::{RbacAuthorizer, ServiceAccount};
+use super::control_plane::controllers;
+use super::fate::{FatePath, MissingFact, RefusalReason};
+use super::kubelet::references;
+use crate::json::Value;
+use crate::model::cluster::admission_answers::DryRunResult;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::defaults;
+use crate::model::result::finding::Stage;
 
-pub(crate) struct Admission<'a> {
+pub(crate) struct AdmissionChain<'a> {
     world: &'a World,
     namespace_labels: HashMap<&'a str, Value>,
     limit_ranges: LimitRanges<'a>,
-    pub(super) psp: Psp<'a>,
-    scc: Option<Scc<'a>>,
-    pod_security: PodSecurity,
-    policies: Policies,
+    pub(super) psp: PspPlugin<'a>,
+    scc: Option<SccPlugin<'a>>,
+    pod_security: PodSecurityPlugin,
+    policies: AdmissionPolicies,
     webhooks: Webhooks,
-    lessons: Arc<Lessons>,
-    engines: Engines,
-    quotas: Quotas,
-    authorizer: Authorizer<'a>,
-    definitions: OnceLock<Vec<Definition>>,
+    observed_mutations: Arc<ObservedMutations>,
+    engines: EnginePolicies,
+    quotas: ResourceQuotas,
+    authorizer: RbacAuthorizer<'a>,
+    definitions: OnceLock<Vec<Crd>>,
 }
 
 /// A request to create a pod.
-struct Creation<'a> {
+struct PodCreateRequest<'a> {
     workload: &'a Workload,
     namespace: &'a str,
     namespace_labels: Value,
     /// The namespace may well have labels that we could not see.
     labels_are_unseen: bool,
     /// `None` where a person or a custom controller creates the pod.
-    creator: Option<Account<'a>>,
+    creator: Option<ServiceAccount<'a>>,
 }
 
 /// A path so far, with the pod unless admission refused it before it was complete.
-type Admitted = (Path, Option<Value>);
+type AdmittedPod = (FatePath, Option<Value>);
 
 /// Whether webhooks are taken to change the pod as they changed others.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Injecting {
-    AsLearnt,
+pub(super) enum InjectionMode {
+    AsObserved,
     Nothing,
 }
 
-impl<'a> Admission<'a> {
-    pub(crate) fn new(world: &'a World, lessons: Arc<Lessons>) -> Self {
+impl<'a> AdmissionChain<'a> {
+    pub(crate) fn new(world: &'a World, observed_mutations: Arc<ObservedMutations>) -> Self {
         let namespaces = world.objects.of_kind("Namespace");
         Self {
             world,
             namespace_labels: namespaces.map(|it| (&*it.key.name, world.namespace_labels(&it.key.name))).collect(),
             limit_ranges: LimitRanges::new(world),
-            psp: Psp::new(world),
-            scc: Scc::new(world),
-            pod_security: PodSecurity::new(world),
-            policies: Policies::new(world),
+            psp: PspPlugin::new(world),
+            scc: SccPlugin::new(world),
+            pod_security: PodSecurityPlugin::new(world),
+            policies: AdmissionPolicies::new(world),
             webhooks: Webhooks::new(&world.objects),
-            engines: Engines::new(world, &lessons.engine_policies),
-            lessons,
-            quotas: Quotas::new(world),
-            authorizer: Authorizer::new(world),
+            engines: EnginePolicies::new(world, &observed_mutations.engine_policies),
+            observed_mutations,
+            quotas: ResourceQuotas::new(world),
+            authorizer: RbacAuthorizer::new(world),
             definitions: OnceLock::new(),
         }
     }
@@ -106,9 +108,9 @@ impl<'a> Admission<'a> {
         &self,
         workload: &Workload,
         mut pod: Value,
-        injecting: Injecting,
-        mut path: Path,
-    ) -> (Vec<Admitted>, Option<Need>) {
+        injecting: InjectionMode,
+        mut path: FatePath,
+    ) -> (Vec<AdmittedPod>, Option<MissingFact>) {
         let creation = self.creation(workload);
         references::check_namespace(self.world, workload, &mut path);
         self.admit_forerunner(workload, &mut path);
@@ -124,23 +126,24 @@ impl<'a> Admission<'a> {
         (admitted, fork)
     }
 
-    fn admit_forerunner(&self, workload: &Workload, path: &mut Path) {
+    fn admit_forerunner(&self, workload: &Workload, path: &mut FatePath) {
         let Some((object, controller)) = self.hears_others().then(|| controllers::forerunner(workload)).flatten()
         else {
             return;
         };
-        let hearing = self.hear(Submission { object, controller: Some(controller), ..Submission::default() });
-        hearing.decisions.into_iter().for_each(|decision| path.decide(decision, workload));
-        hearing.calls.into_iter().for_each(|call| call.record(path));
+        let admission_result =
+            self.hear(ObjectRequest { object, controller: Some(controller), ..ObjectRequest::default() });
+        admission_result.decisions.into_iter().for_each(|decision| path.decide(decision, workload));
+        admission_result.calls.into_iter().for_each(|call| call.record(path));
     }
 
     /// All that comes before the mutating webhooks, and which of those are called.
-    fn mutate(&self, creation: &Creation<'_>, pod: &mut Value, path: &mut Path) {
-        let Creation { workload, namespace, .. } = *creation;
+    fn mutate(&self, creation: &PodCreateRequest<'_>, pod: &mut Value, path: &mut FatePath) {
+        let PodCreateRequest { workload, namespace, .. } = *creation;
         if workload.definition.as_ref().is_some_and(|definition| !definition.from_server) {
-            registry::drop_unknown_fields(pod, self.world.version, path);
+            pod_strategy::drop_unknown_fields(pod, self.world.version, path);
         }
-        registry::refuse_gated_fields(workload, pod, self.world.version, path);
+        pod_strategy::refuse_gated_fields(workload, pod, self.world.version, path);
         controllers::label(workload, pod, self.world.version);
         self.limit_ranges.fill(namespace, pod, path);
         service_account::admit(self.world, namespace, pod, path);
@@ -149,23 +152,30 @@ impl<'a> Admission<'a> {
         self.mutate_by_policies(creation, pod, false, path);
     }
 
-    fn mutate_by_policies(&self, creation: &Creation<'_>, pod: &mut Value, is_second_pass: bool, path: &mut Path) {
-        let (decisions, changed) = self.ask(creation, pod, served::pod, |it| self.policies.mutate(it, is_second_pass));
+    fn mutate_by_policies(
+        &self,
+        creation: &PodCreateRequest<'_>,
+        pod: &mut Value,
+        is_second_pass: bool,
+        path: &mut FatePath,
+    ) {
+        let (decisions, changed) =
+            self.ask(creation, pod, full_pod::pod, |it| self.policies.mutate(it, is_second_pass));
         decisions.into_iter().for_each(|decision| path.decide(decision, creation.workload));
         changed.into_iter().for_each(|changed| *pod = changed);
     }
 
-    fn inject(&self, creation: &Creation<'_>, pod: &mut Value, injecting: Injecting, path: &mut Path) {
-        let calls = self.ask(creation, pod, served::pod, |request| self.webhooks.calls(request, true));
+    fn inject(&self, creation: &PodCreateRequest<'_>, pod: &mut Value, injecting: InjectionMode, path: &mut FatePath) {
+        let calls = self.ask(creation, pod, full_pod::pod, |request| self.webhooks.calls(request, true));
         let called = Vec::from_iter(calls.iter().map(|call| call.webhook.clone()));
         calls.into_iter().for_each(|call| call.record(path));
-        let (injections, unseen) = self.lessons.of(creation.workload, &called);
+        let (injections, unseen) = self.observed_mutations.of(creation.workload, &called);
         (path.injections, path.unseen_mutators) = (injections.into(), unseen.into());
-        path.injections.retain(|_| injecting == Injecting::AsLearnt);
+        path.injections.retain(|_| injecting == InjectionMode::AsObserved);
         for injection in &path.injections {
-            injection.lesson.apply(pod);
-            for deed in injection.lesson.deeds() {
-                path.trail.note(Stage::Admission, || format!("{} is taken to {deed}", injection.author()));
+            injection.mutation.apply(pod);
+            for deed in injection.mutation.deeds() {
+                path.trace_log.note(Stage::Admission, || format!("{} is taken to {deed}", injection.author()));
             }
         }
         // The plugins run again on a pod that has changed.
@@ -176,12 +186,12 @@ impl<'a> Admission<'a> {
         }
     }
 
-    fn validate(&self, creation: &Creation<'_>, pod: &mut Value, path: &mut Path) {
-        registry::mirror_profiles(pod, self.world.version);
-        registry::validate(pod, self.world.version, path);
+    fn validate(&self, creation: &PodCreateRequest<'_>, pod: &mut Value, path: &mut FatePath) {
+        pod_strategy::mirror_profiles(pod, self.world.version);
+        pod_strategy::validate(pod, self.world.version, path);
         self.limit_ranges.validate(creation.namespace, pod, path);
         self.pod_security.validate(creation, pod, path);
-        self.ask(creation, pod, served::final_pod, |request| {
+        self.ask(creation, pod, full_pod::final_pod, |request| {
             self.policies.validate(request).into_iter().for_each(|decision| path.decide(decision, creation.workload));
             self.webhooks.calls(request, false).into_iter().for_each(|call| call.record(path));
             self.engines.judge(request).into_iter().for_each(|judgement| judgement.record(path));
@@ -190,24 +200,24 @@ impl<'a> Admission<'a> {
         self.quotas.validate(creation.namespace, pod, path);
     }
 
-    fn take_dry_run(&self, workload: &Workload, path: &mut Path) {
+    fn take_dry_run(&self, workload: &Workload, path: &mut FatePath) {
         let answers = &self.world.answers.dry_runs;
-        if let Some((_, DryRun::Denied { webhook, message })) =
+        if let Some((_, DryRunResult::Denied { webhook, message })) =
             (!answers.is_empty()).then(|| answers.get(&workload.digest())).flatten()
             && let Some(webhook) = path.webhooks.iter().find(|called| called.name == *webhook).cloned()
         {
-            path.refuse(Reason::WebhookRefuses { webhook, is_by_condition: false }, message.clone());
+            path.refuse(RefusalReason::WebhookRefuses { webhook, is_by_condition: false }, message.clone());
         }
     }
 
     fn ask<T>(
         &self,
-        creation: &Creation<'_>,
+        creation: &PodCreateRequest<'_>,
         pod: &Value,
         serve: fn(&World, &Workload, &Value) -> Value,
-        work: impl FnOnce(&Request<'_>) -> T,
+        work: impl FnOnce(&AdmissionRequest<'_>) -> T,
     ) -> T {
-        work(&Request {
+        work(&AdmissionRequest {
             world: self.world,
             authorizer: &self.authorizer,
             resource: PODS,
@@ -225,11 +235,11 @@ impl<'a> Admission<'a> {
     fn before_webhooks(&self, workload: &Workload, mut pod: Value) -> Option<(Value, Vec<Arc<Webhook>>)> {
         let creation = self.creation(workload);
         defaults::apply(&mut pod);
-        self.mutate(&creation, &mut pod, &mut Path::default());
-        let calls = self.ask(&creation, &pod, served::pod, |request| self.webhooks.calls(request, true));
+        self.mutate(&creation, &mut pod, &mut FatePath::default());
+        let calls = self.ask(&creation, &pod, full_pod::pod, |request| self.webhooks.calls(request, true));
         (!calls.is_empty()).then(|| {
-            registry::mirror_profiles(&mut pod, self.world.version);
-            (served::pod(self.world, workload, &pod), calls.into_iter().map(|call| call.webhook).collect())
+            pod_strategy::mirror_profiles(&mut pod, self.world.version);
+            (full_pod::pod(self.world, workload, &pod), calls.into_iter().map(|call| call.webhook).collect())
         })
     }
 
@@ -248,11 +258,17 @@ impl<'a> Admission<'a> {
         labels
     }
 
-    fn creation<'b>(&self, workload: &'b Workload) -> Creation<'b> {
+    fn creation<'b>(&self, workload: &'b Workload) -> PodCreateRequest<'b> {
         let namespace = workload.namespace();
-        let creator = workload.controller.map(|name| Account { namespace: "kube-system", name });
+        let creator = workload.controller.map(|name| ServiceAccount { namespace: "kube-system", name });
         let creator = creator.or((&*workload.id.source.group == "build.openshift.io").then_some(scc::BUILD_CONTROLLER));
         let labels_are_unseen = self.world.lacks("namespaces") && !self.namespace_labels.contains_key(namespace);
-        Creation { workload, namespace, namespace_labels: self.labels_of(namespace), labels_are_unseen, creator }
+        PodCreateRequest {
+            workload,
+            namespace,
+            namespace_labels: self.labels_of(namespace),
+            labels_are_unseen,
+            creator,
+        }
     }
 }

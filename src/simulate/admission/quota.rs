@@ -5,73 +5,73 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::model::finding::Stage;
-use crate::model::json::{Value, json};
-use crate::model::measure::{self, Measure, Measures};
-use crate::model::object::Key;
-use crate::model::releases::{Behaviour, RELEASES};
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::model::{pod, selector};
-use crate::simulate::fate::{Path, Reason, Shortage};
+use crate::json::{Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
+use crate::model::k8s::{pod, selector};
+use crate::model::release::kubernetes::{Behaviour, RELEASES};
+use crate::model::release::version::Version;
+use crate::model::result::finding::Stage;
+use crate::simulate::fate::{FatePath, QuotaShortage, RefusalReason};
 
 pub(crate) const EVERY_POD: &str = "count/pods";
 /// A quota on one of these refuses a container that does not state it.
 const MUST_BE_STATED: [&str; 6] = ["cpu", "limits.cpu", "limits.memory", "memory", "requests.cpu", "requests.memory"];
 
 #[derive(Debug)]
-pub(crate) struct Quota {
-    pub(crate) key: Key,
-    pub(crate) hard: Measures,
+pub(crate) struct ResourceQuota {
+    pub(crate) key: ObjectKey,
+    pub(crate) hard: ResourceAmounts,
     /// By its status.
-    pub(crate) used: Measures,
+    pub(crate) used: ResourceAmounts,
     scopes: Vec<Value>,
 }
 
 /// What a pod takes of each of its quotas.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Charge {
-    pub(crate) amounts: Measures,
-    pub(crate) quotas: Vec<Key>,
+pub(crate) struct QuotaCharge {
+    pub(crate) amounts: ResourceAmounts,
+    pub(crate) quotas: Vec<ObjectKey>,
 }
 
-pub(crate) struct Quotas {
-    pub(crate) by_namespace: HashMap<Arc<str>, Vec<Quota>>,
+pub(crate) struct ResourceQuotas {
+    pub(crate) by_namespace: HashMap<Arc<str>, Vec<ResourceQuota>>,
     version: Version,
 }
 
-impl Quotas {
+impl ResourceQuotas {
     pub(crate) fn new(world: &World) -> Self {
         let mut by_namespace: HashMap<_, Vec<_>> = HashMap::new();
         for object in world.objects.of_kind("ResourceQuota") {
             let value = object.value();
             let plain = value["spec"]["scopes"].texts().map(|name| json!({"scopeName": name, "operator": "Exists"}));
-            by_namespace.entry(object.key.namespace.clone()).or_default().push(Quota {
+            by_namespace.entry(object.key.namespace.clone()).or_default().push(ResourceQuota {
                 key: object.key.clone(),
-                hard: Measure::all(&value["spec"]["hard"]),
-                used: Measure::all(&value["status"]["used"]),
+                hard: ResourceAmount::all(&value["spec"]["hard"]),
+                used: ResourceAmount::all(&value["status"]["used"]),
                 scopes: plain.chain(value["spec"]["scopeSelector"]["matchExpressions"].items().to_vec()).collect(),
             });
         }
         Self { by_namespace, version: world.version }
     }
 
-    fn covering(&self, namespace: &str, pod: &Value) -> impl Iterator<Item = &Quota> {
+    fn covering(&self, namespace: &str, pod: &Value) -> impl Iterator<Item = &ResourceQuota> {
         let quotas = self.by_namespace.get(namespace).into_iter().flatten();
         quotas.filter(|quota| quota.scopes.iter().all(|scope| is_in_scope(pod, scope)))
     }
 
-    pub(crate) fn charge(&self, namespace: &str, pod: &Value) -> Option<Charge> {
+    pub(crate) fn charge(&self, namespace: &str, pod: &Value) -> Option<QuotaCharge> {
         let quotas = Vec::from_iter(self.covering(namespace, pod).map(|quota| quota.key.clone()));
-        (!quotas.is_empty()).then(|| Charge { amounts: usage(pod, self.version), quotas })
+        (!quotas.is_empty()).then(|| QuotaCharge { amounts: usage(pod, self.version), quotas })
     }
 
-    pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut Path) {
+    pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut FatePath) {
         path.charge = self.charge(namespace, pod).map(Box::new);
         // A pod that states its resources as a whole need not state them for each container.
         let is_stated_whole = pod["spec"]["resources"].entries().any(|(_, side)| side.entries().next().is_some());
         for quota in self.covering(namespace, pod) {
-            path.trail.note(Stage::Admission, || format!("it counts against {}", quota.key));
+            path.trace_log.note(Stage::Admission, || format!("it counts against {}", quota.key));
             let unstated = MUST_BE_STATED.iter().filter(|name| quota.hard.contains_key(**name)).filter_map(|name| {
                 let (side, resource) = name.split_once('.').unwrap_or(("requests", name));
                 let lacking = pod::containers(pod).filter(|it| it.json["resources"][side][resource].is_null());
@@ -87,15 +87,15 @@ impl Quotas {
             };
             if !unstated.is_empty() {
                 let message = format!("failed quota: {}: must specify {unstated}", quota.key.name);
-                path.refuse(Reason::Quota(quota.key.clone(), Shortage::Unstated), message);
+                path.refuse(RefusalReason::Quota(quota.key.clone(), QuotaShortage::Unstated), message);
             }
         }
     }
 }
 
-impl Quota {
+impl ResourceQuota {
     /// The server's refusal of one more pod. A resource that the pod does not ask for is no obstacle.
-    pub(crate) fn refusal(&self, used: &Measures, asked: &Measures) -> Option<String> {
+    pub(crate) fn refusal(&self, used: &ResourceAmounts, asked: &ResourceAmounts) -> Option<String> {
         let over = self.hard.iter().filter_map(|(name, hard)| {
             let (asked, used) = (*asked.get(name)?, used.get(name).copied().unwrap_or_default());
             (asked.thousandths > 0 && used.plus(asked, 1).exceeds(*hard)).then_some((name, [asked, used, *hard]))
@@ -127,14 +127,15 @@ impl Quota {
     }
 }
 
-fn usage(pod: &Value, version: Version) -> Measures {
+fn usage(pod: &Value, version: Version) -> ResourceAmounts {
     let is_skipped = RELEASES.quota_skips_overhead.affects(version);
-    let overhead = if is_skipped { Measures::new() } else { Measure::all(&pod["spec"]["overhead"]) };
-    let [mut requests, mut limits] = ["requests", "limits"].map(|side| measure::of_pod(pod, side));
-    measure::add(&mut requests, &overhead, 1);
+    let overhead = if is_skipped { ResourceAmounts::new() } else { ResourceAmount::all(&pod["spec"]["overhead"]) };
+    let [mut requests, mut limits] = ["requests", "limits"].map(|side| resource_amounts::of_pod(pod, side));
+    resource_amounts::add(&mut requests, &overhead, 1);
     let limited = overhead.into_iter().filter(|(name, _)| limits.contains_key(name)).collect();
-    measure::add(&mut limits, &limited, 1);
-    let mut usage = Measures::from([("pods".into(), Measure::ONE), (EVERY_POD.into(), Measure::ONE)]);
+    resource_amounts::add(&mut limits, &limited, 1);
+    let mut usage =
+        ResourceAmounts::from([("pods".into(), ResourceAmount::ONE), (EVERY_POD.into(), ResourceAmount::ONE)]);
     for (name, amount) in requests {
         usage.insert(format!("requests.{name}"), amount);
         usage.extend((!name.contains('/')).then_some((name, amount)));
@@ -169,7 +170,7 @@ pub(super) fn quality(pod: &Value) -> &'static str {
         None => pod::containers(pod).map(|container| &container.json["resources"]).collect(),
     };
     let amounts = |resources: &Value, name: &str| {
-        ["requests", "limits"].map(|side| Measure::of(&resources[side][name]).map_or(0, |it| it.thousandths))
+        ["requests", "limits"].map(|side| ResourceAmount::of(&resources[side][name]).map_or(0, |it| it.thousandths))
     };
     let pairs = Vec::from_iter(holders.iter().flat_map(|it| [amounts(it, "cpu"), amounts(it, "memory")]));
     if pairs.iter().all(|pair| *pair == [0, 0]) {

@@ -2,19 +2,19 @@
 
 use std::cell::OnceCell;
 
-use crate::model::apis::group_of;
-use crate::model::cel::{Datum, Expression, Fault, Question, Scope, UNKNOWN};
-use crate::model::json::{Value, json};
-use crate::model::redact::scrubbed;
-use crate::model::selector;
-use crate::model::world::World;
-use crate::simulate::controllers::UID;
-use crate::simulate::rbac::{Account, Authorizer};
+use crate::cel::{AccessReview, Activation, CelError, CelInput, Expression, UNKNOWN};
+use crate::json::{Value, json};
+use crate::model::cluster::redact::scrubbed;
+use crate::model::cluster::world::World;
+use crate::model::k8s::selector;
+use crate::model::release::apis::group_of;
+use crate::simulate::apiserver::rbac::{RbacAuthorizer, ServiceAccount};
+use crate::simulate::control_plane::controllers::UID;
 
-pub(crate) struct Request<'a> {
+pub(crate) struct AdmissionRequest<'a> {
     pub(super) world: &'a World,
-    pub(super) authorizer: &'a Authorizer<'a>,
-    pub(super) resource: Resource<'a>,
+    pub(super) authorizer: &'a RbacAuthorizer<'a>,
+    pub(super) resource: RequestResource<'a>,
     /// Empty for a cluster-wide object.
     pub(super) namespace: &'a str,
     /// `None` where no namespace selector applies.
@@ -22,16 +22,16 @@ pub(crate) struct Request<'a> {
     /// `None` for a deletion, which has no new object.
     pub(super) labels: Option<&'a Value>,
     /// `None` for a person, or a controller that we do not know.
-    pub(super) creator: Option<Account<'a>>,
+    pub(super) creator: Option<ServiceAccount<'a>>,
     /// The stored object, for an update.
     pub(super) old: Option<&'a Value>,
     /// Makes the whole object, which most requests never need.
     pub(super) serve: &'a dyn Fn() -> Value,
-    pub(super) served: OnceCell<Served>,
+    pub(super) served: OnceCell<RequestVariables>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Resource<'a> {
+pub(super) struct RequestResource<'a> {
     pub(super) api_version: &'a str,
     pub(super) name: &'a str,
     /// The other versions in which the server has it.
@@ -40,36 +40,36 @@ pub(super) struct Resource<'a> {
     pub(super) has_defaults: bool,
 }
 
-pub(super) const PODS: Resource<'static> =
-    Resource { api_version: "v1", name: "pods", equivalents: &[], has_defaults: true };
+pub(super) const PODS: RequestResource<'static> =
+    RequestResource { api_version: "v1", name: "pods", equivalents: &[], has_defaults: true };
 
-pub(super) struct Served {
+pub(super) struct RequestVariables {
     object: Value,
-    variables: [(&'static str, Datum); 4],
+    variables: [(&'static str, CelInput); 4],
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-pub(super) enum Selected {
+pub(super) enum RuleMatch {
     /// It would be converted to the version that the rule names.
     InAnotherVersion,
     AsItIs,
 }
 
-impl Request<'_> {
+impl AdmissionRequest<'_> {
     pub(super) fn object(&self) -> &Value {
         &self.served().object
     }
 
-    fn served(&self) -> &Served {
+    fn served(&self) -> &RequestVariables {
         self.served.get_or_init(|| {
             let object = (self.serve)();
             let variables = [
-                ("object", Datum::of(&object)),
-                ("oldObject", Datum::of(self.old.unwrap_or(&Value::Null))),
-                ("request", Datum::of(&self.attributes(&object))),
-                ("namespaceObject", Datum::of(&self.namespace_object())),
+                ("object", CelInput::of(&object)),
+                ("oldObject", CelInput::of(self.old.unwrap_or(&Value::Null))),
+                ("request", CelInput::of(&self.attributes(&object))),
+                ("namespaceObject", CelInput::of(&self.namespace_object())),
             ];
-            Served { object, variables }
+            RequestVariables { object, variables }
         })
     }
 
@@ -107,20 +107,20 @@ impl Request<'_> {
         };
         let mut namespace = stored.value();
         *namespace.slot(&["metadata", "labels"]) = self.namespace_labels.cloned().unwrap_or_default();
-        crate::model::json::fill(&mut namespace, json!({"spec": {}, "status": {"phase": "Active"}}));
+        crate::json::fill(&mut namespace, json!({"spec": {}, "status": {"phase": "Active"}}));
         namespace
     }
 
     /// Evaluates expressions on this request.
     pub(super) fn judge<T>(
         &self,
-        (params, variables): (Option<&Datum>, &[(String, Expression)]),
-        work: impl FnOnce(&Judge<'_>) -> T,
+        (params, variables): (Option<&CelInput>, &[(String, Expression)]),
+        work: impl FnOnce(&ExpressionEvaluator<'_>) -> T,
     ) -> T {
         let served = self.served();
         let (authorizer, creator, resource, namespace) = (self.authorizer, self.creator, self.resource, self.namespace);
-        let authorize = move |asked: &Question| {
-            let named = asked.service_account.as_ref().map(|(namespace, name)| Account { namespace, name });
+        let authorize = move |asked: &AccessReview| {
+            let named = asked.service_account.as_ref().map(|(namespace, name)| ServiceAccount { namespace, name });
             let name = served.object["metadata"]["name"].text();
             let request = match asked.is_request_resource {
                 true => [group_of(resource.api_version), resource.name, namespace, name],
@@ -133,20 +133,20 @@ impl Request<'_> {
                 &asked.subresource,
             )
         };
-        let scope = served.variables.iter().fold(Scope::new(), |scope, (name, it)| scope.bind(name, it.clone()));
-        let params = params.cloned().unwrap_or_else(|| Datum::of(&Value::Null));
+        let scope = served.variables.iter().fold(Activation::new(), |scope, (name, it)| scope.bind(name, it.clone()));
+        let params = params.cloned().unwrap_or_else(|| CelInput::of(&Value::Null));
         let scope = scope.bind("params", params).variables(variables).authorizer(&authorize);
-        work(&Judge { scope: &scope, object: &served.object, has_defaults: self.resource.has_defaults })
+        work(&ExpressionEvaluator { scope: &scope, object: &served.object, has_defaults: self.resource.has_defaults })
     }
 
     /// `holder` has the selectors and the match policy. With no `rules`, they select nothing.
-    pub(super) fn selected_by(&self, holder: &Value, rules: &Value, is_exact_by_default: bool) -> Option<Selected> {
+    pub(super) fn selected_by(&self, holder: &Value, rules: &Value, is_exact_by_default: bool) -> Option<RuleMatch> {
         let is_exact = holder["matchPolicy"].as_str().map_or(is_exact_by_default, |policy| policy == "Exact");
         let in_version = |version: &str| rules.items().iter().any(|rule| self.meets(rule, version));
         let selected = match in_version(self.resource.api_version) {
-            true => Selected::AsItIs,
+            true => RuleMatch::AsItIs,
             false if !is_exact && self.resource.equivalents.iter().any(|it| in_version(it)) => {
-                Selected::InAnotherVersion
+                RuleMatch::InAnotherVersion
             }
             false => return None,
         };
@@ -192,22 +192,24 @@ pub(super) fn covers(
         && rule["scope"] != if is_cluster_wide { "Namespaced" } else { "Cluster" }
 }
 
-pub(super) struct Judge<'a> {
-    scope: &'a Scope<'a>,
+pub(super) struct ExpressionEvaluator<'a> {
+    scope: &'a Activation<'a>,
     object: &'a Value,
     has_defaults: bool,
 }
 
-impl Judge<'_> {
+impl ExpressionEvaluator<'_> {
     /// An error comes in the server's words.
-    pub(super) fn evaluate(&self, expression: &Expression) -> Result<Value, Fault> {
+    pub(super) fn evaluate(&self, expression: &Expression) -> Result<Value, CelError> {
         self.scope.evaluate(expression).map_err(|fault| match fault {
-            Fault::Error(words) if !self.has_defaults && words.contains("no such key") => {
-                Fault::Unknown("it reads a field that the server may fill in".into())
+            CelError::Error(words) if !self.has_defaults && words.contains("no such key") => {
+                CelError::Unknown("it reads a field that the server may fill in".into())
             }
-            Fault::Error(words) => {
-                Fault::Error(format!("expression '{}' resulted in error: {}", expression.text(), self.quoted(&words)))
-            }
+            CelError::Error(words) => CelError::Error(format!(
+                "expression '{}' resulted in error: {}",
+                expression.text(),
+                self.quoted(&words)
+            )),
             unknown => unknown,
         })
     }
@@ -217,17 +219,17 @@ impl Judge<'_> {
     }
 
     /// Whether match conditions hold. One that is false settles it, whatever becomes of the others.
-    pub(super) fn meets(&self, conditions: &[Expression]) -> Result<bool, Fault> {
+    pub(super) fn meets(&self, conditions: &[Expression]) -> Result<bool, CelError> {
         let (mut errors, mut unknown) = (Vec::new(), None);
         for condition in conditions {
             match self.evaluate(condition) {
                 Ok(Value::Bool(false)) => return Ok(false),
                 Ok(_) => {}
-                Err(Fault::Error(words)) => errors.push(words),
+                Err(CelError::Error(words)) => errors.push(words),
                 Err(fault) => unknown = Some(fault),
             }
         }
-        unknown.or(super::objection::aggregate(errors).map(Fault::Error)).map_or(Ok(true), Err)
+        unknown.or(super::field_errors::aggregate(errors).map(CelError::Error)).map_or(Ok(true), Err)
     }
 }
 

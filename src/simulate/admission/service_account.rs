@@ -1,33 +1,33 @@
 //! The ServiceAccount plugin. The token is a volume, which a PodSecurityPolicy must allow like any other.
 
-use crate::model::distro::Distro;
-use crate::model::json::{self, Value, json};
-use crate::model::object::Key;
-use crate::model::pod::{self, TOKEN_PATH};
-use crate::model::releases::Behaviour;
-use crate::model::world::World;
-use crate::simulate::fate::{Path, Reason};
+use crate::json::{self, Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod::{self, TOKEN_PATH};
+use crate::model::release::distro::Distro;
+use crate::model::release::kubernetes::Behaviour;
+use crate::simulate::fate::{FatePath, RefusalReason};
 
 const AUTOMOUNT: &str = "automountServiceAccountToken";
 const TOKEN: &str = "kube-api-access-xxxxx";
 const OLD_TOKEN: &str = "default-token-xxxxx";
 
-fn account(namespace: &str, pod: &Value) -> Key {
-    Key::built_in("ServiceAccount", namespace, pod["spec"]["serviceAccountName"].text())
+fn account(namespace: &str, pod: &Value) -> ObjectKey {
+    ObjectKey::built_in("ServiceAccount", namespace, pod["spec"]["serviceAccountName"].text())
 }
 
 fn mounts_a_token(container: &Value) -> bool {
     container["volumeMounts"].items().iter().any(|mount| mount["mountPath"] == TOKEN_PATH)
 }
 
-pub(super) fn admit(world: &World, namespace: &str, pod: &mut Value, path: &mut Path) {
+pub(super) fn admit(world: &World, namespace: &str, pod: &mut Value, path: &mut FatePath) {
     let key = account(namespace, pod);
     let name = &*key.name;
     // Controllers make these again.
     let is_kept = name == "default" || (world.distro == Distro::Openshift && ["builder", "deployer"].contains(&name));
     if let Some(absence) = world.absence(&key).filter(|_| !is_kept) {
         let message = format!("error looking up service account {namespace}/{name}: serviceaccount {name:?} not found");
-        path.refuse(Reason::Missing(key.clone(), absence), message);
+        path.refuse(RefusalReason::Missing(key.clone(), absence), message);
     }
     let of_account = || world.objects.get(&key).filter(|it| it.mentions(AUTOMOUNT))?.field(AUTOMOUNT).as_bool();
     let wanted = pod["spec"][AUTOMOUNT].as_bool().or_else(of_account);

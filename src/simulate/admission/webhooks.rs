@@ -3,25 +3,25 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::request::{self, Request};
-use crate::model::cel::{Expression, Fault};
-use crate::model::finding::Stage;
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::objects::Objects;
-use crate::model::releases::Behaviour;
-use crate::model::selector;
-use crate::model::version::Version;
-use crate::simulate::fate::{Path, Reason};
+use super::request::{self, AdmissionRequest};
+use crate::cel::{CelError, Expression};
+use crate::json::Value;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::selector;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::Stage;
+use crate::simulate::fate::{FatePath, RefusalReason};
 
 #[derive(Debug)]
 pub(crate) struct Webhook {
     pub(crate) name: String,
-    pub(crate) configuration: Key,
+    pub(crate) configuration: ObjectKey,
     pub(crate) mutating: bool,
     pub(crate) fails_closed: bool,
     /// `None` for one that is called by URL.
-    pub(crate) service: Option<Key>,
+    pub(crate) service: Option<ObjectKey>,
     json: Value,
     conditions: Vec<Expression>,
     old_defaults: bool,
@@ -48,7 +48,8 @@ impl Webhooks {
                         configuration: configuration.key.clone(),
                         mutating,
                         fails_closed: json["failurePolicy"].as_str().map_or(!old_defaults, |policy| policy == "Fail"),
-                        service: service.map(|it| Key::new("v1", "Service", it["namespace"].text(), it["name"].text())),
+                        service: service
+                            .map(|it| ObjectKey::new("v1", "Service", it["namespace"].text(), it["name"].text())),
                         json: json.clone(),
                         conditions: request::expressions(&json["matchConditions"]),
                         old_defaults,
@@ -82,40 +83,40 @@ impl Webhooks {
     }
 
     /// Those of one phase whose rules select a request, each with whether its match conditions hold.
-    pub(super) fn calls(&self, request: &Request<'_>, mutating: bool) -> Vec<Call> {
+    pub(super) fn calls(&self, request: &AdmissionRequest<'_>, mutating: bool) -> Vec<WebhookCall> {
         let call = |webhook: &Arc<Webhook>| {
             request.selected_by(&webhook.json, &webhook.json["rules"], webhook.old_defaults)?;
             let conditions = &webhook.conditions;
             let fault = match conditions.is_empty() {
                 true => None,
                 false => request.judge((None, &[]), |judge| judge.meets(conditions)).map_or_else(
-                    |fault| (webhook.fails_closed || matches!(fault, Fault::Unknown(_))).then_some(Some(fault)),
+                    |fault| (webhook.fails_closed || matches!(fault, CelError::Unknown(_))).then_some(Some(fault)),
                     |is_met| is_met.then_some(None),
                 )?,
             };
-            Some(Call { webhook: webhook.clone(), fault })
+            Some(WebhookCall { webhook: webhook.clone(), fault })
         };
         let candidates = self.candidates(request.namespace_labels).into_iter().map(|at| &self.all[at]);
         candidates.filter(|webhook| webhook.mutating == mutating).filter_map(call).collect()
     }
 }
 
-pub(crate) struct Call {
+pub(crate) struct WebhookCall {
     pub(crate) webhook: Arc<Webhook>,
     /// Of its match conditions.
-    pub(crate) fault: Option<Fault>,
+    pub(crate) fault: Option<CelError>,
 }
 
-impl Call {
-    pub(super) fn record(self, path: &mut Path) {
+impl WebhookCall {
+    pub(super) fn record(self, path: &mut FatePath) {
         let Self { webhook, fault } = self;
-        if let Some(Fault::Error(words)) = fault {
-            return path.refuse(Reason::WebhookRefuses { webhook, is_by_condition: true }, words);
+        if let Some(CelError::Error(words)) = fault {
+            return path.refuse(RefusalReason::WebhookRefuses { webhook, is_by_condition: true }, words);
         }
         if path.webhooks.iter().any(|known| known.is(&webhook)) {
             return;
         }
-        path.trail.note(Stage::Admission, || {
+        path.trace_log.note(Stage::Admission, || {
             let policy = if webhook.fails_closed { "closed" } else { "open" };
             let called = if fault.is_some() { "may be called" } else { "is called" };
             format!("webhook {:?} {called}, and fails {policy}", webhook.name)
@@ -149,14 +150,14 @@ impl Webhook {
         !self.conditions.is_empty()
     }
 
-    pub(crate) fn unreachable_message(&self, version: Version, loss: &Loss) -> String {
+    pub(crate) fn unreachable_message(&self, version: Version, loss: &UnreachableCause) -> String {
         let client = &self.json["clientConfig"]["service"];
         let (name, namespace, path) =
             (client["name"].text(), client["namespace"].text(), client["path"].as_str().unwrap_or("/"));
         let port = client["port"].as_i64().unwrap_or(443);
         let timeout = self.json["timeoutSeconds"].as_i64().unwrap_or(if self.old_defaults { 30 } else { 10 });
         let call = if version.has(Behaviour::WebhookErrorNamesCall) { "failed to call webhook: " } else { "" };
-        let is_worded = *loss == Loss::Certificate && version.has(Behaviour::TlsErrorNamesVerification);
+        let is_worded = *loss == UnreachableCause::Certificate && version.has(Behaviour::TlsErrorNamesVerification);
         let cause = format!(
             "{}{}",
             if is_worded { "tls: failed to verify certificate: " } else { "" },
@@ -177,35 +178,35 @@ impl Webhook {
 
 /// Why the API server cannot reach a backend.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Loss {
+pub(crate) enum UnreachableCause {
     /// The objects that fail or are deleted.
-    Backends(Vec<Key>),
+    Backends(Vec<ObjectKey>),
     /// None of these workloads' pods is ready today.
-    Unready(Vec<Key>),
-    Service(Key),
+    Unready(Vec<ObjectKey>),
+    Service(ObjectKey),
     Certificate,
-    Deadlock(Deadlock),
+    Deadlock(WebhookDeadlock),
 }
 
 /// A drain takes a webhook's last replica, and there can be no new one until the webhook answers.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Deadlock {
-    pub(crate) backends: Vec<Key>,
+pub(crate) struct WebhookDeadlock {
+    pub(crate) backends: Vec<ObjectKey>,
     pub(crate) node: String,
     /// The network plugin that it guards, where it is that which keeps a new replica from starting.
-    pub(crate) network: Option<Key>,
-    pub(crate) doubt: Option<&'static str>,
+    pub(crate) network: Option<ObjectKey>,
+    pub(crate) uncertainty: Option<&'static str>,
 }
 
-impl Deadlock {
+impl WebhookDeadlock {
     /// Where the pods are that the webhook must not guard.
     pub(crate) fn trapped_namespace(&self) -> &str {
         self.network.iter().chain(&self.backends).next().map_or("", |key| &key.namespace)
     }
 }
 
-impl Loss {
-    pub(crate) fn error(&self, service: Option<&Key>) -> String {
+impl UnreachableCause {
+    pub(crate) fn error(&self, service: Option<&ObjectKey>) -> String {
         let name = service.map_or("", |service| &service.name);
         match self {
             Self::Service(_) => format!("service {name:?} not found"),
@@ -214,18 +215,18 @@ impl Loss {
         }
     }
 
-    pub(crate) fn objects(&self) -> &[Key] {
+    pub(crate) fn objects(&self) -> &[ObjectKey] {
         match self {
-            Self::Backends(keys) | Self::Unready(keys) | Self::Deadlock(Deadlock { backends: keys, .. }) => keys,
+            Self::Backends(keys) | Self::Unready(keys) | Self::Deadlock(WebhookDeadlock { backends: keys, .. }) => keys,
             Self::Service(key) => std::slice::from_ref(key),
             Self::Certificate => &[],
         }
     }
 
-    pub(crate) fn doubt(&self) -> Option<&'static str> {
+    pub(crate) fn uncertainty(&self) -> Option<&'static str> {
         match self {
             Self::Unready(_) => Some("its backend may only have been starting when the pods were listed"),
-            Self::Deadlock(deadlock) => deadlock.doubt,
+            Self::Deadlock(deadlock) => deadlock.uncertainty,
             _ => None,
         }
     }

@@ -4,42 +4,42 @@ pub(crate) mod operators;
 
 use std::fmt;
 
-use super::counts::Counts;
-use crate::model::json::Value;
-use crate::model::object::{Key, Object};
-use crate::model::quantity::Amount;
-use crate::model::releases::Behaviour;
-use crate::model::selector;
-use crate::model::version::Version;
+use super::scheduler::counts::SparseCounts;
+use crate::json::Value;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::selector;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::quantity::IntOrPercent;
 
 pub(crate) const VIOLATION: &str = "Cannot evict pod as it would violate the pod's disruption budget.";
 pub(crate) const SEVERAL_BUDGETS: &str =
     "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
 
-pub(crate) struct Budget {
-    pub(crate) key: Key,
-    pub(crate) rule: Rule,
+pub(crate) struct Pdb {
+    pub(crate) key: ObjectKey,
+    pub(crate) rule: PdbRule,
     lets_unhealthy_go: bool,
     /// Whether a custom controller has a scale, and which, shows only in the budget's status.
-    reported: Option<Reported>,
+    reported: Option<ReportedPdbStatus>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Rule {
-    MinAvailable(Amount),
-    MaxUnavailable(Amount),
+pub(crate) enum PdbRule {
+    MinAvailable(IntOrPercent),
+    MaxUnavailable(IntOrPercent),
     Neither,
 }
 
 #[derive(Clone, Copy)]
-enum Reported {
+enum ReportedPdbStatus {
     Expected(usize),
     SyncFailed,
 }
 
 /// What a pod's controller adds to the number of pods that a budget expects.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Scale {
+pub(crate) enum ControllerScale {
     /// `controller` only tells one from another.
     Replicas {
         controller: usize,
@@ -53,25 +53,25 @@ pub(crate) enum Scale {
 
 /// The pods under one budget.
 #[derive(Clone, Default)]
-pub(crate) struct Count {
+pub(crate) struct PdbPodCount {
     pub(crate) healthy: usize,
     pub(crate) pods: usize,
     replicas: usize,
     unscalable: usize,
     custom: usize,
     bare: usize,
-    pods_by_controller: Counts,
+    pods_by_controller: SparseCounts,
 }
 
-impl Count {
-    pub(crate) fn add(&mut self, scale: Scale, is_ready: bool, step: isize) {
+impl PdbPodCount {
+    pub(crate) fn add(&mut self, scale: ControllerScale, is_ready: bool, step: isize) {
         let shift = |count: &mut usize, by: usize| *count = count.saturating_add_signed(step * by as isize);
         shift(&mut self.pods, 1);
         shift(&mut self.healthy, is_ready.into());
         match scale {
-            Scale::Unscalable => shift(&mut self.unscalable, 1),
-            Scale::NoController => shift(&mut self.bare, 1),
-            Scale::Replicas { controller, replicas, is_custom } => {
+            ControllerScale::Unscalable => shift(&mut self.unscalable, 1),
+            ControllerScale::NoController => shift(&mut self.bare, 1),
+            ControllerScale::Replicas { controller, replicas, is_custom } => {
                 shift(&mut self.custom, is_custom.into());
                 let (old, new) = self.pods_by_controller.add(controller, step as i32);
                 if (old > 0) != (new > 0) {
@@ -83,33 +83,35 @@ impl Count {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Status {
+pub(crate) struct PdbStatus {
     pub(crate) expected: usize,
     pub(crate) desired: usize,
     pub(crate) healthy: usize,
 }
 
-impl Status {
+impl PdbStatus {
     pub(crate) fn allowed(self) -> usize {
         if self.expected == 0 { 0 } else { self.healthy.saturating_sub(self.desired) }
     }
 }
 
-impl Budget {
+impl Pdb {
     /// With the selector by which evictions are held to it.
     pub(crate) fn read(object: &Object, value: &Value, version: Version) -> (Self, Value) {
         let (spec, status) = (&value["spec"], &value["status"]);
         let is_beta = value["apiVersion"] == "policy/v1beta1";
         let ignores_empty = is_beta || !version.has(Behaviour::EvictionHonoursEmptySelector);
         let selector = spec["selector"].present().filter(|it| !(ignores_empty && selector::is_empty(it)));
-        let rule = match (Amount::of(&spec["maxUnavailable"]), Amount::of(&spec["minAvailable"])) {
-            (Some(most), _) => Rule::MaxUnavailable(most),
-            (None, Some(least)) => Rule::MinAvailable(least),
-            (None, None) => Rule::Neither,
+        let rule = match (IntOrPercent::of(&spec["maxUnavailable"]), IntOrPercent::of(&spec["minAvailable"])) {
+            (Some(most), _) => PdbRule::MaxUnavailable(most),
+            (None, Some(least)) => PdbRule::MinAvailable(least),
+            (None, None) => PdbRule::Neither,
         };
         let reported = match status["conditions"].items().iter().any(|condition| condition["reason"] == "SyncFailed") {
-            true => Some(Reported::SyncFailed),
-            false => status["expectedPods"].as_u64().map(|expected| Reported::Expected(expected as u32 as usize)),
+            true => Some(ReportedPdbStatus::SyncFailed),
+            false => {
+                status["expectedPods"].as_u64().map(|expected| ReportedPdbStatus::Expected(expected as u32 as usize))
+            }
         };
         let budget = Self {
             key: object.key.clone(),
@@ -122,25 +124,27 @@ impl Budget {
     }
 
     /// `None` where the controller cannot work it out, and so allows nothing.
-    pub(crate) fn status(&self, count: &Count, version: Version) -> Option<Status> {
+    pub(crate) fn status(&self, count: &PdbPodCount, version: Version) -> Option<PdbStatus> {
         let scale = || match self.reported.filter(|_| count.custom > 0) {
             _ if count.unscalable > 0 || (count.bare > 0 && !version.has(Behaviour::BudgetSkipsBarePods)) => None,
-            Some(Reported::SyncFailed) => None,
-            Some(Reported::Expected(expected)) => Some(expected),
+            Some(ReportedPdbStatus::SyncFailed) => None,
+            Some(ReportedPdbStatus::Expected(expected)) => Some(expected),
             None => Some(count.replicas),
         };
         let (expected, desired) = match self.rule {
-            Rule::MinAvailable(Amount::Count(least)) => (count.pods, least as usize),
-            Rule::MinAvailable(share) => scale().map(|scale| (scale, share.rounded_up(scale)))?,
-            Rule::MaxUnavailable(most) => scale().map(|scale| (scale, scale.saturating_sub(most.rounded_up(scale))))?,
-            Rule::Neither => (0, 0),
+            PdbRule::MinAvailable(IntOrPercent::Count(least)) => (count.pods, least as usize),
+            PdbRule::MinAvailable(share) => scale().map(|scale| (scale, share.rounded_up(scale)))?,
+            PdbRule::MaxUnavailable(most) => {
+                scale().map(|scale| (scale, scale.saturating_sub(most.rounded_up(scale))))?
+            }
+            PdbRule::Neither => (0, 0),
         };
-        Some(Status { expected, desired, healthy: count.healthy })
+        Some(PdbStatus { expected, desired, healthy: count.healthy })
     }
 
     /// For a pod that has started.
-    pub(crate) fn allows(&self, count: &Count, is_ready: bool, version: Version) -> bool {
-        let costs_nothing = |status: Status| {
+    pub(crate) fn allows(&self, count: &PdbPodCount, is_ready: bool, version: Version) -> bool {
+        let costs_nothing = |status: PdbStatus| {
             !is_ready
                 && version.has(Behaviour::UnreadyPodsSpareBudget)
                 && (1..=status.healthy).contains(&status.desired)
@@ -150,7 +154,7 @@ impl Budget {
     }
 }
 
-impl fmt::Display for Rule {
+impl fmt::Display for PdbRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::MinAvailable(least) => write!(f, "minAvailable: {least}"),

@@ -5,26 +5,26 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::selector;
+use crate::json::Value;
+use crate::model::embedded;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::selector;
 
 #[derive(Deserialize)]
-struct Table {
-    budgets: Vec<Habit>,
-    node_pods: Vec<NodePods>,
+struct OperatorTable {
+    budgets: Vec<OperatorRule>,
+    node_pods: Vec<OperatorNodePods>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/operators.toml")));
+static TABLE: LazyLock<OperatorTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/operators.toml")));
 
 #[derive(Deserialize)]
-pub(crate) struct Habit {
+pub(crate) struct OperatorRule {
     pub(crate) operator: String,
     selects: BTreeMap<String, String>,
-    owner: Option<Owner>,
+    owner: Option<OwnerPattern>,
     webhook: Option<String>,
-    pub(crate) gives_way: GivesWay,
+    pub(crate) gives_way: EvictionAllowed,
     certain: Option<bool>,
     #[serde(default)]
     certain_if_single: Vec<String>,
@@ -34,7 +34,7 @@ pub(crate) struct Habit {
 }
 
 #[derive(Deserialize)]
-struct Owner {
+struct OwnerPattern {
     kind: String,
     #[serde(default)]
     name_ends: String,
@@ -42,7 +42,7 @@ struct Owner {
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum GivesWay {
+pub(crate) enum EvictionAllowed {
     Never,
     ToAReplica,
     ToAReplicaOrAlone,
@@ -52,32 +52,37 @@ pub(crate) enum GivesWay {
 }
 
 #[derive(Deserialize)]
-struct NodePods {
+struct OperatorNodePods {
     labels: Value,
     #[serde(default)]
     namespace_starts: String,
 }
 
 /// Who looks after a budget.
-pub(crate) enum Steward {
+pub(crate) enum PdbOwner {
     Person,
     /// With whether a stall is certain, or hangs on the operator's own state.
-    Known(&'static Habit, bool),
+    Known(&'static OperatorRule, bool),
     /// With its name, as well as we can tell.
     Unknown(String),
 }
 
-impl Steward {
+impl PdbOwner {
     /// `members` are the labels of each pod under the budget.
     pub(crate) fn of<'a>(budget: &Value, webhooks: &[&str], members: impl Iterator<Item = &'a Value> + Clone) -> Self {
         let metadata = &budget["metadata"];
         let owner = |it: &Value| {
-            Key::new(it["apiVersion"].text(), it["kind"].text(), metadata["namespace"].text(), it["name"].text())
+            ObjectKey::new(it["apiVersion"].text(), it["kind"].text(), metadata["namespace"].text(), it["name"].text())
         };
-        let owners: Vec<Key> = metadata["ownerReferences"].items().iter().map(owner).collect();
-        if let Some(habit) = TABLE.budgets.iter().find(|habit| habit.fits(budget, &owners, webhooks)) {
+        let owners: Vec<ObjectKey> = metadata["ownerReferences"].items().iter().map(owner).collect();
+        if let Some(operator_rule) =
+            TABLE.budgets.iter().find(|operator_rule| operator_rule.fits(budget, &owners, webhooks))
+        {
             let is_single = |label: &String| members.clone().filter(|labels| labels[label] == "true").count() == 1;
-            return Self::Known(habit, habit.certain.unwrap_or(true) || habit.certain_if_single.iter().any(is_single));
+            return Self::Known(
+                operator_rule,
+                operator_rule.certain.unwrap_or(true) || operator_rule.certain_if_single.iter().any(is_single),
+            );
         }
         let manager =
             Some(metadata["labels"]["app.kubernetes.io/managed-by"].text()).filter(|it| it.contains("operator"));
@@ -88,13 +93,13 @@ impl Steward {
             .map_or(Self::Person, Self::Unknown)
     }
 
-    pub(crate) fn habit(&self) -> Option<&'static Habit> {
-        if let Self::Known(habit, _) = self { Some(habit) } else { None }
+    pub(crate) fn operator_rule(&self) -> Option<&'static OperatorRule> {
+        if let Self::Known(operator_rule, _) = self { Some(operator_rule) } else { None }
     }
 }
 
-impl Habit {
-    fn fits(&self, budget: &Value, owners: &[Key], webhooks: &[&str]) -> bool {
+impl OperatorRule {
+    fn fits(&self, budget: &Value, owners: &[ObjectKey], webhooks: &[&str]) -> bool {
         let selector = &budget["spec"]["selector"];
         let asks_for = |(key, wanted): (&String, &String)| {
             let lists =
@@ -102,7 +107,7 @@ impl Habit {
             let mut values = lists.flat_map(|it| it["values"].texts()).chain(selector["matchLabels"][key].as_str());
             values.any(|value| wanted == "*" || wanted == value)
         };
-        let is_owner = |wanted: &Owner| {
+        let is_owner = |wanted: &OwnerPattern| {
             budget["metadata"]["name"].text().ends_with(&wanted.name_ends)
                 && owners.iter().any(|owner| wanted.kind.split_once('/') == Some((&owner.group, &owner.kind)))
         };

@@ -6,87 +6,87 @@ use std::sync::Arc;
 
 use thin_vec::ThinVec;
 
-use self::refusal::Place;
-pub(crate) use self::refusal::{Flaw, Reason, Refusal, Shortage};
-use super::admission::engines::Question;
-use super::admission::filled::Filled;
-use super::admission::mutations::Injection;
-use super::admission::pod_security::{Standard, Violation};
-use super::admission::policies::{Decision, MUTATING, Verdict};
-use super::admission::quota::Charge;
-use super::admission::scc::Exemption;
+use self::refusal::RefusalPoint;
+pub(crate) use self::refusal::{QuotaShortage, Refusal, RefusalReason, ValidationError};
+use super::admission::engines::EngineQuestion;
+use super::admission::mutations::AssumedMutation;
+use super::admission::pod_security::{PodSecurityStandard, PodSecurityViolation};
+use super::admission::policies::{BindingDecision, MUTATING, PolicyAction};
+use super::admission::policy_defaults::PolicyDefault;
+use super::admission::quota::QuotaCharge;
+use super::admission::scc::SccExemption;
 use super::admission::webhooks::Webhook;
-use super::launch::Launch;
-use super::node_needs::UnmetNeed;
-use crate::model::engines::Engine;
-use crate::model::finding::Stage;
-use crate::model::json;
-use crate::model::object::Key;
-use crate::model::workload::Workload;
+use super::kubelet::launch::ContainerLaunch;
+use super::kubelet::node_needs::UnmetNeed;
+use crate::json;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::result::finding::Stage;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fate {
     /// Never empty. There are several where a missing fact decides between them.
-    pub(crate) paths: Vec<Path>,
+    pub(crate) paths: Vec<FatePath>,
     /// That missing fact.
-    pub(crate) fork: Option<Box<Need>>,
+    pub(crate) fork: Option<Box<MissingFact>>,
     /// What webhooks are taken to do to the pod decides whether it starts.
     pub(crate) is_as_mutated: bool,
     /// The paths with or without those mutations, whichever do not count. New image facts may change which.
-    pub(crate) set_aside: Vec<Path>,
+    pub(crate) set_aside: Vec<FatePath>,
 }
 
 /// One way through the stages. There are two for each workload, so what most of them lack takes one word.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Path {
+pub(crate) struct FatePath {
     /// The PodSecurityPolicy or SCC that admits the pod, and what it fills in.
-    pub(crate) policy: Option<Key>,
-    pub(crate) filled: Arc<[Filled]>,
-    pub(crate) exemption: Option<Exemption>,
+    pub(crate) policy: Option<ObjectKey>,
+    pub(crate) filled: Arc<[PolicyDefault]>,
+    pub(crate) exemption: Option<SccExemption>,
     /// The Pod Security level that is enforced on it.
-    pub(crate) standard: Option<Standard>,
+    pub(crate) standard: Option<PodSecurityStandard>,
     /// Pod Security refuses it, and would at any level but privileged.
     pub(crate) fails_baseline: bool,
     pub(crate) webhooks: ThinVec<Arc<Webhook>>,
     /// Those of them whose match conditions we cannot settle, and the mutating ones never seen at work on this pod.
     pub(crate) perhaps_skipped: ThinVec<String>,
     pub(crate) unseen_mutators: ThinVec<String>,
-    pub(crate) injections: ThinVec<Injection>,
+    pub(crate) injections: ThinVec<AssumedMutation>,
     pub(crate) is_mutated_by_policy: bool,
     /// From admission policies that only warn or audit.
-    pub(crate) policy_warnings: ThinVec<Decision>,
-    pub(crate) questions: ThinVec<Question>,
-    pub(crate) charge: Option<Box<Charge>>,
+    pub(crate) policy_warnings: ThinVec<BindingDecision>,
+    pub(crate) questions: ThinVec<EngineQuestion>,
+    pub(crate) charge: Option<Box<QuotaCharge>>,
     /// A quota that leaves a rollout no room to start, with the server's words.
-    pub(crate) no_surge: Option<Box<(Key, String)>>,
+    pub(crate) no_surge: Option<Box<(ObjectKey, String)>>,
     /// In order. The cluster shows only the first; mending it uncovers the next.
     pub(crate) refusals: ThinVec<Refusal>,
-    pub(crate) needs: ThinVec<Need>,
+    pub(crate) missing_facts: ThinVec<MissingFact>,
     /// What it needs and the cluster lacks, but that another workload of the change is taken to create.
-    pub(crate) awaited: ThinVec<Key>,
-    pub(crate) warning: Option<Box<(&'static str, Standard, Vec<Violation>)>>,
+    pub(crate) awaited: ThinVec<ObjectKey>,
+    pub(crate) warning: Option<Box<(&'static str, PodSecurityStandard, Vec<PodSecurityViolation>)>>,
     /// The images that run today and that a new node has to pull.
     pub(crate) pulls: ThinVec<String>,
     /// What some of its nodes lack, short of stopping it for certain.
     pub(crate) node_risks: ThinVec<UnmetNeed>,
-    pub(crate) launches: Vec<Launch>,
-    pub(crate) startup: Startup,
-    pub(crate) trail: Trail,
+    pub(crate) launches: Vec<ContainerLaunch>,
+    pub(crate) startup: StartupUnknowns,
+    pub(crate) trace_log: TraceLog,
 }
 
 /// What is left open about the containers whose powers change.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Startup {
+pub(crate) struct StartupUnknowns {
     /// By container.
-    pub(crate) doubts: ThinVec<(String, Vec<String>)>,
+    pub(crate) unknowns: ThinVec<(String, Vec<String>)>,
     pub(crate) lacks_command: bool,
     pub(crate) unread_images: ThinVec<String>,
-    pub(crate) missed_config_maps: ThinVec<Key>,
+    pub(crate) missed_config_maps: ThinVec<ObjectKey>,
 }
 
 /// A fact that the input lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
+pub(crate) enum MissingFact {
     Image(String),
     /// The files of an image, whose registry failed to give them.
     Files(String),
@@ -113,89 +113,93 @@ pub(crate) enum Need {
     Injection(String),
     /// What an admission policy makes of it. The digest tells whether the question is the same as today's.
     Policy {
-        policy: Key,
+        policy: ObjectKey,
         why: String,
         digest: u64,
     },
     /// With no `why`, the engine's program is missing. `is_new` says that the change adds or edits the policy.
     Engine {
-        engine: Engine,
-        policy: Key,
+        engine: PolicyEngine,
+        policy: ObjectKey,
         why: Option<String>,
         is_new: bool,
     },
 }
 
-impl Path {
-    pub(crate) fn new(trail: Trail) -> Self {
-        Self { trail, ..Self::default() }
+impl FatePath {
+    pub(crate) fn new(trace_log: TraceLog) -> Self {
+        Self { trace_log, ..Self::default() }
     }
 
-    pub(crate) fn refuse(&mut self, reason: Reason, message: String) {
+    pub(crate) fn refuse(&mut self, reason: RefusalReason, message: String) {
         let refusal = Refusal { reason, message };
-        self.trail.note(refusal.stage(), || format!("REFUSED: {}", refusal.message));
+        self.trace_log.note(refusal.stage(), || format!("REFUSED: {}", refusal.message));
         let place = self.refusals.partition_point(|earlier| earlier.place() <= refusal.place());
         self.refusals.insert(place, refusal);
     }
 
-    pub(super) fn decide(&mut self, decision: Decision, workload: &Workload) {
+    pub(super) fn decide(&mut self, decision: BindingDecision, workload: &Workload) {
         let policy = decision.policy.clone();
         match decision.verdict.clone() {
-            Verdict::Denies(message) => self.refuse(Reason::Policy(decision.into()), message),
-            Verdict::Warns(message) => {
-                self.trail.note(Stage::Admission, || format!("warning: {message}"));
+            PolicyAction::Denies(message) => self.refuse(RefusalReason::Policy(decision.into()), message),
+            PolicyAction::Warns(message) => {
+                self.trace_log.note(Stage::Admission, || format!("warning: {message}"));
                 self.policy_warnings.push(decision);
             }
-            Verdict::Mutates => {
-                self.trail.note(Stage::Admission, || format!("{policy} changes it"));
+            PolicyAction::Mutates => {
+                self.trace_log.note(Stage::Admission, || format!("{policy} changes it"));
                 self.is_mutated_by_policy = true;
             }
-            Verdict::Unknown(why) => {
-                self.trail.note(Stage::Admission, || format!("UNKNOWN: {policy} cannot be evaluated: {why}"));
-                self.need(Need::Policy { policy, why, digest: json::digest(&(decision.digest, workload.edited)) });
+            PolicyAction::Unknown(why) => {
+                self.trace_log.note(Stage::Admission, || format!("UNKNOWN: {policy} cannot be evaluated: {why}"));
+                self.note_missing(MissingFact::Policy {
+                    policy,
+                    why,
+                    digest: json::digest(&(decision.digest, workload.edited)),
+                });
             }
         }
     }
 
     /// A mutation that we cannot work out may prevent any later refusal, which then becomes part of the question.
     pub(super) fn allow_for_unknown_mutation(&mut self) {
-        for need in &mut self.needs {
-            if let Need::Policy { policy, digest, .. } = need
+        for missing_fact in &mut self.missing_facts {
+            if let MissingFact::Policy { policy, digest, .. } = missing_fact
                 && policy.is(MUTATING)
             {
-                let later = self.refusals.extract_if(.., |it| it.place() > Place::MutatingWebhook);
+                let later = self.refusals.extract_if(.., |it| it.place() > RefusalPoint::MutatingWebhook);
                 *digest = json::digest(&(*digest, Vec::from_iter(later.map(|refusal| refusal.code()))));
             }
         }
     }
 
-    pub(crate) fn need(&mut self, need: Need) {
-        if !self.needs.contains(&need) {
-            self.needs.push(need);
+    pub(crate) fn note_missing(&mut self, missing_fact: MissingFact) {
+        if !self.missing_facts.contains(&missing_fact) {
+            self.missing_facts.push(missing_fact);
         }
     }
 
-    pub(crate) fn launch(&self, container: &str) -> Option<&Launch> {
+    pub(crate) fn launch(&self, container: &str) -> Option<&ContainerLaunch> {
         self.launches.iter().find(|launch| launch.container == container)
     }
 
     /// Whether the pod ends up the same on both paths.
     pub(crate) fn same_end(&self, other: &Self) -> bool {
         self.refusals.iter().map(Refusal::code).eq(other.refusals.iter().map(Refusal::code))
-            && self.needs == other.needs
+            && self.missing_facts == other.missing_facts
             && self.launches == other.launches
     }
 }
 
 impl Fate {
     /// The path that a running pod took, if we can tell, or else the first.
-    pub(crate) fn path_under(&self, policy: Option<&str>) -> &Path {
+    pub(crate) fn path_under(&self, policy: Option<&str>) -> &FatePath {
         let taken =
             self.paths.iter().find(|path| policy.is_some() && path.policy.as_ref().map(|key| &*key.name) == policy);
         taken.unwrap_or(&self.paths[0])
     }
 
-    pub(crate) fn path(&self) -> &Path {
+    pub(crate) fn path(&self) -> &FatePath {
         &self.paths[0]
     }
 
@@ -205,7 +209,7 @@ impl Fate {
     }
 
     /// The missing fact that decides between paths that end differently.
-    pub(crate) fn undecided(&self) -> Option<&Need> {
+    pub(crate) fn undecided(&self) -> Option<&MissingFact> {
         self.fork.as_deref().filter(|_| !self.is_refused() && !self.paths.iter().all(|path| path.same_end(self.path())))
     }
 
@@ -216,9 +220,9 @@ impl Fate {
 
 /// Notes on each decision, kept only for `explain`.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trail(Option<ThinVec<(Stage, String)>>);
+pub(crate) struct TraceLog(Option<ThinVec<(Stage, String)>>);
 
-impl Trail {
+impl TraceLog {
     pub(crate) fn kept() -> Self {
         Self(Some(ThinVec::new()))
     }

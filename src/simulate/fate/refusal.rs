@@ -2,28 +2,28 @@
 
 use std::sync::Arc;
 
-use crate::model::finding::{Code, Stage};
-use crate::model::image::ImageUser;
-use crate::model::names::Absence;
-use crate::model::object::Key;
-use crate::model::releases::DisabledVolume;
-use crate::simulate::admission::pod_security::{Standard, Violation};
-use crate::simulate::admission::policies::{Decision, MUTATING};
-use crate::simulate::admission::scc::Refused;
-use crate::simulate::admission::webhooks::{Loss, Webhook};
-use crate::simulate::node_needs::UnmetNeed;
-use crate::simulate::runtime::Obstacle;
+use crate::model::cluster::image::ImageUser;
+use crate::model::cluster::names::AbsenceReason;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::kubernetes::DisabledVolumeType;
+use crate::model::result::finding::{Code, Stage};
+use crate::simulate::admission::pod_security::{PodSecurityStandard, PodSecurityViolation};
+use crate::simulate::admission::policies::{BindingDecision, MUTATING};
+use crate::simulate::admission::scc::SccRefusal;
+use crate::simulate::admission::webhooks::{UnreachableCause, Webhook};
+use crate::simulate::kubelet::node_needs::UnmetNeed;
+use crate::simulate::runtime::StartupObstacle;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
-    pub(crate) reason: Reason,
+    pub(crate) reason: RefusalReason,
     /// In the cluster's own words.
     pub(crate) message: String,
 }
 
 /// What makes a pod invalid.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Flaw {
+pub(crate) enum ValidationError {
     Escalation,
     /// An AppArmor annotation for a container that is not there.
     StrayProfile,
@@ -36,31 +36,31 @@ pub(crate) enum Flaw {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Reason {
+pub(crate) enum RefusalReason {
     /// With the policies that it may use.
     Psp(Vec<Arc<str>>),
-    Scc(Box<Refused>),
+    Scc(Box<SccRefusal>),
     Invalid {
         container: Option<String>,
-        flaw: Flaw,
+        flaw: ValidationError,
     },
     Address {
         field: String,
         meant: String,
     },
-    PodSecurity(Standard, Vec<Violation>),
-    Missing(Key, Absence),
+    PodSecurity(PodSecurityStandard, Vec<PodSecurityViolation>),
+    Missing(ObjectKey, AbsenceReason),
     /// The pod sets something that its priority class or runtime class sets otherwise.
-    ClassConflict(Key),
+    ClassConflict(ObjectKey),
     LimitRange {
-        range: Key,
+        range: ObjectKey,
         /// Its default limit is below the container's request.
         is_by_default: bool,
     },
-    Quota(Key, Shortage),
-    Policy(Box<Decision>),
-    Engine(Key),
-    WebhookDown(Arc<Webhook>, Loss),
+    Quota(ObjectKey, QuotaShortage),
+    Policy(Box<BindingDecision>),
+    Engine(ObjectKey),
+    WebhookDown(Arc<Webhook>, UnreachableCause),
     WebhookRefuses {
         webhook: Arc<Webhook>,
         /// It is not the webhook that answers: one of its match conditions ends in an error.
@@ -68,7 +68,7 @@ pub(crate) enum Reason {
     },
     Volume {
         name: String,
-        row: &'static DisabledVolume,
+        row: &'static DisabledVolumeType,
     },
     /// No node that it can be placed on has what it needs.
     Node(Box<UnmetNeed>),
@@ -86,7 +86,7 @@ pub(crate) enum Reason {
     },
     Crash {
         container: String,
-        obstacle: Obstacle,
+        obstacle: StartupObstacle,
     },
     /// What cannot be simulated, such as a known defect. The check that found it reports it.
     Check(Code, Stage),
@@ -94,16 +94,16 @@ pub(crate) enum Reason {
 
 /// How a quota stops a pod.
 #[derive(Clone, Debug)]
-pub(crate) enum Shortage {
+pub(crate) enum QuotaShortage {
     /// A container does not state a resource that it limits.
     Unstated,
     /// There is room for only so many of the pods that are wanted.
-    Room { fit: usize, wanted: usize, doubt: Option<&'static str> },
+    Room { fit: usize, wanted: usize, uncertainty: Option<&'static str> },
 }
 
 /// The places in a pod's way, in order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Place {
+pub(super) enum RefusalPoint {
     Namespace,
     ServiceAccount,
     SecurityPolicy,
@@ -124,98 +124,103 @@ pub(super) enum Place {
 impl Refusal {
     pub(crate) fn code(&self) -> Code {
         match &self.reason {
-            Reason::Check(code, _) => *code,
-            Reason::Psp(_) => Code::PspRefuses,
-            Reason::Scc(_) => Code::SccRefuses,
-            Reason::Invalid { .. } => Code::PodInvalid,
-            Reason::Address { .. } => Code::AddressInvalid,
-            Reason::PodSecurity(..) => Code::PodSecurityRefuses,
-            Reason::Missing(..) => Code::ReferenceMissing,
-            Reason::ClassConflict(_) => Code::ClassConflict,
-            Reason::LimitRange { .. } => Code::LimitRangeRefuses,
-            Reason::Quota(..) => Code::QuotaRefuses,
-            Reason::Policy(_) => Code::AdmissionPolicyRefuses,
-            Reason::Engine(_) => Code::PolicyEngineRefuses,
-            Reason::WebhookDown(..) => Code::WebhookDown,
-            Reason::WebhookRefuses { .. } => Code::WebhookRefuses,
-            Reason::Node(unmet) => unmet.need.code(),
-            Reason::Volume { .. } => Code::VolumeTypeDisabled,
-            Reason::ImageUser { user: ImageUser::Name(..), .. } => Code::ImageUserNotNumeric,
-            Reason::ImageUser { .. } => Code::ImageRunsAsRoot,
-            Reason::ImageGone { .. } => Code::ImageGone,
-            Reason::RootUser { .. } => Code::RunAsUserIsRoot,
-            Reason::Crash { obstacle: Obstacle::File(_), .. } => Code::StartupDenied,
-            Reason::Crash { obstacle: Obstacle::Program(_), .. } => Code::ProgramNotExecutable,
-            Reason::Crash { obstacle: Obstacle::FileCapabilities(..), .. } => Code::FileCapabilityDropped,
-            Reason::Crash { .. } => Code::StartupNeedsOtherUser,
+            RefusalReason::Check(code, _) => *code,
+            RefusalReason::Psp(_) => Code::PspRefuses,
+            RefusalReason::Scc(_) => Code::SccRefuses,
+            RefusalReason::Invalid { .. } => Code::PodInvalid,
+            RefusalReason::Address { .. } => Code::AddressInvalid,
+            RefusalReason::PodSecurity(..) => Code::PodSecurityRefuses,
+            RefusalReason::Missing(..) => Code::ReferenceMissing,
+            RefusalReason::ClassConflict(_) => Code::ClassConflict,
+            RefusalReason::LimitRange { .. } => Code::LimitRangeRefuses,
+            RefusalReason::Quota(..) => Code::QuotaRefuses,
+            RefusalReason::Policy(_) => Code::AdmissionPolicyRefuses,
+            RefusalReason::Engine(_) => Code::PolicyEngineRefuses,
+            RefusalReason::WebhookDown(..) => Code::WebhookDown,
+            RefusalReason::WebhookRefuses { .. } => Code::WebhookRefuses,
+            RefusalReason::Node(unmet) => unmet.need.code(),
+            RefusalReason::Volume { .. } => Code::VolumeTypeDisabled,
+            RefusalReason::ImageUser { user: ImageUser::Name(..), .. } => Code::ImageUserNotNumeric,
+            RefusalReason::ImageUser { .. } => Code::ImageRunsAsRoot,
+            RefusalReason::ImageGone { .. } => Code::ImageGone,
+            RefusalReason::RootUser { .. } => Code::RunAsUserIsRoot,
+            RefusalReason::Crash { obstacle: StartupObstacle::File(_), .. } => Code::StartupDenied,
+            RefusalReason::Crash { obstacle: StartupObstacle::Program(_), .. } => Code::ProgramNotExecutable,
+            RefusalReason::Crash { obstacle: StartupObstacle::FileCapabilities(..), .. } => Code::FileCapabilityDropped,
+            RefusalReason::Crash { .. } => Code::StartupNeedsOtherUser,
         }
     }
 
     pub(crate) fn stage(&self) -> Stage {
         match self.place() {
-            _ if matches!(self.reason, Reason::Address { .. }) => Stage::Api,
-            Place::Scheduler => Stage::Scheduling,
-            Place::Kubelet => Stage::Kubelet,
-            Place::Runtime => Stage::Runtime,
+            _ if matches!(self.reason, RefusalReason::Address { .. }) => Stage::Api,
+            RefusalPoint::Scheduler => Stage::Scheduling,
+            RefusalPoint::Kubelet => Stage::Kubelet,
+            RefusalPoint::Runtime => Stage::Runtime,
             _ => Stage::Admission,
         }
     }
 
     pub(crate) fn is_for_want_of_room(&self) -> bool {
-        matches!(self.reason, Reason::Quota(_, Shortage::Room { .. }))
+        matches!(self.reason, RefusalReason::Quota(_, QuotaShortage::Room { .. }))
     }
 
     /// Whether a mutating webhook could keep it from happening.
     pub(crate) fn is_after_webhooks(&self) -> bool {
-        (Place::Validity..=Place::Quota).contains(&self.place())
-            && !matches!(self.reason, Reason::WebhookDown(..) | Reason::WebhookRefuses { .. })
+        (RefusalPoint::Validity..=RefusalPoint::Quota).contains(&self.place())
+            && !matches!(self.reason, RefusalReason::WebhookDown(..) | RefusalReason::WebhookRefuses { .. })
             && !self.is_for_want_of_room()
     }
 
     pub(crate) fn container(&self) -> Option<&str> {
         match &self.reason {
-            Reason::Invalid { container, .. } => container.as_deref(),
-            Reason::Node(unmet) => unmet.need.container(),
-            Reason::ImageUser { container, .. }
-            | Reason::ImageGone { container, .. }
-            | Reason::Crash { container, .. }
-            | Reason::RootUser { container } => Some(container),
+            RefusalReason::Invalid { container, .. } => container.as_deref(),
+            RefusalReason::Node(unmet) => unmet.need.container(),
+            RefusalReason::ImageUser { container, .. }
+            | RefusalReason::ImageGone { container, .. }
+            | RefusalReason::Crash { container, .. }
+            | RefusalReason::RootUser { container } => Some(container),
             _ => None,
         }
     }
 
-    pub(super) fn place(&self) -> Place {
+    pub(super) fn place(&self) -> RefusalPoint {
         match &self.reason {
-            Reason::Missing(key, _) => match &*key.kind {
-                "Namespace" => Place::Namespace,
-                "ServiceAccount" => Place::ServiceAccount,
-                "PersistentVolumeClaim" => Place::Scheduler,
-                "ConfigMap" | "Secret" => Place::Kubelet,
-                _ => Place::Classes,
+            RefusalReason::Missing(key, _) => match &*key.kind {
+                "Namespace" => RefusalPoint::Namespace,
+                "ServiceAccount" => RefusalPoint::ServiceAccount,
+                "PersistentVolumeClaim" => RefusalPoint::Scheduler,
+                "ConfigMap" | "Secret" => RefusalPoint::Kubelet,
+                _ => RefusalPoint::Classes,
             },
-            Reason::Psp(_) | Reason::Scc(_) => Place::SecurityPolicy,
-            Reason::ClassConflict(_) => Place::Classes,
-            Reason::Policy(decision) if decision.policy.is(MUTATING) => Place::MutatingPolicy,
-            Reason::WebhookDown(webhook, _) | Reason::WebhookRefuses { webhook, .. } if webhook.mutating => {
-                Place::MutatingWebhook
+            RefusalReason::Psp(_) | RefusalReason::Scc(_) => RefusalPoint::SecurityPolicy,
+            RefusalReason::ClassConflict(_) => RefusalPoint::Classes,
+            RefusalReason::Policy(decision) if decision.policy.is(MUTATING) => RefusalPoint::MutatingPolicy,
+            RefusalReason::WebhookDown(webhook, _) | RefusalReason::WebhookRefuses { webhook, .. }
+                if webhook.mutating =>
+            {
+                RefusalPoint::MutatingWebhook
             }
-            Reason::Invalid { .. } | Reason::Address { .. } | Reason::LimitRange { is_by_default: true, .. } => {
-                Place::Validity
+            RefusalReason::Invalid { .. }
+            | RefusalReason::Address { .. }
+            | RefusalReason::LimitRange { is_by_default: true, .. } => RefusalPoint::Validity,
+            RefusalReason::LimitRange { .. } => RefusalPoint::LimitRange,
+            RefusalReason::PodSecurity(..) => RefusalPoint::PodSecurity,
+            RefusalReason::Policy(_) => RefusalPoint::ValidatingPolicy,
+            RefusalReason::WebhookDown(..) | RefusalReason::WebhookRefuses { .. } | RefusalReason::Engine(_) => {
+                RefusalPoint::ValidatingWebhook
             }
-            Reason::LimitRange { .. } => Place::LimitRange,
-            Reason::PodSecurity(..) => Place::PodSecurity,
-            Reason::Policy(_) => Place::ValidatingPolicy,
-            Reason::WebhookDown(..) | Reason::WebhookRefuses { .. } | Reason::Engine(_) => Place::ValidatingWebhook,
-            Reason::Quota(..) => Place::Quota,
-            Reason::Check(_, Stage::Admission) => Place::ValidatingPolicy,
-            Reason::Check(_, Stage::Scheduling) => Place::Scheduler,
-            Reason::Check(_, Stage::Kubelet) => Place::Kubelet,
-            Reason::Check(..) => Place::Runtime,
-            Reason::Volume { .. } | Reason::ImageUser { .. } | Reason::ImageGone { .. } | Reason::RootUser { .. } => {
-                Place::Kubelet
-            }
-            Reason::Node(unmet) if unmet.stage == Stage::Kubelet => Place::Kubelet,
-            Reason::Node(_) | Reason::Crash { .. } => Place::Runtime,
+            RefusalReason::Quota(..) => RefusalPoint::Quota,
+            RefusalReason::Check(_, Stage::Admission) => RefusalPoint::ValidatingPolicy,
+            RefusalReason::Check(_, Stage::Scheduling) => RefusalPoint::Scheduler,
+            RefusalReason::Check(_, Stage::Kubelet) => RefusalPoint::Kubelet,
+            RefusalReason::Check(..) => RefusalPoint::Runtime,
+            RefusalReason::Volume { .. }
+            | RefusalReason::ImageUser { .. }
+            | RefusalReason::ImageGone { .. }
+            | RefusalReason::RootUser { .. } => RefusalPoint::Kubelet,
+            RefusalReason::Node(unmet) if unmet.stage == Stage::Kubelet => RefusalPoint::Kubelet,
+            RefusalReason::Node(_) | RefusalReason::Crash { .. } => RefusalPoint::Runtime,
         }
     }
 }

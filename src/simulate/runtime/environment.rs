@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::Setting;
-use crate::model::json::Value;
-use crate::model::redact::REDACTED;
+use super::ContainerContext;
+use crate::json::Value;
+use crate::json::redacted::REDACTED;
 
 /// `None` where it is not known.
-pub(super) type Text = Option<String>;
+pub(super) type MaybeText = Option<String>;
 
 /// The kubelet, the runtime or the shell sets variables with these in their names.
 const SET_BY_OTHERS: [&str; 12] =
@@ -17,15 +17,15 @@ const CREDENTIALS: [&str; 9] = ["AUTH", "CRED", "DSN", "KEY", "PASS", "PW", "SEC
 const LONGEST_VALUE: usize = 1 << 16;
 
 #[derive(Clone, Default)]
-pub(super) struct Variables {
+pub(super) struct Environment {
     /// Each with whether it is exported.
-    values: HashMap<String, (Text, bool)>,
+    values: HashMap<String, (MaybeText, bool)>,
     /// Any other may be set as well.
     pub(super) is_open: bool,
 }
 
-impl Variables {
-    pub(super) fn of(setting: &Setting<'_>) -> Self {
+impl Environment {
+    pub(super) fn of(setting: &ContainerContext<'_>) -> Self {
         let mut variables = Self::default();
         for (name, value) in setting.image.config["Env"].texts().filter_map(|pair| pair.split_once('=')) {
             variables.take_in(name, Some(value.into()));
@@ -35,7 +35,7 @@ impl Variables {
                 Some(object) => object["data"].entries().for_each(|(key, value)| {
                     variables.take_in(&format!("{}{key}", source["prefix"].text()), known(value))
                 }),
-                None => variables.doubt_all(),
+                None => variables.make_all_unknown(),
             }
         }
         for variable in setting.container.json["env"].items() {
@@ -53,28 +53,28 @@ impl Variables {
     }
 
     /// `None` for one that is certainly unset.
-    pub(super) fn get(&self, name: &str) -> Option<Text> {
+    pub(super) fn get(&self, name: &str) -> Option<MaybeText> {
         let may_be_set = || self.is_open || SET_BY_OTHERS.iter().any(|part| name.contains(part));
         self.values.get(name).map(|(value, _)| value.clone()).or_else(|| may_be_set().then_some(None))
     }
 
-    pub(super) fn set(&mut self, name: &str, value: Text) {
+    pub(super) fn set(&mut self, name: &str, value: MaybeText) {
         self.values.entry(name.into()).or_default().0 = value.filter(|value| value.len() <= LONGEST_VALUE);
     }
 
-    pub(super) fn export(&mut self, name: &str, value: Text) {
+    pub(super) fn export(&mut self, name: &str, value: MaybeText) {
         self.values.insert(name.into(), (None, true));
         self.set(name, value);
     }
 
     /// Something that is not followed may have set any of them. Few would set `PATH` to less.
-    pub(super) fn doubt_all(&mut self) {
+    pub(super) fn make_all_unknown(&mut self) {
         self.is_open = true;
         self.values.iter_mut().filter(|(name, _)| *name != "PATH").for_each(|(_, (value, _))| *value = None);
     }
 
     /// A value that may be a credential is not taken in, so that no part of it can show in a path.
-    fn take_in(&mut self, name: &str, value: Text) {
+    fn take_in(&mut self, name: &str, value: MaybeText) {
         let words = name.to_uppercase();
         let is_a_place = ["DIR", "FILE", "PATH"].iter().any(|end| words.ends_with(end));
         self.export(name, value.filter(|_| is_a_place || !CREDENTIALS.iter().any(|part| words.contains(part))));
@@ -98,7 +98,7 @@ impl Variables {
     }
 
     /// The kubelet's own expansion, of `$(NAME)` and `$$`.
-    fn substitute(&self, value: &Value) -> Text {
+    fn substitute(&self, value: &Value) -> MaybeText {
         let (text, mut result) = (known(value)?, String::new());
         let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('$').filter(|_| result.len() <= LONGEST_VALUE * 4) {
@@ -118,7 +118,7 @@ impl Variables {
     }
 
     /// A pod's `command` sets aside both the image's entrypoint and its arguments.
-    pub(super) fn command_line(&self, setting: &Setting<'_>) -> Vec<Text> {
+    pub(super) fn command_line(&self, setting: &ContainerContext<'_>) -> Vec<MaybeText> {
         let (own, image) = (setting.container.json, &setting.image.config);
         let given = |field: &str| Vec::from_iter(own[field].items().iter().map(|word| self.substitute(word)));
         let built = |field: &str| Vec::from_iter(image[field].items().iter().map(known));
@@ -130,6 +130,6 @@ impl Variables {
     }
 }
 
-fn known(value: &Value) -> Text {
+fn known(value: &Value) -> MaybeText {
     value.as_str().filter(|text| *text != REDACTED).map(String::from)
 }

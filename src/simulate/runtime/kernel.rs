@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::process::{ENTER, Process, READ, WRITE};
-use super::tree::{Seen, Tree};
-use crate::model::image::{File, Inode, InodeKind};
-use crate::model::path::{LONGEST_PATH, MOST_LINKS, parent};
+use super::process::{ENTER, ProcessCredentials, READ, WRITE};
+use super::tree::{ContainerFilesystem, PathState};
+use crate::model::cluster::image::{Inode, InodeKind, RegularFile};
+use crate::text::linux_path::{LONGEST_PATH, MOST_LINKS, parent};
 
 const STICKY: u32 = 0o1000;
 const SET_GROUP: u32 = 0o2000;
@@ -37,7 +37,7 @@ impl fmt::Display for Errno {
 
 /// What is in the way.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Blocker {
+pub(crate) struct FileDenial {
     pub(crate) errno: Errno,
     pub(crate) path: String,
     pub(crate) inode: Option<Inode>,
@@ -50,37 +50,37 @@ pub(crate) struct Blocker {
 }
 
 #[derive(Debug)]
-pub(super) enum Fault {
-    Refused(Blocker),
+pub(super) enum SyscallError {
+    Refused(FileDenial),
     /// The owners and modes there are not known.
     Unknown,
 }
 
-pub(super) type Answer<T = ()> = Result<T, Fault>;
+pub(super) type SyscallResult<T = ()> = Result<T, SyscallError>;
 
-pub(super) struct Located {
+pub(super) struct ResolvedPath {
     pub(super) path: String,
-    pub(super) seen: Seen,
+    pub(super) seen: PathState,
 }
 
 pub(super) struct Kernel<'a> {
-    pub(super) tree: Tree<'a>,
-    pub(super) process: Process,
+    pub(super) tree: ContainerFilesystem<'a>,
+    pub(super) process: ProcessCredentials,
     /// `None` if it is not known.
     pub(super) working_folder: Option<String>,
     /// What is done now may not really be done, so it leaves the path unknown.
     pub(super) is_tentative: bool,
 }
 
-const OPEN: Seen = Seen::Unknown { is_writable: true };
+const OPEN: PathState = PathState::Unknown { is_writable: true };
 
 impl Kernel<'_> {
-    pub(super) fn refuse<T>(&self, errno: Errno, path: &str, is_for_writing: bool) -> Answer<T> {
+    pub(super) fn refuse<T>(&self, errno: Errno, path: &str, is_for_writing: bool) -> SyscallResult<T> {
         let inode = match self.tree.get(path) {
-            Seen::Is(inode) | Seen::Perhaps(inode) => Some(inode),
+            PathState::Is(inode) | PathState::Perhaps(inode) => Some(inode),
             _ => None,
         };
-        Err(Fault::Refused(Blocker {
+        Err(SyscallError::Refused(FileDenial {
             errno,
             path: if path.is_empty() { "/" } else { path }.into(),
             is_own: inode.as_ref().is_some_and(|inode| inode.uid == self.process.uid),
@@ -92,21 +92,24 @@ impl Kernel<'_> {
     }
 
     /// Only the last name may be absent.
-    pub(super) fn locate(&self, given: &str, follows_last: bool) -> Answer<Located> {
+    pub(super) fn locate(&self, given: &str, follows_last: bool) -> SyscallResult<ResolvedPath> {
         if given.is_empty() || given.len() > LONGEST_PATH {
             return self.refuse(Errno::Missing, "", false);
         }
-        let mut path =
-            if given.starts_with('/') { String::new() } else { self.working_folder.clone().ok_or(Fault::Unknown)? };
+        let mut path = if given.starts_with('/') {
+            String::new()
+        } else {
+            self.working_folder.clone().ok_or(SyscallError::Unknown)?
+        };
         let names = |text: &str| Vec::from_iter(text.rsplit('/').filter(|name| !name.is_empty()).map(String::from));
         let (mut pending, mut links) = (names(given), 0);
         while let Some(name) = pending.pop() {
             match self.tree.get(&path) {
-                Seen::Is(folder) if !folder.is_folder() => return self.refuse(Errno::WrongKind, &path, false),
-                Seen::Is(folder) if !self.process.may(ENTER, &folder) => {
+                PathState::Is(folder) if !folder.is_folder() => return self.refuse(Errno::WrongKind, &path, false),
+                PathState::Is(folder) if !self.process.may(ENTER, &folder) => {
                     return self.refuse(Errno::Access, &path, false);
                 }
-                Seen::Absent => return self.refuse(Errno::Missing, &path, false),
+                PathState::Absent => return self.refuse(Errno::Missing, &path, false),
                 _ => {}
             }
             match name.as_str() {
@@ -114,7 +117,7 @@ impl Kernel<'_> {
                 ".." => path.truncate(parent(&path).len()),
                 name => path.extend(["/", name]),
             }
-            if let Seen::Is(Inode { kind: InodeKind::Link(target), .. }) = self.tree.get(&path)
+            if let PathState::Is(Inode { kind: InodeKind::Link(target), .. }) = self.tree.get(&path)
                 && (follows_last || !pending.is_empty() || given.ends_with('/'))
             {
                 links += 1;
@@ -125,83 +128,87 @@ impl Kernel<'_> {
                 pending.extend(names(&target));
             }
         }
-        Ok(Located { seen: self.tree.get(&path), path })
+        Ok(ResolvedPath { seen: self.tree.get(&path), path })
     }
 
     /// The same for something that is to be changed, which bears on the remedy.
-    pub(super) fn locate_target(&self, given: &str, follows_last: bool) -> Answer<Located> {
+    pub(super) fn locate_target(&self, given: &str, follows_last: bool) -> SyscallResult<ResolvedPath> {
         self.locate(given, follows_last).map_err(|fault| match fault {
-            Fault::Refused(blocker) => Fault::Refused(Blocker { is_for_writing: true, ..blocker }),
-            Fault::Unknown => fault,
+            SyscallError::Refused(blocker) => SyscallError::Refused(FileDenial { is_for_writing: true, ..blocker }),
+            SyscallError::Unknown => fault,
         })
     }
 
-    pub(super) fn check(&self, access: u32, path: &str) -> Answer {
+    pub(super) fn check(&self, access: u32, path: &str) -> SyscallResult {
         let writes = access & WRITE != 0;
         match self.tree.get(path) {
-            Seen::Is(Inode { kind: InodeKind::Device, .. }) => Ok(()),
+            PathState::Is(Inode { kind: InodeKind::Device, .. }) => Ok(()),
             _ if writes && self.tree.is_read_only(path) => self.refuse(Errno::ReadOnly, path, true),
-            Seen::Is(inode) | Seen::Perhaps(inode) if !self.process.may(access, &inode) => {
+            PathState::Is(inode) | PathState::Perhaps(inode) if !self.process.may(access, &inode) => {
                 self.refuse(Errno::Access, path, writes)
             }
-            Seen::Absent => self.refuse(Errno::Missing, path, writes),
-            Seen::Unknown { is_writable: false } if writes && !self.process.overrides_modes() => Err(Fault::Unknown),
+            PathState::Absent => self.refuse(Errno::Missing, path, writes),
+            PathState::Unknown { is_writable: false } if writes && !self.process.overrides_modes() => {
+                Err(SyscallError::Unknown)
+            }
             _ => Ok(()),
         }
     }
 
-    pub(super) fn read(&self, given: &str) -> Answer<Located> {
+    pub(super) fn read(&self, given: &str) -> SyscallResult<ResolvedPath> {
         let found = self.locate(given, true)?;
         self.check(READ, &found.path).map(|()| found)
     }
 
     /// Creates the file if need be.
-    pub(super) fn write(&mut self, given: &str, appends: bool) -> Answer {
-        let Located { path, seen } = self.locate_target(given, true)?;
+    pub(super) fn write(&mut self, given: &str, appends: bool) -> SyscallResult {
+        let ResolvedPath { path, seen } = self.locate_target(given, true)?;
         match seen {
-            Seen::Absent => self.create(&path, InodeKind::File(File::default()), 0o644),
-            Seen::Is(inode) if inode.is_folder() => self.refuse(Errno::WrongKind, &path, true),
+            PathState::Absent => self.create(&path, InodeKind::File(RegularFile::default()), 0o644),
+            PathState::Is(inode) if inode.is_folder() => self.refuse(Errno::WrongKind, &path, true),
             // With nothing to create or cut short, the mode is looked at before the mount.
-            Seen::Is(inode) if appends && !self.process.may(WRITE, &inode) => self.refuse(Errno::Access, &path, true),
-            Seen::Is(inode) if inode.file().is_some() => {
+            PathState::Is(inode) if appends && !self.process.may(WRITE, &inode) => {
+                self.refuse(Errno::Access, &path, true)
+            }
+            PathState::Is(inode) if inode.file().is_some() => {
                 self.check(WRITE, &path)?;
-                self.tree.set(&path, Seen::Is(Inode { kind: InodeKind::File(File::default()), ..inode }));
+                self.tree.set(&path, PathState::Is(Inode { kind: InodeKind::File(RegularFile::default()), ..inode }));
                 Ok(())
             }
             _ => self.check(WRITE, &path),
         }
     }
 
-    pub(super) fn touch(&mut self, given: &str) -> Answer {
-        let Located { path, seen } = self.locate_target(given, true)?;
+    pub(super) fn touch(&mut self, given: &str) -> SyscallResult {
+        let ResolvedPath { path, seen } = self.locate_target(given, true)?;
         match seen {
-            Seen::Absent => self.write(given, false),
-            Seen::Is(inode) if self.process.acts_as_owner(&inode) && !self.tree.is_read_only(&path) => Ok(()),
+            PathState::Absent => self.write(given, false),
+            PathState::Is(inode) if self.process.acts_as_owner(&inode) && !self.tree.is_read_only(&path) => Ok(()),
             _ => self.check(WRITE, &path),
         }
     }
 
-    pub(super) fn make(&mut self, given: &str, kind: InodeKind) -> Answer {
-        let Located { path, seen } = self.locate_target(given, false)?;
+    pub(super) fn make(&mut self, given: &str, kind: InodeKind) -> SyscallResult {
+        let ResolvedPath { path, seen } = self.locate_target(given, false)?;
         match seen {
-            Seen::Absent => self.create(&path, kind, 0o755),
-            Seen::Is(_) => self.refuse(Errno::Exists, &path, true),
+            PathState::Absent => self.create(&path, kind, 0o755),
+            PathState::Is(_) => self.refuse(Errno::Exists, &path, true),
             _ => self.check(WRITE, &path),
         }
     }
 
-    fn create(&mut self, path: &str, kind: InodeKind, mode: u32) -> Answer {
+    fn create(&mut self, path: &str, kind: InodeKind, mode: u32) -> SyscallResult {
         self.check(WRITE | ENTER, parent(path))?;
         let gid = match self.tree.get(parent(path)) {
-            Seen::Is(folder) if folder.mode & SET_GROUP != 0 => folder.gid,
+            PathState::Is(folder) if folder.mode & SET_GROUP != 0 => folder.gid,
             _ => self.process.gid,
         };
-        self.settle(path, Seen::Is(Inode { kind, uid: self.process.uid, gid, mode }));
+        self.settle(path, PathState::Is(Inode { kind, uid: self.process.uid, gid, mode }));
         Ok(())
     }
 
-    fn settle(&mut self, path: &str, seen: Seen) {
-        if self.is_tentative { self.blur(path) } else { self.tree.replace(path, seen, Seen::Absent) }
+    fn settle(&mut self, path: &str, seen: PathState) {
+        if self.is_tentative { self.blur(path) } else { self.tree.replace(path, seen, PathState::Absent) }
     }
 
     /// The process has been at work there, in ways that are not followed.
@@ -210,15 +217,15 @@ impl Kernel<'_> {
     }
 
     /// Whether the name may be taken out of its folder.
-    pub(super) fn may_unlink(&self, path: &str) -> Answer {
+    pub(super) fn may_unlink(&self, path: &str) -> SyscallResult {
         let inode = match self.tree.get(path) {
-            Seen::Is(inode) => inode,
-            Seen::Absent => return self.refuse(Errno::Missing, path, true),
+            PathState::Is(inode) => inode,
+            PathState::Absent => return self.refuse(Errno::Missing, path, true),
             _ => return self.check(WRITE, path),
         };
         self.check(WRITE | ENTER, parent(path))?;
         match self.tree.get(parent(path)) {
-            Seen::Is(folder)
+            PathState::Is(folder)
                 if folder.mode & STICKY != 0
                     && folder.uid != self.process.uid
                     && !self.process.acts_as_owner(&inode) =>
@@ -229,28 +236,28 @@ impl Kernel<'_> {
         }
     }
 
-    pub(super) fn unlink(&mut self, path: &str) -> Answer {
+    pub(super) fn unlink(&mut self, path: &str) -> SyscallResult {
         self.may_unlink(path)?;
-        if matches!(self.tree.get(path), Seen::Is(_)) {
-            self.settle(path, Seen::Absent);
+        if matches!(self.tree.get(path), PathState::Is(_)) {
+            self.settle(path, PathState::Absent);
         }
         Ok(())
     }
 
     /// With no new owner or group, it is the mode that changes.
-    pub(super) fn may_alter(&self, path: &str, owners: Option<(Option<i64>, Option<i64>)>) -> Answer {
+    pub(super) fn may_alter(&self, path: &str, owners: Option<(Option<i64>, Option<i64>)>) -> SyscallResult {
         let process = &self.process;
         let gives_away = owners.is_some_and(|(uid, _)| uid.is_some_and(|uid| uid != process.uid));
         let is_allowed = match (self.tree.get(path), owners) {
-            (Seen::Absent, _) => return self.refuse(Errno::Missing, path, true),
+            (PathState::Absent, _) => return self.refuse(Errno::Missing, path, true),
             _ if self.tree.is_read_only(path) => return self.refuse(Errno::ReadOnly, path, true),
             _ if process.effective.has(if owners.is_some() { "CHOWN" } else { "FOWNER" }) => true,
             _ if gives_away => false,
-            (Seen::Is(inode), None) => inode.uid == process.uid,
-            (Seen::Is(inode), Some((_, gid))) => {
+            (PathState::Is(inode), None) => inode.uid == process.uid,
+            (PathState::Is(inode), Some((_, gid))) => {
                 inode.uid == process.uid && gid.is_none_or(|gid| gid == inode.gid || process.groups.contains(&gid))
             }
-            _ => return Err(Fault::Unknown),
+            _ => return Err(SyscallError::Unknown),
         };
         if is_allowed { Ok(()) } else { self.refuse(Errno::NotPermitted, path, true) }
     }

@@ -14,40 +14,40 @@ mod tree;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-pub(crate) use self::kernel::{Blocker, Errno};
-pub(crate) use self::process::Powers;
-use self::process::Process;
-use self::shell::{Ending, Status, Trace};
-use crate::model::capabilities::Capabilities;
-use crate::model::image::Contents;
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::pod::Container;
-use crate::model::world::World;
+pub(crate) use self::kernel::{Errno, FileDenial};
+pub(crate) use self::process::Privileges;
+use self::process::ProcessCredentials;
+use self::shell::{ExitStatus, ScriptEnd, ScriptRun};
+use crate::json::Value;
+use crate::model::cluster::image::ImageContents;
+use crate::model::cluster::world::World;
+use crate::model::k8s::capabilities::Capabilities;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod::Container;
 
 /// One container, and all that it starts among.
-pub(crate) struct Setting<'a> {
+pub(crate) struct ContainerContext<'a> {
     world: &'a World,
     namespace: &'a str,
     container: Container<'a>,
-    image: &'a Contents,
+    image: &'a ImageContents,
     /// The ConfigMaps that were looked for in vain.
-    pub(crate) missed: RefCell<BTreeSet<Key>>,
+    pub(crate) missed: RefCell<BTreeSet<ObjectKey>>,
 }
 
 /// Something that start-up tries and cannot do.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Mishap {
+pub(crate) struct StartupFailure {
     /// As the container would log it.
     pub(crate) message: String,
-    pub(crate) obstacle: Obstacle,
+    pub(crate) obstacle: StartupObstacle,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Obstacle {
-    File(Blocker),
+pub(crate) enum StartupObstacle {
+    File(FileDenial),
     /// It is to be run.
-    Program(Blocker),
+    Program(FileDenial),
     /// A program's file asks for capabilities that the container lacks.
     FileCapabilities(String, Capabilities),
     /// A program that changes to another user.
@@ -57,41 +57,50 @@ pub(crate) enum Obstacle {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Verdict {
+pub(crate) struct StartupResult {
     /// What ends the container.
-    pub(crate) crash: Option<Mishap>,
+    pub(crate) crash: Option<StartupFailure>,
     /// What fails and may not end it, and what could not be decided.
-    pub(crate) doubts: Vec<String>,
+    pub(crate) unknowns: Vec<String>,
 }
 
-impl<'a> Setting<'a> {
-    pub(crate) fn new(world: &'a World, namespace: &'a str, container: Container<'a>, image: &'a Contents) -> Self {
+impl<'a> ContainerContext<'a> {
+    pub(crate) fn new(
+        world: &'a World,
+        namespace: &'a str,
+        container: Container<'a>,
+        image: &'a ImageContents,
+    ) -> Self {
         Self { world, namespace, container, image, missed: RefCell::default() }
     }
 
     fn config_map(&self, name: &str) -> Option<Value> {
-        let key = Key::built_in("ConfigMap", self.namespace, name);
+        let key = ObjectKey::built_in("ConfigMap", self.namespace, name);
         let found = self.world.objects.get(&key).map(|object| object.value());
         self.missed.borrow_mut().extend(found.is_none().then_some(key));
         found
     }
 
     /// `None` if the image lacks the user that it names.
-    pub(crate) fn compare(&self, old: &Powers, new: &Powers) -> Option<Verdict> {
-        let (old_process, new_process) = (Process::new(old, self.image)?, Process::new(new, self.image)?);
+    pub(crate) fn compare(&self, old: &Privileges, new: &Privileges) -> Option<StartupResult> {
+        let (old_process, new_process) =
+            (ProcessCredentials::new(old, self.image)?, ProcessCredentials::new(new, self.image)?);
         let differs_on_files = old_process != new_process || old.has_read_only_root != new.has_read_only_root;
         let (before, after) = (shell::follow(self, old, old_process), shell::follow(self, new, new_process));
-        if matches!(before.ending, Ending::Exits(Status::Failure(_))) && before.is_certain {
-            return Some(Verdict::default());
+        if matches!(before.ending, ScriptEnd::Exits(ExitStatus::Failure(_))) && before.is_certain {
+            return Some(StartupResult::default());
         }
         let crash = self.crash(&before, &after);
-        let is_new = |mishap: &&Mishap| before.mishaps.iter().all(|(old, _)| old.message != mishap.message);
-        let failures = after.mishaps.iter().map(|(mishap, _)| mishap).filter(is_new).map(|it| it.message.clone());
+        let is_new = |failure: &&StartupFailure| before.failures.iter().all(|(old, _)| old.message != failure.message);
+        let failures = after.failures.iter().map(|(failure, _)| failure).filter(is_new).map(|it| it.message.clone());
         let undecided = after.undecided.iter().filter(|_| differs_on_files).cloned();
-        Some(Verdict { doubts: if crash.is_some() { Vec::new() } else { failures.chain(undecided).collect() }, crash })
+        Some(StartupResult {
+            unknowns: if crash.is_some() { Vec::new() } else { failures.chain(undecided).collect() },
+            crash,
+        })
     }
 
-    fn crash(&self, before: &Trace, after: &Trace) -> Option<Mishap> {
+    fn crash(&self, before: &ScriptRun, after: &ScriptRun) -> Option<StartupFailure> {
         let runs_to_completion = (self.container.list == "initContainers"
             && self.container.json["restartPolicy"] != "Always")
             || matches!(self.container.pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
@@ -100,14 +109,16 @@ impl<'a> Setting<'a> {
         if !after.is_certain || !(runs_to_completion || misses_a_program || after.programs == 0) {
             return None;
         }
-        let last_mishap =
-            || after.mishaps.iter().rfind(|(_, is_certain)| *is_certain).map(|(mishap, _)| mishap.clone());
-        let gives_up =
-            || Mishap { message: "its start-up script exits with an error".into(), obstacle: Obstacle::Guard };
+        let last_failure =
+            || after.failures.iter().rfind(|(_, is_certain)| *is_certain).map(|(failure, _)| failure.clone());
+        let gives_up = || StartupFailure {
+            message: "its start-up script exits with an error".into(),
+            obstacle: StartupObstacle::Guard,
+        };
         match after.ending {
-            Ending::Exits(Status::Failure(Some(index))) => Some(after.mishaps[index].0.clone()),
-            Ending::Exits(Status::Failure(None)) => last_mishap().or_else(|| Some(gives_up())),
-            Ending::Exits(Status::Success) if !runs_to_completion && misses_a_program => last_mishap(),
+            ScriptEnd::Exits(ExitStatus::Failure(Some(index))) => Some(after.failures[index].0.clone()),
+            ScriptEnd::Exits(ExitStatus::Failure(None)) => last_failure().or_else(|| Some(gives_up())),
+            ScriptEnd::Exits(ExitStatus::Success) if !runs_to_completion && misses_a_program => last_failure(),
             _ => None,
         }
     }

@@ -2,11 +2,11 @@
 
 use std::sync::LazyLock;
 
-use crate::model::capabilities::Capabilities;
-use crate::model::distro::Distro;
-use crate::model::image::{Contents, Inode};
-use crate::model::json::Value;
-use crate::model::pod::{self, Container};
+use crate::json::Value;
+use crate::model::cluster::image::{ImageContents, Inode};
+use crate::model::k8s::capabilities::Capabilities;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::distro::Distro;
 
 /// CRI-O's defaults, and what containerd gives besides.
 static EVERYWHERE: LazyLock<Capabilities> = LazyLock::new(|| {
@@ -21,7 +21,7 @@ pub(super) const ENTER: u32 = 1;
 
 /// As the pod gives them. The image settles whatever is left open.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Powers {
+pub(crate) struct Privileges {
     pub(crate) user: Option<i64>,
     pub(crate) group: Option<i64>,
     pub(crate) fs_group: Option<i64>,
@@ -31,7 +31,7 @@ pub(crate) struct Powers {
     pub(crate) has_read_only_root: bool,
 }
 
-impl Powers {
+impl Privileges {
     pub(crate) fn of(container: Container<'_>, distro: Distro) -> Self {
         let (context, listed) = (pod::context(container.pod), container.own("capabilities"));
         let has_all = |list: &str| listed[list].texts().any(|name| name.eq_ignore_ascii_case("ALL"));
@@ -64,7 +64,7 @@ impl Powers {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Process {
+pub(super) struct ProcessCredentials {
     pub(super) uid: i64,
     pub(super) gid: i64,
     /// With `gid`.
@@ -73,24 +73,24 @@ pub(super) struct Process {
     pub(super) effective: Capabilities,
 }
 
-impl Process {
+impl ProcessCredentials {
     /// `None` if the image names a user that it does not have.
-    pub(super) fn new(powers: &Powers, image: &Contents) -> Option<Self> {
+    pub(super) fn new(privileges: &Privileges, image: &ImageContents) -> Option<Self> {
         let named = image.config["User"].text().split(':').next().unwrap_or_default();
         let uid =
-            powers.user.or_else(|| if named.is_empty() { Some(0) } else { id_of(image, "/etc/passwd", named) })?;
+            privileges.user.or_else(|| if named.is_empty() { Some(0) } else { id_of(image, "/etc/passwd", named) })?;
         let account = image.records("/etc/passwd").find(|fields| fields[2].parse() == Ok(uid));
         // The kubelet passes on the image's user, and not its group.
-        let gid = powers.group.or_else(|| account.as_ref()?[3].parse().ok()).unwrap_or(0);
+        let gid = privileges.group.or_else(|| account.as_ref()?[3].parse().ok()).unwrap_or(0);
         let is_member =
             |fields: &Vec<&str>| account.as_ref().is_some_and(|it| fields[3].split(',').any(|name| name == it[0]));
-        let joined = image.records("/etc/group").filter(|it| !powers.ignores_image_groups && is_member(it));
-        let given = [gid].into_iter().chain(powers.fs_group).chain(powers.more_groups.iter().copied());
+        let joined = image.records("/etc/group").filter(|it| !privileges.ignores_image_groups && is_member(it));
+        let given = [gid].into_iter().chain(privileges.fs_group).chain(privileges.more_groups.iter().copied());
         Some(Self {
             uid,
             gid,
             groups: given.chain(joined.filter_map(|fields| fields[2].parse().ok())).collect(),
-            effective: if uid == 0 { powers.capabilities } else { Capabilities::default() },
+            effective: if uid == 0 { privileges.capabilities } else { Capabilities::default() },
         })
     }
 
@@ -116,7 +116,7 @@ impl Process {
 }
 
 /// The number that a name has in `/etc/passwd` or `/etc/group`, unless it is a number itself.
-pub(super) fn id_of(image: &Contents, file: &str, name: &str) -> Option<i64> {
+pub(super) fn id_of(image: &ImageContents, file: &str, name: &str) -> Option<i64> {
     let listed = || image.records(file).find(|fields| fields[0] == name)?[2].parse().ok();
     name.parse().ok().or_else(listed).or((name == "root").then_some(0))
 }

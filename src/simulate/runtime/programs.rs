@@ -1,61 +1,61 @@
 //! What the common programs do to files, and how they complain.
 
-use super::environment::Text;
-use super::kernel::{Answer, Blocker, Errno, Fault, Kernel, Located};
+use super::environment::MaybeText;
+use super::kernel::{Errno, FileDenial, Kernel, ResolvedPath, SyscallError, SyscallResult};
 use super::process::{ENTER, READ, WRITE, id_of};
-use super::tree::Seen;
-use crate::model::image::InodeKind;
-use crate::model::path::parent;
+use super::tree::PathState;
+use crate::model::cluster::image::InodeKind;
+use crate::text::linux_path::parent;
 
 /// busybox's words and GNU's, around the path. The kernel's error follows, unless they give one themselves.
-type Words = [&'static str; 2];
+type ErrorWording = [&'static str; 2];
 
-const STAT: Words = ["can't stat '{}'", "cannot stat '{}'"];
-const OPEN: Words = ["can't open '{}'", "cannot open '{}' for reading"];
-const CREATE: Words = ["can't create '{}'", "cannot create regular file '{}'"];
-const REPLACE: Words = ["can't create '{}'", "cannot remove '{}'"];
-const REPLACE_OTHERS: Words = ["can't create '{}': Permission denied", "cannot remove '{}'"];
-const RELINK: Words = ["{}: File exists", "failed to create symbolic link '{}'"];
-const FOLDER: Words = ["can't create directory '{}'", "cannot create directory '{}'"];
-const REMOVE: Words = ["can't remove '{}'", "cannot remove '{}'"];
-const LOOK_UP: Words = ["can't stat '{}'", "cannot remove '{}'"];
-const RENAME: Words = ["can't rename '{}'", "cannot move '{}'"];
-const TOUCH: Words = ["{}", "cannot touch '{}'"];
-const OWNER: Words = ["{}", "changing ownership of '{}'"];
-const MODE: Words = ["{}", "changing permissions of '{}'"];
-const LINK: Words = ["{}", "failed to create symbolic link '{}'"];
-const SCRATCH: Words = ["can't create temp file '{}'", "couldn't open temporary file for {}"];
-const SWAP: Words = ["can't move '{}'", "cannot rename {}"];
-const PLAIN: Words = ["{}", "{}"];
+const STAT: ErrorWording = ["can't stat '{}'", "cannot stat '{}'"];
+const OPEN: ErrorWording = ["can't open '{}'", "cannot open '{}' for reading"];
+const CREATE: ErrorWording = ["can't create '{}'", "cannot create regular file '{}'"];
+const REPLACE: ErrorWording = ["can't create '{}'", "cannot remove '{}'"];
+const REPLACE_OTHERS: ErrorWording = ["can't create '{}': Permission denied", "cannot remove '{}'"];
+const RELINK: ErrorWording = ["{}: File exists", "failed to create symbolic link '{}'"];
+const FOLDER: ErrorWording = ["can't create directory '{}'", "cannot create directory '{}'"];
+const REMOVE: ErrorWording = ["can't remove '{}'", "cannot remove '{}'"];
+const LOOK_UP: ErrorWording = ["can't stat '{}'", "cannot remove '{}'"];
+const RENAME: ErrorWording = ["can't rename '{}'", "cannot move '{}'"];
+const TOUCH: ErrorWording = ["{}", "cannot touch '{}'"];
+const OWNER: ErrorWording = ["{}", "changing ownership of '{}'"];
+const MODE: ErrorWording = ["{}", "changing permissions of '{}'"];
+const LINK: ErrorWording = ["{}", "failed to create symbolic link '{}'"];
+const SCRATCH: ErrorWording = ["can't create temp file '{}'", "couldn't open temporary file for {}"];
+const SWAP: ErrorWording = ["can't move '{}'", "cannot rename {}"];
+const PLAIN: ErrorWording = ["{}", "{}"];
 
-pub(super) enum Complaint {
-    Refused(Words, String, Box<Blocker>),
+pub(super) enum ProgramError {
+    Refused(ErrorWording, String, Box<FileDenial>),
     /// With the path, if that much is known.
-    Undecided(Text),
+    Undecided(MaybeText),
     /// It is given an option that is not followed.
     Unfollowed,
 }
 
-impl Complaint {
-    pub(super) fn of(words: Words, path: &str) -> impl FnOnce(Fault) -> Self {
+impl ProgramError {
+    pub(super) fn of(words: ErrorWording, path: &str) -> impl FnOnce(SyscallError) -> Self {
         move |fault| match fault {
-            Fault::Refused(blocker) => Self::Refused(words, path.into(), Box::new(blocker)),
-            Fault::Unknown => Self::Undecided(Some(path.into())),
+            SyscallError::Refused(blocker) => Self::Refused(words, path.into(), Box::new(blocker)),
+            SyscallError::Unknown => Self::Undecided(Some(path.into())),
         }
     }
 }
 
-type Done = Result<(), Complaint>;
+type ProgramResult = Result<(), ProgramError>;
 
 /// A command line, split as `getopt` would.
-struct Call {
+struct CommandLine {
     letters: String,
-    operands: Vec<Text>,
+    operands: Vec<MaybeText>,
 }
 
-impl Call {
+impl CommandLine {
     /// `known` are the short options, with a colon after those that take a value. `None` if there is any other.
-    fn read(arguments: &[Text], known: &str) -> Option<Self> {
+    fn read(arguments: &[MaybeText], known: &str) -> Option<Self> {
         let mut call = Self { letters: String::new(), operands: Vec::new() };
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
@@ -91,14 +91,14 @@ impl Call {
 }
 
 /// A refusal counts for more than a doubt.
-fn each(operands: &[Text], mut act: impl FnMut(&str) -> Done) -> Done {
-    let results: Vec<Done> =
-        operands.iter().map(|path| path.as_deref().map_or(Err(Complaint::Undecided(None)), &mut act)).collect();
-    results.into_iter().min_by_key(|it| (it.is_ok(), !matches!(it, Err(Complaint::Refused(..))))).unwrap_or(Ok(()))
+fn each(operands: &[MaybeText], mut act: impl FnMut(&str) -> ProgramResult) -> ProgramResult {
+    let results: Vec<ProgramResult> =
+        operands.iter().map(|path| path.as_deref().map_or(Err(ProgramError::Undecided(None)), &mut act)).collect();
+    results.into_iter().min_by_key(|it| (it.is_ok(), !matches!(it, Err(ProgramError::Refused(..))))).unwrap_or(Ok(()))
 }
 
 /// `None` for a program that is not followed.
-pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[Text]) -> Option<Done> {
+pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[MaybeText]) -> Option<ProgramResult> {
     let known = match name {
         "cp" => "adfHLpPrRv",
         "mv" => "fv",
@@ -113,7 +113,7 @@ pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[Text]) -> Op
         "chmod" => "cfRvrwx",
         _ => return None,
     };
-    let Some(call) = Call::read(arguments, known) else { return Some(Err(Complaint::Unfollowed)) };
+    let Some(call) = CommandLine::read(arguments, known) else { return Some(Err(ProgramError::Unfollowed)) };
     let operands = &call.operands[..];
     let after_first = operands.get(1..).unwrap_or_default();
     Some(match name {
@@ -126,34 +126,34 @@ pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[Text]) -> Op
             [Some(from), Some(to)] if call.has("s") && !is_folder(kernel.locate(to, false)) => {
                 link(kernel, &call, from, to)
             }
-            _ => Err(Complaint::Undecided(None)),
+            _ => Err(ProgramError::Undecided(None)),
         },
         "mkdir" => each(operands, |path| make_folder(kernel, path, call.has("p"))),
         "rm" => each(operands, |path| remove(kernel, &call, path)),
-        "touch" => each(operands, |path| kernel.touch(path).map_err(Complaint::of(TOUCH, path))),
-        "tee" => each(operands, |path| kernel.write(path, call.has("a")).map_err(Complaint::of(PLAIN, path))),
+        "touch" => each(operands, |path| kernel.touch(path).map_err(ProgramError::of(TOUCH, path))),
+        "tee" => each(operands, |path| kernel.write(path, call.has("a")).map_err(ProgramError::of(PLAIN, path))),
         "sed" if !call.has("i") => Ok(()),
         "sed" => each(if call.has("ef") { operands } else { after_first }, |path| edit(kernel, path)),
         "chmod" => each(if call.has("rwx") { operands } else { after_first }, |path| alter(kernel, &call, path, None)),
         _ => match operands.first().and_then(|spec| owners(kernel, name, spec.as_deref()?)) {
             Some(owners) => each(after_first, |path| alter(kernel, &call, path, Some(owners))),
             None if kernel.process.effective.has("CHOWN") => Ok(()),
-            None => Err(Complaint::Undecided(after_first.first().cloned().flatten())),
+            None => Err(ProgramError::Undecided(after_first.first().cloned().flatten())),
         },
     })
 }
 
-fn is_folder(found: Answer<Located>) -> bool {
-    matches!(found, Ok(Located { seen: Seen::Is(inode), .. }) if inode.is_folder())
+fn is_folder(found: SyscallResult<ResolvedPath>) -> bool {
+    matches!(found, Ok(ResolvedPath { seen: PathState::Is(inode), .. }) if inode.is_folder())
 }
 
 /// Where the last operand is a folder, each of the others goes into it.
 fn to_destination(
     kernel: &mut Kernel<'_>,
-    operands: &[Text],
-    mut act: impl FnMut(&mut Kernel<'_>, &str, &str) -> Done,
-) -> Done {
-    let Some((Some(destination), sources)) = operands.split_last() else { return Err(Complaint::Undecided(None)) };
+    operands: &[MaybeText],
+    mut act: impl FnMut(&mut Kernel<'_>, &str, &str) -> ProgramResult,
+) -> ProgramResult {
+    let Some((Some(destination), sources)) = operands.split_last() else { return Err(ProgramError::Undecided(None)) };
     let is_into = is_folder(kernel.locate(destination, true));
     each(sources, |source| {
         let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
@@ -165,19 +165,19 @@ fn to_destination(
     })
 }
 
-fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
-    let source = kernel.locate(from, true).map_err(Complaint::of(STAT, from))?;
-    let target = kernel.locate_target(to, true).map_err(Complaint::of(STAT, to))?;
-    kernel.read(from).map_err(Complaint::of(OPEN, from))?;
-    let is_a_file = matches!(&source.seen, Seen::Is(inode) | Seen::Perhaps(inode) if !inode.is_folder());
+fn copy(kernel: &mut Kernel<'_>, call: &CommandLine, from: &str, to: &str) -> ProgramResult {
+    let source = kernel.locate(from, true).map_err(ProgramError::of(STAT, from))?;
+    let target = kernel.locate_target(to, true).map_err(ProgramError::of(STAT, to))?;
+    kernel.read(from).map_err(ProgramError::of(OPEN, from))?;
+    let is_a_file = matches!(&source.seen, PathState::Is(inode) | PathState::Perhaps(inode) if !inode.is_folder());
     if call.has("arR") && !is_a_file {
         match target.seen {
-            Seen::Absent => kernel.make(to, InodeKind::Folder).map_err(Complaint::of(FOLDER, to))?,
+            PathState::Absent => kernel.make(to, InodeKind::Folder).map_err(ProgramError::of(FOLDER, to))?,
             _ if kernel.tree.is_read_only(&target.path) => {
-                kernel.check(WRITE, &target.path).map_err(Complaint::of(CREATE, to))?
+                kernel.check(WRITE, &target.path).map_err(ProgramError::of(CREATE, to))?
             }
             // The files in it may be writable, though the folder is not.
-            _ => kernel.check(WRITE | ENTER, &target.path).map_err(|_| Complaint::Undecided(Some(to.into())))?,
+            _ => kernel.check(WRITE | ENTER, &target.path).map_err(|_| ProgramError::Undecided(Some(to.into())))?,
         }
         kernel.blur(&target.path);
         return Ok(());
@@ -185,81 +185,83 @@ fn copy(kernel: &mut Kernel<'_>, call: &Call, from: &str, to: &str) -> Done {
     // Alpine's cp replaces a file that it may not write, even unasked.
     let replaces = call.has("f") || kernel.tree.image.files.contains_key("/etc/alpine-release");
     match kernel.write(to, false) {
-        Err(Fault::Refused(_)) if replaces && matches!(target.seen, Seen::Is(_)) => {
-            let name = kernel.locate(to, false).map_err(Complaint::of(STAT, to))?.path;
+        Err(SyscallError::Refused(_)) if replaces && matches!(target.seen, PathState::Is(_)) => {
+            let name = kernel.locate(to, false).map_err(ProgramError::of(STAT, to))?.path;
             let replaced = kernel.unlink(&name).and_then(|()| kernel.write(to, false));
-            let is_sticky = matches!(replaced, Err(Fault::Refused(Blocker { errno: Errno::NotPermitted, .. })));
-            replaced.map_err(Complaint::of(if is_sticky { REPLACE_OTHERS } else { REPLACE }, to))?;
+            let is_sticky =
+                matches!(replaced, Err(SyscallError::Refused(FileDenial { errno: Errno::NotPermitted, .. })));
+            replaced.map_err(ProgramError::of(if is_sticky { REPLACE_OTHERS } else { REPLACE }, to))?;
         }
-        written => written.map_err(Complaint::of(CREATE, to))?,
+        written => written.map_err(ProgramError::of(CREATE, to))?,
     }
     // The copy may be a program, with its source's mode.
-    if target.seen == Seen::Absent {
+    if target.seen == PathState::Absent {
         kernel.blur(&target.path);
     }
     Ok(())
 }
 
-fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> Done {
-    let target = kernel.locate_target(to, false).map_err(Complaint::of(STAT, to))?;
-    let source = kernel.locate_target(from, false).map_err(Complaint::of(RENAME, from))?;
-    kernel.may_unlink(&source.path).map_err(Complaint::of(RENAME, from))?;
+fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> ProgramResult {
+    let target = kernel.locate_target(to, false).map_err(ProgramError::of(STAT, to))?;
+    let source = kernel.locate_target(from, false).map_err(ProgramError::of(RENAME, from))?;
+    kernel.may_unlink(&source.path).map_err(ProgramError::of(RENAME, from))?;
     match target.seen {
-        Seen::Absent => kernel.check(WRITE | ENTER, parent(&target.path)),
+        PathState::Absent => kernel.check(WRITE | ENTER, parent(&target.path)),
         _ => kernel.may_unlink(&target.path),
     }
-    .map_err(Complaint::of(RENAME, from))?;
-    kernel.unlink(&source.path).map_err(Complaint::of(RENAME, from))?;
+    .map_err(ProgramError::of(RENAME, from))?;
+    kernel.unlink(&source.path).map_err(ProgramError::of(RENAME, from))?;
     kernel.blur(&target.path);
     Ok(())
 }
 
-fn link(kernel: &mut Kernel<'_>, call: &Call, target: &str, name: &str) -> Done {
-    if let (true, Ok(Located { path, seen: Seen::Is(_) })) = (call.has("f"), kernel.locate(name, false)) {
-        kernel.unlink(&path).map_err(Complaint::of(RELINK, name))?;
+fn link(kernel: &mut Kernel<'_>, call: &CommandLine, target: &str, name: &str) -> ProgramResult {
+    if let (true, Ok(ResolvedPath { path, seen: PathState::Is(_) })) = (call.has("f"), kernel.locate(name, false)) {
+        kernel.unlink(&path).map_err(ProgramError::of(RELINK, name))?;
     }
-    kernel.make(name, InodeKind::Link(target.into())).map_err(Complaint::of(LINK, name))
+    kernel.make(name, InodeKind::Link(target.into())).map_err(ProgramError::of(LINK, name))
 }
 
-fn make_folder(kernel: &mut Kernel<'_>, path: &str, with_parents: bool) -> Done {
+fn make_folder(kernel: &mut Kernel<'_>, path: &str, with_parents: bool) -> ProgramResult {
     let parents = path.match_indices('/').filter(|_| with_parents).map(|(end, _)| &path[..=end]);
     for folder in parents.chain([path]) {
         let found = kernel.locate(folder, true);
-        let is_a_mount = matches!(&found, Ok(Located { path, .. }) if kernel.tree.mount_of(path) == path);
+        let is_a_mount = matches!(&found, Ok(ResolvedPath { path, .. }) if kernel.tree.mount_of(path) == path);
         if !(with_parents && (is_a_mount || is_folder(found))) {
-            kernel.make(folder, InodeKind::Folder).map_err(Complaint::of(FOLDER, folder))?;
+            kernel.make(folder, InodeKind::Folder).map_err(ProgramError::of(FOLDER, folder))?;
         }
     }
     Ok(())
 }
 
-fn remove(kernel: &mut Kernel<'_>, call: &Call, given: &str) -> Done {
+fn remove(kernel: &mut Kernel<'_>, call: &CommandLine, given: &str) -> ProgramResult {
     let path = match kernel.locate_target(given, false) {
-        Ok(Located { seen: Seen::Absent, .. }) | Err(Fault::Refused(Blocker { errno: Errno::Missing, .. }))
+        Ok(ResolvedPath { seen: PathState::Absent, .. })
+        | Err(SyscallError::Refused(FileDenial { errno: Errno::Missing, .. }))
             if call.has("f") =>
         {
             return Ok(());
         }
-        Ok(Located { seen: Seen::Perhaps(_), .. }) if call.has("f") => {
-            return Err(Complaint::Undecided(Some(given.into())));
+        Ok(ResolvedPath { seen: PathState::Perhaps(_), .. }) if call.has("f") => {
+            return Err(ProgramError::Undecided(Some(given.into())));
         }
-        Err(fault @ Fault::Refused(Blocker { errno: Errno::Access, .. })) => {
-            return Err(Complaint::of(LOOK_UP, given)(fault));
+        Err(fault @ SyscallError::Refused(FileDenial { errno: Errno::Access, .. })) => {
+            return Err(ProgramError::of(LOOK_UP, given)(fault));
         }
-        found => found.map_err(Complaint::of(REMOVE, given))?.path,
+        found => found.map_err(ProgramError::of(REMOVE, given))?.path,
     };
     for inside in kernel.tree.beneath(&path).iter().rev().filter(|_| call.has("rR")) {
-        kernel.may_unlink(inside).map_err(Complaint::of(REMOVE, inside))?;
+        kernel.may_unlink(inside).map_err(ProgramError::of(REMOVE, inside))?;
     }
-    kernel.unlink(&path).map_err(Complaint::of(REMOVE, given))
+    kernel.unlink(&path).map_err(ProgramError::of(REMOVE, given))
 }
 
 /// `sed -i` writes a new file beside the old one, so it is the folder that must be writable.
-fn edit(kernel: &mut Kernel<'_>, given: &str) -> Done {
-    kernel.read(given).map_err(Complaint::of(PLAIN, given))?;
-    let path = kernel.locate(given, false).map_err(Complaint::of(PLAIN, given))?.path;
-    kernel.check(WRITE, parent(&path)).map_err(Complaint::of(SCRATCH, given))?;
-    kernel.may_unlink(&path).map_err(Complaint::of(SWAP, given))?;
+fn edit(kernel: &mut Kernel<'_>, given: &str) -> ProgramResult {
+    kernel.read(given).map_err(ProgramError::of(PLAIN, given))?;
+    let path = kernel.locate(given, false).map_err(ProgramError::of(PLAIN, given))?.path;
+    kernel.check(WRITE, parent(&path)).map_err(ProgramError::of(SCRATCH, given))?;
+    kernel.may_unlink(&path).map_err(ProgramError::of(SWAP, given))?;
     kernel.blur(&path);
     Ok(())
 }
@@ -273,17 +275,23 @@ fn owners(kernel: &Kernel<'_>, program: &str, spec: &str) -> Option<(Option<i64>
     Some((id("/etc/passwd", user)?, id("/etc/group", group)?))
 }
 
-fn alter(kernel: &mut Kernel<'_>, call: &Call, given: &str, owners: Option<(Option<i64>, Option<i64>)>) -> Done {
+fn alter(
+    kernel: &mut Kernel<'_>,
+    call: &CommandLine,
+    given: &str,
+    owners: Option<(Option<i64>, Option<i64>)>,
+) -> ProgramResult {
     let words = if owners.is_some() { OWNER } else { MODE };
-    let path = kernel.locate(given, !call.has("h")).map_err(Complaint::of(words, given))?.path;
+    let path = kernel.locate(given, !call.has("h")).map_err(ProgramError::of(words, given))?.path;
     if call.has("R") && is_folder(kernel.locate(given, true)) {
-        kernel.check(READ, &path).map_err(Complaint::of(words, given))?;
+        kernel.check(READ, &path).map_err(ProgramError::of(words, given))?;
     }
-    kernel.may_alter(&path, owners).map_err(Complaint::of(words, given))?;
+    kernel.may_alter(&path, owners).map_err(ProgramError::of(words, given))?;
     for inside in kernel.tree.beneath(&path).iter().filter(|_| call.has("R")) {
-        let is_a_link = matches!(kernel.tree.get(inside), Seen::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));
+        let is_a_link =
+            matches!(kernel.tree.get(inside), PathState::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));
         if owners.is_some() || !is_a_link {
-            kernel.may_alter(inside, owners).map_err(Complaint::of(words, inside))?;
+            kernel.may_alter(inside, owners).map_err(ProgramError::of(words, inside))?;
         }
     }
     // A process that overrides modes is no better or worse off for it, unless it has made a program.

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::image::{Contents, Inode, InodeKind};
+use crate::model::cluster::image::{ImageContents, Inode, InodeKind};
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Seen {
+pub(super) enum PathState {
     Is(Inode),
     /// If it exists, it is like this.
     Perhaps(Inode),
@@ -16,11 +16,11 @@ pub(super) enum Seen {
 }
 
 /// Paths here are absolute and have no links in them. The root is the empty path.
-pub(super) struct Tree<'a> {
-    pub(super) image: &'a Contents,
-    laid_over: BTreeMap<String, Seen>,
+pub(super) struct ContainerFilesystem<'a> {
+    pub(super) image: &'a ImageContents,
+    laid_over: BTreeMap<String, PathState>,
     /// For the folders that hide the image's, what anything in them is unless it is in `laid_over`.
-    unlisted: BTreeMap<String, Seen>,
+    unlisted: BTreeMap<String, PathState>,
     /// With whether each is read-only.
     mounts: BTreeMap<String, bool>,
 }
@@ -29,8 +29,8 @@ fn upwards(path: &str) -> impl Iterator<Item = &str> {
     std::iter::once(path).chain(path.rmatch_indices('/').map(|(end, _)| &path[..end]))
 }
 
-impl<'a> Tree<'a> {
-    pub(super) fn new(image: &'a Contents, has_read_only_root: bool) -> Self {
+impl<'a> ContainerFilesystem<'a> {
+    pub(super) fn new(image: &'a ImageContents, has_read_only_root: bool) -> Self {
         Self {
             image,
             laid_over: BTreeMap::new(),
@@ -39,18 +39,18 @@ impl<'a> Tree<'a> {
         }
     }
 
-    pub(super) fn get(&self, path: &str) -> Seen {
+    pub(super) fn get(&self, path: &str) -> PathState {
         let hidden = || upwards(path).skip(1).find_map(|folder| self.unlisted.get(folder));
         let of_image = || match self.image.files.get(path) {
-            Some(inode) => Seen::Is(inode.clone()),
-            None if path.is_empty() => Seen::Is(Inode::of_root(InodeKind::Folder, 0o755)),
-            None => Seen::Absent,
+            Some(inode) => PathState::Is(inode.clone()),
+            None if path.is_empty() => PathState::Is(Inode::of_root(InodeKind::Folder, 0o755)),
+            None => PathState::Absent,
         };
         self.laid_over.get(path).or_else(hidden).cloned().unwrap_or_else(of_image)
     }
 
     /// Whatever was under the path goes, and `unlisted` stands for what is there now.
-    pub(super) fn replace(&mut self, path: &str, seen: Seen, unlisted: Seen) {
+    pub(super) fn replace(&mut self, path: &str, seen: PathState, unlisted: PathState) {
         let start = format!("{path}/");
         let mounts = &self.mounts;
         // A mount further in stays where it is.
@@ -64,10 +64,10 @@ impl<'a> Tree<'a> {
     }
 
     /// Makes any missing folders on the way.
-    pub(super) fn set(&mut self, path: &str, seen: Seen) {
+    pub(super) fn set(&mut self, path: &str, seen: PathState) {
         for folder in upwards(path).skip(1) {
-            if matches!(self.get(folder), Seen::Absent | Seen::Perhaps(_)) {
-                self.laid_over.insert(folder.into(), Seen::Is(Inode::of_root(InodeKind::Folder, 0o755)));
+            if matches!(self.get(folder), PathState::Absent | PathState::Perhaps(_)) {
+                self.laid_over.insert(folder.into(), PathState::Is(Inode::of_root(InodeKind::Folder, 0o755)));
             }
         }
         self.laid_over.insert(path.into(), seen);
@@ -99,7 +99,7 @@ impl<'a> Tree<'a> {
         self.image
             .beneath(folder)
             .chain(added)
-            .filter(|path| matches!(self.get(path), Seen::Is(_)))
+            .filter(|path| matches!(self.get(path), PathState::Is(_)))
             .map(String::from)
             .collect()
     }

@@ -5,30 +5,30 @@ use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
-use super::reach::{Reach, Terms};
-use super::shape::{Shape, Traits};
-use super::volumes::{Volume, ZONE_LABELS};
-use crate::model::json::Value;
-use crate::model::node::{HOSTNAME, NAME, Node};
-use crate::model::releases::Behaviour;
-use crate::model::selector;
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::simulate::label_index::LabelIndex;
+use super::label_index::LabelIndex;
+use super::node_constraints::{NodeConstraints, NodeSelectorTerms};
+use super::shape::{PodShape, PodTraits};
+use super::volumes::{BoundVolume, ZONE_LABELS};
+use crate::json::Value;
+use crate::model::cluster::world::World;
+use crate::model::k8s::node::{HOSTNAME, NAME, Node};
+use crate::model::k8s::selector;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
 
 /// In the order of the scheduler's messages. A node that does not give one of them has no limit on it.
 pub(super) const USUAL_RESOURCES: [&str; 4] = ["pods", "cpu", "memory", "ephemeral-storage"];
 /// A label with more values than this says little about any other node.
 const MOST_SHARED_VALUES: usize = 64;
-const MOST_WISHES: usize = 16;
+const MOST_REQUIREMENT_SETS: usize = 16;
 
-pub(crate) struct Catalog {
-    pub(super) demands: Vec<Demand>,
+pub(crate) struct ShapeCatalog {
+    pub(super) demands: Vec<ShapeDemand>,
     pub(super) resources: Vec<String>,
-    pub(super) reaches: Vec<Reach>,
+    pub(super) reaches: Vec<NodeConstraints>,
     pub(super) topology_keys: Vec<String>,
-    pub(super) tallies: Vec<TallyRule>,
-    pub(super) scopes: Vec<Scope>,
+    pub(super) tallies: Vec<DomainCountRule>,
+    pub(super) scopes: Vec<SpreadNodes>,
     /// The labels that some demand reads, and that many nodes share.
     pub(super) shared_keys: BTreeSet<String>,
     /// Those that tell single nodes apart.
@@ -36,8 +36,8 @@ pub(crate) struct Catalog {
     pub(super) lowest_priority: i64,
 }
 
-pub(super) struct Demand {
-    pub(super) traits: Traits,
+pub(super) struct ShapeDemand {
+    pub(super) traits: PodTraits,
     pub(super) requests: Vec<(usize, i64)>,
     pub(super) reach: usize,
     /// Any node that fits has one of these labels.
@@ -51,10 +51,10 @@ pub(super) struct Demand {
     pub(super) avoids: Vec<usize>,
     /// Tallies of the pods that avoid it.
     pub(super) avoided_by: Vec<usize>,
-    pub(super) spreads: Vec<Spread>,
+    pub(super) spreads: Vec<SpreadConstraint>,
 }
 
-pub(super) struct Spread {
+pub(super) struct SpreadConstraint {
     pub(super) tally: usize,
     pub(super) scope: usize,
     pub(super) max_skew: u64,
@@ -63,26 +63,27 @@ pub(super) struct Spread {
 }
 
 /// A tally counts some pods in each domain of a topology key.
-pub(super) struct TallyRule {
+pub(super) struct DomainCountRule {
     pub(super) key: usize,
     pub(super) scope: Option<usize>,
 }
 
 /// The nodes that a spread constraint counts.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Scope {
+pub(super) struct SpreadNodes {
     pub(super) key: usize,
     /// A node must have the key of each of the pod's constraints.
     pub(super) needed_keys: Vec<usize>,
-    pub(super) selectors: Vec<Terms>,
+    pub(super) selectors: Vec<NodeSelectorTerms>,
     /// The pod's reach, if taints that it does not tolerate leave a node out.
     pub(super) tolerating: Option<usize>,
 }
 
-impl Catalog {
-    pub(crate) fn new(world: &World, nodes: &[Node], shapes: &[Shape], index: &LabelIndex<'_>) -> Self {
-        let mut builder = Builder::new(world, shapes, index);
-        let mut demands: Vec<Demand> = shapes.iter().enumerate().map(|(at, shape)| builder.demand(at, shape)).collect();
+impl ShapeCatalog {
+    pub(crate) fn new(world: &World, nodes: &[Node], shapes: &[PodShape], index: &LabelIndex<'_>) -> Self {
+        let mut builder = CatalogBuilder::new(world, shapes, index);
+        let mut demands: Vec<ShapeDemand> =
+            shapes.iter().enumerate().map(|(at, shape)| builder.demand(at, shape)).collect();
         for (tally, counted) in builder.counted.iter().enumerate() {
             counted.iter().for_each(|&shape| demands[shape].counted_in.push(tally));
         }
@@ -91,14 +92,15 @@ impl Catalog {
         }
 
         let topology_keys = builder.topology_keys.into_list();
-        let selected = shapes.iter().flat_map(node_selectors).flat_map(Terms::keys);
+        let selected = shapes.iter().flat_map(node_selectors).flat_map(NodeSelectorTerms::keys);
         let read = selected.chain(topology_keys.iter().map(String::as_str)).chain(ZONE_LABELS.into_iter().flatten());
         let read: BTreeSet<&str> = read.collect();
         let (fine_keys, shared_keys): (BTreeSet<String>, _) =
             read.into_iter().map(String::from).partition(|key| is_fine(key, nodes));
         for (demand, shape) in demands.iter_mut().zip(shapes) {
             demand.pins = node_selectors(shape).find_map(|terms| terms.pins(|key| fine_keys.contains(key)));
-            demand.reads_fine_keys = node_selectors(shape).flat_map(Terms::keys).any(|key| fine_keys.contains(key));
+            demand.reads_fine_keys =
+                node_selectors(shape).flat_map(NodeSelectorTerms::keys).any(|key| fine_keys.contains(key));
         }
         Self {
             lowest_priority: shapes.iter().map(|shape| shape.traits.priority).min().unwrap_or(0),
@@ -113,7 +115,7 @@ impl Catalog {
         }
     }
 
-    pub(crate) fn traits(&self, shape: usize) -> &Traits {
+    pub(crate) fn traits(&self, shape: usize) -> &PodTraits {
         &self.demands[shape].traits
     }
 
@@ -148,13 +150,13 @@ impl Catalog {
     }
 
     /// The ways in which a node's labels can suit the pod and its volumes, each a list of requirements.
-    pub(crate) fn wishes(&self, shape: usize) -> Vec<Vec<Value>> {
+    pub(crate) fn requirement_sets(&self, shape: usize) -> Vec<Vec<Value>> {
         let (demand, volumes) = (&self.demands[shape], &self.demands[shape].traits.volumes);
         let selectors = self.reaches[demand.reach].selectors.iter();
-        let mut ways = vec![Vec::from_iter(volumes.iter().flat_map(Volume::zones))];
+        let mut ways = vec![Vec::from_iter(volumes.iter().flat_map(BoundVolume::zones))];
         for terms in selectors.chain(volumes.iter().filter_map(|volume| volume.affinity.as_ref())) {
             let longer = ways.iter().flat_map(|way| terms.alternatives().map(move |more| [way, more].concat()));
-            ways = longer.take(MOST_WISHES).collect();
+            ways = longer.take(MOST_REQUIREMENT_SETS).collect();
         }
         ways
     }
@@ -173,7 +175,7 @@ impl Catalog {
 
     /// The node labels that the pod's own selectors read.
     pub(crate) fn selected_keys(&self, shape: usize) -> impl Iterator<Item = &str> {
-        self.reaches[self.demands[shape].reach].selectors.iter().flat_map(Terms::keys)
+        self.reaches[self.demands[shape].reach].selectors.iter().flat_map(NodeSelectorTerms::keys)
     }
 
     /// Its requests, to be compared with another shape's.
@@ -183,7 +185,7 @@ impl Catalog {
     }
 }
 
-fn node_selectors(shape: &Shape) -> impl Iterator<Item = &Terms> {
+fn node_selectors(shape: &PodShape) -> impl Iterator<Item = &NodeSelectorTerms> {
     shape.reach.selectors.iter().chain(shape.traits.volumes.iter().filter_map(|volume| volume.affinity.as_ref()))
 }
 
@@ -194,15 +196,15 @@ fn is_fine(key: &str, nodes: &[Node]) -> bool {
 }
 
 /// Numbers distinct values in the order in which they are met.
-pub(super) struct Numbering<T>(HashMap<T, usize>);
+pub(super) struct Interner<T>(HashMap<T, usize>);
 
-impl<T> Default for Numbering<T> {
+impl<T> Default for Interner<T> {
     fn default() -> Self {
         Self(HashMap::default())
     }
 }
 
-impl<T: Eq + Hash + Clone> Numbering<T> {
+impl<T: Eq + Hash + Clone> Interner<T> {
     pub(super) fn number(&mut self, value: &T) -> usize {
         let next = self.0.len();
         self.0.get(value).copied().unwrap_or_else(|| *self.0.entry(value.clone()).or_insert(next))
@@ -214,15 +216,15 @@ impl<T: Eq + Hash + Clone> Numbering<T> {
     }
 }
 
-struct Builder<'a> {
+struct CatalogBuilder<'a> {
     version: Version,
     index: &'a LabelIndex<'a>,
     namespace_labels: HashMap<&'a str, Value>,
-    resources: Numbering<String>,
-    reaches: Numbering<Reach>,
-    topology_keys: Numbering<String>,
-    scopes: Numbering<Scope>,
-    tallies: Vec<TallyRule>,
+    resources: Interner<String>,
+    reaches: Interner<NodeConstraints>,
+    topology_keys: Interner<String>,
+    scopes: Interner<SpreadNodes>,
+    tallies: Vec<DomainCountRule>,
     /// For each tally, the shapes that it counts, in order.
     counted: Vec<Vec<usize>>,
     known_tallies: HashMap<(String, usize, Option<usize>), usize>,
@@ -230,8 +232,8 @@ struct Builder<'a> {
     holders: BTreeMap<usize, usize>,
 }
 
-impl<'a> Builder<'a> {
-    fn new(world: &World, shapes: &[Shape], index: &'a LabelIndex<'a>) -> Self {
+impl<'a> CatalogBuilder<'a> {
+    fn new(world: &World, shapes: &[PodShape], index: &'a LabelIndex<'a>) -> Self {
         let selects_namespaces = shapes
             .iter()
             .flat_map(|it| it.affinity.iter().chain(&it.anti_affinity))
@@ -241,10 +243,10 @@ impl<'a> Builder<'a> {
             version: world.version,
             index,
             namespace_labels: index.namespaces().filter(|_| selects_namespaces).map(labelled).collect(),
-            resources: Numbering(USUAL_RESOURCES.map(String::from).into_iter().zip(0..).collect()),
-            reaches: Numbering::default(),
-            topology_keys: Numbering::default(),
-            scopes: Numbering::default(),
+            resources: Interner(USUAL_RESOURCES.map(String::from).into_iter().zip(0..).collect()),
+            reaches: Interner::default(),
+            topology_keys: Interner::default(),
+            scopes: Interner::default(),
             tallies: Vec::new(),
             counted: Vec::new(),
             known_tallies: HashMap::default(),
@@ -252,7 +254,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn demand(&mut self, number: usize, shape: &Shape) -> Demand {
+    fn demand(&mut self, number: usize, shape: &PodShape) -> ShapeDemand {
         let reach = self.reaches.number(&shape.reach);
         let mut requests: Vec<_> =
             shape.requests.iter().map(|(name, amount)| (self.resources.number(name), *amount)).collect();
@@ -263,7 +265,7 @@ impl<'a> Builder<'a> {
         let avoids: Vec<usize> =
             shape.anti_affinity.iter().map(|term| self.tally(shape, std::slice::from_ref(term), term, None)).collect();
         avoids.iter().for_each(|&matched| self.hold(matched, number));
-        Demand {
+        ShapeDemand {
             traits: shape.traits.clone(),
             requests,
             reach,
@@ -282,8 +284,8 @@ impl<'a> Builder<'a> {
         self.topology_keys.number(&term["topologyKey"].text().into())
     }
 
-    fn spread(&mut self, shape: &Shape, reach: usize, constraint: &Value) -> Spread {
-        let scope = Scope {
+    fn spread(&mut self, shape: &PodShape, reach: usize, constraint: &Value) -> SpreadConstraint {
+        let scope = SpreadNodes {
             key: self.key(constraint),
             needed_keys: shape.spreads.iter().map(|other| self.key(other)).collect(),
             selectors: if constraint["nodeAffinityPolicy"] == "Ignore" {
@@ -297,7 +299,7 @@ impl<'a> Builder<'a> {
         let selector = &constraint["labelSelector"];
         let counts_none = selector::is_empty(selector) && self.version.has(Behaviour::EmptySpreadSelectorCountsNone);
         let counted = if counts_none { &Value::Null } else { constraint };
-        Spread {
+        SpreadConstraint {
             tally: self.tally(shape, std::slice::from_ref(counted), constraint, Some(scope)),
             scope,
             max_skew: constraint["maxSkew"].as_u64().unwrap_or(1),
@@ -307,7 +309,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The tally of the pods that meet all of `terms`, by the topology key of `keyed`.
-    fn tally(&mut self, shape: &Shape, terms: &[Value], keyed: &Value, scope: Option<usize>) -> usize {
+    fn tally(&mut self, shape: &PodShape, terms: &[Value], keyed: &Value, scope: Option<usize>) -> usize {
         let key = self.key(keyed);
         let meaning = |term: &Value| {
             let own = if names_namespaces(term) { "" } else { &shape.namespace };
@@ -323,10 +325,10 @@ impl<'a> Builder<'a> {
         };
         let counted = terms.iter().map(|term| self.matching(&shape.namespace, term)).reduce(both).unwrap_or_default();
         self.known_tallies.insert(identity, self.tallies.len());
-        self.add_tally(TallyRule { key, scope }, counted)
+        self.add_tally(DomainCountRule { key, scope }, counted)
     }
 
-    fn add_tally(&mut self, rule: TallyRule, counted: Vec<usize>) -> usize {
+    fn add_tally(&mut self, rule: DomainCountRule, counted: Vec<usize>) -> usize {
         self.tallies.push(rule);
         self.counted.push(counted);
         self.tallies.len() - 1
@@ -335,7 +337,7 @@ impl<'a> Builder<'a> {
     fn hold(&mut self, matched: usize, shape: usize) {
         let holders = match self.holders.get(&matched) {
             Some(&known) => known,
-            None => self.add_tally(TallyRule { key: self.tallies[matched].key, scope: None }, Vec::new()),
+            None => self.add_tally(DomainCountRule { key: self.tallies[matched].key, scope: None }, Vec::new()),
         };
         self.holders.insert(matched, holders);
         self.counted[holders].push(shape);

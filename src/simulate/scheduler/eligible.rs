@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use super::Reach;
-use crate::model::host::Host;
-use crate::model::json::Value;
-use crate::model::machine_group::MachineGroup;
-use crate::model::pod;
+use super::NodeConstraints;
+use crate::json::Value;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::machine_group::MachineGroup;
+use crate::model::k8s::pod;
 
 /// Finds the machine groups that are open to a pod. A pod is taken to be for Linux unless it says otherwise.
 pub(crate) struct EligibleNodes<'a> {
@@ -15,7 +15,7 @@ pub(crate) struct EligibleNodes<'a> {
     /// Where the input has Nodes, a host without one takes no pods.
     has_nodes: bool,
     /// Many pods have the same selectors and tolerations.
-    known: Mutex<HashMap<Reach, Vec<usize>>>,
+    known: Mutex<HashMap<NodeConstraints, Vec<usize>>>,
 }
 
 impl<'a> EligibleNodes<'a> {
@@ -29,7 +29,7 @@ impl<'a> EligibleNodes<'a> {
         if pod::runs_on_windows(pod) {
             return Vec::new();
         }
-        let reach = Reach::of(&pod["spec"]);
+        let reach = NodeConstraints::of(&pod["spec"]);
         let search = || {
             let is_open = |group: &MachineGroup| {
                 group.members.is_empty() || group.hosts().any(|host| self.takes(host, pod, &reach))
@@ -45,11 +45,11 @@ impl<'a> EligibleNodes<'a> {
 
     /// The hosts of one group that are open to the pod.
     pub(crate) fn hosts_for(&self, pod: &Value, group: usize) -> Vec<&'a Host> {
-        let reach = Reach::of(&pod["spec"]);
+        let reach = NodeConstraints::of(&pod["spec"]);
         self.groups[group].hosts().filter(|host| self.takes(host, pod, &reach)).collect()
     }
 
-    fn takes(&self, host: &Host, pod: &Value, reach: &Reach) -> bool {
+    fn takes(&self, host: &Host, pod: &Value, reach: &NodeConstraints) -> bool {
         match (pod["spec"]["nodeName"].text(), &host.node) {
             ("", Some(node)) => host.is_linux() && reach.can_land_on(node),
             ("", None) => !self.has_nodes,

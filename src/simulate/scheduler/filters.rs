@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::catalog::{Demand, Spread};
-use super::{Host, Placement, Standing};
-use crate::model::releases::Behaviour;
+use super::catalog::{ShapeDemand, SpreadConstraint};
+use super::{NodeAvailability, NodeInfo, Scheduler};
+use crate::model::release::kubernetes::Behaviour;
 
 /// Why a pod does not fit a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Obstacle {
+pub(crate) enum FilterFailure {
     Cordon,
     /// With the taint's position on the node.
     Taint(usize),
@@ -30,7 +30,7 @@ pub(crate) enum Obstacle {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Filter {
+pub(super) enum FilterPlugin {
     Cordon,
     Taints,
     NodeAffinity,
@@ -45,50 +45,56 @@ pub(super) enum Filter {
     OthersAntiAffinity,
 }
 
-pub(super) const FILTERS: [Filter; 10] = {
-    use Filter::*;
+pub(super) const FILTERS: [FilterPlugin; 10] = {
+    use FilterPlugin::*;
     [Cordon, Taints, NodeAffinity, Ports, Resources, AttachLimit, VolumeAffinity, VolumeZone, Spread, PodAffinity]
 };
 
-impl Placement<'_> {
-    pub(crate) fn obstacle(&self, shape: usize, node: usize) -> Option<Obstacle> {
+impl Scheduler<'_> {
+    pub(crate) fn obstacle(&self, shape: usize, node: usize) -> Option<FilterFailure> {
         FILTERS.into_iter().find_map(|filter| self.failure(filter, shape, node))
     }
 
     #[inline]
-    pub(super) fn failure(&self, filter: Filter, shape: usize, node: usize) -> Option<Obstacle> {
+    pub(super) fn failure(&self, filter: FilterPlugin, shape: usize, node: usize) -> Option<FilterFailure> {
         let (demand, host) = (&self.catalog.demands[shape], &self.hosts[node]);
         let (reach, mut volumes) = (&self.catalog.reaches[demand.reach], demand.traits.volumes.iter());
         match filter {
-            Filter::Cordon => (host.standing != Standing::Open && !reach.tolerates_cordon).then_some(Obstacle::Cordon),
-            Filter::Taints => reach.repelled_by(&host.node).map(Obstacle::Taint),
-            Filter::NodeAffinity => (!reach.selects(&host.node)).then_some(Obstacle::NodeAffinity),
-            Filter::Ports => self.lacks_a_port(demand, host).then_some(Obstacle::HostPort),
-            Filter::Resources => shortages(demand, host).next().map(|_| Obstacle::Resources),
-            Filter::AttachLimit => self.is_over_attach_limit(demand, host).then_some(Obstacle::AttachLimit),
-            Filter::VolumeAffinity => volumes.any(|it| !it.can_reach(&host.node)).then_some(Obstacle::VolumeAffinity),
-            Filter::VolumeZone => volumes.any(|it| !it.is_in_zone_of(&host.node)).then_some(Obstacle::VolumeZone),
-            Filter::Spread => demand.spreads.iter().find_map(|spread| self.skew(spread, host)),
-            Filter::PodAffinity => (self.missing_company(demand, host).map(Obstacle::PodAffinity))
-                .or_else(|| self.unwanted_company(&demand.avoids, host).map(Obstacle::AntiAffinity))
-                .or_else(|| self.unwanted_company(&demand.avoided_by, host).map(Obstacle::OthersAntiAffinity)),
-            Filter::OthersAntiAffinity => {
-                self.unwanted_company(&demand.avoided_by, host).map(Obstacle::OthersAntiAffinity)
+            FilterPlugin::Cordon => {
+                (host.standing != NodeAvailability::Open && !reach.tolerates_cordon).then_some(FilterFailure::Cordon)
+            }
+            FilterPlugin::Taints => reach.repelled_by(&host.node).map(FilterFailure::Taint),
+            FilterPlugin::NodeAffinity => (!reach.selects(&host.node)).then_some(FilterFailure::NodeAffinity),
+            FilterPlugin::Ports => self.lacks_a_port(demand, host).then_some(FilterFailure::HostPort),
+            FilterPlugin::Resources => shortages(demand, host).next().map(|_| FilterFailure::Resources),
+            FilterPlugin::AttachLimit => self.is_over_attach_limit(demand, host).then_some(FilterFailure::AttachLimit),
+            FilterPlugin::VolumeAffinity => {
+                volumes.any(|it| !it.can_reach(&host.node)).then_some(FilterFailure::VolumeAffinity)
+            }
+            FilterPlugin::VolumeZone => {
+                volumes.any(|it| !it.is_in_zone_of(&host.node)).then_some(FilterFailure::VolumeZone)
+            }
+            FilterPlugin::Spread => demand.spreads.iter().find_map(|spread| self.skew(spread, host)),
+            FilterPlugin::PodAffinity => (self.missing_company(demand, host).map(FilterFailure::PodAffinity))
+                .or_else(|| self.unwanted_company(&demand.avoids, host).map(FilterFailure::AntiAffinity))
+                .or_else(|| self.unwanted_company(&demand.avoided_by, host).map(FilterFailure::OthersAntiAffinity)),
+            FilterPlugin::OthersAntiAffinity => {
+                self.unwanted_company(&demand.avoided_by, host).map(FilterFailure::OthersAntiAffinity)
             }
         }
     }
 
-    fn neighbours<'a>(&'a self, host: &'a Host<'_>) -> impl Iterator<Item = &'a Demand> {
-        host.tenants().map(|tenant| &self.catalog.demands[tenant.shape])
+    fn neighbours<'a>(&'a self, host: &'a NodeInfo<'_>) -> impl Iterator<Item = &'a ShapeDemand> {
+        host.bound_pods().map(|bound_pod| &self.catalog.demands[bound_pod.shape])
     }
 
-    fn lacks_a_port(&self, demand: &Demand, host: &Host<'_>) -> bool {
+    fn lacks_a_port(&self, demand: &ShapeDemand, host: &NodeInfo<'_>) -> bool {
         let taken = || self.neighbours(host).flat_map(|neighbour| &neighbour.traits.ports);
         demand.traits.ports.iter().any(|port| taken().any(|other| port.clashes_with(other)))
     }
 
-    fn is_over_attach_limit(&self, demand: &Demand, host: &Host<'_>) -> bool {
-        fn handles<'a>(demand: &'a Demand, driver: &'a str) -> impl Iterator<Item = &'a str> {
+    fn is_over_attach_limit(&self, demand: &ShapeDemand, host: &NodeInfo<'_>) -> bool {
+        fn handles<'a>(demand: &'a ShapeDemand, driver: &'a str) -> impl Iterator<Item = &'a str> {
             let attachments = demand.traits.volumes.iter().filter_map(|volume| volume.attachment.as_ref());
             attachments.filter(move |(its, _)| **its == *driver).map(|(_, handle)| &**handle)
         }
@@ -101,35 +107,35 @@ impl Placement<'_> {
         })
     }
 
-    fn skew(&self, spread: &Spread, host: &Host<'_>) -> Option<Obstacle> {
+    fn skew(&self, spread: &SpreadConstraint, host: &NodeInfo<'_>) -> Option<FilterFailure> {
         let key = self.catalog.tallies[spread.tally].key;
-        let Some(domain) = host.domains[key] else { return Some(Obstacle::SpreadLabel(key)) };
+        let Some(domain) = host.domains[key] else { return Some(FilterFailure::SpreadLabel(key)) };
         let (tally, domains) = (&self.tallies[spread.tally], self.scopes[spread.scope].domains());
         let least = tally.least_of(domains.max(spread.min_domains));
         let with_it = tally.count(domain) + u64::from(spread.counts_itself);
-        (with_it > least.saturating_add(spread.max_skew)).then_some(Obstacle::Spread(key))
+        (with_it > least.saturating_add(spread.max_skew)).then_some(FilterFailure::Spread(key))
     }
 
     /// The key of a term that is not met.
-    fn missing_company(&self, demand: &Demand, host: &Host<'_>) -> Option<usize> {
+    fn missing_company(&self, demand: &ShapeDemand, host: &NodeInfo<'_>) -> Option<usize> {
         // The first of a group that must stay together has nobody to join.
         let is_first = demand.joins_itself && demand.joins.iter().all(|&tally| self.tallies[tally].domains() == 0);
         let is_met = |tally: usize| self.company(tally, host).is_some_and(|count| count > 0 || is_first);
         demand.joins.iter().find(|&&tally| !is_met(tally)).map(|&tally| self.catalog.tallies[tally].key)
     }
 
-    fn unwanted_company(&self, tallies: &[usize], host: &Host<'_>) -> Option<usize> {
+    fn unwanted_company(&self, tallies: &[usize], host: &NodeInfo<'_>) -> Option<usize> {
         tallies.iter().find(|&&tally| self.company(tally, host) > Some(0)).map(|&tally| self.catalog.tallies[tally].key)
     }
 
     /// `None` where the node lacks the topology key.
-    fn company(&self, tally: usize, host: &Host<'_>) -> Option<u64> {
+    fn company(&self, tally: usize, host: &NodeInfo<'_>) -> Option<u64> {
         host.domains[self.catalog.tallies[tally].key].map(|domain| self.tallies[tally].count(domain))
     }
 
     /// Whether taking pods off the node might remove the obstacle.
-    pub(super) fn is_resolvable(&self, shape: usize, node: usize, obstacle: Obstacle) -> bool {
-        use Obstacle::*;
+    pub(super) fn is_resolvable(&self, shape: usize, node: usize, obstacle: FilterFailure) -> bool {
+        use FilterFailure::*;
         match obstacle {
             Resources => {
                 !(self.version.has(Behaviour::OversizedPodsSkipPreemption) && self.exceeds_allocatable(shape, node))
@@ -146,7 +152,7 @@ impl Placement<'_> {
 }
 
 /// The resources that the node has too little of.
-pub(super) fn shortages<'a>(demand: &'a Demand, host: &'a Host<'_>) -> impl Iterator<Item = usize> + 'a {
+pub(super) fn shortages<'a>(demand: &'a ShapeDemand, host: &'a NodeInfo<'_>) -> impl Iterator<Item = usize> + 'a {
     let is_short = |&&(resource, amount): &&(usize, i64)| {
         let allocatable = host.allocatable[resource];
         allocatable < i64::MAX && host.used[resource] + i128::from(amount) > i128::from(allocatable)

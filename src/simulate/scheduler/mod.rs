@@ -2,16 +2,19 @@
 //!
 //! The filters are exact. Which of several fitting nodes a pod gets is only a likely choice.
 
+pub(crate) mod architectures;
 mod catalog;
+pub(crate) mod counts;
+mod domain_counts;
 mod eligible;
 mod filters;
+pub(crate) mod label_index;
+pub(crate) mod node_constraints;
 mod preemption;
-pub(crate) mod reach;
 mod refusal;
 mod requests;
 mod search;
 mod shape;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod volumes;
@@ -21,101 +24,101 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-pub(crate) use self::catalog::Catalog;
-use self::catalog::{Numbering, Scope, USUAL_RESOURCES};
+pub(crate) use self::catalog::ShapeCatalog;
+use self::catalog::{Interner, SpreadNodes, USUAL_RESOURCES};
+use self::domain_counts::DomainCounts;
 pub(crate) use self::eligible::EligibleNodes;
-pub(crate) use self::filters::Obstacle;
-pub(crate) use self::reach::Reach;
-pub(crate) use self::refusal::Refusal;
+pub(crate) use self::filters::FilterFailure;
+pub(crate) use self::node_constraints::NodeConstraints;
+pub(crate) use self::refusal::FitError;
 pub(crate) use self::requests::of as requests;
-pub(crate) use self::shape::Shape;
-use self::tally::Tally;
-use crate::model::json::Value;
-use crate::model::node::{NAME, Node};
-use crate::model::version::Version;
+pub(crate) use self::shape::PodShape;
+use crate::json::Value;
+use crate::model::k8s::node::{NAME, Node};
+use crate::model::release::version::Version;
 
 /// Nodes are numbered in the order in which they are added.
-pub(crate) struct Placement<'a> {
-    catalog: &'a Catalog,
+pub(crate) struct Scheduler<'a> {
+    catalog: &'a ShapeCatalog,
     version: Version,
     /// Among equally loaded nodes, prefer the last rather than the first.
     is_reversed: bool,
-    hosts: Vec<Host<'a>>,
+    hosts: Vec<NodeInfo<'a>>,
     /// Nodes that are alike in taints and shared labels, each cell from the least loaded node up.
-    cells: Vec<BTreeSet<Rank>>,
-    cell_numbers: Numbering<(Vec<Option<String>>, Vec<Value>)>,
-    domain_numbers: Numbering<(usize, String)>,
+    cells: Vec<BTreeSet<NodeRank>>,
+    cell_numbers: Interner<(Vec<Option<String>>, Vec<Value>)>,
+    domain_numbers: Interner<(usize, String)>,
     by_fine_label: HashMap<(String, String), Vec<usize>>,
-    tallies: Vec<Tally>,
+    tallies: Vec<DomainCounts>,
     /// For each scope, its nodes by domain.
-    scopes: Vec<Tally>,
+    scopes: Vec<DomainCounts>,
 }
 
 /// Load, number of pods, tie-break, and the node.
-type Rank = (u64, usize, usize, usize);
+type NodeRank = (u64, usize, usize, usize);
 
 /// A pod on a node.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Tenant {
+pub(crate) struct BoundPod {
     pub(crate) pod: usize,
     pub(crate) shape: usize,
     /// The same for the replicas of one workload.
-    pub(crate) family: usize,
+    pub(crate) pod_group: usize,
 }
 
-struct Host<'a> {
+struct NodeInfo<'a> {
     /// Most are the cluster's own, and a roll adds the others.
     node: Cow<'a, Node>,
-    standing: Standing,
+    standing: NodeAvailability,
     /// The cell of its kind while it is open. The next is for those that are cordoned.
     cell: usize,
     allocatable: Vec<i64>,
     /// Wide enough that no sum of requests overflows.
     used: Vec<i128>,
     /// The pod, shape and family of each.
-    tenants: Vec<[u32; 3]>,
+    bound_pods: Vec<[u32; 3]>,
     /// Its domain for each topology key.
     domains: Vec<Option<usize>>,
     is_in_scope: Vec<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Standing {
+pub(crate) enum NodeAvailability {
     Open,
     Cordoned,
     Gone,
 }
 
-impl<'a> Placement<'a> {
-    pub(crate) fn new(catalog: &'a Catalog, version: Version, is_reversed: bool) -> Self {
+impl<'a> Scheduler<'a> {
+    pub(crate) fn new(catalog: &'a ShapeCatalog, version: Version, is_reversed: bool) -> Self {
         Self {
             catalog,
             version,
             is_reversed,
             hosts: Vec::new(),
             cells: Vec::new(),
-            cell_numbers: Numbering::default(),
-            domain_numbers: Numbering::default(),
+            cell_numbers: Interner::default(),
+            domain_numbers: Interner::default(),
             by_fine_label: HashMap::default(),
-            tallies: vec![Tally::default(); catalog.tallies.len()],
-            scopes: vec![Tally::default(); catalog.scopes.len()],
+            tallies: vec![DomainCounts::default(); catalog.tallies.len()],
+            scopes: vec![DomainCounts::default(); catalog.scopes.len()],
         }
     }
 
-    pub(crate) fn tenants(&self, node: usize) -> impl Iterator<Item = Tenant> {
-        self.hosts[node].tenants()
+    pub(crate) fn bound_pods(&self, node: usize) -> impl Iterator<Item = BoundPod> {
+        self.hosts[node].bound_pods()
     }
 
     pub(crate) fn node(&self, node: usize) -> &Node {
         &self.hosts[node].node
     }
 
-    pub(crate) fn standing(&self, node: usize) -> Standing {
+    pub(crate) fn standing(&self, node: usize) -> NodeAvailability {
         self.hosts[node].standing
     }
 
     fn present(&self) -> impl Iterator<Item = usize> + use<'_> {
-        (0..self.hosts.len()).filter(|&node| self.hosts[node].standing != Standing::Gone)
+        (0..self.hosts.len()).filter(|&node| self.hosts[node].standing != NodeAvailability::Gone)
     }
 
     pub(crate) fn add_node(&mut self, node: Node) -> usize {
@@ -131,7 +134,10 @@ impl<'a> Placement<'a> {
     }
 
     pub(crate) fn admit(&mut self, node: usize) {
-        self.set_standing(node, if self.node(node).is_cordoned { Standing::Cordoned } else { Standing::Open });
+        self.set_standing(
+            node,
+            if self.node(node).is_cordoned { NodeAvailability::Cordoned } else { NodeAvailability::Open },
+        );
     }
 
     fn add_absent(&mut self, node: Cow<'a, Node>) -> usize {
@@ -148,12 +154,12 @@ impl<'a> Placement<'a> {
             node.allocatable.get(name).copied().unwrap_or(if_missing)
         };
         let domain = |(key, name): (usize, &String)| Some(self.domain_numbers.number(&(key, node.label(name)?.into())));
-        let host = Host {
-            standing: Standing::Gone,
+        let host = NodeInfo {
+            standing: NodeAvailability::Gone,
             cell,
             allocatable: catalog.resources.iter().map(allocatable).collect(),
             used: vec![0; catalog.resources.len()],
-            tenants: Vec::new(),
+            bound_pods: Vec::new(),
             domains: catalog.topology_keys.iter().enumerate().map(domain).collect(),
             is_in_scope: vec![false; catalog.scopes.len()],
             node,
@@ -163,7 +169,7 @@ impl<'a> Placement<'a> {
     }
 
     /// Whatever is still on a node that goes stops counting.
-    pub(crate) fn set_standing(&mut self, node: usize, standing: Standing) {
+    pub(crate) fn set_standing(&mut self, node: usize, standing: NodeAvailability) {
         self.count_node(node, -1);
         self.hosts[node].standing = standing;
         let host = &self.hosts[node];
@@ -171,9 +177,10 @@ impl<'a> Placement<'a> {
         self.count_node(node, 1);
     }
 
-    fn is_in(&self, scope: &Scope, host: &Host<'_>) -> bool {
-        let tolerates = |reach: &Reach| {
-            reach.repelled_by(&host.node).is_none() && (host.standing == Standing::Open || reach.tolerates_cordon)
+    fn is_in(&self, scope: &SpreadNodes, host: &NodeInfo<'_>) -> bool {
+        let tolerates = |reach: &NodeConstraints| {
+            reach.repelled_by(&host.node).is_none()
+                && (host.standing == NodeAvailability::Open || reach.tolerates_cordon)
         };
         scope.needed_keys.iter().all(|&key| host.domains[key].is_some())
             && scope.selectors.iter().all(|terms| terms.admit(&host.node))
@@ -181,7 +188,7 @@ impl<'a> Placement<'a> {
     }
 
     fn count_node(&mut self, node: usize, step: i64) {
-        if self.hosts[node].standing == Standing::Gone {
+        if self.hosts[node].standing == NodeAvailability::Gone {
             return;
         }
         self.rank(node, step);
@@ -189,17 +196,17 @@ impl<'a> Placement<'a> {
         for (number, scope) in self.catalog.scopes.iter().enumerate().filter(|(number, _)| host.is_in_scope[*number]) {
             host.domains[scope.key].into_iter().for_each(|domain| self.scopes[number].add(domain, step));
         }
-        host.tenants().for_each(|tenant| host.count(self.catalog, &mut self.tallies, tenant.shape, step));
+        host.bound_pods().for_each(|bound_pod| host.count(self.catalog, &mut self.tallies, bound_pod.shape, step));
     }
 
     /// Enters a node in its cell, or takes it out.
     fn rank(&mut self, node: usize, step: i64) {
-        if self.standing(node) == Standing::Gone {
+        if self.standing(node) == NodeAvailability::Gone {
             return;
         }
         let rank = self.rank_of(node);
         let host = &self.hosts[node];
-        let cell = &mut self.cells[host.cell + usize::from(host.standing == Standing::Cordoned)];
+        let cell = &mut self.cells[host.cell + usize::from(host.standing == NodeAvailability::Cordoned)];
         if step > 0 {
             cell.insert(rank);
         } else {
@@ -207,24 +214,26 @@ impl<'a> Placement<'a> {
         }
     }
 
-    fn rank_of(&self, node: usize) -> Rank {
+    fn rank_of(&self, node: usize) -> NodeRank {
         let host = &self.hosts[node];
         let millionths =
             |resource: usize| (1e6 * host.used[resource] as f64 / host.allocatable[resource] as f64) as u32;
         let load = u64::from(millionths(1)) + u64::from(millionths(2));
-        (load, host.tenants.len(), if self.is_reversed { !node } else { node }, node)
+        (load, host.bound_pods.len(), if self.is_reversed { !node } else { node }, node)
     }
 
-    pub(crate) fn bind(&mut self, node: usize, tenant: Tenant) {
+    pub(crate) fn bind(&mut self, node: usize, bound_pod: BoundPod) {
         self.rank(node, -1);
-        self.hosts[node].tenants.push([tenant.pod, tenant.shape, tenant.family].map(|number| number as u32));
-        self.charge(node, tenant.shape, 1);
+        self.hosts[node]
+            .bound_pods
+            .push([bound_pod.pod, bound_pod.shape, bound_pod.pod_group].map(|number| number as u32));
+        self.charge(node, bound_pod.shape, 1);
     }
 
     pub(crate) fn unbind(&mut self, node: usize, pod: usize) {
-        let Some(position) = self.tenants(node).position(|tenant| tenant.pod == pod) else { return };
+        let Some(position) = self.bound_pods(node).position(|bound_pod| bound_pod.pod == pod) else { return };
         self.rank(node, -1);
-        let [_, shape, _] = self.hosts[node].tenants.swap_remove(position);
+        let [_, shape, _] = self.hosts[node].bound_pods.swap_remove(position);
         self.charge(node, shape as usize, -1);
     }
 
@@ -233,20 +242,20 @@ impl<'a> Placement<'a> {
         for &(resource, amount) in &self.catalog.demands[shape].requests {
             host.used[resource] += i128::from(amount * step);
         }
-        if host.standing != Standing::Gone {
+        if host.standing != NodeAvailability::Gone {
             host.count(self.catalog, &mut self.tallies, shape, step);
         }
         self.rank(node, 1);
     }
 }
 
-impl Host<'_> {
-    fn tenants(&self) -> impl Iterator<Item = Tenant> {
-        let numbers = self.tenants.iter().map(|packed| packed.map(|number| number as usize));
-        numbers.map(|[pod, shape, family]| Tenant { pod, shape, family })
+impl NodeInfo<'_> {
+    fn bound_pods(&self) -> impl Iterator<Item = BoundPod> {
+        let numbers = self.bound_pods.iter().map(|packed| packed.map(|number| number as usize));
+        numbers.map(|[pod, shape, pod_group]| BoundPod { pod, shape, pod_group })
     }
 
-    fn count(&self, catalog: &Catalog, tallies: &mut [Tally], shape: usize, step: i64) {
+    fn count(&self, catalog: &ShapeCatalog, tallies: &mut [DomainCounts], shape: usize, step: i64) {
         for &tally in &catalog.demands[shape].counted_in {
             let rule = &catalog.tallies[tally];
             if let Some(domain) =

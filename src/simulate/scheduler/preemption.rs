@@ -2,34 +2,36 @@
 
 use std::cmp::Reverse;
 
-use super::{Placement, Tenant};
+use super::{BoundPod, Scheduler};
 
 /// The scheduler, too, looks at a sample of a large cluster.
 const MOST_CANDIDATES: usize = 100;
 
 pub(crate) struct Preemption {
     pub(crate) node: usize,
-    pub(crate) victims: Vec<Tenant>,
+    pub(crate) victims: Vec<BoundPod>,
     /// No other pods could have been the victims.
     pub(crate) is_forced: bool,
 }
 
-impl Placement<'_> {
+impl Scheduler<'_> {
     pub(super) fn priority(&self, shape: usize) -> i64 {
         self.catalog.traits(shape).priority
     }
 
     /// Budgets are only a preference here: the scheduler breaks one if it has no other way.
-    pub(crate) fn preempt(&mut self, shape: usize, is_protected: impl Fn(&Tenant) -> bool) -> Option<Preemption> {
+    pub(crate) fn preempt(&mut self, shape: usize, is_protected: impl Fn(&BoundPod) -> bool) -> Option<Preemption> {
         if !self.catalog.traits(shape).may_preempt || self.priority(shape) <= self.catalog.lowest_priority {
             return None;
         }
         let catalog = self.catalog;
-        let priority = |tenant: &Tenant| catalog.traits(tenant.shape).priority;
+        let priority = |bound_pod: &BoundPod| catalog.traits(bound_pod.shape).priority;
         let mut candidates = Vec::new();
         for node in self.resolvable(shape) {
-            let mut lower = self.those_on(node, |tenant| priority(tenant) < catalog.traits(shape).priority);
-            lower.sort_by_key(|tenant| (Reverse(is_protected(tenant)), Reverse(priority(tenant)), tenant.pod));
+            let mut lower = self.those_on(node, |bound_pod| priority(bound_pod) < catalog.traits(shape).priority);
+            lower.sort_by_key(|bound_pod| {
+                (Reverse(is_protected(bound_pod)), Reverse(priority(bound_pod)), bound_pod.pod)
+            });
             if self.is_reversed {
                 lower
                     .chunk_by_mut(|a, b| (is_protected(a), priority(a)) == (is_protected(b), priority(b)))
@@ -57,7 +59,7 @@ impl Placement<'_> {
     }
 
     /// Whether the pod would fit some node, were it not for the pods that `is_rival` picks.
-    pub(crate) fn fits_but_for(&mut self, shape: usize, is_rival: impl Fn(&Tenant) -> bool) -> bool {
+    pub(crate) fn fits_but_for(&mut self, shape: usize, is_rival: impl Fn(&BoundPod) -> bool) -> bool {
         self.resolvable(shape).into_iter().take(MOST_CANDIDATES).any(|node| {
             let rivals = self.those_on(node, &is_rival);
             self.fewest_to_remove(shape, node, &rivals).is_some()
@@ -69,32 +71,37 @@ impl Placement<'_> {
         self.present().filter(may_help).collect()
     }
 
-    pub(super) fn those_on(&self, node: usize, is_wanted: impl Fn(&Tenant) -> bool) -> Vec<Tenant> {
-        self.tenants(node).filter(is_wanted).collect()
+    pub(super) fn those_on(&self, node: usize, is_wanted: impl Fn(&BoundPod) -> bool) -> Vec<BoundPod> {
+        self.bound_pods(node).filter(is_wanted).collect()
     }
 
     /// Spares as many as it can, in the order given. The node is left as it was.
-    pub(super) fn fewest_to_remove(&mut self, shape: usize, node: usize, removable: &[Tenant]) -> Option<Vec<Tenant>> {
+    pub(super) fn fewest_to_remove(
+        &mut self,
+        shape: usize,
+        node: usize,
+        removable: &[BoundPod],
+    ) -> Option<Vec<BoundPod>> {
         if self.without(node, removable, |placement| placement.obstacle(shape, node)).is_some() {
             return None;
         }
-        removable.iter().for_each(|tenant| self.unbind(node, tenant.pod));
+        removable.iter().for_each(|bound_pod| self.unbind(node, bound_pod.pod));
         let mut victims = Vec::new();
-        for &tenant in removable {
-            self.bind(node, tenant);
+        for &bound_pod in removable {
+            self.bind(node, bound_pod);
             if self.obstacle(shape, node).is_some() {
-                self.unbind(node, tenant.pod);
-                victims.push(tenant);
+                self.unbind(node, bound_pod.pod);
+                victims.push(bound_pod);
             }
         }
-        victims.iter().for_each(|&tenant| self.bind(node, tenant));
+        victims.iter().for_each(|&bound_pod| self.bind(node, bound_pod));
         Some(victims)
     }
 
-    pub(super) fn without<T>(&mut self, node: usize, tenants: &[Tenant], look: impl FnOnce(&Self) -> T) -> T {
-        tenants.iter().for_each(|tenant| self.unbind(node, tenant.pod));
+    pub(super) fn without<T>(&mut self, node: usize, bound_pods: &[BoundPod], look: impl FnOnce(&Self) -> T) -> T {
+        bound_pods.iter().for_each(|bound_pod| self.unbind(node, bound_pod.pod));
         let seen = look(self);
-        tenants.iter().for_each(|&tenant| self.bind(node, tenant));
+        bound_pods.iter().for_each(|&bound_pod| self.bind(node, bound_pod));
         seen
     }
 }

@@ -5,53 +5,54 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::filters::{FILTERS, Filter, shortages};
-use super::{Obstacle, Placement};
-use crate::model::data;
-use crate::model::node::{CORDON_TAINT, HOSTNAME, NAME};
-use crate::model::releases::{Behaviour, Lapse};
-use crate::model::version::Version;
+use super::filters::{FILTERS, FilterPlugin, shortages};
+use super::{FilterFailure, Scheduler};
+use crate::model::embedded;
+use crate::model::k8s::node::{CORDON_TAINT, HOSTNAME, NAME};
+use crate::model::release::kubernetes::{Behaviour, PatchedBug};
+use crate::model::release::version::Version;
 
 #[derive(Deserialize)]
-struct Table {
-    volumes_narrow: Lapse,
-    every_filter: Lapse,
-    older_orders: Vec<Order>,
-    texts: BTreeMap<String, Vec<Wording>>,
+struct SchedulerTable {
+    volumes_narrow: PatchedBug,
+    every_filter: PatchedBug,
+    older_orders: Vec<FilterOrder>,
+    texts: BTreeMap<String, Vec<FilterMessage>>,
 }
 
 #[derive(Deserialize)]
-struct Order {
+struct FilterOrder {
     before: Version,
-    first: Vec<Filter>,
+    first: Vec<FilterPlugin>,
 }
 
 #[derive(Deserialize)]
-struct Wording {
+struct FilterMessage {
     since: Option<Version>,
     text: String,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/scheduler.toml")));
+static TABLE: LazyLock<SchedulerTable> =
+    LazyLock::new(|| embedded::table(include_str!("../../../data/scheduler.toml")));
 
 #[derive(Clone, Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct FitError {
     pub(crate) message: String,
     /// The obstacle on the node where the pod came furthest, which is the one to remove.
-    pub(crate) nearest: Obstacle,
+    pub(crate) nearest: FilterFailure,
 }
 
 const NO_HELP: &str = "Preemption is not helpful for scheduling";
 
-type Reasons = BTreeMap<String, usize>;
+type ReasonCounts = BTreeMap<String, usize>;
 
-impl Placement<'_> {
-    pub(crate) fn refusal(&mut self, shape: usize) -> Refusal {
-        let (mut reasons, mut without_victims) = (Reasons::new(), Reasons::new());
-        let count = |reasons: &mut Reasons, texts: Vec<String>| {
+impl Scheduler<'_> {
+    pub(crate) fn refusal(&mut self, shape: usize) -> FitError {
+        let (mut reasons, mut without_victims) = (ReasonCounts::new(), ReasonCounts::new());
+        let count = |reasons: &mut ReasonCounts, texts: Vec<String>| {
             texts.into_iter().for_each(|it| *reasons.entry(it).or_default() += 1)
         };
-        let mut nearest = Obstacle::Cordon;
+        let mut nearest = FilterFailure::Cordon;
         let nodes: Vec<usize> = self.present().collect();
         let named = self.named_nodes(shape);
         for &node in &nodes {
@@ -73,7 +74,7 @@ impl Placement<'_> {
             0 => "no nodes available to schedule pods".into(),
             total => listed(total, reasons) + &self.text("ending").replace("OUTCOME", &preemption),
         };
-        Refusal { message, nearest }
+        FitError { message, nearest }
     }
 
     /// Lists of names. The scheduler filters only the nodes that are on each.
@@ -91,13 +92,13 @@ impl Placement<'_> {
         if !self.reported(shape, node).into_iter().all(|obstacle| self.is_resolvable(shape, node, obstacle)) {
             return vec![NO_HELP.into()];
         }
-        match &self.those_on(node, |tenant| self.priority(tenant.shape) < self.priority(shape))[..] {
+        match &self.those_on(node, |bound_pod| self.priority(bound_pod.shape) < self.priority(shape))[..] {
             [] => vec!["No preemption victims found for incoming pod".into()],
             lower => self.without(node, lower, |placement| placement.reasons(shape, node)),
         }
     }
 
-    fn reported(&self, shape: usize, node: usize) -> Vec<Obstacle> {
+    fn reported(&self, shape: usize, node: usize) -> Vec<FilterFailure> {
         let order = TABLE.older_orders.iter().find(|order| self.version.is_older_than(order.before));
         let first = order.into_iter().flat_map(|order| &order.first);
         let failures = first.chain(&FILTERS).filter_map(|&filter| self.failure(filter, shape, node));
@@ -109,14 +110,14 @@ impl Placement<'_> {
         let mut reasons = Vec::from_iter(obstacles.iter().flat_map(|&it| self.words(shape, node, it)));
         if self.version.has(Behaviour::SchedulerGivesOneReason) {
             // It puts the general words first, unless the others rule out preemption.
-            if matches!(obstacles[..], [Obstacle::AntiAffinity(_) | Obstacle::OthersAntiAffinity(_)]) {
+            if matches!(obstacles[..], [FilterFailure::AntiAffinity(_) | FilterFailure::OthersAntiAffinity(_)]) {
                 reasons.reverse();
             }
             reasons.truncate(1);
         }
         // A cordoned node has a taint too, after any of its own.
         let is_only_cordoned =
-            obstacles.contains(&Obstacle::Cordon) && !matches!(obstacles.get(1), Some(Obstacle::Taint(_)));
+            obstacles.contains(&FilterFailure::Cordon) && !matches!(obstacles.get(1), Some(FilterFailure::Taint(_)));
         if is_only_cordoned && TABLE.every_filter.affects(self.version) {
             reasons.push(self.taint(CORDON_TAINT, ""));
         }
@@ -127,31 +128,31 @@ impl Placement<'_> {
         self.text("taint").replace("KEY: VALUE", &format!("{key}: {value}"))
     }
 
-    fn words(&self, shape: usize, node: usize, obstacle: Obstacle) -> Vec<String> {
+    fn words(&self, shape: usize, node: usize, obstacle: FilterFailure) -> Vec<String> {
         let host = &self.hosts[node];
         let keys: &[&str] = match obstacle {
-            Obstacle::Taint(position) => {
+            FilterFailure::Taint(position) => {
                 let taint = &host.node.taints[position];
                 return vec![self.taint(taint["key"].text(), taint["value"].text())];
             }
-            Obstacle::Resources => {
+            FilterFailure::Resources => {
                 let text = |resource: usize| match &*self.catalog.resources[resource] {
                     "pods" => self.text("pod-count").into(),
                     name => format!("Insufficient {name}"),
                 };
                 return shortages(&self.catalog.demands[shape], host).map(text).collect();
             }
-            Obstacle::Cordon => &["cordon"],
-            Obstacle::NodeAffinity => &["node-affinity"],
-            Obstacle::HostPort => &["host-port"],
-            Obstacle::AttachLimit => &["attach-limit"],
-            Obstacle::VolumeAffinity => &["volume-affinity"],
-            Obstacle::VolumeZone => &["volume-zone"],
-            Obstacle::SpreadLabel(_) => &["spread-label"],
-            Obstacle::Spread(_) => &["spread"],
-            Obstacle::PodAffinity(_) => &["pod-affinity", "any-affinity"],
-            Obstacle::AntiAffinity(_) => &["anti-affinity", "any-affinity"],
-            Obstacle::OthersAntiAffinity(_) => &["others-anti-affinity", "any-affinity"],
+            FilterFailure::Cordon => &["cordon"],
+            FilterFailure::NodeAffinity => &["node-affinity"],
+            FilterFailure::HostPort => &["host-port"],
+            FilterFailure::AttachLimit => &["attach-limit"],
+            FilterFailure::VolumeAffinity => &["volume-affinity"],
+            FilterFailure::VolumeZone => &["volume-zone"],
+            FilterFailure::SpreadLabel(_) => &["spread-label"],
+            FilterFailure::Spread(_) => &["spread"],
+            FilterFailure::PodAffinity(_) => &["pod-affinity", "any-affinity"],
+            FilterFailure::AntiAffinity(_) => &["anti-affinity", "any-affinity"],
+            FilterFailure::OthersAntiAffinity(_) => &["others-anti-affinity", "any-affinity"],
         };
         self.texts(keys)
     }
@@ -161,13 +162,14 @@ impl Placement<'_> {
     }
 
     fn text(&self, key: &str) -> &'static str {
-        let is_reached = |wording: &&Wording| wording.since.is_none_or(|since| !self.version.is_older_than(since));
+        let is_reached =
+            |wording: &&FilterMessage| wording.since.is_none_or(|since| !self.version.is_older_than(since));
         TABLE.texts.get(key).and_then(|wordings| wordings.iter().rfind(is_reached)).map_or("", |it| &it.text)
     }
 }
 
 /// Sorted as text, so that 10 comes before 2.
-fn listed(nodes: usize, reasons: Reasons) -> String {
+fn listed(nodes: usize, reasons: ReasonCounts) -> String {
     let mut entries: Vec<String> = reasons.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     entries.sort();
     match entries.join(", ") {

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::json::Value;
-use crate::model::pod::{self, Container};
-use crate::model::quantity;
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
+use crate::json::Value;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::quantity;
 
-type Amounts<'a> = BTreeMap<&'a str, i64>;
+type ResourceRequests<'a> = BTreeMap<&'a str, i64>;
 
 /// The most that the pod needs at any one time. Resources that it does not ask for are left out.
-pub(crate) fn of(pod: &Value) -> Amounts<'_> {
-    let (mut lasting, mut peak) = (Amounts::new(), Amounts::new());
+pub(crate) fn of(pod: &Value) -> ResourceRequests<'_> {
+    let (mut lasting, mut peak) = (ResourceRequests::new(), ResourceRequests::new());
     for container in pod::containers(pod) {
         for (name, amount) in asked(&container.json["resources"]) {
             let beside_sidecars = lasting.get(name).map_or(amount, |sidecars| amount.saturating_add(*sidecars));
@@ -38,7 +38,7 @@ pub(crate) fn of(pod: &Value) -> Amounts<'_> {
 }
 
 /// A limit stands in for a missing request.
-fn asked(resources: &Value) -> Amounts<'_> {
+fn asked(resources: &Value) -> ResourceRequests<'_> {
     amounts(&resources["limits"]).chain(amounts(&resources["requests"])).collect()
 }
 
@@ -81,7 +81,7 @@ impl HostPort {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::json::json;
+    use crate::json::json;
 
     #[test]
     fn a_pod_asks_for_its_peak() {

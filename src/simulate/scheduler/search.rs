@@ -5,29 +5,34 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Obstacle, Placement, Standing};
+use super::{FilterFailure, NodeAvailability, Scheduler};
 
 /// How many nodes are tried after the first that fits, in search of a better one.
 const FURTHER_TRIES: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Choice {
+pub(crate) struct ChosenNode {
     pub(crate) node: usize,
     /// No other node fits, so scoring has no say.
     pub(crate) is_forced: bool,
 }
 
-impl Placement<'_> {
-    pub(crate) fn find(&self, shape: usize, family: usize) -> Option<Choice> {
-        let mut shortlist = Shortlist::default();
+impl Scheduler<'_> {
+    pub(crate) fn find(&self, shape: usize, pod_group: usize) -> Option<ChosenNode> {
+        let mut shortlist = NodeShortlist::default();
         let flaws = |node: usize| {
             let host = &self.hosts[node];
-            (host.standing == Standing::Cordoned, host.tenants().filter(|it| it.family == family).count())
+            (
+                host.standing == NodeAvailability::Cordoned,
+                host.bound_pods().filter(|it| it.pod_group == pod_group).count(),
+            )
         };
         if let Some(pins) = &self.catalog.demands[shape].pins {
             let mut nodes: Vec<usize> =
                 pins.iter().filter_map(|pin| self.by_fine_label.get(pin)).flatten().copied().collect();
-            nodes.retain(|&node| self.hosts[node].standing != Standing::Gone && self.obstacle(shape, node).is_none());
+            nodes.retain(|&node| {
+                self.hosts[node].standing != NodeAvailability::Gone && self.obstacle(shape, node).is_none()
+            });
             nodes.sort_by_key(|&node| self.rank_of(node));
             nodes.dedup();
             nodes.into_iter().for_each(|node| shortlist.add(node, flaws(node)));
@@ -54,8 +59,8 @@ impl Placement<'_> {
         shortlist.choice(true)
     }
 
-    fn holds_for_cell(&self, shape: usize, obstacle: Obstacle) -> bool {
-        use Obstacle::*;
+    fn holds_for_cell(&self, shape: usize, obstacle: FilterFailure) -> bool {
+        use FilterFailure::*;
         let is_shared = |key: &str| self.catalog.shared_keys.contains(key);
         match obstacle {
             Cordon | Taint(_) => true,
@@ -70,16 +75,16 @@ impl Placement<'_> {
 }
 
 /// Whether a node is cordoned, and how many replicas it has already.
-type Flaws = (bool, usize);
+type NodePenalty = (bool, usize);
 
 #[derive(Default)]
-struct Shortlist {
-    best: Option<(Flaws, usize)>,
+struct NodeShortlist {
+    best: Option<(NodePenalty, usize)>,
     fitting: usize,
 }
 
-impl Shortlist {
-    fn add(&mut self, node: usize, flaws: Flaws) {
+impl NodeShortlist {
+    fn add(&mut self, node: usize, flaws: NodePenalty) {
         self.fitting += 1;
         if self.best.is_none_or(|(least, _)| flaws < least) {
             self.best = Some((flaws, node));
@@ -90,7 +95,7 @@ impl Shortlist {
         self.fitting > 1 && self.best.is_some_and(|(flaws, _)| flaws == (false, 0))
     }
 
-    fn choice(&self, saw_all: bool) -> Option<Choice> {
-        self.best.map(|(_, node)| Choice { node, is_forced: saw_all && self.fitting == 1 })
+    fn choice(&self, saw_all: bool) -> Option<ChosenNode> {
+        self.best.map(|(_, node)| ChosenNode { node, is_forced: saw_all && self.fitting == 1 })
     }
 }

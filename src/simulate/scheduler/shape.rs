@@ -5,34 +5,34 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::reach::Reach;
+use super::node_constraints::NodeConstraints;
 use super::requests::{self, HostPort};
-use super::volumes::{self, Volume};
-use crate::model::json::{self, Value, json};
-use crate::model::karpenter::DO_NOT_DISRUPT;
-use crate::model::object::Key;
-use crate::model::objects::Objects;
-use crate::model::pod;
-use crate::model::world::World;
+use super::volumes::{self, BoundVolume};
+use crate::json::{self, Value, json};
+use crate::model::addons::karpenter::DO_NOT_DISRUPT;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
 use crate::simulate::admission::classes::priority_class;
 
-pub(crate) struct Shape {
+pub(crate) struct PodShape {
     pub(crate) namespace: String,
     pub(crate) labels: Value,
-    pub(super) reach: Arc<Reach>,
+    pub(super) reach: Arc<NodeConstraints>,
     pub(super) requests: Vec<(String, i64)>,
     pub(super) affinity: Vec<Value>,
     pub(super) anti_affinity: Vec<Value>,
     pub(super) spreads: Vec<Value>,
-    pub(super) traits: Traits,
+    pub(super) traits: PodTraits,
 }
 
 /// What needs no other shape to make sense.
 #[derive(Clone, Debug)]
-pub(crate) struct Traits {
+pub(crate) struct PodTraits {
     pub(super) ports: Vec<HostPort>,
-    pub(crate) volumes: Vec<Volume>,
-    pub(crate) unseen_claims: Vec<Key>,
+    pub(crate) volumes: Vec<BoundVolume>,
+    pub(crate) unseen_claims: Vec<ObjectKey>,
     pub(crate) priority: i64,
     pub(super) may_preempt: bool,
     pub(crate) has_empty_dir: bool,
@@ -46,17 +46,18 @@ pub(crate) struct Traits {
     pub(crate) finishes: bool,
 }
 
-impl Shape {
+impl PodShape {
     /// From each one's namespace and JSON. Most have the same tolerations, and share them.
     pub(crate) fn read_all(world: &World, shapes: &[(Arc<str>, Arc<str>)]) -> Vec<Self> {
-        let read = shapes.par_iter().map_init(HashSet::<Arc<Reach>>::default, |reaches, (namespace, compact)| {
-            let mut shape = Self::read(world, namespace, compact);
-            match reaches.get(&shape.reach) {
-                Some(known) => shape.reach = known.clone(),
-                None => drop(reaches.insert(shape.reach.clone())),
-            }
-            shape
-        });
+        let read =
+            shapes.par_iter().map_init(HashSet::<Arc<NodeConstraints>>::default, |reaches, (namespace, compact)| {
+                let mut shape = Self::read(world, namespace, compact);
+                match reaches.get(&shape.reach) {
+                    Some(known) => shape.reach = known.clone(),
+                    None => drop(reaches.insert(shape.reach.clone())),
+                }
+                shape
+            });
         read.collect()
     }
 
@@ -69,16 +70,16 @@ impl Shape {
             |list: &str| spec["affinity"][list][pod::REQUIRED].items().iter().map(|it| keyed(it, &labels)).collect();
         let hard =
             spec["topologySpreadConstraints"].items().iter().filter(|it| it["whenUnsatisfiable"] != "ScheduleAnyway");
-        let (volumes, unseen_claims) = Volume::all(objects, namespace, &pod);
+        let (volumes, unseen_claims) = BoundVolume::all(objects, namespace, &pod);
         let (priority, may_preempt) = priority(objects, spec);
         Self {
             namespace: namespace.into(),
-            reach: Reach::of(spec).into(),
+            reach: NodeConstraints::of(spec).into(),
             requests: requests::of(&pod).into_iter().map(|(name, amount)| (name.into(), amount)).collect(),
             affinity: terms("podAffinity"),
             anti_affinity: terms("podAntiAffinity"),
             spreads: hard.map(|constraint| keyed(constraint, &labels)).collect(),
-            traits: Traits {
+            traits: PodTraits {
                 ports: HostPort::all(&pod, world.version),
                 volumes,
                 unseen_claims,

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
+use super::label_index::LabelIndex;
 use super::*;
-use crate::model::json::{Value, json};
-use crate::model::pod::REQUIRED;
-use crate::simulate::label_index::LabelIndex;
+use crate::json::{Value, json};
+use crate::model::k8s::pod::REQUIRED;
 use crate::sources::world_of;
 
 const KEYS: [&str; 3] = ["kubernetes.io/hostname", "topology.kubernetes.io/zone", "tier"];
@@ -18,7 +18,7 @@ struct Machine {
     labels: [Option<String>; 3],
     is_tainted: bool,
     cpu: u32,
-    standing: Standing,
+    standing: NodeAvailability,
     pods: Vec<(usize, usize)>,
 }
 
@@ -61,7 +61,7 @@ impl Machine {
             labels: [Some(format!("n{number}")), shared(), shared()],
             is_tainted: dice.u8(..5) == 0,
             cpu: dice.u32(3..9),
-            standing: Standing::Open,
+            standing: NodeAvailability::Open,
             pods: Vec::new(),
         }
     }
@@ -131,7 +131,7 @@ impl Template {
     }
 
     fn tolerates(&self, machine: &Machine) -> bool {
-        self.tolerates_all || (!machine.is_tainted && machine.standing == Standing::Open)
+        self.tolerates_all || (!machine.is_tainted && machine.standing == NodeAvailability::Open)
     }
 }
 
@@ -195,23 +195,23 @@ impl Naive<'_> {
     }
 }
 
-fn name_of(obstacle: Obstacle) -> &'static str {
+fn name_of(obstacle: FilterFailure) -> &'static str {
     match obstacle {
-        Obstacle::Cordon | Obstacle::Taint(_) => "taint",
-        Obstacle::NodeAffinity => "selector",
-        Obstacle::HostPort => "port",
-        Obstacle::Resources => "room",
-        Obstacle::Spread(_) | Obstacle::SpreadLabel(_) => "spread",
-        Obstacle::PodAffinity(_) => "affinity",
-        Obstacle::AntiAffinity(_) => "anti-affinity",
-        Obstacle::OthersAntiAffinity(_) => "repelled",
+        FilterFailure::Cordon | FilterFailure::Taint(_) => "taint",
+        FilterFailure::NodeAffinity => "selector",
+        FilterFailure::HostPort => "port",
+        FilterFailure::Resources => "room",
+        FilterFailure::Spread(_) | FilterFailure::SpreadLabel(_) => "spread",
+        FilterFailure::PodAffinity(_) => "affinity",
+        FilterFailure::AntiAffinity(_) => "anti-affinity",
+        FilterFailure::OthersAntiAffinity(_) => "repelled",
         _ => "volume",
     }
 }
 
 /// Returns the objections that came up.
-fn compare(placement: &Placement<'_>, machines: &[Machine], templates: &[Template]) -> BTreeSet<Option<&'static str>> {
-    let present = || machines.iter().enumerate().filter(|(_, machine)| machine.standing != Standing::Gone);
+fn compare(placement: &Scheduler<'_>, machines: &[Machine], templates: &[Template]) -> BTreeSet<Option<&'static str>> {
+    let present = || machines.iter().enumerate().filter(|(_, machine)| machine.standing != NodeAvailability::Gone);
     let naive = Naive { machines: present().map(|(_, machine)| machine).collect(), templates };
     let mut seen = BTreeSet::new();
     for (shape, template) in templates.iter().enumerate() {
@@ -242,10 +242,10 @@ fn the_indexed_scheduler_agrees_with_a_naive_one() {
         let mut machines: Vec<Machine> = (0..dice.usize(2..8)).map(|number| Machine::random(dice, number)).collect();
         let world = world_of(&Vec::from_iter(machines.iter().map(Machine::object)), "1.34", "generic");
         let nodes = Node::all(&world.objects);
-        let shapes = Vec::from_iter(templates.iter().map(|it| Shape::read(&world, "app", &it.pod().to_string())));
+        let shapes = Vec::from_iter(templates.iter().map(|it| PodShape::read(&world, "app", &it.pod().to_string())));
         let index = LabelIndex::new(shapes.iter().map(|shape| (shape.namespace.as_str(), &shape.labels)));
-        let catalog = Catalog::new(&world, &nodes, &shapes, &index);
-        let mut placement = Placement::new(&catalog, world.version, dice.bool());
+        let catalog = ShapeCatalog::new(&world, &nodes, &shapes, &index);
+        let mut placement = Scheduler::new(&catalog, world.version, dice.bool());
         nodes.into_iter().for_each(|node| _ = placement.add_node(node));
 
         for pod in 0..40 {
@@ -255,9 +255,10 @@ fn the_indexed_scheduler_agrees_with_a_naive_one() {
                     machines.push(Machine::random(dice, machines.len()));
                     placement.add_node(Node::of(&machines[machines.len() - 1].object()));
                 }
-                _ if machines[node].standing == Standing::Gone => {}
+                _ if machines[node].standing == NodeAvailability::Gone => {}
                 turn @ 1..=3 => {
-                    machines[node].standing = [Standing::Gone, Standing::Cordoned, Standing::Open][turn as usize - 1];
+                    machines[node].standing =
+                        [NodeAvailability::Gone, NodeAvailability::Cordoned, NodeAvailability::Open][turn as usize - 1];
                     placement.set_standing(node, machines[node].standing);
                 }
                 4 | 5 => machines[node].pods.pop().into_iter().for_each(|(pod, _)| placement.unbind(node, pod)),
@@ -265,7 +266,7 @@ fn the_indexed_scheduler_agrees_with_a_naive_one() {
                 turn => {
                     let node = placement.find(shape, shape).filter(|_| turn > 7).map_or(node, |choice| choice.node);
                     machines[node].pods.push((pod, shape));
-                    placement.bind(node, Tenant { pod, shape, family: shape });
+                    placement.bind(node, BoundPod { pod, shape, pod_group: shape });
                 }
             }
             seen.extend(compare(&placement, &machines, &templates));

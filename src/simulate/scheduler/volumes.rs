@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::reach::Terms;
-use crate::model::json::{Value, json};
-use crate::model::node::Node;
-use crate::model::object::Key;
-use crate::model::objects::Objects;
-use crate::model::pod;
+use super::node_constraints::NodeSelectorTerms;
+use crate::json::{Value, json};
+use crate::model::k8s::node::Node;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
 
 /// Each in its old spelling and its present one.
 pub(super) const ZONE_LABELS: [[&str; 2]; 2] = [
@@ -39,21 +39,21 @@ pub(super) fn host_data(pod: &Value) -> Option<&str> {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Volume {
-    pub(crate) claim: Key,
-    pub(super) affinity: Option<Terms>,
+pub(crate) struct BoundVolume {
+    pub(crate) claim: ObjectKey,
+    pub(super) affinity: Option<NodeSelectorTerms>,
     zone_labels: Value,
     /// The driver, and its name for the volume.
     pub(super) attachment: Option<(Arc<str>, Arc<str>)>,
     is_local: bool,
 }
 
-impl Volume {
+impl BoundVolume {
     /// With the claims whose volume the input does not show.
-    pub(super) fn all(objects: &Objects, namespace: &str, pod: &Value) -> (Vec<Self>, Vec<Key>) {
+    pub(super) fn all(objects: &Objects, namespace: &str, pod: &Value) -> (Vec<Self>, Vec<ObjectKey>) {
         let (mut volumes, mut unseen) = (Vec::new(), Vec::new());
         for name in pod::volumes(pod).iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str()) {
-            let claim = Key::built_in("PersistentVolumeClaim", namespace, name);
+            let claim = ObjectKey::built_in("PersistentVolumeClaim", namespace, name);
             let bound = |claim: Value| objects.find("PersistentVolume", "", claim["spec"]["volumeName"].text());
             match objects.get(&claim).and_then(|claim| bound(claim.value())) {
                 Some(volume) => volumes.push(Self::of(claim, volume.value())),
@@ -63,14 +63,14 @@ impl Volume {
         (volumes, unseen)
     }
 
-    fn of(claim: Key, volume: Value) -> Self {
+    fn of(claim: ObjectKey, volume: Value) -> Self {
         let spec = &volume["spec"];
         let csi = spec["csi"].present().map(|csi| (csi["driver"].text(), csi["volumeHandle"].text()));
         let migrated = || MIGRATED.iter().find_map(|(field, id, driver)| Some((*driver, spec[field][id].as_str()?)));
         let labels = volume["metadata"]["labels"].entries().filter(|(key, _)| ZONE_LABELS.as_flattened().contains(key));
         Self {
             claim,
-            affinity: Terms::of_volume(&spec["nodeAffinity"]["required"]),
+            affinity: NodeSelectorTerms::of_volume(&spec["nodeAffinity"]["required"]),
             zone_labels: labels.map(|(key, value)| (key, value.clone())).collect(),
             attachment: csi.or_else(migrated).map(|(driver, handle)| (driver.into(), handle.into())),
             is_local: spec["local"].is_object(),

@@ -2,10 +2,10 @@
 
 use jiff::Timestamp;
 
-use crate::model::json::Value;
+use crate::json::Value;
 
 #[derive(Default)]
-pub(super) struct Event {
+pub(super) struct AuditEvent {
     /// On GKE, the resource's name, which has the same parts.
     pub(super) uri: String,
     /// On GKE, a method that ends in it.
@@ -22,7 +22,7 @@ pub(super) struct Event {
     pub(super) plain_status: String,
 }
 
-impl Event {
+impl AuditEvent {
     /// The old text format: a time, `AUDIT:`, and quoted values. `None` for a line that only gives a response.
     pub(super) fn of_text(time: &str, fields: &str) -> Option<Self> {
         let field = |name: &str| {

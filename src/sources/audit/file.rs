@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::event::Event;
-use super::wrappers::{self, Finds, Line};
+use super::event::AuditEvent;
+use super::wrappers::{self, EventSink, LogLineKind};
 
 /// A first line that is longer is taken for a whole document, and read as a stream.
 const LONGEST_FIRST_LINE: u64 = 1 << 20;
@@ -11,18 +11,18 @@ const LONGEST_LINE: u64 = 32 << 20;
 pub(super) const MOST_NAMED_LINES: usize = 5;
 
 #[derive(Default)]
-pub(super) struct Remainder {
+pub(super) struct UnreadLines {
     /// Lines and wrapped messages that are no events.
     pub(super) unread: u64,
     /// The first few lines with any.
     pub(super) lines: Vec<u64>,
-    pub(super) end: End,
+    pub(super) end: LogEnd,
     /// It has no text, or only an empty list.
     pub(super) is_empty: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum End {
+pub(super) enum LogEnd {
     #[default]
     Whole,
     /// In its last event, as a log does that is being written.
@@ -31,8 +31,8 @@ pub(super) enum End {
     Cut,
 }
 
-pub(super) fn read(mut text: impl BufRead, take: &mut dyn FnMut(Event)) -> io::Result<Remainder> {
-    let (mut head, mut rest) = (Vec::new(), Remainder::default());
+pub(super) fn read(mut text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> io::Result<UnreadLines> {
+    let (mut head, mut rest) = (Vec::new(), UnreadLines::default());
     let mut first_line = 1;
     let result = loop {
         head.clear();
@@ -50,25 +50,25 @@ pub(super) fn read(mut text: impl BufRead, take: &mut dyn FnMut(Event)) -> io::R
     match result
         .and_then(|_| if is_document { rest.document(whole, take) } else { rest.lines(whole, first_line, take) })
     {
-        Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => rest.end = End::Cut,
+        Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => rest.end = LogEnd::Cut,
         result => result?,
     }
     Ok(rest)
 }
 
-impl Remainder {
-    fn document(&mut self, text: impl BufRead, take: &mut dyn FnMut(Event)) -> io::Result<()> {
-        let mut found = Finds::new(take);
+impl UnreadLines {
+    fn document(&mut self, text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> io::Result<()> {
+        let mut found = EventSink::new(take);
         let result = wrappers::walk(serde_json::Deserializer::from_reader(text), &mut found);
         (self.unread, self.is_empty) = (found.spoilt, found.has_empty_list);
         match result {
-            Err(cause) if cause.is_eof() && !found.has_open_list => self.end = End::Torn,
+            Err(cause) if cause.is_eof() && !found.has_open_list => self.end = LogEnd::Torn,
             result => result?,
         }
         Ok(())
     }
 
-    fn lines(&mut self, mut text: impl BufRead, first: u64, take: &mut dyn FnMut(Event)) -> io::Result<()> {
+    fn lines(&mut self, mut text: impl BufRead, first: u64, take: &mut dyn FnMut(AuditEvent)) -> io::Result<()> {
         let mut line = Vec::new();
         self.is_empty = true;
         for number in first.. {
@@ -82,19 +82,19 @@ impl Remainder {
                 _ if line.trim_ascii().is_empty() => continue,
                 _ => {}
             }
-            let mut found = Finds::new(take);
+            let mut found = EventSink::new(take);
             let unread = match wrappers::line(&line, &mut found) {
-                Line::Foreign if found.has_empty_list && found.spoilt == 0 => continue,
-                Line::Audit => found.spoilt,
-                Line::Broken if found.has_open_list => {
-                    self.end = End::Cut;
+                LogLineKind::Foreign if found.has_empty_list && found.spoilt == 0 => continue,
+                LogLineKind::Audit => found.spoilt,
+                LogLineKind::Broken if found.has_open_list => {
+                    self.end = LogEnd::Cut;
                     found.spoilt
                 }
-                Line::Broken if !line.ends_with(b"\n") && self.end == End::Whole => {
-                    self.end = End::Torn;
+                LogLineKind::Broken if !line.ends_with(b"\n") && self.end == LogEnd::Whole => {
+                    self.end = LogEnd::Torn;
                     found.spoilt
                 }
-                Line::Foreign | Line::Broken => found.spoilt.max(1),
+                LogLineKind::Foreign | LogLineKind::Broken => found.spoilt.max(1),
             };
             self.is_empty = false;
             self.unread += unread;

@@ -8,29 +8,29 @@ mod wrappers;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use self::event::Event;
-use self::file::{End, MOST_NAMED_LINES, Remainder};
-use self::stages::Stages;
+use self::event::AuditEvent;
+use self::file::{LogEnd, MOST_NAMED_LINES, UnreadLines};
+use self::stages::RequestCounter;
 use super::files::{self, Input};
 use crate::error::Error;
-use crate::model::calls::{self, Caller, Calls};
+use crate::model::cluster::api_calls::{self, ApiCaller, ApiCalls};
 
 const MOST_CALLERS: usize = 100_000;
 /// CloudWatch puts this beside an export, to see that it may write there.
 const EXPORT_PROBE: &str = "aws-logs-write-test";
 
 /// Whether a resource in an API version is of interest.
-pub(crate) type Wanted<'a> = &'a dyn Fn(&str, &str) -> bool;
+pub(crate) type ApiFilter<'a> = &'a dyn Fn(&str, &str) -> bool;
 
-struct Reader<'a> {
-    calls: Calls,
-    callers: BTreeMap<Caller, Stages>,
-    is_wanted: Wanted<'a>,
+struct AuditReader<'a> {
+    calls: ApiCalls,
+    callers: BTreeMap<ApiCaller, RequestCounter>,
+    is_wanted: ApiFilter<'a>,
 }
 
 /// A folder stands for every file under it, as a rotated set or an export is.
-pub(crate) fn read(paths: &[PathBuf], is_wanted: Wanted<'_>) -> Result<Calls, Error> {
-    let mut reader = Reader { calls: Calls::default(), callers: BTreeMap::new(), is_wanted };
+pub(crate) fn read(paths: &[PathBuf], is_wanted: ApiFilter<'_>) -> Result<ApiCalls, Error> {
+    let mut reader = AuditReader { calls: ApiCalls::default(), callers: BTreeMap::new(), is_wanted };
     let mut seen = std::collections::HashSet::new();
     for path in paths {
         let (before, files) = (reader.calls.events, files::files_under(path)?);
@@ -42,10 +42,10 @@ pub(crate) fn read(paths: &[PathBuf], is_wanted: Wanted<'_>) -> Result<Calls, Er
         }
     }
     let tallies = reader.callers.into_iter().filter_map(|(caller, stages)| Some((caller, stages.tally()?))).collect();
-    Ok(Calls { tallies, ..reader.calls })
+    Ok(ApiCalls { tallies, ..reader.calls })
 }
 
-impl Reader<'_> {
+impl AuditReader<'_> {
     fn file(&mut self, input: &Input) -> Result<(), Error> {
         let (name, (_, text), before) = (input.name(), files::open_text(input)?, self.calls.events);
         let rest = file::read(text, &mut |event| self.count(&event)).map_err(|cause| Error::in_file(&name, cause))?;
@@ -57,17 +57,17 @@ impl Reader<'_> {
     }
 
     /// Records what a file held besides its events.
-    fn note(&mut self, name: String, events: u64, rest: &Remainder) {
+    fn note(&mut self, name: String, events: u64, rest: &UnreadLines) {
         let calls = &mut self.calls;
-        let is_empty = rest.is_empty && rest.unread == 0 && rest.end == End::Whole;
+        let is_empty = rest.is_empty && rest.unread == 0 && rest.end == LogEnd::Whole;
         let loss = match rest.end {
-            End::Cut => Some("it is cut short".into()),
+            LogEnd::Cut => Some("it is cut short".into()),
             _ if events == 0 && (is_empty || name.ends_with(EXPORT_PROBE)) => return calls.empty.push(name),
             _ if events == 0 => return calls.lost.push(format!("{name} (no events were found in it)")),
             _ => (rest.unread >= events).then(|| format!("{} of {} unread", rest.unread, rest.unread + events)),
         };
         calls.lost.extend(loss.map(|why| format!("{name} ({why})")));
-        calls.torn += u64::from(rest.end == End::Torn);
+        calls.torn += u64::from(rest.end == LogEnd::Torn);
         let (named, count) = &mut calls.unread;
         named.extend(rest.lines.iter().map(|line| format!("{name}:{line}")));
         named.extend((rest.unread > 0 && rest.lines.is_empty()).then_some(name));
@@ -75,10 +75,10 @@ impl Reader<'_> {
         *count += rest.unread;
     }
 
-    fn count(&mut self, event: &Event) {
+    fn count(&mut self, event: &AuditEvent) {
         let (calls, time) = (&mut self.calls, event.time());
         calls.events += 1;
-        calls.has_reads |= calls::is_read(event.verb());
+        calls.has_reads |= api_calls::is_read(event.verb());
         calls.period = time
             .map(|time| calls.period.map_or((time, time), |(from, to)| (from.min(time), to.max(time))))
             .or(calls.period);
@@ -91,11 +91,11 @@ impl Reader<'_> {
         }
         let (user, pod) = event.user();
         let agent = event.agent.chars().take(200).collect();
-        let sender = Caller { version: version.into(), resource: resource.into(), user, through: None, agent };
+        let sender = ApiCaller { version: version.into(), resource: resource.into(), user, through: None, agent };
         match event.impersonated() {
             _ if event.was_turned_away() => self.callers.entry(sender).or_default().take_back(event),
             Some(user) => {
-                let caller = Caller { user, through: Some(sender.user.clone()), ..sender.clone() };
+                let caller = ApiCaller { user, through: Some(sender.user.clone()), ..sender.clone() };
                 self.callers.entry(caller).or_default().add(event, None);
                 self.callers.entry(sender).or_default().take_back(event);
             }

@@ -5,13 +5,13 @@
 
 use jiff::Timestamp;
 
-use super::event::Event;
-use crate::model::calls::{self, Tally};
+use super::event::AuditEvent;
+use crate::model::cluster::api_calls::{self, CallCount};
 
 #[derive(Default)]
-pub(super) struct Stages {
+pub(super) struct RequestCounter {
     /// Of reads, and of writes.
-    counts: [Counts; 2],
+    counts: [StageCounts; 2],
     last_received: Option<Timestamp>,
     last_answered: Option<Timestamp>,
     pod: Option<String>,
@@ -19,12 +19,12 @@ pub(super) struct Stages {
 
 /// By stage.
 #[derive(Default)]
-struct Counts {
+struct StageCounts {
     seen: [u64; 3],
     taken_back: [u64; 3],
 }
 
-impl Counts {
+impl StageCounts {
     fn answered(&self) -> u64 {
         self.seen[1].max(self.seen[2])
     }
@@ -34,8 +34,8 @@ impl Counts {
     }
 }
 
-impl Stages {
-    pub(super) fn add(&mut self, event: &Event, pod: Option<String>) {
+impl RequestCounter {
+    pub(super) fn add(&mut self, event: &AuditEvent, pod: Option<String>) {
         self.counts_for(event).seen[event.stage()] += 1;
         let last = if event.stage() == 0 { &mut self.last_received } else { &mut self.last_answered };
         *last = event.time().max(*last);
@@ -43,19 +43,19 @@ impl Stages {
     }
 
     /// The request was refused, or was made for someone else.
-    pub(super) fn take_back(&mut self, event: &Event) {
+    pub(super) fn take_back(&mut self, event: &AuditEvent) {
         self.counts_for(event).taken_back[event.stage()] += 1;
     }
 
-    fn counts_for(&mut self, event: &Event) -> &mut Counts {
-        &mut self.counts[usize::from(!calls::is_read(event.verb()))]
+    fn counts_for(&mut self, event: &AuditEvent) -> &mut StageCounts {
+        &mut self.counts[usize::from(!api_calls::is_read(event.verb()))]
     }
 
     /// `None` if no request is left.
-    pub(super) fn tally(self) -> Option<Tally> {
-        let [reads, writes] = self.counts.each_ref().map(Counts::total);
+    pub(super) fn tally(self) -> Option<CallCount> {
+        let [reads, writes] = self.counts.each_ref().map(StageCounts::total);
         let has_unanswered = self.counts.iter().any(|it| it.total() > it.answered());
         let last = self.last_answered.max(self.last_received.filter(|_| has_unanswered));
-        (reads + writes > 0).then_some(Tally { count: reads + writes, last, writes: writes > 0, pod: self.pod })
+        (reads + writes > 0).then_some(CallCount { count: reads + writes, last, writes: writes > 0, pod: self.pod })
     }
 }

@@ -5,11 +5,11 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-use super::event::Event;
+use super::event::AuditEvent;
 
 /// Takes the events, and notes what else there was.
-pub(super) struct Finds<'a> {
-    take: &'a mut dyn FnMut(Event),
+pub(super) struct EventSink<'a> {
+    take: &'a mut dyn FnMut(AuditEvent),
     events: u64,
     /// Wrapped messages that start as events and cannot be parsed, as where a log service has shortened them.
     pub(super) spoilt: u64,
@@ -18,19 +18,19 @@ pub(super) struct Finds<'a> {
     pub(super) has_open_list: bool,
 }
 
-impl<'a> Finds<'a> {
-    pub(super) fn new(take: &'a mut dyn FnMut(Event)) -> Self {
+impl<'a> EventSink<'a> {
+    pub(super) fn new(take: &'a mut dyn FnMut(AuditEvent)) -> Self {
         Self { take, events: 0, spoilt: 0, has_empty_list: false, has_open_list: false }
     }
 
-    fn add(&mut self, event: Event) {
+    fn add(&mut self, event: AuditEvent) {
         self.events += 1;
         (self.take)(event);
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Line {
+pub(super) enum LogLineKind {
     Audit,
     /// Sound JSON, with nothing of an audit log in it.
     Foreign,
@@ -40,7 +40,7 @@ pub(super) enum Line {
 /// Each under the API server's name for it, then Azure's and Google's.
 #[derive(Deserialize)]
 #[serde(field_identifier)]
-enum Field {
+enum EventField {
     #[serde(rename = "requestURI", alias = "RequestUri", alias = "resourceName")]
     Uri,
     #[serde(rename = "verb", alias = "Verb", alias = "methodName")]
@@ -77,41 +77,41 @@ enum Field {
 }
 
 /// Exports put a time or a host before the event.
-pub(super) fn line(line: &[u8], found: &mut Finds<'_>) -> Line {
+pub(super) fn line(line: &[u8], found: &mut EventSink<'_>) -> LogLineKind {
     let start = memchr::memchr(b'{', line).unwrap_or(line.len());
     if let Some((time, fields)) = String::from_utf8_lossy(&line[..start]).split_once(" AUDIT:") {
         if !fields.trim_end().ends_with('"') {
-            return Line::Broken;
+            return LogLineKind::Broken;
         }
-        Event::of_text(time, fields).into_iter().for_each(|event| found.add(event));
-        return Line::Audit;
+        AuditEvent::of_text(time, fields).into_iter().for_each(|event| found.add(event));
+        return LogLineKind::Audit;
     }
     let before = found.events;
     match walk(serde_json::Deserializer::from_slice(&line[start..]), found) {
-        Ok(()) if found.events > before => Line::Audit,
-        Ok(()) if start < line.len() => Line::Foreign,
-        _ => Line::Broken,
+        Ok(()) if found.events > before => LogLineKind::Audit,
+        Ok(()) if start < line.len() => LogLineKind::Foreign,
+        _ => LogLineKind::Broken,
     }
 }
 
 /// Any number of values in a row.
 pub(super) fn walk<'de, R: serde_json::de::Read<'de>>(
     mut json: serde_json::Deserializer<R>,
-    found: &mut Finds<'_>,
+    found: &mut EventSink<'_>,
 ) -> serde_json::Result<()> {
     while json.end().is_err() {
-        Walk { found: &mut *found, event: None }.deserialize(&mut json)?;
+        EventVisitor { found: &mut *found, event: None }.deserialize(&mut json)?;
     }
     Ok(())
 }
 
-struct Walk<'a, 'f> {
-    found: &'a mut Finds<'f>,
+struct EventVisitor<'a, 'f> {
+    found: &'a mut EventSink<'f>,
     /// The event that this value is a part of.
-    event: Option<&'a mut Event>,
+    event: Option<&'a mut AuditEvent>,
 }
 
-impl<'de> DeserializeSeed<'de> for Walk<'_, '_> {
+impl<'de> DeserializeSeed<'de> for EventVisitor<'_, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
@@ -122,12 +122,12 @@ impl<'de> DeserializeSeed<'de> for Walk<'_, '_> {
 /// A string, or nothing for a value of another type.
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Text {
+enum StringOrOther {
     Is(String),
     Other(IgnoredAny),
 }
 
-impl<'de> Visitor<'de> for Walk<'_, '_> {
+impl<'de> Visitor<'de> for EventVisitor<'_, '_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -136,7 +136,7 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         let (was_open, mut is_empty) = (std::mem::replace(&mut self.found.has_open_list, true), true);
-        while items.next_element_seed(Walk { found: &mut *self.found, event: None })?.is_some() {
+        while items.next_element_seed(EventVisitor { found: &mut *self.found, event: None })?.is_some() {
             is_empty = false;
         }
         self.found.has_empty_list |= is_empty && !was_open;
@@ -145,28 +145,32 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        let (mut own, is_whole) = (Event::default(), self.event.is_none());
+        let (mut own, is_whole) = (AuditEvent::default(), self.event.is_none());
         let event = self.event.unwrap_or(&mut own);
         while let Some(field) = fields.next_key()? {
             let text = match field {
-                Field::Uri => &mut event.uri,
-                Field::Verb => &mut event.verb,
-                Field::Stage => &mut event.stage,
-                Field::Agent => &mut event.agent,
-                Field::Time => &mut event.time,
+                EventField::Uri => &mut event.uri,
+                EventField::Verb => &mut event.verb,
+                EventField::Stage => &mut event.stage,
+                EventField::Agent => &mut event.agent,
+                EventField::Time => &mut event.time,
                 other => {
                     match other {
-                        Field::User => event.user = fields.next_value()?,
-                        Field::Impersonated => event.impersonated = fields.next_value()?,
-                        Field::Status => event.status = fields.next_value()?,
-                        Field::Part => fields.next_value_seed(Walk { found: &mut *self.found, event: Some(event) })?,
-                        Field::Wrapped => fields.next_value_seed(Walk { found: &mut *self.found, event: None })?,
+                        EventField::User => event.user = fields.next_value()?,
+                        EventField::Impersonated => event.impersonated = fields.next_value()?,
+                        EventField::Status => event.status = fields.next_value()?,
+                        EventField::Part => {
+                            fields.next_value_seed(EventVisitor { found: &mut *self.found, event: Some(event) })?
+                        }
+                        EventField::Wrapped => {
+                            fields.next_value_seed(EventVisitor { found: &mut *self.found, event: None })?
+                        }
                         _ => drop(fields.next_value::<IgnoredAny>()?),
                     }
                     continue;
                 }
             };
-            if let Text::Is(value) = fields.next_value()? {
+            if let StringOrOther::Is(value) = fields.next_value()? {
                 *text = value;
             }
         }
@@ -181,7 +185,7 @@ impl<'de> Visitor<'de> for Walk<'_, '_> {
         let is_meant =
             || text.trim_start().starts_with('{') || text.contains("audit.k8s.io") || text.contains(" AUDIT:");
         let was_open = self.found.has_open_list;
-        let is_spoilt = line(text.as_bytes(), self.found) == Line::Broken && is_meant();
+        let is_spoilt = line(text.as_bytes(), self.found) == LogLineKind::Broken && is_meant();
         self.found.spoilt += u64::from(is_spoilt);
         self.found.has_open_list = was_open;
         Ok(())

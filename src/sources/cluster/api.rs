@@ -6,11 +6,11 @@ use std::time::Duration;
 use http::{Request, StatusCode, header};
 use tracing::info;
 
-use super::connect::{self, Client, Connected, Connection};
-use super::exchange::{Answer, exchange};
+use super::connect::{self, AuthenticatedClient, ClusterConnection, ConnectionOptions};
+use super::exchange::{HttpResponse, exchange};
 use crate::error::{Error, without_logins};
-use crate::model::json::Value;
-use crate::sources::network::{Note, Progress};
+use crate::json::Value;
+use crate::sources::network::{ProgressMessage, ProgressReporter};
 
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -25,17 +25,17 @@ const JSON: &str = "application/json";
 /// With nothing to fall back on, so that a server which lacks it sends no content.
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
-pub(super) struct Api {
-    client: Client,
+pub(super) struct ApiClient {
+    client: AuthenticatedClient,
     pub(super) context: String,
     pub(super) server: String,
     proxy: Option<String>,
     timeout: Duration,
     failures_in_a_row: AtomicU32,
-    pub(super) progress: Progress,
+    pub(super) progress: ProgressReporter,
 }
 
-pub(super) enum Fault {
+pub(super) enum ApiError {
     /// The server answered, with this status and message.
     Refused(StatusCode, String),
     /// This request went wrong, but the server is there.
@@ -44,7 +44,7 @@ pub(super) enum Fault {
     Fatal(Error),
 }
 
-impl Fault {
+impl ApiError {
     pub(super) fn is(&self, status: StatusCode) -> bool {
         matches!(self, Self::Refused(answered, _) if *answered == status)
     }
@@ -61,35 +61,35 @@ impl Fault {
 }
 
 #[derive(Clone, Copy)]
-enum Ask<'a> {
+enum RequestKind<'a> {
     Get,
     Metadata,
     DryRun(&'a Value),
 }
 
-impl Api {
-    pub(super) async fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
-        let Connected { client, context, server, proxy } = connect::client(connection).await?;
+impl ApiClient {
+    pub(super) async fn connect(connection: &ConnectionOptions, progress: ProgressReporter) -> Result<Self, Error> {
+        let ClusterConnection { client, context, server, proxy } = connect::client(connection).await?;
         let timeout = connection.timeout();
         Ok(Self { client, context, server, proxy, timeout, failures_in_a_row: AtomicU32::new(0), progress })
     }
 
-    pub(super) async fn json(&self, path: &str) -> Result<Value, Fault> {
-        serde_json::from_slice(&self.get(path).await?).map_err(|_| Fault::Failed("the answer is not JSON".into()))
+    pub(super) async fn json(&self, path: &str) -> Result<Value, ApiError> {
+        serde_json::from_slice(&self.get(path).await?).map_err(|_| ApiError::Failed("the answer is not JSON".into()))
     }
 
-    pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, Fault> {
-        let result = self.with_retries(path, Ask::Get, MOST_ATTEMPTS).await;
+    pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, ApiError> {
+        let result = self.with_retries(path, RequestKind::Get, MOST_ATTEMPTS).await;
         let cause = match &result {
-            Err(Fault::Failed(cause)) => cause.clone(),
-            Err(Fault::Refused(status, _)) if status.is_server_error() => status.to_string(),
+            Err(ApiError::Failed(cause)) => cause.clone(),
+            Err(ApiError::Refused(status, _)) if status.is_server_error() => status.to_string(),
             _ => {
                 self.failures_in_a_row.store(0, Ordering::Relaxed);
                 return result;
             }
         };
         if self.failures_in_a_row.fetch_add(1, Ordering::Relaxed) + 1 >= MOST_FAILURES_IN_A_ROW {
-            return Err(Fault::Fatal(Error::source_failed(format!(
+            return Err(ApiError::Fatal(Error::source_failed(format!(
                 "the API server at {} fails every request: {cause}",
                 self.server
             ))));
@@ -98,22 +98,22 @@ impl Api {
     }
 
     /// The server passes such a request to a kubelet, so its failure says nothing of the server's health.
-    pub(super) async fn get_from_node(&self, path: &str) -> Result<Vec<u8>, Fault> {
-        self.with_retries(path, Ask::Get, MOST_ATTEMPTS_AT_A_NODE).await
+    pub(super) async fn get_from_node(&self, path: &str) -> Result<Vec<u8>, ApiError> {
+        self.with_retries(path, RequestKind::Get, MOST_ATTEMPTS_AT_A_NODE).await
     }
 
     /// A list with only the objects' metadata.
-    pub(super) async fn metadata(&self, path: &str) -> Result<Vec<u8>, Fault> {
-        self.with_retries(path, Ask::Metadata, MOST_ATTEMPTS).await
+    pub(super) async fn metadata(&self, path: &str) -> Result<Vec<u8>, ApiError> {
+        self.with_retries(path, RequestKind::Metadata, MOST_ATTEMPTS).await
     }
 
     /// The object as the server would store it. A webhook's failure says nothing of the server's health either.
-    pub(super) async fn dry_run(&self, path: &str, object: &Value) -> Result<Value, Fault> {
-        let body = self.with_retries(path, Ask::DryRun(object), MOST_ATTEMPTS_AT_A_NODE).await?;
-        serde_json::from_slice(&body).map_err(|_| Fault::Failed("the answer is not JSON".into()))
+    pub(super) async fn dry_run(&self, path: &str, object: &Value) -> Result<Value, ApiError> {
+        let body = self.with_retries(path, RequestKind::DryRun(object), MOST_ATTEMPTS_AT_A_NODE).await?;
+        serde_json::from_slice(&body).map_err(|_| ApiError::Failed("the answer is not JSON".into()))
     }
 
-    async fn with_retries(&self, path: &str, ask: Ask<'_>, most_attempts: u32) -> Result<Vec<u8>, Fault> {
+    async fn with_retries(&self, path: &str, ask: RequestKind<'_>, most_attempts: u32) -> Result<Vec<u8>, ApiError> {
         let mut attempts = 0;
         loop {
             attempts += 1;
@@ -123,7 +123,7 @@ impl Api {
                 Err(cause) => {
                     self.confirm_alive(&cause).await?;
                     if attempts > 1 {
-                        return Err(Fault::Failed(cause));
+                        return Err(ApiError::Failed(cause));
                     }
                     info!("{}: trying once more", shown(path));
                     continue;
@@ -135,35 +135,36 @@ impl Api {
             if !is_passing || attempts >= most || pause > LONGEST_PAUSE {
                 let fault = self.refusal(&answer, ask);
                 // The refusal of a pod may quote its values.
-                if let (Fault::Refused(_, message), Ask::Get | Ask::Metadata) = (&fault, ask) {
+                if let (ApiError::Refused(_, message), RequestKind::Get | RequestKind::Metadata) = (&fault, ask) {
                     info!("{}: given up after attempt {attempts}: {message}", shown(path));
                 }
                 return Err(fault);
             }
             info!("{}: attempt {} of {most} follows in {pause:?}", shown(path), attempts + 1);
-            self.progress.tell(Note::Count(&format!("the server answered {}; waiting {pause:?}", answer.status)));
+            self.progress
+                .tell(ProgressMessage::Count(&format!("the server answered {}; waiting {pause:?}", answer.status)));
             tokio::time::sleep(pause).await;
         }
     }
 
-    fn refusal(&self, answer: &Answer, ask: Ask<'_>) -> Fault {
+    fn refusal(&self, answer: &HttpResponse, ask: RequestKind<'_>) -> ApiError {
         if answer.status == StatusCode::UNAUTHORIZED {
-            return Fault::Fatal(Error::source_failed(format!(
+            return ApiError::Fatal(Error::source_failed(format!(
                 "{} does not accept the kubeconfig's credentials (401 Unauthorized)",
                 self.server
             )));
         }
         let status: Value = serde_json::from_slice(&answer.body).unwrap_or_default();
-        let longest = if matches!(ask, Ask::DryRun(_)) { 4000 } else { 300 };
-        Fault::Refused(answer.status, without_logins(status["message"].text()).chars().take(longest).collect())
+        let longest = if matches!(ask, RequestKind::DryRun(_)) { 4000 } else { 300 };
+        ApiError::Refused(answer.status, without_logins(status["message"].text()).chars().take(longest).collect())
     }
 
     /// Tells one slow or broken request from a server that has gone, so that the rest do not each wait in turn.
-    async fn confirm_alive(&self, cause: &str) -> Result<(), Fault> {
+    async fn confirm_alive(&self, cause: &str) -> Result<(), ApiError> {
         tokio::time::sleep(FIRST_PAUSE).await;
-        match self.send("/version", Ask::Get, self.timeout.min(PROBE_TIMEOUT)).await {
+        match self.send("/version", RequestKind::Get, self.timeout.min(PROBE_TIMEOUT)).await {
             Ok(_) => Ok(()),
-            Err(_) => Err(Fault::Fatal(Error::source_failed(format!(
+            Err(_) => Err(ApiError::Fatal(Error::source_failed(format!(
                 "cannot reach the API server at {}{}: {cause}",
                 self.server,
                 self.proxy.as_ref().map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default()
@@ -171,14 +172,15 @@ impl Api {
         }
     }
 
-    async fn send(&self, path: &str, ask: Ask<'_>, timeout: Duration) -> Result<Answer, String> {
+    async fn send(&self, path: &str, ask: RequestKind<'_>, timeout: Duration) -> Result<HttpResponse, String> {
         let (request, body) = match ask {
-            Ask::DryRun(object) => {
+            RequestKind::DryRun(object) => {
                 (Request::post(format!("{path}?dryRun=All")).header(header::CONTENT_TYPE, JSON), Some(object))
             }
             _ => (Request::get(path), None),
         };
-        let request = request.header(header::ACCEPT, if matches!(ask, Ask::Metadata) { METADATA } else { JSON });
+        let request =
+            request.header(header::ACCEPT, if matches!(ask, RequestKind::Metadata) { METADATA } else { JSON });
         exchange(&self.client, request, body, timeout).await
     }
 }

@@ -9,7 +9,7 @@ use kube::client::{AuthError, RustlsTlsError};
 use kube::config::{Kubeconfig, KubeconfigError};
 use tracing::info;
 
-use super::login::Login;
+use super::login::TokenProvider;
 use super::{context, proxy};
 use crate::error::Error;
 use crate::sources::network::root_cause;
@@ -19,7 +19,7 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Connection {
+pub(crate) struct ConnectionOptions {
     pub(crate) kubeconfig: Option<PathBuf>,
     pub(crate) context: Option<String>,
     pub(crate) as_user: Option<String>,
@@ -28,7 +28,7 @@ pub(crate) struct Connection {
     pub(crate) request_timeout: Option<Duration>,
 }
 
-impl Connection {
+impl ConnectionOptions {
     pub(crate) fn timeout(&self) -> Duration {
         self.timeout_or(REQUEST_TIMEOUT)
     }
@@ -38,15 +38,15 @@ impl Connection {
     }
 }
 
-pub(crate) struct Client {
+pub(crate) struct AuthenticatedClient {
     pub(super) transport: kube::Client,
-    pub(super) login: Login,
+    pub(super) login: TokenProvider,
     /// Its address, for the log.
     pub(super) server: String,
 }
 
-pub(crate) struct Connected {
-    pub(crate) client: Client,
+pub(crate) struct ClusterConnection {
+    pub(crate) client: AuthenticatedClient,
     /// The kubeconfig's context, or `in-cluster` for a pod's own service account.
     pub(crate) context: String,
     /// The addresses of the server and the proxy.
@@ -54,7 +54,7 @@ pub(crate) struct Connected {
     pub(crate) proxy: Option<String>,
 }
 
-pub(crate) async fn client(connection: &Connection) -> Result<Connected, Error> {
+pub(crate) async fn client(connection: &ConnectionOptions) -> Result<ClusterConnection, Error> {
     let (mut config, context) = config(connection)?;
     if connection.as_user.is_some() {
         config.auth_info.impersonate.clone_from(&connection.as_user);
@@ -68,11 +68,16 @@ pub(crate) async fn client(connection: &Connection) -> Result<Connected, Error> 
     let logged_in = log_in(config, connection.timeout_or(LOGIN_TIMEOUT)).await;
     let (transport, login) =
         logged_in.map_err(|cause| Error::source_failed(format!("cannot log in to {server}: {cause}")))?;
-    Ok(Connected { client: Client { transport, login, server: server.clone() }, context, server, proxy })
+    Ok(ClusterConnection {
+        client: AuthenticatedClient { transport, login, server: server.clone() },
+        context,
+        server,
+        proxy,
+    })
 }
 
-async fn log_in(mut config: Config, patience: Duration) -> Result<(kube::Client, Login), String> {
-    let login = Login::take_from(&mut config.auth_info, patience).await?;
+async fn log_in(mut config: Config, patience: Duration) -> Result<(kube::Client, TokenProvider), String> {
+    let login = TokenProvider::take_from(&mut config.auth_info, patience).await?;
     // This runs an auth provider's command, which may wait for ever.
     let building = tokio::task::spawn_blocking(|| {
         kube::Client::try_from(config).map_err(|error| login_failure(&error).unwrap_or_else(|| root_cause(&error)))
@@ -99,7 +104,7 @@ pub(crate) fn url(text: &str, usual_scheme: &str) -> Option<http::Uri> {
 }
 
 /// With the name of its context.
-fn config(connection: &Connection) -> Result<(Config, String), Error> {
+fn config(connection: &ConnectionOptions) -> Result<(Config, String), Error> {
     let Some(kubeconfig) = kubeconfig(connection)? else {
         let mut config = Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
             Error::new(
@@ -112,7 +117,7 @@ fn config(connection: &Connection) -> Result<(Config, String), Error> {
     context::config(&kubeconfig, connection.context.as_deref())
 }
 
-pub(crate) fn contexts(connection: &Connection) -> Result<BTreeSet<String>, Error> {
+pub(crate) fn contexts(connection: &ConnectionOptions) -> Result<BTreeSet<String>, Error> {
     let names = BTreeSet::from_iter(kubeconfig(connection)?.into_iter().flat_map(|it| it.contexts).map(|it| it.name));
     if names.is_empty() {
         Err(Error::new("found no kubeconfig with a context; set KUBECONFIG or pass --kubeconfig"))
@@ -121,7 +126,7 @@ pub(crate) fn contexts(connection: &Connection) -> Result<BTreeSet<String>, Erro
     }
 }
 
-fn kubeconfig(connection: &Connection) -> Result<Option<Kubeconfig>, Error> {
+fn kubeconfig(connection: &ConnectionOptions) -> Result<Option<Kubeconfig>, Error> {
     let files: Vec<PathBuf> = match &connection.kubeconfig {
         Some(named) => vec![named.clone()],
         None => usual_files().into_iter().filter(|file| file.exists()).collect(),

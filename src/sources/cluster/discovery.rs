@@ -6,14 +6,14 @@ use futures::stream;
 use http::StatusCode;
 
 use super::CONCURRENT_REQUESTS;
-use super::api::{Api, Fault};
+use super::api::{ApiClient, ApiError};
 use crate::error::Error;
-use crate::model::apis::group_of;
-use crate::model::json::Value;
-use crate::model::resources::{self, Failure, Unlisted};
+use crate::json::Value;
+use crate::model::k8s::resources::{self, ListFailure, ListFailureCause};
+use crate::model::release::apis::group_of;
 
 #[derive(Clone)]
-pub(super) struct Endpoint {
+pub(super) struct ApiResource {
     /// Such as `v1` or `apps/v1`.
     pub(super) api_version: String,
     pub(super) kind: String,
@@ -22,7 +22,7 @@ pub(super) struct Endpoint {
     pub(super) labels: Option<&'static str>,
 }
 
-impl Endpoint {
+impl ApiResource {
     pub(super) fn core(kind: &str, resource: &str) -> Self {
         Self { api_version: "v1".into(), kind: kind.into(), resource: resource.into(), namespaced: true, labels: None }
     }
@@ -33,8 +33,8 @@ impl Endpoint {
         format!("{}{inside}/{}", root(&self.api_version), self.resource)
     }
 
-    pub(super) fn unlisted(&self, cause: Failure) -> Unlisted {
-        Unlisted { resource: self.resource.clone(), group: group_of(&self.api_version).into(), cause }
+    pub(super) fn unlisted(&self, cause: ListFailureCause) -> ListFailure {
+        ListFailure { resource: self.resource.clone(), group: group_of(&self.api_version).into(), cause }
     }
 }
 
@@ -43,7 +43,7 @@ fn root(api_version: &str) -> String {
 }
 
 /// A resource that the server does not serve is in neither list.
-pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>), Error> {
+pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<ListFailure>), Error> {
     let groups = api.json("/apis").await.map_err(|fault| super::cannot("discover the APIs of", api, fault))?;
     let is_wanted =
         |group: &&Value| resources::all().iter().any(|it| it.groups.iter().any(|name| group["name"] == **name));
@@ -52,7 +52,7 @@ pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>
     let versions = std::iter::once("v1").chain(versions.map(|version| version["groupVersion"].text()));
     let asked = stream::iter(versions).map(async |version| (version, api.json(&root(version)).await));
     let mut served: Vec<(&str, Result<Value, String>)> = Vec::new();
-    for (version, answer) in asked.buffered(CONCURRENT_REQUESTS).collect::<Vec<(_, Result<_, Fault>)>>().await {
+    for (version, answer) in asked.buffered(CONCURRENT_REQUESTS).collect::<Vec<(_, Result<_, ApiError>)>>().await {
         match answer {
             Ok(list) => served.push((version, Ok(list))),
             Err(fault) if fault.is(StatusCode::NOT_FOUND) => {}
@@ -68,7 +68,7 @@ pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>
                 .iter()
                 .flat_map(|group| served.iter().filter(move |(version, _)| group_of(version) == group))
         };
-        let endpoint = |version: &str, namespaced| Endpoint {
+        let endpoint = |version: &str, namespaced| ApiResource {
             api_version: version.into(),
             kind: resource.kind.clone(),
             resource: resource.name.clone(),
@@ -84,11 +84,12 @@ pub(super) async fn endpoints(api: &Api) -> Result<(Vec<Endpoint>, Vec<Unlisted>
             found.extend((!resource.only_alpha || listed.api_version.contains("alpha")).then_some(listed));
         } else if let Some((version, Err(cause))) = candidates().find(|(_, list)| list.is_err()) {
             unlisted.push(
-                endpoint(version, false).unlisted(Failure::Error(format!("discovery of {version} failed: {cause}"))),
+                endpoint(version, false)
+                    .unlisted(ListFailureCause::Error(format!("discovery of {version} failed: {cause}"))),
             );
         } else if resource.always_served {
-            let cause = Failure::Error("discovery leaves them out, though every cluster has them".into());
-            unlisted.push(Unlisted { resource: resource.name.clone(), group: resource.groups[0].clone(), cause });
+            let cause = ListFailureCause::Error("discovery leaves them out, though every cluster has them".into());
+            unlisted.push(ListFailure { resource: resource.name.clone(), group: resource.groups[0].clone(), cause });
         }
     }
     Ok((found, unlisted))

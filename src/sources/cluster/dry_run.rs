@@ -2,33 +2,39 @@
 
 use http::StatusCode;
 
-use super::api::{Api, Fault};
-use super::discovery::Endpoint;
+use super::api::{ApiClient, ApiError};
+use super::discovery::ApiResource;
 use crate::error::Error;
-use crate::model::answers::DryRun;
-use crate::model::json::Value;
-use crate::model::live_pod;
-use crate::model::redact::scrubbed;
+use crate::json::Value;
+use crate::model::cluster::admission_answers::DryRunResult;
+use crate::model::cluster::live_pod;
+use crate::model::cluster::redact::scrubbed;
 
-pub(super) async fn of(api: &Api, pod: &Value) -> Result<DryRun, Error> {
-    let path = Endpoint::core("Pod", "pods").path(pod["metadata"]["namespace"].as_str());
+pub(super) async fn of(api: &ApiClient, pod: &Value) -> Result<DryRunResult, Error> {
+    let path = ApiResource::core("Pod", "pods").path(pod["metadata"]["namespace"].as_str());
     Ok(match api.dry_run(&path, pod).await {
-        Ok(stored) => DryRun::Admitted(live_pod::shape(stored).to_string().into()),
-        Err(Fault::Refused(status, message)) => refusal(status, scrubbed(&message, pod)),
-        Err(fault) => DryRun::Unanswered(fault.survivable()?),
+        Ok(stored) => DryRunResult::Admitted(live_pod::shape(stored).to_string().into()),
+        Err(ApiError::Refused(status, message)) => refusal(status, scrubbed(&message, pod)),
+        Err(fault) => DryRunResult::Unanswered(fault.survivable()?),
     })
 }
 
-fn refusal(status: StatusCode, message: String) -> DryRun {
+fn refusal(status: StatusCode, message: String) -> DryRunResult {
     let named = |before: &str| message.split_once(before)?.1.split('"').next().map(String::from);
     let denier = named("admission webhook \"").filter(|_| message.contains("denied the request"));
     match denier.or(named("failed calling webhook \"")) {
-        Some(webhook) => DryRun::Denied { webhook, message: Vec::from_iter(message.split_whitespace()).join(" ") },
-        None if message.contains("does not support dry run") => DryRun::Unanswered("a webhook has side effects".into()),
-        None if status == StatusCode::FORBIDDEN && message.contains("cannot create resource") => {
-            DryRun::Unanswered("forbidden; it needs the role in deploy/rbac-ask-webhooks.yaml".into())
+        Some(webhook) => {
+            DryRunResult::Denied { webhook, message: Vec::from_iter(message.split_whitespace()).join(" ") }
         }
-        None if message.contains("exceeded quota") => DryRun::Unanswered("a quota has no room for a dry run".into()),
-        None => DryRun::Unanswered("the server refuses the pod today, for another reason".into()),
+        None if message.contains("does not support dry run") => {
+            DryRunResult::Unanswered("a webhook has side effects".into())
+        }
+        None if status == StatusCode::FORBIDDEN && message.contains("cannot create resource") => {
+            DryRunResult::Unanswered("forbidden; it needs the role in deploy/rbac-ask-webhooks.yaml".into())
+        }
+        None if message.contains("exceeded quota") => {
+            DryRunResult::Unanswered("a quota has no room for a dry run".into())
+        }
+        None => DryRunResult::Unanswered("the server refuses the pod today, for another reason".into()),
     }
 }

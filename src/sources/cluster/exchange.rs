@@ -8,20 +8,20 @@ use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
 use tracing::{debug, info};
 
-use super::connect::{self, Client};
-use crate::model::json::Value;
+use super::connect::{self, AuthenticatedClient};
+use crate::json::Value;
 use crate::sources::network::{causes, root_cause};
 
 const LARGEST_ANSWER: usize = 1 << 30;
 
-pub(crate) struct Answer {
+pub(crate) struct HttpResponse {
     pub(crate) status: StatusCode,
     pub(crate) retry_after: Option<Duration>,
     pub(crate) body: Vec<u8>,
 }
 
 /// Why a request got no answer.
-struct Failure {
+struct TransportError {
     cause: String,
     /// Every cause from the outermost in, for the log.
     chain: String,
@@ -29,11 +29,11 @@ struct Failure {
 
 /// An error means that there was no answer.
 pub(crate) async fn exchange(
-    client: &Client,
+    client: &AuthenticatedClient,
     request: Builder,
     body: Option<&Value>,
     timeout: Duration,
-) -> Result<Answer, String> {
+) -> Result<HttpResponse, String> {
     let mut request = request
         .header(header::USER_AGENT, concat!("kube-rehearse/", env!("CARGO_PKG_VERSION")))
         .body(body.map_or_else(Body::empty, |it| it.to_string().into_bytes().into()))
@@ -45,7 +45,7 @@ pub(crate) async fn exchange(
     debug!("{name}: sending");
     let silence = |_| {
         let cause = format!("no answer in {timeout:?}");
-        Err(Failure { chain: cause.clone(), cause })
+        Err(TransportError { chain: cause.clone(), cause })
     };
     match tokio::time::timeout(timeout, send(client, request)).await.unwrap_or_else(silence) {
         Ok(answer) => {
@@ -59,16 +59,20 @@ pub(crate) async fn exchange(
     }
 }
 
-async fn send(client: &Client, request: Request<Body>) -> Result<Answer, Failure> {
+async fn send(client: &AuthenticatedClient, request: Request<Body>) -> Result<HttpResponse, TransportError> {
     let unsent = |error: kube::Error| match connect::login_failure(&error) {
-        Some(cause) => Failure { chain: cause.clone(), cause },
-        None => Failure { cause: root_cause(&error), chain: causes(&error) },
+        Some(cause) => TransportError { chain: cause.clone(), cause },
+        None => TransportError { cause: root_cause(&error), chain: causes(&error) },
     };
     let (head, body) = client.transport.send(request).await.map_err(unsent)?.into_parts();
     let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
     let body = Limited::new(body, LARGEST_ANSWER).collect().await;
-    let body = body.map_err(|error| Failure { cause: root_cause(&*error), chain: causes(&*error) })?;
-    Ok(Answer { status: head.status, retry_after: seconds.map(Duration::from_secs), body: body.to_bytes().into() })
+    let body = body.map_err(|error| TransportError { cause: root_cause(&*error), chain: causes(&*error) })?;
+    Ok(HttpResponse {
+        status: head.status,
+        retry_after: seconds.map(Duration::from_secs),
+        body: body.to_bytes().into(),
+    })
 }
 
 /// The path and query, but for a list's continue token, which is long and says nothing.

@@ -6,22 +6,22 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tracing::{debug, info};
 
-use super::api::{Api, Fault};
-use super::discovery::Endpoint;
-use crate::model::json::Value;
-use crate::model::names;
-use crate::sources::entry::{self, Purpose};
+use super::api::{ApiClient, ApiError};
+use super::discovery::ApiResource;
+use crate::json::Value;
+use crate::model::cluster::names;
+use crate::sources::entry::{self, InputPurpose};
 use crate::sources::helm;
-use crate::sources::inventory::Inventory;
-use crate::sources::network::Note;
-use crate::sources::snapshot::{self, Recording};
+use crate::sources::inventory::InputInventory;
+use crate::sources::network::ProgressMessage;
+use crate::sources::snapshot::{self, SnapshotWriter};
 
 /// Each restart asks for pages four times the size, so that it needs fewer tokens.
 const MOST_RESTARTS: u32 = 3;
 const PAGE_SIZE: usize = 500;
 
-pub(super) struct Query<'a> {
-    pub(super) endpoint: &'a Endpoint,
+pub(super) struct ListRequest<'a> {
+    pub(super) endpoint: &'a ApiResource,
     pub(super) namespace: Option<&'a str>,
     /// Such as `labelSelector` and its value.
     pub(super) parameters: &'a [(&'a str, &'a str)],
@@ -29,17 +29,18 @@ pub(super) struct Query<'a> {
     pub(super) names_as: Option<&'a str>,
     pub(super) page_size: usize,
     /// Where to keep a redacted copy of each object.
-    pub(super) recording: Option<&'a Recording>,
+    pub(super) recording: Option<&'a SnapshotWriter>,
 }
 
-impl<'a> Query<'a> {
-    pub(super) fn all(endpoint: &'a Endpoint) -> Self {
+impl<'a> ListRequest<'a> {
+    pub(super) fn all(endpoint: &'a ApiResource) -> Self {
         Self { endpoint, namespace: None, parameters: &[], names_as: None, page_size: PAGE_SIZE, recording: None }
     }
 }
 
 #[derive(Deserialize)]
-struct Page<'a> {
+#[serde(expecting = "struct Page")]
+struct ListResponse<'a> {
     #[serde(default)]
     kind: String,
     metadata: Value,
@@ -52,7 +53,7 @@ fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<O
     T::deserialize(field).map(Some)
 }
 
-pub(super) async fn list(api: &Api, query: &Query<'_>) -> Result<Inventory, Fault> {
+pub(super) async fn list(api: &ApiClient, query: &ListRequest<'_>) -> Result<InputInventory, ApiError> {
     let mut restarts = 0;
     loop {
         match attempt(api, query, query.page_size << (2 * restarts)).await {
@@ -66,19 +67,19 @@ pub(super) async fn list(api: &Api, query: &Query<'_>) -> Result<Inventory, Faul
     }
 }
 
-async fn attempt(api: &Api, query: &Query<'_>, page_size: usize) -> Result<Inventory, Fault> {
+async fn attempt(api: &ApiClient, query: &ListRequest<'_>, page_size: usize) -> Result<InputInventory, ApiError> {
     let resource = query.names_as.unwrap_or(&query.endpoint.resource);
     let labels = query.endpoint.labels.map(|labels| ("labelSelector", labels));
     let parameters =
         query.parameters.iter().chain(&labels).map(|(name, value)| format!("&{name}={}", super::escaped(value)));
     let first = format!("{}?limit={page_size}{}", query.endpoint.path(query.namespace), String::from_iter(parameters));
-    let mut file = query.recording.map(|recording| recording.start(resource)).transpose().map_err(Fault::Fatal)?;
-    let (mut inventory, mut count, mut path) = (Inventory::default(), 0, first.clone());
+    let mut file = query.recording.map(|recording| recording.start(resource)).transpose().map_err(ApiError::Fatal)?;
+    let (mut inventory, mut count, mut path) = (InputInventory::default(), 0, first.clone());
     loop {
         let body = if query.names_as.is_some() { api.metadata(&path).await? } else { api.get(&path).await? };
-        let no_list = || Fault::Failed("the answer is not a list".into());
+        let no_list = || ApiError::Failed("the answer is not a list".into());
         let unreadable = |_| no_list();
-        let page: Page<'_> = serde_json::from_slice(&body).map_err(unreadable)?;
+        let page: ListResponse<'_> = serde_json::from_slice(&body).map_err(unreadable)?;
         // Some empty lists have no `items` at all, such as 1.30's of admission policies.
         let items = page.items.or(page.kind.ends_with("List").then_some(None)).ok_or_else(no_list)?;
         let decoded = items.unwrap_or_default().into_par_iter().map(|item| {
@@ -91,24 +92,24 @@ async fn attempt(api: &Api, query: &Query<'_>, page_size: usize) -> Result<Inven
             } else {
                 query.recording.map(|_| snapshot::line(object.clone()))
             };
-            Ok((line, entry::of(object, None, Purpose::Cluster)))
+            Ok((line, entry::of(object, None, InputPurpose::Cluster)))
         });
         for (line, entries) in decoded.collect::<Result<Vec<_>, serde_json::Error>>().map_err(unreadable)? {
-            file.iter_mut().zip(line).try_for_each(|(file, line)| file.add(&line)).map_err(Fault::Fatal)?;
-            entries.into_iter().try_for_each(|entry| entry.add_to(&mut inventory)).map_err(Fault::Fatal)?;
+            file.iter_mut().zip(line).try_for_each(|(file, line)| file.add(&line)).map_err(ApiError::Fatal)?;
+            entries.into_iter().try_for_each(|entry| entry.add_to(&mut inventory)).map_err(ApiError::Fatal)?;
             count += 1;
         }
-        api.progress.tell(Note::Count(&format!("{count} {resource}")));
+        api.progress.tell(ProgressMessage::Count(&format!("{count} {resource}")));
         let next = format!("{first}&continue={}", super::escaped(page.metadata["continue"].text()));
         if page.metadata["continue"].text().is_empty() {
-            file.map(snapshot::ListFile::keep).transpose().map_err(Fault::Fatal)?;
+            file.map(snapshot::ListFileWriter::keep).transpose().map_err(ApiError::Fatal)?;
             inventory.listed.extend(query.namespace.is_none().then(|| resource.to_owned()));
             debug!("listed {count} {resource}");
             helm::choose_revisions(&mut inventory);
             return Ok(inventory);
         }
         if std::mem::replace(&mut path, next) == path {
-            return Err(Fault::Failed("the server gave the same page twice".into()));
+            return Err(ApiError::Failed("the server gave the same page twice".into()));
         }
     }
 }

@@ -20,12 +20,12 @@ use crate::sources::network::root_cause;
 /// A request must reach the server before its token expires.
 const MARGIN: SignedDuration = SignedDuration::from_secs(10);
 
-pub(super) struct Login {
-    source: Source,
-    latest: Mutex<Token>,
+pub(super) struct TokenProvider {
+    source: TokenSource,
+    latest: Mutex<BearerToken>,
 }
 
-enum Source {
+enum TokenSource {
     Fixed,
     /// The kubelet rotates such a file.
     File(String),
@@ -34,46 +34,46 @@ enum Source {
 }
 
 #[derive(Default)]
-struct Token {
+struct BearerToken {
     header: Option<HeaderValue>,
     expires: Option<Timestamp>,
 }
 
-impl Login {
+impl TokenProvider {
     /// Takes the sources of tokens out of `user`. As with kubectl, a file that can be read wins over a token, and a
     /// plugin runs only for a user with no token or password.
     pub(super) async fn take_from(user: &mut AuthInfo, patience: Duration) -> Result<Self, String> {
         let written = user.token.take().filter(|token| !token.expose_secret().trim().is_empty());
         let written = written.map(|token| bearer(token.expose_secret(), "the kubeconfig's token"));
         let (file, plugin) = (user.token_file.take().filter(|path| !path.is_empty()), user.exec.take());
-        let mut token = Token::default();
+        let mut token = BearerToken::default();
         let source = if let Some(provider) = &mut user.auth_provider {
             info!("logging in with the auth provider {}", provider.name);
             tidy(provider)?;
-            Source::Fixed
+            TokenSource::Fixed
         } else if let Some(path) = file {
             info!("logging in with the token in {path}");
             token.header = Some(read(&path).or_else(|cause| written.unwrap_or(Err(cause)))?);
-            Source::File(path)
+            TokenSource::File(path)
         } else if let Some(header) = written {
             info!("logging in with the kubeconfig's token");
             token.header = Some(header?);
-            Source::Fixed
+            TokenSource::Fixed
         } else if let Some(plugin) = plugin.filter(|_| user.username.is_none()) {
             let credential = plugin::ask(&plugin, patience).await?;
             if let Some((certificate, key)) = &credential.identity {
                 user.client_certificate_data = Some(STANDARD.encode(certificate));
                 user.client_key_data = Some(STANDARD.encode(key).into());
             }
-            token = Token::of(&credential)?;
-            Source::Plugin(Box::new(plugin), patience)
+            token = BearerToken::of(&credential)?;
+            TokenSource::Plugin(Box::new(plugin), patience)
         } else {
             let has_certificate = user.client_certificate.is_some() || user.client_certificate_data.is_some();
             info!(
                 "logging in with no token; client certificate {has_certificate}, password {}",
                 user.password.is_some()
             );
-            Source::Fixed
+            TokenSource::Fixed
         };
         Ok(Self { source, latest: Mutex::new(token) })
     }
@@ -82,18 +82,18 @@ impl Login {
     pub(super) async fn header(&self) -> Result<Option<HeaderValue>, String> {
         let mut latest = self.latest.lock().await;
         match &self.source {
-            Source::File(path) => latest.header = read(path).ok().or(latest.header.take()),
-            Source::Plugin(plugin, patience) if latest.is_spent() => {
-                *latest = Token::of(&plugin::ask(plugin, *patience).await?)?;
+            TokenSource::File(path) => latest.header = read(path).ok().or(latest.header.take()),
+            TokenSource::Plugin(plugin, patience) if latest.is_spent() => {
+                *latest = BearerToken::of(&plugin::ask(plugin, *patience).await?)?;
             }
-            Source::Plugin(..) | Source::Fixed => {}
+            TokenSource::Plugin(..) | TokenSource::Fixed => {}
         }
         Ok(latest.header.clone())
     }
 }
 
-impl Token {
-    fn of(credential: &plugin::Credential) -> Result<Self, String> {
+impl BearerToken {
+    fn of(credential: &plugin::ExecCredential) -> Result<Self, String> {
         let header = credential.token.as_ref().map(|token| bearer(token, "the credential plugin's token"));
         Ok(Self { header: header.transpose()?, expires: credential.expires })
     }

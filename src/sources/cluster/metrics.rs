@@ -2,18 +2,22 @@
 
 use http::StatusCode;
 
-use super::api::Api;
+use super::api::ApiClient;
 use crate::error::Error;
-use crate::model::calls::{self, METRICS};
-use crate::model::object::Object;
-use crate::model::resources::{Failure, Unlisted};
-use crate::sources::inventory::Inventory;
-use crate::sources::snapshot::Recording;
+use crate::model::cluster::api_calls;
+use crate::model::k8s::object::Object;
+use crate::model::k8s::resources::{ListFailure, ListFailureCause, METRICS};
+use crate::sources::inventory::InputInventory;
+use crate::sources::snapshot::SnapshotWriter;
 
-pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+pub(super) async fn gather(
+    api: &ApiClient,
+    inventory: &mut InputInventory,
+    recording: Option<&SnapshotWriter>,
+) -> Result<(), Error> {
     let cause = match api.get("/metrics").await {
         Ok(text) => {
-            let object = calls::deprecated_requests(&String::from_utf8_lossy(&text));
+            let object = api_calls::deprecated_requests(&String::from_utf8_lossy(&text));
             if let Some(mut file) = recording.map(|recording| recording.start(METRICS)).transpose()? {
                 file.add(&object.to_string())?;
                 file.keep()?;
@@ -22,9 +26,9 @@ pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Opti
             return Ok(());
         }
         Err(fault) if fault.is(StatusCode::NOT_FOUND) => return Ok(()),
-        Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
-        Err(fault) => Failure::Error(fault.survivable()?),
+        Err(fault) if fault.is(StatusCode::FORBIDDEN) => ListFailureCause::Forbidden,
+        Err(fault) => ListFailureCause::Error(fault.survivable()?),
     };
-    inventory.unlisted.push(Unlisted { resource: METRICS.into(), group: String::new(), cause });
+    inventory.unlisted.push(ListFailure { resource: METRICS.into(), group: String::new(), cause });
     Ok(())
 }

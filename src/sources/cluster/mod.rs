@@ -18,37 +18,38 @@ use http::StatusCode;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tracing::info;
 
-use self::api::{Api, Fault};
-pub(crate) use self::connect::Connection;
-use self::discovery::Endpoint;
+use self::api::{ApiClient, ApiError};
+pub(crate) use self::connect::ConnectionOptions;
+use self::discovery::ApiResource;
 pub(crate) use self::exchange::exchange;
-use self::list::Query;
+use self::list::ListRequest;
 use super::configuration;
-use super::inventory::Inventory;
-use super::network::{self, Note, Progress};
-use super::snapshot::Recording;
+use super::inventory::InputInventory;
+use super::network::{self, ProgressMessage, ProgressReporter};
+use super::snapshot::SnapshotWriter;
 use crate::error::Error;
-use crate::model::answers::DryRun;
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Object};
-use crate::model::resources::Failure;
-use crate::model::version::Version;
-use crate::model::{autoscaler, names};
+use crate::json::{Value, json};
+use crate::model::addons::cluster_autoscaler;
+use crate::model::cluster::admission_answers::DryRunResult;
+use crate::model::cluster::names;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::resources::ListFailureCause;
+use crate::model::release::version::Version;
 
 /// Few enough to stay inside one user's share of the API server.
 const CONCURRENT_REQUESTS: usize = 4;
 /// A release holds its whole chart, up to a megabyte.
 const HELM_PAGE_SIZE: usize = 25;
 /// ConfigMaps in kube-system that show kubeadm and cluster-autoscaler.
-const MARKERS: [&str; 3] = ["kubeadm-config", "kubelet-config", autoscaler::STATUS_CONFIG_MAP];
+const MARKERS: [&str; 3] = ["kubeadm-config", "kubelet-config", cluster_autoscaler::STATUS_CONFIG_MAP];
 
-pub(crate) struct Cluster {
-    api: Api,
+pub(crate) struct LiveCluster {
+    api: ApiClient,
 }
 
 /// A list that only some changes call for.
 #[derive(Default, PartialEq)]
-pub(crate) struct Wanted {
+pub(crate) struct OnDemandList {
     /// The API version, kind and resource.
     pub(crate) names: [String; 3],
     pub(crate) namespace: Option<String>,
@@ -56,32 +57,41 @@ pub(crate) struct Wanted {
     pub(crate) selector: Option<(&'static str, String)>,
 }
 
-impl Cluster {
-    pub(crate) fn connect(connection: &Connection, progress: Progress) -> Result<Self, Error> {
-        network::block_on(async { Ok(Self { api: Api::connect(connection, progress).await? }) })
+impl LiveCluster {
+    pub(crate) fn connect(connection: &ConnectionOptions, progress: ProgressReporter) -> Result<Self, Error> {
+        network::block_on(async { Ok(Self { api: ApiClient::connect(connection, progress).await? }) })
     }
 
     /// Lists the whole cluster. `namespace` is only a fallback, for a user who may list nothing wider.
-    pub(crate) fn read(&self, namespace: Option<&str>, recording: Option<&Recording>) -> Result<Inventory, Error> {
+    pub(crate) fn read(
+        &self,
+        namespace: Option<&str>,
+        recording: Option<&SnapshotWriter>,
+    ) -> Result<InputInventory, Error> {
         let api = &self.api;
         network::block_on(async {
             let version = api.json("/version").await.map_err(|fault| cannot("read the version of", api, fault))?;
-            let mut inventory = Inventory { is_listed: true, ..Inventory::default() };
+            let mut inventory = InputInventory { is_listed: true, ..InputInventory::default() };
             inventory.source.context = Some(api.context.clone());
             inventory.add_version(version["gitVersion"].text().into(), api.server.clone())?;
-            api.progress.tell(Note::Event(&format!("Reading {} ({})", api.server, version["gitVersion"].text())));
+            api.progress.tell(ProgressMessage::Event(&format!(
+                "Reading {} ({})",
+                api.server,
+                version["gitVersion"].text()
+            )));
 
             let (endpoints, undiscovered) = discovery::endpoints(api).await?;
             inventory.unlisted = undiscovered;
             // An object that waits for an initializer is left out of a plain list.
             let has_initializers = endpoints.iter().any(|endpoint| endpoint.kind == "InitializerConfiguration");
             let parameters: &[_] = if has_initializers { &[("includeUninitialized", "true")] } else { &[] };
-            let objects = endpoints.iter().map(|endpoint| Query { parameters, recording, ..Query::all(endpoint) });
-            let stores = names::KINDS.map(|(kind, resource, list)| (Endpoint::core(kind, resource), list));
-            let releases = stores.iter().map(|(endpoint, _)| Query {
+            let objects =
+                endpoints.iter().map(|endpoint| ListRequest { parameters, recording, ..ListRequest::all(endpoint) });
+            let stores = names::KINDS.map(|(kind, resource, list)| (ApiResource::core(kind, resource), list));
+            let releases = stores.iter().map(|(endpoint, _)| ListRequest {
                 parameters: &[("labelSelector", "owner=helm,status!=superseded")],
                 page_size: HELM_PAGE_SIZE,
-                ..Query::all(endpoint)
+                ..ListRequest::all(endpoint)
             });
             let lists = stream::iter(objects.chain(releases)).map(|query| self.list(query, namespace));
             for part in lists.buffer_unordered(CONCURRENT_REQUESTS).try_collect::<Vec<_>>().await? {
@@ -90,7 +100,7 @@ impl Cluster {
             // The permission is the same as for Helm's releases.
             for (endpoint, list) in &stores {
                 if inventory.listed.remove(&endpoint.resource) {
-                    let query = Query { names_as: Some(list), recording, ..Query::all(endpoint) };
+                    let query = ListRequest { names_as: Some(list), recording, ..ListRequest::all(endpoint) };
                     inventory.absorb(self.list_if_able(&query).await?.unwrap_or_default())?;
                 }
             }
@@ -102,26 +112,26 @@ impl Cluster {
         })
     }
 
-    async fn list(&self, query: Query<'_>, fallback: Option<&str>) -> Result<Inventory, Error> {
+    async fn list(&self, query: ListRequest<'_>, fallback: Option<&str>) -> Result<InputInventory, Error> {
         let cause = match list::list(&self.api, &query).await {
             Ok(inventory) => return Ok(inventory),
-            Err(Fault::Refused(_, message)) if message.contains("cannot impersonate") => {
+            Err(ApiError::Refused(_, message)) if message.contains("cannot impersonate") => {
                 return Err(Error::source_failed(message));
             }
-            Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
-            Err(fault) => Failure::Error(fault.survivable()?),
+            Err(fault) if fault.is(StatusCode::FORBIDDEN) => ListFailureCause::Forbidden,
+            Err(fault) => ListFailureCause::Error(fault.survivable()?),
         };
         info!("cannot list {}: {}", query.endpoint.resource, query.endpoint.unlisted(cause.clone()).reason());
-        let mut part = Inventory::default();
-        if cause == Failure::Forbidden && fallback.is_some() && query.endpoint.namespaced {
-            let narrower = list::list(&self.api, &Query { namespace: fallback, ..query }).await;
-            part = narrower.or_else(|fault| fault.survivable().map(|_| Inventory::default()))?;
+        let mut part = InputInventory::default();
+        if cause == ListFailureCause::Forbidden && fallback.is_some() && query.endpoint.namespaced {
+            let narrower = list::list(&self.api, &ListRequest { namespace: fallback, ..query }).await;
+            part = narrower.or_else(|fault| fault.survivable().map(|_| InputInventory::default()))?;
         }
         part.unlisted.push(query.endpoint.unlisted(cause));
         Ok(part)
     }
 
-    async fn list_if_able(&self, query: &Query<'_>) -> Result<Option<Inventory>, Error> {
+    async fn list_if_able(&self, query: &ListRequest<'_>) -> Result<Option<InputInventory>, Error> {
         list::list(&self.api, query).await.map_or_else(|fault| fault.survivable().map(|_| None), |it| Ok(Some(it)))
     }
 
@@ -133,13 +143,17 @@ impl Cluster {
         version["gitVersion"].text().parse().map_err(Error::source_failed)
     }
 
-    pub(crate) fn dry_runs(&self, pods: &[Value]) -> Result<Vec<DryRun>, Error> {
+    pub(crate) fn dry_runs(&self, pods: &[Value]) -> Result<Vec<DryRunResult>, Error> {
         let answers = stream::iter(pods).map(|pod| dry_run::of(&self.api, pod));
         network::block_on(answers.buffered(CONCURRENT_REQUESTS).try_collect())
     }
 
     /// We keep their names and what we read of their settings. Other signs stand in if we may not ask.
-    async fn look_for_markers(&self, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+    async fn look_for_markers(
+        &self,
+        inventory: &mut InputInventory,
+        recording: Option<&SnapshotWriter>,
+    ) -> Result<(), Error> {
         let mut file = recording.map(|recording| recording.start("configmaps")).transpose()?;
         for name in MARKERS {
             let whole = match self.api.json(&format!("/api/v1/namespaces/kube-system/configmaps/{name}")).await {
@@ -150,7 +164,7 @@ impl Cluster {
                 }
             };
             let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "kube-system", "name": name}});
-            for object in configuration::inside(&Key::of(&marker), &whole).into_iter().chain([marker]) {
+            for object in configuration::inside(&ObjectKey::of(&marker), &whole).into_iter().chain([marker]) {
                 // These records are built from the few settings that we read, so there is nothing to redact.
                 if let Some(file) = &mut file {
                     file.add(&object.to_string())?;
@@ -162,22 +176,28 @@ impl Cluster {
     }
 
     /// `None` where they cannot be listed.
-    pub(crate) fn custom_objects(&self, kinds: &[Wanted]) -> Result<Vec<Option<Inventory>>, Error> {
-        let fetch = async |Wanted { names: [api_version, kind, resource], namespace, selector }: &Wanted| {
-            let api_version = Vec::from_iter(api_version.split('/').map(escaped)).join("/");
-            let endpoint = &Endpoint { api_version, ..Endpoint::core(kind, &escaped(resource)) };
-            let parameters = &Vec::from_iter(selector.iter().map(|(name, value)| (*name, value.as_str())));
-            self.list_if_able(&Query { namespace: namespace.as_deref(), parameters, ..Query::all(endpoint) }).await
-        };
+    pub(crate) fn custom_objects(&self, kinds: &[OnDemandList]) -> Result<Vec<Option<InputInventory>>, Error> {
+        let fetch =
+            async |OnDemandList { names: [api_version, kind, resource], namespace, selector }: &OnDemandList| {
+                let api_version = Vec::from_iter(api_version.split('/').map(escaped)).join("/");
+                let endpoint = &ApiResource { api_version, ..ApiResource::core(kind, &escaped(resource)) };
+                let parameters = &Vec::from_iter(selector.iter().map(|(name, value)| (*name, value.as_str())));
+                self.list_if_able(&ListRequest {
+                    namespace: namespace.as_deref(),
+                    parameters,
+                    ..ListRequest::all(endpoint)
+                })
+                .await
+            };
         network::block_on(stream::iter(kinds).map(fetch).buffered(CONCURRENT_REQUESTS).try_collect())
     }
 
     /// Those that can be read. The shipped role allows none, and a guard that hangs on one is then undecided.
-    pub(crate) fn config_maps(&self, keys: &[&Key]) -> Result<Vec<Object>, Error> {
-        let fetch = async |key: &&Key| {
+    pub(crate) fn config_maps(&self, keys: &[&ObjectKey]) -> Result<Vec<Object>, Error> {
+        let fetch = async |key: &&ObjectKey| {
             let path = format!(
                 "{}/{}",
-                Endpoint::core("ConfigMap", "configmaps").path(Some(&key.namespace)),
+                ApiResource::core("ConfigMap", "configmaps").path(Some(&key.namespace)),
                 escaped(&key.name)
             );
             match self.api.json(&path).await {
@@ -194,16 +214,17 @@ impl Cluster {
     }
 
     /// The `data` of each pull secret, or `None` for one that cannot be read.
-    pub(crate) fn pull_secrets(&self, secrets: &[Key]) -> Result<Vec<Option<Value>>, Error> {
-        let fetch = async |key: &Key| {
+    pub(crate) fn pull_secrets(&self, secrets: &[ObjectKey]) -> Result<Vec<Option<Value>>, Error> {
+        let fetch = async |key: &ObjectKey| {
             let path =
-                format!("{}/{}", Endpoint::core("Secret", "secrets").path(Some(&key.namespace)), escaped(&key.name));
+                format!("{}/{}", ApiResource::core("Secret", "secrets").path(Some(&key.namespace)), escaped(&key.name));
             match self.api.json(&path).await {
                 Ok(mut secret) => Ok(secret.remove(&["data"])),
                 Err(fault) => {
-                    self.api
-                        .progress
-                        .tell(Note::Event(&format!("warning: cannot read pull {key}: {}", fault.survivable()?)));
+                    self.api.progress.tell(ProgressMessage::Event(&format!(
+                        "warning: cannot read pull {key}: {}",
+                        fault.survivable()?
+                    )));
                     Ok(None)
                 }
             }
@@ -212,7 +233,7 @@ impl Cluster {
     }
 }
 
-fn cannot(action: &str, api: &Api, fault: Fault) -> Error {
+fn cannot(action: &str, api: &ApiClient, fault: ApiError) -> Error {
     fault
         .survivable()
         .map_or_else(|fatal| fatal, |cause| Error::source_failed(format!("cannot {action} {}: {cause}", api.server)))

@@ -6,18 +6,18 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use futures::{StreamExt, stream};
 use http::StatusCode;
 
-use super::api::{Api, Fault};
+use super::api::{ApiClient, ApiError};
 use super::{CONCURRENT_REQUESTS, escaped};
 use crate::error::Error;
-use crate::model::json::{self, Value, json};
-use crate::model::live_pod::LivePod;
-use crate::model::node_facts::{self, API_VERSION, KIND, LOGS, NAMESPACE, NodeFacts};
-use crate::model::object::{Key, Object};
-use crate::model::redact::redact;
-use crate::model::resources::{Failure, Unlisted};
-use crate::sources::inventory::Inventory;
-use crate::sources::network::Note;
-use crate::sources::snapshot::Recording;
+use crate::json::{self, Value, json};
+use crate::model::cluster::live_pod::LivePod;
+use crate::model::cluster::node_facts::{self, KIND, NodeFacts};
+use crate::model::cluster::redact::redact;
+use crate::model::k8s::object::{OWN_API_VERSION, Object, ObjectKey};
+use crate::model::k8s::resources::{COLLECTOR_NAMESPACE, ListFailure, ListFailureCause, POD_LOGS};
+use crate::sources::inventory::InputInventory;
+use crate::sources::network::ProgressMessage;
+use crate::sources::snapshot::SnapshotWriter;
 
 const LABEL: (&str, &str) = ("app.kubernetes.io/name", "kube-rehearse-node");
 const LARGEST_LOG: usize = 8 << 20;
@@ -25,7 +25,11 @@ const LARGEST_LOG: usize = 8 << 20;
 const MOST_FAILURES_IN_A_ROW: usize = 12;
 
 /// The pods are among those already listed, so a cluster without them is asked nothing more.
-pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Option<&Recording>) -> Result<(), Error> {
+pub(super) async fn gather(
+    api: &ApiClient,
+    inventory: &mut InputInventory,
+    recording: Option<&SnapshotWriter>,
+) -> Result<(), Error> {
     let mut pods = Vec::from_iter(inventory.pods.iter().filter(|pod| is_collector(pod)));
     // While the DaemonSet rolls, a node has two, and the last one counts.
     pods.sort_by_key(|pod| (!pod.is_terminating, pod.is_ready));
@@ -40,11 +44,11 @@ pub(super) async fn gather(api: &Api, inventory: &mut Inventory, recording: Opti
                 gathered.push(facts);
                 continue;
             }
-            Err(fault) if fault.is(StatusCode::FORBIDDEN) => Failure::Forbidden,
-            Err(fault) => Failure::Error(format!("the facts of node {node}: {}", fault.survivable()?)),
+            Err(fault) if fault.is(StatusCode::FORBIDDEN) => ListFailureCause::Forbidden,
+            Err(fault) => ListFailureCause::Error(format!("the facts of node {node}: {}", fault.survivable()?)),
         };
-        if !inventory.unlisted.iter().any(|known| known.resource == LOGS && known.cause == cause) {
-            inventory.unlisted.push(Unlisted { resource: LOGS.into(), group: String::new(), cause });
+        if !inventory.unlisted.iter().any(|known| known.resource == POD_LOGS && known.cause == cause) {
+            inventory.unlisted.push(ListFailure { resource: POD_LOGS.into(), group: String::new(), cause });
         }
     }
     if let Some(recording) = recording.filter(|_| !gathered.is_empty()) {
@@ -68,32 +72,35 @@ fn stored(printed: &Value) -> Value {
 }
 
 fn is_collector(pod: &LivePod) -> bool {
-    &*pod.owner.namespace == NAMESPACE && json::expand(&pod.shape)["metadata"]["labels"][LABEL.0] == LABEL.1
+    &*pod.owner.namespace == COLLECTOR_NAMESPACE && json::expand(&pod.shape)["metadata"]["labels"][LABEL.0] == LABEL.1
 }
 
-async fn fetch(api: &Api, node: &str, pod: &str, failures: &AtomicUsize) -> Result<Value, Fault> {
+async fn fetch(api: &ApiClient, node: &str, pod: &str, failures: &AtomicUsize) -> Result<Value, ApiError> {
     if failures.load(Ordering::Relaxed) >= MOST_FAILURES_IN_A_ROW {
-        return Err(Fault::Failed(format!("not asked for, as {MOST_FAILURES_IN_A_ROW} nodes in a row gave no answer")));
+        return Err(ApiError::Failed(format!(
+            "not asked for, as {MOST_FAILURES_IN_A_ROW} nodes in a row gave no answer"
+        )));
     }
-    api.progress.tell(Note::Count(&format!("the facts of node {node}")));
+    api.progress.tell(ProgressMessage::Count(&format!("the facts of node {node}")));
     let pod = escaped(pod);
-    let path = format!("/api/v1/namespaces/{NAMESPACE}/pods/{pod}/log?container=facts&limitBytes={LARGEST_LOG}");
+    let path =
+        format!("/api/v1/namespaces/{COLLECTOR_NAMESPACE}/pods/{pod}/log?container=facts&limitBytes={LARGEST_LOG}");
     let log = api.get_from_node(&path).await;
     match &log {
         Ok(_) => failures.store(0, Ordering::Relaxed),
-        Err(Fault::Refused(status, _)) if !status.is_server_error() => {}
+        Err(ApiError::Refused(status, _)) if !status.is_server_error() => {}
         Err(_) => drop(failures.fetch_add(1, Ordering::Relaxed)),
     }
     let log = log?;
     // A log mixes in standard error, and a container with a terminal prints many lines.
     let facts = log.rsplit(|byte| *byte == b'\n').chain([log.as_slice()]).find_map(|text| parse(text, node));
-    facts.ok_or_else(|| Fault::Failed(format!("the log of pod {pod} holds no {KIND} of {API_VERSION}")))
+    facts.ok_or_else(|| ApiError::Failed(format!("the log of pod {pod} holds no {KIND} of {OWN_API_VERSION}")))
 }
 
 /// A pod speaks only for the node that it runs on.
 fn parse(text: &[u8], node: &str) -> Option<Value> {
     let mut facts: Value = serde_json::from_slice(text).ok()?;
-    (facts["apiVersion"] == API_VERSION && facts["kind"] == KIND).then_some(())?;
+    (facts["apiVersion"] == OWN_API_VERSION && facts["kind"] == KIND).then_some(())?;
     facts["metadata"] = json!({"name": node});
-    node_facts::fault(&Key::of(&facts), &facts).is_none().then_some(facts)
+    node_facts::fault(&ObjectKey::of(&facts), &facts).is_none().then_some(facts)
 }

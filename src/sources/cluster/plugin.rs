@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use tracing::info;
 
-use crate::model::json::{Value, json};
+use crate::json::{Value, json};
 use crate::sources::files;
 use crate::sources::network::root_cause;
 
@@ -19,7 +19,7 @@ use crate::sources::network::root_cause;
 static TERMINAL: Mutex<()> = Mutex::new(());
 
 /// Deliberately not `Debug`.
-pub(super) struct Credential {
+pub(super) struct ExecCredential {
     pub(super) token: Option<String>,
     /// A client certificate and its key, in PEM.
     pub(super) identity: Option<(String, String)>,
@@ -27,7 +27,7 @@ pub(super) struct Credential {
 }
 
 /// A plugin may wait on a person, or for ever. No error quotes its arguments, its environment or its output.
-pub(super) async fn ask(plugin: &ExecConfig, patience: Duration) -> Result<Credential, String> {
+pub(super) async fn ask(plugin: &ExecConfig, patience: Duration) -> Result<ExecCredential, String> {
     let plugin = plugin.clone();
     match tokio::time::timeout(patience, tokio::task::spawn_blocking(move || run(&plugin))).await {
         Ok(Ok(result)) => result,
@@ -35,7 +35,7 @@ pub(super) async fn ask(plugin: &ExecConfig, patience: Duration) -> Result<Crede
     }
 }
 
-fn run(plugin: &ExecConfig) -> Result<Credential, String> {
+fn run(plugin: &ExecConfig) -> Result<ExecCredential, String> {
     let program = plugin.command.as_deref().filter(|program| !program.is_empty());
     let program = program.ok_or("the kubeconfig's credential plugin has no command")?;
     // Arguments that were put there by mistake may hold a secret.
@@ -84,10 +84,10 @@ fn missing(name: &str, plugin: &ExecConfig) -> String {
     format!("the kubeconfig's credential plugin {name} was not found. {hint}")
 }
 
-fn credential(output: &str) -> Option<Credential> {
+fn credential(output: &str) -> Option<ExecCredential> {
     let answer = files::parse_yaml(output).ok()?.pop()?;
     let field = |name: &str| answer["status"][name].as_str().filter(|text| !text.is_empty()).map(String::from);
-    let credential = Credential {
+    let credential = ExecCredential {
         token: field("token"),
         identity: field("clientCertificateData").zip(field("clientKeyData")),
         expires: field("expirationTimestamp").map(|time| time.parse()).transpose().ok()?,

@@ -1,20 +1,20 @@
 //! What the kube-apiserver pod shows, on clusters that have one.
 
-use crate::model::flags::Flags;
-use crate::model::image::Reference;
-use crate::model::json::Value;
-use crate::model::node_facts::NodeFacts;
-use crate::model::objects::Objects;
-use crate::model::pod;
-use crate::model::version::Version;
+use crate::json::Value;
+use crate::model::cluster::node_facts::NodeFacts;
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::k8s::image_reference::ImageReference;
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
+use crate::model::release::version::Version;
 
-pub(super) struct ApiServer {
-    pub(super) flags: Flags,
+pub(super) struct ApiServerPod {
+    pub(super) flags: ComponentFlags,
     pub(super) version: Option<Version>,
     pub(super) annotation_keys: Vec<String>,
 }
 
-impl ApiServer {
+impl ApiServerPod {
     pub(super) fn find(objects: &Objects, facts: &[NodeFacts]) -> Option<Self> {
         let mut system = objects.of_kind("Pod").filter(|pod| pod.key.namespace.contains("kube-"));
         let mut files = facts.iter().flat_map(|facts| &facts.static_pods);
@@ -24,9 +24,9 @@ impl ApiServer {
     fn of(pod: &Value) -> Option<Self> {
         let container = pod::containers(pod).find(|container| pod::is_api_server(container.json))?;
         Some(Self {
-            flags: Flags::of_container(container.json, "kube-apiserver"),
+            flags: ComponentFlags::of_container(container.json, "kube-apiserver"),
             annotation_keys: pod::annotations(pod).entries().map(|(key, _)| key.into()).collect(),
-            version: Reference::parse(container.image()).tag.parse().ok(),
+            version: ImageReference::parse(container.image()).tag.parse().ok(),
         })
     }
 

@@ -4,18 +4,18 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::distro::Distro;
-use crate::model::objects::Objects;
-use crate::model::version::Version;
+use crate::model::embedded;
+use crate::model::k8s::objects::Objects;
+use crate::model::release::distro::Distro;
+use crate::model::release::version::Version;
 
 #[derive(Deserialize)]
-struct Table {
-    distros: Vec<Signs>,
+struct DistroTable {
+    distros: Vec<DistroSigns>,
 }
 
 #[derive(Deserialize)]
-struct Signs {
+struct DistroSigns {
     name: Distro,
     #[serde(default)]
     version: Vec<String>,
@@ -25,7 +25,7 @@ struct Signs {
     psp_since: Option<u16>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| data::table(include_str!("../../../data/distros.toml")));
+static TABLE: LazyLock<DistroTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/distros.toml")));
 
 /// The distribution, and the sign that shows it. `keys` are those of labels and annotations.
 pub(super) fn recognise(versions: &[&String], keys: &[&String], objects: &Objects) -> Option<(Distro, String)> {

@@ -6,21 +6,21 @@ mod openshift;
 
 use std::sync::Arc;
 
-use self::api_server::ApiServer;
-use super::inventory::{Inventory, Redefined};
+use self::api_server::ApiServerPod;
+use super::inventory::{InputInventory, Redefinitions};
 use crate::error::Error;
-use crate::model::distro::Distro;
-use crate::model::finding::Finding;
-use crate::model::json::Value;
-use crate::model::node_facts::{self, NodeFacts};
-use crate::model::objects::Objects;
-use crate::model::openshift::ADMITTED_BY;
-use crate::model::pod;
-use crate::model::releases::RELEASES;
-use crate::model::report::{Gap, GapCode, Source};
-use crate::model::resources::{Failure, Unlisted};
-use crate::model::version::Version;
-use crate::model::world::{Plugins, World};
+use crate::json::Value;
+use crate::model::cluster::node_facts::{self, NodeFacts};
+use crate::model::cluster::world::{AdmissionPlugins, World};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::resources::{ListFailure, ListFailureCause};
+use crate::model::k8s::{object, pod};
+use crate::model::release::distro::Distro;
+use crate::model::release::kubernetes::RELEASES;
+use crate::model::release::openshift::ADMITTED_BY;
+use crate::model::release::version::Version;
+use crate::model::result::finding::Finding;
+use crate::model::result::report::{NotChecked, NotCheckedCode, ReportSource};
 
 /// The policies, and what says who may use them.
 const DECIDE_PSP: [&str; 6] =
@@ -28,7 +28,7 @@ const DECIDE_PSP: [&str; 6] =
 
 /// What the user has told us, in place of what we would detect.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Stated {
+pub(crate) struct StatedFacts {
     pub(crate) from: Option<Version>,
     pub(crate) distro: Option<Distro>,
     pub(crate) psp: Option<bool>,
@@ -38,28 +38,28 @@ pub(crate) struct Stated {
     pub(crate) is_version_moot: bool,
 }
 
-pub(crate) struct Detected {
+pub(crate) struct DetectedCluster {
     pub(crate) world: World,
     /// Why PodSecurityPolicy admission is taken to be on or off.
     pub(crate) psp_basis: String,
     pub(crate) assumptions: Vec<String>,
-    pub(crate) gaps: Vec<Gap>,
+    pub(crate) not_checked: Vec<NotChecked>,
     /// An unknown for each part of the input that no rehearsal can judge.
     pub(crate) unjudged: Vec<Finding>,
-    pub(crate) redefined: Redefined,
-    pub(crate) source: Source,
+    pub(crate) redefined: Redefinitions,
+    pub(crate) source: ReportSource,
 }
 
-pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected, Error> {
+pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Result<DetectedCluster, Error> {
     let (objects, redefined) = inventory.index();
-    let mut gaps: Vec<Gap> = inventory.gaps().collect();
+    let mut not_checked: Vec<NotChecked> = inventory.not_checked().collect();
     let mut assumptions = Vec::new();
-    let facts = objects.of_group(node_facts::GROUP, node_facts::KIND);
+    let facts = objects.of_group(object::OWN_GROUP, node_facts::KIND);
     let facts: Vec<NodeFacts> = facts.filter_map(|it| it.value().decode().ok()).collect();
     let nodes = objects.read_each("Node", |_, node| NodeSigns::of(&node)).into_iter();
     let nodes: Vec<NodeSigns> = nodes.chain(facts.iter().map(NodeSigns::of_host)).collect();
     let kubelets = || nodes.iter().filter_map(|node| node.kubelet.parse::<Version>().ok());
-    let server = ApiServer::find(&objects, &facts);
+    let server = ApiServerPod::find(&objects, &facts);
 
     let guess = server.as_ref().and_then(|server| server.version).map(|version| (version, "the kube-apiserver pod"));
     let guess = guess.or(kubelets().max().map(|version| (version, "the newest kubelet")));
@@ -108,7 +108,7 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
     let names_a_file = server.as_ref().is_some_and(|server| server.flags.has("admission-control-config-file"));
     if names_a_file && objects.count("AdmissionConfiguration") + objects.count("PodSecurityConfiguration") == 0 {
         let message = "the API server's admission configuration file, with Pod Security's defaults and exemptions";
-        gaps.push(Gap::plain(GapCode::AdmissionConfiguration, message));
+        not_checked.push(NotChecked::plain(NotCheckedCode::AdmissionConfiguration, message));
     }
     let world = World {
         version,
@@ -132,19 +132,27 @@ pub(crate) fn world(mut inventory: Inventory, stated: Stated) -> Result<Detected
         has_new_nodes: false,
         machines: Arc::default(),
     };
-    Ok(Detected { world, psp_basis, assumptions, gaps, unjudged: Vec::new(), redefined, source: inventory.source })
+    Ok(DetectedCluster {
+        world,
+        psp_basis,
+        assumptions,
+        not_checked,
+        unjudged: Vec::new(),
+        redefined,
+        source: inventory.source,
+    })
 }
 
 /// With the basis for PodSecurityPolicy's being on or off.
 fn plugins(
-    inventory: &Inventory,
+    inventory: &InputInventory,
     objects: &Objects,
-    server: Option<&ApiServer>,
+    server: Option<&ApiServerPod>,
     stated: Option<bool>,
     (distro, version): (Distro, Version),
-) -> (Plugins, String) {
+) -> (AdmissionPlugins, String) {
     let annotation = format!("\"{}\":", pod::PSP_ANNOTATION);
-    let known = match (stated, server.and_then(ApiServer::runs_psp)) {
+    let known = match (stated, server.and_then(ApiServerPod::runs_psp)) {
         (Some(on), _) => Some((on, "as --psp says")),
         (None, Some(on)) => Some((on, "from the API server's flags")),
         _ => inventory
@@ -156,8 +164,9 @@ fn plugins(
     let psp = known.map_or_else(|| distro::runs_psp_by_default(distro, version), |(on, _)| on);
     let has = |kinds: &[&str]| kinds.iter().any(|kind| objects.count(kind) > 0);
     let has_policies = has(&["PodSecurityPolicy"]);
-    let decides_psp = |it: &Unlisted| it.cause != Failure::NotSaved && DECIDE_PSP.contains(&it.resource.as_str());
-    let plugins = Plugins {
+    let decides_psp =
+        |it: &ListFailure| it.cause != ListFailureCause::NotSaved && DECIDE_PSP.contains(&it.resource.as_str());
+    let plugins = AdmissionPlugins {
         psp,
         psp_unseen: match inventory.is_listed {
             true => inventory.unlisted.iter().any(decides_psp),
@@ -172,13 +181,13 @@ fn plugins(
             && has_policies
             && inventory.pods.is_empty()
             && !matches!(distro, Distro::Eks | Distro::Openshift),
-        pod_security: server.and_then(|server| Plugins::pod_security_by(&server.flags)),
+        pod_security: server.and_then(|server| AdmissionPlugins::pod_security_by(&server.flags)),
     };
     (plugins, known.map_or_else(|| format!("the default of {distro}; --psp overrides"), |(_, basis)| basis.into()))
 }
 
 fn version(
-    inventory: &Inventory,
+    inventory: &InputInventory,
     stated: Option<Version>,
     guess: Option<(Version, &str)>,
     assumptions: &mut Vec<String>,

@@ -1,7 +1,7 @@
 //! OpenShift's own account of its release.
 
-use crate::model::objects::Objects;
-use crate::model::version::Version;
+use crate::model::k8s::objects::Objects;
+use crate::model::release::version::Version;
 
 /// In mid-upgrade, the last one that completed.
 pub(super) fn release(objects: &Objects) -> Option<Version> {

@@ -1,9 +1,9 @@
 //! `gator test`.
 
 use super::program::one_line;
-use super::run::{CEL_ERRORS, Objection, Objections, Run, identity};
-use crate::model::engines::EnginePolicy;
-use crate::model::json::Value;
+use super::run::{CEL_ERRORS, EngineRun, PolicyViolation, PolicyViolations, identity};
+use crate::json::Value;
+use crate::model::addons::engines::EnginePolicy;
 
 /// Errors in matching and in Rego come as violations too.
 const ERRORS: [&str; 5] = [
@@ -14,7 +14,7 @@ const ERRORS: [&str; 5] = [
     "eval_type_error",
 ];
 
-pub(super) fn ask(run: Run<'_>) -> Result<Objections, String> {
+pub(super) fn ask(run: EngineRun<'_>) -> Result<PolicyViolations, String> {
     let constraints: Vec<Value> = run.policies.iter().map(|(_, policy)| denying(policy)).collect();
     let subjects = run.subjects.iter().map(|subject| subject.object);
     let objects = run.companions().into_iter().chain(&constraints).chain(run.namespaces()).chain(subjects);
@@ -37,9 +37,9 @@ fn denying(policy: &EnginePolicy) -> Value {
 }
 
 /// None if a result is about something that we did not hand over.
-fn objections(run: Run<'_>, results: &[Value]) -> Option<Objections> {
+fn objections(run: EngineRun<'_>, results: &[Value]) -> Option<PolicyViolations> {
     let (policies, subjects) = (run.policies_by_name(), run.subjects_by_identity());
-    let mut objections = Objections::new();
+    let mut objections = PolicyViolations::new();
     for result in results {
         let (constraint, object) = (&result["constraint"], &result["violatingObject"]);
         let (at, _) =
@@ -51,7 +51,7 @@ fn objections(run: Run<'_>, results: &[Value]) -> Option<Objections> {
         let subject = subjects.get(&identity(object))?;
         let message = one_line(result["msg"].text());
         let is_error = ERRORS.iter().chain(&CEL_ERRORS).any(|error| message.contains(error));
-        objections.entry((*at, subject.at)).or_default().push(Objection { is_error, message });
+        objections.entry((*at, subject.at)).or_default().push(PolicyViolation { is_error, message });
     }
     Some(objections)
 }

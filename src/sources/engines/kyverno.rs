@@ -1,9 +1,9 @@
 //! `kyverno apply`.
 
 use super::program::one_line;
-use super::run::{CEL_ERRORS, Objection, Objections, Run, identity_in};
-use crate::model::engines::EnginePolicy;
-use crate::model::json::{Value, json};
+use super::run::{CEL_ERRORS, EngineRun, PolicyViolation, PolicyViolations, identity_in};
+use crate::json::{Value, json};
+use crate::model::addons::engines::EnginePolicy;
 
 /// The program drops a file that it cannot load without a word, and exits 0. So each file ends with an object of this
 /// name, and a run counts only if the one has judged the other.
@@ -11,7 +11,7 @@ pub(super) const CANARY: &str = "kube-rehearse-canary";
 /// The headings under which it lists the policies that it loaded and then found invalid.
 const SKIPPED: [&str; 2] = ["Policies Skipped", "Invalid Policies"];
 
-pub(super) fn ask(run: Run<'_>) -> Result<Objections, String> {
+pub(super) fn ask(run: EngineRun<'_>) -> Result<PolicyViolations, String> {
     let policies = run.policies.iter().map(|(_, policy)| &policy.document);
     let subjects = run.subjects.iter().map(|subject| subject.object);
     let [canary_policy, canary] = canaries(run);
@@ -53,9 +53,9 @@ fn is_quiet(result: &Value) -> bool {
 }
 
 /// None if a result is about something that we did not hand over.
-fn objections(run: Run<'_>, results: &[&Value]) -> Option<Objections> {
+fn objections(run: EngineRun<'_>, results: &[&Value]) -> Option<PolicyViolations> {
     let (policies, subjects) = (run.policies_by_name(), run.subjects_by_identity());
-    let mut objections = Objections::new();
+    let mut objections = PolicyViolations::new();
     for result in results.iter().filter(|result| !is_quiet(result)) {
         let reference = result["resources"].items().first()?;
         if reference["name"] == CANARY {
@@ -67,7 +67,7 @@ fn objections(run: Run<'_>, results: &[&Value]) -> Option<Objections> {
         let is_error = result["result"] != "fail" || CEL_ERRORS.iter().any(|error| message.contains(error));
         if is_error || policy.enforces(rule, subject.object, subject.namespace_labels()) {
             let message = if policy.has_rules() { format!("{rule}: {message}") } else { message };
-            objections.entry((at, subject.at)).or_default().push(Objection { is_error, message });
+            objections.entry((at, subject.at)).or_default().push(PolicyViolation { is_error, message });
         }
     }
     Some(objections)
@@ -88,7 +88,7 @@ pub(super) fn refusal(policy: &EnginePolicy, violations: &[&str]) -> String {
 }
 
 /// A policy and an object that passes it. The policy is of a kind that the program must know anyway.
-fn canaries(run: Run<'_>) -> [Value; 2] {
+fn canaries(run: EngineRun<'_>) -> [Value; 2] {
     let metadata = json!({"name": CANARY});
     let policy = match run.policies.first().filter(|(_, policy)| !policy.has_rules()) {
         Some((_, policy)) => json!({
@@ -103,7 +103,7 @@ fn canaries(run: Run<'_>) -> [Value; 2] {
     [policy, json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": CANARY, "namespace": "default"}})]
 }
 
-fn values(run: Run<'_>) -> Value {
+fn values(run: EngineRun<'_>) -> Value {
     let namespaces = run.namespaces();
     let labels =
         namespaces.iter().map(|it| json!({"name": it["metadata"]["name"], "labels": it["metadata"]["labels"]}));

@@ -15,28 +15,28 @@ const INHERITED: [&str; 3] = ["HOME", "PATH", "SystemRoot"];
 const LONGEST_CAUSE: usize = 300;
 
 #[derive(Clone, Copy)]
-pub(super) struct Limits {
+pub(super) struct ProgramLimits {
     /// For all runs together.
     pub(super) time: Duration,
     /// For each stream of each run.
     pub(super) output_bytes: u64,
 }
 
-pub(super) struct Program {
+pub(super) struct EngineProgram {
     name: &'static str,
     path: PathBuf,
-    limits: Limits,
+    limits: ProgramLimits,
     started: Instant,
 }
 
-pub(super) struct Output {
+pub(super) struct ProgramOutput {
     pub(super) status: ExitStatus,
     pub(super) stdout: String,
     stderr: String,
 }
 
-impl Program {
-    pub(super) fn find(name: &'static str, search_path: &OsStr, limits: Limits) -> Option<Self> {
+impl EngineProgram {
+    pub(super) fn find(name: &'static str, search_path: &OsStr, limits: ProgramLimits) -> Option<Self> {
         let file = OsString::from(format!("{name}{}", env::consts::EXE_SUFFIX));
         // A relative entry would run a file from the repository that is being checked.
         let folders = env::split_paths(search_path).filter(|folder| folder.is_absolute());
@@ -49,11 +49,11 @@ impl Program {
     }
 
     /// `files` are names and contents. An error is worded for the user.
-    pub(super) fn run(&self, arguments: &[&str], files: &[(&str, String)]) -> Result<Output, String> {
+    pub(super) fn run(&self, arguments: &[&str], files: &[(&str, String)]) -> Result<ProgramOutput, String> {
         self.try_run(arguments, files).map_err(|error| format!("{} could not finish: {error}", self.name))
     }
 
-    fn try_run(&self, arguments: &[&str], files: &[(&str, String)]) -> io::Result<Output> {
+    fn try_run(&self, arguments: &[&str], files: &[(&str, String)]) -> io::Result<ProgramOutput> {
         self.check_time()?;
         let folder = disk::scratch_folder()?;
         let inside = |name: &str| folder.path().join(name);
@@ -81,7 +81,7 @@ impl Program {
             let _ = child.wait();
         })?;
         let text = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Ok(Output { status, stdout: text(&stdout)?, stderr: text(&stderr)? })
+        Ok(ProgramOutput { status, stdout: text(&stdout)?, stderr: text(&stderr)? })
     }
 
     fn wait(&self, child: &mut Child, outputs: [&Path; 2]) -> io::Result<ExitStatus> {
@@ -108,7 +108,7 @@ impl Program {
     }
 
     /// Why a run gave no answer, in the program's own words if it has any.
-    pub(super) fn failure(&self, output: &Output) -> String {
+    pub(super) fn failure(&self, output: &ProgramOutput) -> String {
         let said: String = one_line(&output.stderr).chars().take(LONGEST_CAUSE).collect();
         match (output.status.success(), said.as_str()) {
             (true, _) => format!("{}'s output could not be read", self.name),

@@ -2,24 +2,25 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::program::Program;
-use crate::model::engines::{Engine, EnginePolicy};
-use crate::model::json::{Value, json};
-use crate::model::world::World;
+use super::program::EngineProgram;
+use crate::json::{Value, json};
+use crate::model::addons::engines::EnginePolicy;
+use crate::model::cluster::world::World;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
 
 /// How Kubernetes' CEL validator words an error, which both programs report as a violation.
 pub(super) const CEL_ERRORS: [&str; 2] = ["resulted in error", "compilation error"];
 
 /// No two of its policies, and no two of its subjects, share a name.
 #[derive(Clone, Copy)]
-pub(super) struct Run<'a> {
-    pub(super) program: &'a Program,
+pub(super) struct EngineRun<'a> {
+    pub(super) program: &'a EngineProgram,
     /// Each with its place in the whole batch.
     pub(super) policies: &'a [(usize, &'a EnginePolicy)],
-    pub(super) subjects: &'a [&'a Subject<'a>],
+    pub(super) subjects: &'a [&'a SubmittedObject<'a>],
 }
 
-pub(super) struct Subject<'a> {
+pub(super) struct SubmittedObject<'a> {
     /// Its place in the whole batch.
     pub(super) at: usize,
     pub(super) object: &'a Value,
@@ -27,18 +28,18 @@ pub(super) struct Subject<'a> {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Objection {
+pub(super) struct PolicyViolation {
     pub(super) is_error: bool,
     pub(super) message: String,
 }
 
 /// By the places of the policy and the subject.
-pub(super) type Objections = HashMap<(usize, usize), Vec<Objection>>;
+pub(super) type PolicyViolations = HashMap<(usize, usize), Vec<PolicyViolation>>;
 
 /// API version, kind, namespace and name.
-pub(super) type Identity<'a> = [&'a str; 4];
+pub(super) type ObjectIdentity<'a> = [&'a str; 4];
 
-impl<'a> Subject<'a> {
+impl<'a> SubmittedObject<'a> {
     pub(super) fn new(at: usize, object: &'a Value, world: &World) -> Self {
         let [_, _, name, _] = identity(object);
         let mut namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
@@ -59,7 +60,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> EngineRun<'a> {
     pub(super) fn namespaces(self) -> Vec<&'a Value> {
         let by_name: BTreeMap<_, _> = self.subjects.iter().map(|it| (it.namespace_name(), &it.namespace)).collect();
         by_name.into_values().collect()
@@ -74,17 +75,17 @@ impl<'a> Run<'a> {
         self.policies.iter().map(|&(at, policy)| (reported_name(policy), (at, policy))).collect()
     }
 
-    pub(super) fn subjects_by_identity(self) -> HashMap<Identity<'a>, &'a Subject<'a>> {
+    pub(super) fn subjects_by_identity(self) -> HashMap<ObjectIdentity<'a>, &'a SubmittedObject<'a>> {
         self.subjects.iter().map(|&subject| (identity(subject.object), subject)).collect()
     }
 }
 
-pub(super) fn identity(object: &Value) -> Identity<'_> {
+pub(super) fn identity(object: &Value) -> ObjectIdentity<'_> {
     identity_in(object, &object["metadata"])
 }
 
 /// A reference has its names beside its kind, and an object has them in its metadata.
-pub(super) fn identity_in<'a>(typed: &'a Value, named: &'a Value) -> Identity<'a> {
+pub(super) fn identity_in<'a>(typed: &'a Value, named: &'a Value) -> ObjectIdentity<'a> {
     let namespace = Some(named["namespace"].text()).filter(|it| !it.is_empty()).unwrap_or("default");
     [typed["apiVersion"].text(), typed["kind"].text(), namespace, named["name"].text()]
 }
@@ -93,8 +94,8 @@ pub(super) fn identity_in<'a>(typed: &'a Value, named: &'a Value) -> Identity<'a
 pub(super) fn reported_name(policy: &EnginePolicy) -> String {
     let name = &policy.key.name;
     match (policy.engine, policy.document["metadata"]["namespace"].as_str()) {
-        (Engine::Gatekeeper, _) => format!("{}/{name}", policy.key.kind),
-        (Engine::Kyverno, Some(namespace)) => format!("{namespace}/{name}"),
-        (Engine::Kyverno, None) => name.to_string(),
+        (PolicyEngine::Gatekeeper, _) => format!("{}/{name}", policy.key.kind),
+        (PolicyEngine::Kyverno, Some(namespace)) => format!("{namespace}/{name}"),
+        (PolicyEngine::Kyverno, None) => name.to_string(),
     }
 }

@@ -7,10 +7,10 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::engines::tests::{
+use crate::json::json;
+use crate::model::addons::engines::tests::{
     cel_policy, cluster_policy, constraint, exception, object, pod, policies, scoped, template, with,
 };
-use crate::model::json::json;
 use crate::sources::world_of;
 
 struct StandIn(TempDir);
@@ -28,13 +28,13 @@ impl StandIn {
         Self(folder)
     }
 
-    fn judge_within(&self, limits: Limits, objects: &[Value], subjects: &[Value]) -> Vec<Vec<Ruling>> {
+    fn judge_within(&self, limits: ProgramLimits, objects: &[Value], subjects: &[Value]) -> Vec<Vec<EngineDecision>> {
         let shop = with(object("v1", "Namespace", "shop", json!({})), "metadata.labels.tier", json!("prod"));
         let (world, policies) = (world_of(&[shop], "1.33", "generic"), policies(objects));
         judge_with(self.0.path().as_os_str(), limits, &Vec::from_iter(&policies), &world, subjects).unwrap()
     }
 
-    fn judge(&self, objects: &[Value], subjects: &[Value]) -> Vec<Vec<Ruling>> {
+    fn judge(&self, objects: &[Value], subjects: &[Value]) -> Vec<Vec<EngineDecision>> {
         self.judge_within(LIMITS, objects, subjects)
     }
 
@@ -65,8 +65,8 @@ fn violation(message: &str, object: &Value) -> Value {
 }
 
 #[track_caller]
-fn assert_unknown(ruling: &Ruling, cause: &str) {
-    assert!(matches!(ruling, Ruling::Unknown(text) if text.contains(cause)), "{ruling:?} lacks {cause:?}");
+fn assert_unknown(decision: &EngineDecision, cause: &str) {
+    assert!(matches!(decision, EngineDecision::Unknown(text) if text.contains(cause)), "{decision:?} lacks {cause:?}");
 }
 
 #[test]
@@ -87,15 +87,15 @@ fn kyvernos_results_become_rulings_in_one_run() {
         ["p", "team", "fail", "kube-system/c"],
     ]));
     let pods = ["shop/a", "shop/b", "kube-system/c"].map(pod);
-    let rulings = program.judge(&[cluster_policy("p"), cel_policy("v", "false")], &pods);
+    let engine_decisions = program.judge(&[cluster_policy("p"), cel_policy("v", "false")], &pods);
     let blocked = "admission webhook \"validate.kyverno.svc-fail\" denied the request: resource was blocked \
         due to the following policies p: team: name a team";
-    assert_eq!(rulings[0][..2], [Ruling::Refuses(blocked.into()), Ruling::Admits]);
-    assert_unknown(&rulings[0][2], "by default");
-    assert_unknown(&rulings[1][0], "could not evaluate");
+    assert_eq!(engine_decisions[0][..2], [EngineDecision::Refuses(blocked.into()), EngineDecision::Admits]);
+    assert_unknown(&engine_decisions[0][2], "by default");
+    assert_unknown(&engine_decisions[1][0], "could not evaluate");
     let failed =
         "admission webhook \"vpol.validate.kyverno.svc-fail\" denied the request: Policy v failed: name a team";
-    assert_eq!(rulings[1][1], Ruling::Refuses(failed.into()));
+    assert_eq!(engine_decisions[1][1], EngineDecision::Refuses(failed.into()));
     assert_eq!(program.kept("runs").lines().count(), 1);
 }
 
@@ -103,9 +103,9 @@ fn kyvernos_results_become_rulings_in_one_run() {
 fn a_rule_that_audits_refuses_nothing() {
     let mut policy = cluster_policy("p");
     let audit = with(policy["spec"]["rules"][0].clone(), "validate.failureAction", json!("Audit"));
-    crate::model::json::push(&mut policy["spec"]["rules"], with(audit, "name", json!("note")));
+    crate::json::push(&mut policy["spec"]["rules"], with(audit, "name", json!("note")));
     let program = StandIn::new(&report(&[["p", "note", "fail", "shop/a"]]));
-    assert_eq!(program.judge(&[policy], &[pod("shop/a")]), [[Ruling::Admits]]);
+    assert_eq!(program.judge(&[policy], &[pod("shop/a")]), [[EngineDecision::Admits]]);
 }
 
 #[test]
@@ -113,16 +113,19 @@ fn subjects_of_one_name_are_kept_apart() {
     let [passes, fails] = ["pass", "fail"].map(|result| report(&[["p", "team", result, "shop/a"]]));
     let program = StandIn::new(&format!("if grep -q team subjects.yaml; then\n{passes}\nfi\n{fails}"));
     let labelled = with(pod("shop/a"), "metadata.labels.team", json!("a"));
-    let rulings = program.judge(&[cluster_policy("p")], &[pod("shop/a"), labelled]);
-    assert!(matches!(rulings[0][..], [Ruling::Refuses(_), Ruling::Admits]), "{rulings:?}");
+    let engine_decisions = program.judge(&[cluster_policy("p")], &[pod("shop/a"), labelled]);
+    assert!(
+        matches!(engine_decisions[0][..], [EngineDecision::Refuses(_), EngineDecision::Admits]),
+        "{engine_decisions:?}"
+    );
 }
 
 #[test]
 fn one_bad_policy_leaves_the_others_their_answers() {
     let program = StandIn::new(&format!("grep -q bad policies.yaml && exit 0\n{}", report(&[])));
-    let rulings = program.judge(&["a", "bad", "c"].map(cluster_policy), &[pod("shop/a")]);
-    assert_unknown(&rulings[1][0], "did not load");
-    assert_eq!([&rulings[0][0], &rulings[2][0]], [&Ruling::Admits; 2]);
+    let engine_decisions = program.judge(&["a", "bad", "c"].map(cluster_policy), &[pod("shop/a")]);
+    assert_unknown(&engine_decisions[1][0], "did not load");
+    assert_eq!([&engine_decisions[0][0], &engine_decisions[2][0]], [&EngineDecision::Admits; 2]);
 }
 
 #[test]
@@ -148,8 +151,8 @@ fn a_run_that_goes_wrong_admits_nothing() {
 #[test]
 fn time_and_output_are_bounded() {
     for (script, limits, cause) in [
-        ("exec sleep 30", Limits { time: Duration::from_millis(200), ..LIMITS }, "took over"),
-        ("head -c 2000 /dev/zero; exec sleep 30", Limits { output_bytes: 1000, ..LIMITS }, "printed over"),
+        ("exec sleep 30", ProgramLimits { time: Duration::from_millis(200), ..LIMITS }, "took over"),
+        ("head -c 2000 /dev/zero; exec sleep 30", ProgramLimits { output_bytes: 1000, ..LIMITS }, "printed over"),
     ] {
         assert_unknown(
             &StandIn::new(script).judge_within(limits, &[cluster_policy("p")], &[pod("shop/a")])[0][0],
@@ -169,9 +172,9 @@ fn a_policy_with_an_obstacle_is_never_handed_over() {
 fn a_redacted_value_matters_only_to_a_policy_that_reads_it() {
     let subject = with(pod("shop/a"), "spec.containers.0.env", json!([{"name": "A", "value": "<redacted>"}]));
     let objects = [cluster_policy("p"), cel_policy("v", "object.spec.containers[0].env[0].value != 'a'")];
-    let rulings = StandIn::new(&report(&[])).judge(&objects, &[subject]);
-    assert_eq!(rulings[0], [Ruling::Admits]);
-    assert_unknown(&rulings[1][0], "reads env");
+    let engine_decisions = StandIn::new(&report(&[])).judge(&objects, &[subject]);
+    assert_eq!(engine_decisions[0], [EngineDecision::Admits]);
+    assert_unknown(&engine_decisions[1][0], "reads env");
 }
 
 #[test]
@@ -191,13 +194,14 @@ fn gators_violations_become_rulings() {
     let namespace = object("v1", "Namespace", "shop", json!({}));
     let results = json!([violation("b", &pod("shop/a")), violation("a", &pod("shop/a")), violation("c", &namespace)]);
     let program = StandIn::new(&format!("cp input.json \"$here\"\n{}", print(&results, 1)));
-    let rulings = program.judge(&[scoped("validation.gatekeeper.sh"), template("a")], &["shop/a", "shop/b"].map(pod));
+    let engine_decisions =
+        program.judge(&[scoped("validation.gatekeeper.sh"), template("a")], &["shop/a", "shop/b"].map(pod));
     let denied = "admission webhook \"validation.gatekeeper.sh\" denied the request: [c] a [c] b";
-    assert_eq!(rulings, [[Ruling::Refuses(denied.into()), Ruling::Admits]]);
+    assert_eq!(engine_decisions, [[EngineDecision::Refuses(denied.into()), EngineDecision::Admits]]);
     let input = program.kept("input.json");
     assert!(input.contains("ConstraintTemplate") && input.contains("prod") && !input.contains("scoped"), "{input}");
     assert_eq!(
         StandIn::new("printf null").judge(&[constraint("c"), template("a")], &[pod("shop/a")]),
-        [[Ruling::Admits]]
+        [[EngineDecision::Admits]]
     );
 }

@@ -3,17 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::Input;
-use crate::model::object::Origin;
+use crate::model::k8s::object::FileLocation;
 
 /// A chart that has something to render.
-pub(crate) struct Chart {
+pub(crate) struct HelmChart {
     pub(crate) name: String,
     /// Its `Chart.yaml`.
-    pub(crate) origin: Origin,
+    pub(crate) origin: FileLocation,
 }
 
 /// Takes the templates of each chart out of `inputs`. One with no action in it is a manifest as it stands, and stays.
-pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<Chart> {
+pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<HelmChart> {
     let is_chart_file = |path: &&Path| path.file_name().is_some_and(|name| name == "Chart.yaml");
     let mut files: Vec<PathBuf> = inputs.iter().filter_map(Input::path).filter(is_chart_file).map(Into::into).collect();
     files.sort_by_key(|file| file.components().count());
@@ -31,8 +31,8 @@ pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<Chart> {
             !chart["dependencies"].items().is_empty() || file.with_file_name("requirements.yaml").is_file();
         let is_subchart = subchart_folders.iter().any(|folder| file.starts_with(folder));
         if (has_templates || has_dependencies) && chart["type"] != "library" && !is_subchart {
-            let origin = Origin { file: file.display().to_string().into(), line: 1 };
-            charts.push(Chart { name: chart["name"].text().into(), origin });
+            let origin = FileLocation { file: file.display().to_string().into(), line: 1 };
+            charts.push(HelmChart { name: chart["name"].text().into(), origin });
             subchart_folders.push(file.with_file_name("charts"));
         }
     }
@@ -40,16 +40,16 @@ pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<Chart> {
 }
 
 /// Takes out those that are named as helmfiles, which are templates too.
-pub(super) fn take_helmfiles_from(inputs: &mut Vec<Input>) -> Vec<Origin> {
+pub(super) fn take_helmfiles_from(inputs: &mut Vec<Input>) -> Vec<FileLocation> {
     let taken = inputs.extract_if(.., |input| input.path().is_some_and(is_helmfile));
-    taken.map(|input| Origin { file: input.name().into(), line: 1 }).collect()
+    taken.map(|input| FileLocation { file: input.name().into(), line: 1 }).collect()
 }
 
 /// Those of the files that some tool turns into manifests.
-pub(super) fn templates_among(files: &[PathBuf]) -> impl Iterator<Item = Origin> {
+pub(super) fn templates_among(files: &[PathBuf]) -> impl Iterator<Item = FileLocation> {
     const EXTENSIONS: [&str; 9] = ["cue", "erb", "gotmpl", "j2", "jinja2", "jsonnet", "template", "tgz", "tmpl"];
     let is_template = |file: &&PathBuf| file.extension().is_some_and(|it| EXTENSIONS.iter().any(|known| it == *known));
-    files.iter().filter(is_template).map(|file| Origin { file: file.display().to_string().into(), line: 1 })
+    files.iter().filter(is_template).map(|file| FileLocation { file: file.display().to_string().into(), line: 1 })
 }
 
 pub(super) fn is_helmfile(file: &Path) -> bool {

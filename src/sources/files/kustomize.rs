@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::{Files, Input};
-use crate::model::json::Value;
-use crate::model::object::Origin;
+use super::{Input, InputFiles};
+use crate::json::Value;
+use crate::model::k8s::object::FileLocation;
 
 pub(super) const GROUP: &str = "kustomize.config.k8s.io";
 const RESOURCES: [&str; 2] = ["resources", "bases"];
@@ -24,13 +24,13 @@ const PASSIVE_FIELDS: [&str; 10] = [
 ];
 
 pub(crate) struct Kustomization {
-    pub(crate) origin: Origin,
+    pub(crate) origin: FileLocation,
     content: Value,
 }
 
 impl Kustomization {
     /// From a document under any name. It need not state its kind. Flux's resource of the same name has a `spec`.
-    pub(super) fn of(document: &Value, origin: Origin) -> Option<Self> {
+    pub(crate) fn of(document: &Value, origin: FileLocation) -> Option<Self> {
         let is_one = match (document["apiVersion"].text(), document["kind"].text()) {
             ("", "") => RESOURCES.iter().any(|list| document[list].texts().any(is_resource)),
             ("", "Kustomization" | "Component") => document.get("spec").is_none(),
@@ -45,7 +45,7 @@ impl Kustomization {
     }
 
     /// Why its objects are not those in its files, if they are not.
-    pub(crate) fn unrendered(&self, files: &Files) -> Option<String> {
+    pub(crate) fn unrendered(&self, files: &InputFiles) -> Option<String> {
         let is_active = |(field, value): &(&str, &Value)| {
             let is_empty = value.is_null() || *value == "" || value.as_array().is_some_and(Vec::is_empty);
             !RESOURCES.contains(field) && !PASSIVE_FIELDS.contains(field) && !is_empty
@@ -110,6 +110,6 @@ fn read(file: &Path) -> Option<Kustomization> {
     if documents.iter().any(|document| document.get("spec").is_some()) {
         return None;
     }
-    let origin = Origin { file: file.display().to_string().into(), line: 1 };
+    let origin = FileLocation { file: file.display().to_string().into(), line: 1 };
     Some(Kustomization { origin, content: documents.pop().unwrap_or_default() })
 }

@@ -4,24 +4,15 @@
 //! decode them. No tree of a whole file is ever built.
 
 mod charts;
-mod decode;
+pub(crate) mod decode;
+mod dumps;
 pub(crate) mod excerpt;
 mod kustomize;
-mod nesting;
 mod pages;
 mod paths;
-mod piece;
-pub(crate) mod rewrite;
-mod split_json;
-mod split_yaml;
-mod stencil;
-mod syntax;
-mod text;
-mod tool_output;
+mod replica_pods;
 mod unread;
 mod walk;
-mod yaml;
-mod yaml_scalar;
 
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
@@ -29,27 +20,29 @@ use std::sync::{Arc, mpsc};
 
 use rayon::prelude::*;
 
-pub(crate) use self::charts::Chart;
-use self::decode::{Decoded, Pass};
+pub(crate) use self::charts::HelmChart;
+use self::decode::{DecodeContext, DecodedPiece};
+use self::dumps::support_bundle;
 pub(crate) use self::kustomize::Kustomization;
-pub(crate) use self::pages::Page;
-pub(crate) use self::paths::Files;
-use self::piece::{Defaults, Format, LARGEST_PIECE, ListType, Piece, Role, Stop};
-use self::unread::Cause;
-pub(crate) use self::unread::Unread;
+pub(crate) use self::pages::ListPage;
+pub(crate) use self::paths::InputFiles;
+pub(crate) use self::unread::UnreadInput;
 pub(super) use self::walk::{files_under, is_shown};
-use super::dumps::support_bundle;
-use super::entry::{Entry, Purpose};
-use super::inventory::Inventory;
-use super::{oci_layout, snapshot};
+use super::entry::{InputPurpose, InventoryEntry};
+use super::images::oci_layout;
+use super::inventory::InputInventory;
+use super::snapshot;
 use crate::error::Error;
-use crate::model::json::{Value, json};
+use crate::json::{Value, json};
+use crate::yaml::piece::{
+    InputPiece, LARGEST_TEXT, ListType, PieceDefaults, PieceKind, SplitStop, TextFormat, UnreadCause,
+};
+use crate::yaml::{encoding, split_json, split_yaml, to_json};
 
 pub(crate) const STANDARD_INPUT: &str = "standard input";
 const BATCH_BYTES: usize = 2 << 20;
 /// One thread takes this many pieces in a row, since replicas are neighbours and only the first of them is parsed.
 const SHORTEST_RUN: usize = 64;
-const LARGEST_TEXT: u64 = 2 * LARGEST_PIECE as u64;
 const LARGEST_REPORT: u64 = 1 << 30;
 
 #[derive(Clone, Debug)]
@@ -89,20 +82,20 @@ impl Input {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Reading<'a> {
-    pub(crate) purpose: Purpose,
+pub(crate) struct LoadOptions<'a> {
+    pub(crate) purpose: InputPurpose,
     /// For objects that name none, in place of `default`.
     pub(crate) namespace: Option<&'a str>,
 }
 
-impl From<Purpose> for Reading<'_> {
-    fn from(purpose: Purpose) -> Self {
+impl From<InputPurpose> for LoadOptions<'_> {
+    fn from(purpose: InputPurpose) -> Self {
         Self { purpose, namespace: None }
     }
 }
 
-pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, Error> {
-    let mut inventory = Inventory::default();
+pub(crate) fn load(inputs: &[Input], reading: LoadOptions<'_>) -> Result<InputInventory, Error> {
+    let mut inventory = InputInventory::default();
     let mut files = Vec::new();
     for input in inputs {
         match input {
@@ -112,7 +105,7 @@ pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, 
             _ => files.push(input.clone()),
         }
     }
-    inventory.left_out.files = Files::new(files.iter().filter_map(Input::path).map(Into::into).collect());
+    inventory.left_out.files = InputFiles::new(files.iter().filter_map(Input::path).map(Into::into).collect());
     inventory.left_out.kustomizations = kustomize::take_from(&mut files);
     inventory.left_out.charts = charts::take_from(&mut files);
     inventory.left_out.helmfiles = charts::take_helmfiles_from(&mut files);
@@ -125,7 +118,7 @@ pub(crate) fn load(inputs: &[Input], reading: Reading<'_>) -> Result<Inventory, 
 }
 
 /// Reads what is not a plain file of objects, and returns the files that are.
-fn open_folder(folder: &Path, inventory: &mut Inventory) -> Result<Vec<PathBuf>, Error> {
+fn open_folder(folder: &Path, inventory: &mut InputInventory) -> Result<Vec<PathBuf>, Error> {
     let found = walk::folder(folder)?;
     let names = |paths: Vec<PathBuf>| paths.into_iter().map(|path| path.display().to_string());
     inventory.left_out.templates.extend(charts::templates_among(&found.others));
@@ -141,18 +134,18 @@ fn open_folder(folder: &Path, inventory: &mut Inventory) -> Result<Vec<PathBuf>,
 }
 
 /// A file or standard input as UTF-8, however it was compressed or encoded.
-pub(super) fn open_text(input: &Input) -> Result<(Format, impl BufRead), Error> {
+pub(super) fn open_text(input: &Input) -> Result<(TextFormat, impl BufRead), Error> {
     let failed = |cause| Error::in_file(input.name(), cause);
     let raw: Box<dyn Read + '_> = match input {
         Input::Text { text, .. } => Box::new(text.as_bytes()),
         Input::Path(_) if input.is_standard_input() => Box::new(std::io::stdin().lock()),
         Input::Path(path) => Box::new(std::fs::File::open(path).map_err(failed)?),
     };
-    text::open(raw).map_err(failed)
+    encoding::open(raw).map_err(failed)
 }
 
 pub(super) fn open_file(path: &Path) -> std::io::Result<impl BufRead + use<>> {
-    Ok(text::open(Box::new(std::fs::File::open(path)?))?.1)
+    Ok(encoding::open(Box::new(std::fs::File::open(path)?))?.1)
 }
 
 /// A whole file, in whichever encoding it was saved.
@@ -179,13 +172,13 @@ fn read_whole(input: &Input, reader: impl Read, limit: u64) -> Result<String, Er
 
 /// Each document of a YAML stream, or the line and cause of its fault.
 pub(super) fn parse_yaml(text: &str) -> Result<Vec<Value>, String> {
-    let documents = yaml::parse(text).map_err(|fault| format!("line {}: {}", fault.line, fault.cause))?;
+    let documents = to_json::parse(text).map_err(|fault| format!("line {}: {}", fault.line, fault.cause))?;
     Ok(documents.into_iter().map(|document| document.value).collect())
 }
 
 /// A file of settings, in YAML or JSON.
 pub(super) fn parse_one(file: &str, text: &str) -> Result<Value, Error> {
-    let mut documents = yaml::parse(text).map_err(|fault| Error::at_line(file, fault.line, fault.cause))?;
+    let mut documents = to_json::parse(text).map_err(|fault| Error::at_line(file, fault.line, fault.cause))?;
     documents.retain(|document| !document.value.is_null());
     match documents.get(1) {
         Some(second) => Err(Error::at_line(file, second.line, "this file may hold only one document")),
@@ -193,21 +186,21 @@ pub(super) fn parse_one(file: &str, text: &str) -> Result<Value, Error> {
     }
 }
 
-fn read_all(files: &[Input], pass: &Pass<'_>, inventory: &mut Inventory) -> Result<(), Error> {
+fn read_all(files: &[Input], pass: &DecodeContext<'_>, inventory: &mut InputInventory) -> Result<(), Error> {
     std::thread::scope(|scope| {
         let (sender, batches) = mpsc::sync_channel(2);
         scope.spawn(move || split_all(files, &sender));
         // Items of a typed list have no kind of their own, and the list's may come after them.
         let mut kindless = Vec::new();
-        let mut add = |decoded: Vec<Result<Decoded, Error>>| {
+        let mut add = |decoded: Vec<Result<DecodedPiece, Error>>| {
             for piece in decoded {
-                let entries: Vec<Entry> = match piece? {
-                    Decoded::Kindless(piece) => {
+                let entries: Vec<InventoryEntry> = match piece? {
+                    DecodedPiece::Kindless(piece) => {
                         kindless.push(piece);
                         continue;
                     }
-                    Decoded::Item(entries) => entries,
-                    Decoded::Document(entries, list) => {
+                    DecodedPiece::Item(entries) => entries,
+                    DecodedPiece::Document(entries, list) => {
                         let items = kindless.par_drain(..).map(|item| decode::list_item(&item, &list, pass));
                         let items: Vec<_> = items.collect();
                         items.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().chain(entries).collect()
@@ -217,7 +210,7 @@ fn read_all(files: &[Input], pass: &Pass<'_>, inventory: &mut Inventory) -> Resu
             }
             Ok::<_, Error>(())
         };
-        let decode = |batch: Vec<Piece>| {
+        let decode = |batch: Vec<InputPiece>| {
             let runs = batch.into_par_iter().with_min_len(SHORTEST_RUN);
             runs.map_init(|| None, |last, piece| decode::piece(piece, pass, last)).collect()
         };
@@ -230,39 +223,39 @@ fn read_all(files: &[Input], pass: &Pass<'_>, inventory: &mut Inventory) -> Resu
     })
 }
 
-fn split_all(files: &[Input], sender: &mpsc::SyncSender<Result<Vec<Piece>, Error>>) {
+fn split_all(files: &[Input], sender: &mpsc::SyncSender<Result<Vec<InputPiece>, Error>>) {
     let (mut batch, mut size) = (Vec::new(), 0);
-    let mut emit = |piece: Piece| {
-        size += piece.text.len() + size_of::<Piece>();
+    let mut emit = |piece: InputPiece| {
+        size += piece.text.len() + size_of::<InputPiece>();
         batch.push(piece);
         if size >= BATCH_BYTES {
             size = 0;
-            sender.send(Ok(std::mem::take(&mut batch))).map_err(|_| Stop::NotWanted)?;
+            sender.send(Ok(std::mem::take(&mut batch))).map_err(|_| SplitStop::NotWanted)?;
         }
         Ok(())
     };
     let result = files.iter().try_for_each(|file| split(file, &mut emit));
     // The pieces before a fault go first, since one of them may hold its real cause.
     if sender.send(Ok(batch)).is_ok()
-        && let Err(Stop::Failed(error)) = result
+        && let Err(SplitStop::Failed(error)) = result
     {
         sender.send(Err(error)).ok();
     }
 }
 
-fn split(input: &Input, emit: &mut dyn FnMut(Piece) -> Result<(), Stop>) -> Result<(), Stop> {
+fn split(input: &Input, emit: &mut dyn FnMut(InputPiece) -> Result<(), SplitStop>) -> Result<(), SplitStop> {
     let (format, mut reader) = open_text(input)?;
-    let mut blank = Piece::blank(input.name().into(), format);
-    if let Some(cause) = Cause::of_file(reader.fill_buf().map_err(|cause| Error::in_file(input.name(), cause))?) {
-        return emit(blank.sibling(Role::Unread(cause), 1));
+    let mut blank = InputPiece::blank(input.name().into(), format);
+    if let Some(cause) = UnreadCause::of_file(reader.fill_buf().map_err(|cause| Error::in_file(input.name(), cause))?) {
+        return emit(blank.sibling(PieceKind::Unread(cause), 1));
     }
     if let Some(list) = input.path().and_then(support_bundle::list_in) {
         let list = ListType { api_version: list.api_version.clone(), kind: format!("{}List", list.kind) };
-        blank.defaults = Some(Arc::new(Defaults { namespace: None, list: Some(list) }));
+        blank.defaults = Some(Arc::new(PieceDefaults { namespace: None, list: Some(list) }));
     }
     match format {
-        Format::Json => split_json::split(reader, blank, emit),
-        Format::Yaml => split_yaml::split(reader, blank, emit),
+        TextFormat::Json => split_json::split(reader, blank, emit),
+        TextFormat::Yaml => split_yaml::split(reader, blank, emit),
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::unread::{Cause, Unread};
-use crate::model::json::Value;
-use crate::model::object::Origin;
+use super::unread::UnreadInput;
+use crate::json::Value;
+use crate::model::k8s::object::FileLocation;
+use crate::yaml::piece::UnreadCause;
 
 /// A List as the API server sent it.
-pub(crate) struct Page {
-    origin: Origin,
+pub(crate) struct ListPage {
+    origin: FileLocation,
     /// Its kind and `resourceVersion`, which all the pages of one List share.
     list: (String, String),
     items: usize,
@@ -17,9 +18,9 @@ pub(crate) struct Page {
     remaining: Option<usize>,
 }
 
-impl Page {
+impl ListPage {
     /// `None` for a whole List that no page can belong with, as kubectl's are.
-    pub(super) fn of(list: &Value, items: usize, origin: Origin) -> Option<Self> {
+    pub(crate) fn of(list: &Value, items: usize, origin: FileLocation) -> Option<Self> {
         let metadata = &list["metadata"];
         let remaining = metadata["remainingItemCount"].as_u64().and_then(|count| usize::try_from(count).ok());
         let is_last = metadata["continue"].text().is_empty() && remaining.unwrap_or(0) == 0;
@@ -33,8 +34,8 @@ impl Page {
 }
 
 /// The pages that are not followed by the next.
-pub(super) fn incomplete(pages: &[Page]) -> Vec<Unread> {
-    let mut lists: BTreeMap<_, Vec<&Page>> = BTreeMap::new();
+pub(super) fn incomplete(pages: &[ListPage]) -> Vec<UnreadInput> {
+    let mut lists: BTreeMap<_, Vec<&ListPage>> = BTreeMap::new();
     for page in pages {
         lists.entry(&page.list).or_default().push(page);
     }
@@ -46,7 +47,7 @@ pub(super) fn incomplete(pages: &[Page]) -> Vec<Unread> {
             pages.iter().filter(|it| it.items > 0).filter_map(|it| it.remaining?.checked_add(it.items)).collect();
         for page in pages.into_iter().filter(|page| !page.is_last) {
             if !page.remaining.map_or(has_last, |count| starts.contains(&count)) {
-                unread.push(Unread { origin: page.origin.clone(), cause: Cause::PartialList });
+                unread.push(UnreadInput { origin: page.origin.clone(), cause: UnreadCause::PartialList });
             }
         }
     }

@@ -7,14 +7,14 @@ use std::sync::OnceLock;
 use super::{files_under, walk};
 
 #[derive(Default)]
-pub(crate) struct Files {
+pub(crate) struct InputFiles {
     given: Vec<PathBuf>,
     /// Few inputs need these.
     canonical: OnceLock<BTreeSet<PathBuf>>,
 }
 
-impl Files {
-    pub(super) fn new(given: Vec<PathBuf>) -> Self {
+impl InputFiles {
+    pub(crate) fn new(given: Vec<PathBuf>) -> Self {
         Self { given, canonical: OnceLock::new() }
     }
 

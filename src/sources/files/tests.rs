@@ -4,14 +4,14 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::model::json::{Value, json};
+use crate::json::{Value, json};
 
-fn read(text: &str) -> Result<Inventory, Error> {
-    load(&[Input::Text { name: "test".into(), text: text.into() }], Purpose::Cluster.into())
+fn read(text: &str) -> Result<InputInventory, Error> {
+    load(&[Input::Text { name: "test".into(), text: text.into() }], InputPurpose::Cluster.into())
 }
 
 fn converted(text: &str) -> Value {
-    yaml::parse(text).unwrap().remove(0).value
+    to_json::parse(text).unwrap().remove(0).value
 }
 
 /// The expected values are what kubectl 1.34 printed for the same text.
@@ -117,7 +117,7 @@ proptest! {
     fn where_a_buffer_ends_makes_no_difference(specs in prop::collection::vec(awkward_value(), 1..4), size in prop_oneof![1_usize..9, 60_usize..200]) {
         let objects = objects(specs);
         let text = format!("{:#}", json!({"items": objects}));
-        let blank = Piece::blank("test".into(), Format::Json);
+        let blank = InputPiece::blank("test".into(), TextFormat::Json);
         let mut pieces: Vec<Value> = Vec::new();
         let split = split_json::split(BufReader::with_capacity(size, text.as_bytes()), blank, &mut |piece| {
             pieces.push(serde_json::from_slice(&piece.text).unwrap());

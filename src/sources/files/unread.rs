@@ -2,30 +2,15 @@
 
 use std::path::Path;
 
-use super::piece::Piece;
-use crate::model::json::Value;
-use crate::model::object::Origin;
-use crate::model::resources;
+use crate::json::Value;
+use crate::model::k8s::object::FileLocation;
+use crate::model::k8s::resources;
+use crate::yaml::piece::{InputPiece, UnreadCause};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Unread {
-    pub(crate) origin: Origin,
-    pub(crate) cause: Cause,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Cause {
-    Empty,
-    OnlyMessages,
-    SavedError,
-    Status,
-    WebPage,
-    Text,
-    LfsPointer,
-    /// With the name of the tool.
-    Encrypted(&'static str),
-    PartialList,
-    HelmRelease,
+pub(crate) struct UnreadInput {
+    pub(crate) origin: FileLocation,
+    pub(crate) cause: UnreadCause,
 }
 
 /// How each tool's output starts.
@@ -46,19 +31,19 @@ const SECRET_KEYS: [&str; 7] = ["sops", "data", "stringData", "annotations", "en
 const ERROR_KEYS: [&str; 3] = ["error", "errors", "message"];
 const KEYS_BESIDE_ERRORS: [&str; 5] = ["code", "status", "reason", "error_description", "documentation_url"];
 
-impl Unread {
+impl UnreadInput {
     /// A chart's values are often empty, and no export is saved under such a name or as a hidden file.
     pub(super) fn is_harmless(&self) -> bool {
         let path = Path::new(&*self.origin.file);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        self.cause == Cause::Empty && (name.contains("values") || name.starts_with('.'))
+        self.cause == UnreadCause::Empty && (name.contains("values") || name.starts_with('.'))
     }
 }
 
-impl Cause {
+impl UnreadCause {
     /// Going by the first bytes of a file.
     pub(super) fn of_file(head: &[u8]) -> Option<Self> {
-        let head = head.strip_prefix(super::text::BOM).unwrap_or(head).trim_ascii_start();
+        let head = head.strip_prefix(crate::yaml::encoding::BOM).unwrap_or(head).trim_ascii_start();
         if let Some((_, tool)) = CIPHERS.iter().find(|(mark, _)| head.starts_with(mark)) {
             return Some(Self::Encrypted(tool));
         }
@@ -73,7 +58,7 @@ impl Cause {
     }
 
     /// Of a whole document that is no object.
-    pub(super) fn of_document(document: &Value, piece: &Piece) -> Option<Self> {
+    pub(super) fn of_document(document: &Value, piece: &InputPiece) -> Option<Self> {
         let keys = || document.entries().map(|(key, _)| key);
         let is_error = keys().any(|key| ERROR_KEYS.contains(&key))
             && keys().all(|key| ERROR_KEYS.contains(&key) || KEYS_BESIDE_ERRORS.contains(&key));
@@ -133,7 +118,7 @@ impl Cause {
 }
 
 /// What SOPS has left of an object to read.
-pub(super) enum Sops {
+pub(super) enum SopsState {
     /// It is not encrypted, or only where no fate is decided.
     Readable,
     /// Its kind is encrypted, and its keys are those of a Secret.
@@ -141,7 +126,7 @@ pub(super) enum Sops {
     Unreadable,
 }
 
-impl Sops {
+impl SopsState {
     pub(super) fn of(object: &Value) -> Self {
         let kind = object["kind"].text();
         if kind.starts_with(SOPS_VALUE) {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::dumps::{ClusterDump, DumpFileUse};
 use super::{charts, kustomize};
-use crate::disk::{is_draft, is_litter};
+use crate::disk::{is_draft, is_os_metadata};
 use crate::error::Error;
-use crate::sources::dumps::{Dump, Use};
 use crate::sources::snapshot;
 
 const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
@@ -16,18 +16,18 @@ const ENCRYPTED_EXTENSIONS: [&str; 4] = ["age", "asc", "gpg", "pgp"];
 const TOOL_FOLDERS: [&str; 7] = [".git", ".hg", ".history", ".idea", ".terraform", ".venv", "node_modules"];
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(super) struct FolderContents {
     pub(super) manifests: Vec<PathBuf>,
     pub(super) image_layouts: Vec<PathBuf>,
     pub(super) snapshots: Vec<PathBuf>,
-    pub(super) dumps: Vec<Dump>,
+    pub(super) dumps: Vec<ClusterDump>,
     /// Files in a dump that are named as YAML or JSON, and hold something else than objects.
     pub(super) other_documents: Vec<PathBuf>,
     pub(super) others: Vec<PathBuf>,
 }
 
-pub(super) fn folder(root: &Path) -> Result<Found, Error> {
-    let mut found = Found::default();
+pub(super) fn folder(root: &Path) -> Result<FolderContents, Error> {
+    let mut found = FolderContents::default();
     let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
     while let Some(entry) = entries.next() {
         let entry = match entry {
@@ -35,7 +35,7 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
             // A link back up the tree leads only to files that we read anyway.
             Err(error) if error.loop_ancestor().is_some() => continue,
             // Emacs's lock is a link to nowhere.
-            Err(error) if error.path().is_some_and(is_litter) => continue,
+            Err(error) if error.path().is_some_and(is_os_metadata) => continue,
             Err(error) => {
                 let path = error.path().unwrap_or(root);
                 let is_in_dump = found.dumps.last().is_some_and(|dump| dump.has(path));
@@ -56,17 +56,17 @@ pub(super) fn folder(root: &Path) -> Result<Found, Error> {
                 entries.skip_current_dir();
             } else if snapshot::is_snapshot(&path) {
                 found.snapshots.push(path);
-            } else if let Some(dump) = Dump::at(&path) {
+            } else if let Some(dump) = ClusterDump::at(&path) {
                 found.dumps.push(dump);
             }
-        } else if is_litter(&path) || found.snapshots.last().is_some_and(|folder| snapshot::owns(folder, &path)) {
+        } else if is_os_metadata(&path) || found.snapshots.last().is_some_and(|folder| snapshot::owns(folder, &path)) {
             continue;
         } else if let Some(dump) = found.dumps.last().filter(|dump| dump.has(&path)) {
             match dump.use_of(&path) {
                 _ if !entry.file_type().is_file() || !is_manifest(&path) => {}
-                Use::Objects => found.manifests.push(path),
-                Use::Other => found.other_documents.push(path),
-                Use::LeftOut => {}
+                DumpFileUse::Objects => found.manifests.push(path),
+                DumpFileUse::Other => found.other_documents.push(path),
+                DumpFileUse::LeftOut => {}
             }
         } else if entry.file_type().is_file() && (is_manifest(&path) || is_encrypted_manifest(&path)) {
             found.manifests.push(path);
@@ -83,7 +83,7 @@ fn is_tools_folder(folder: &Path) -> bool {
 
 /// Hidden entries are not, and nor are an editor's or a mounted volume's own.
 pub(in crate::sources) fn is_shown(path: &Path) -> bool {
-    !is_litter(path)
+    !is_os_metadata(path)
         && path.file_name().is_some_and(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b"."))
 }
 

@@ -7,21 +7,21 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use x509_parser::pem::parse_x509_pem;
 use x509_parser::x509::AttributeTypeAndValue;
 
-use super::kubelet::Settings;
-use super::root::{Root, is_key, join};
-use crate::model::node_facts::{Certificate, Identity};
-use crate::model::path::parent;
+use super::kubelet::KubeletSettings;
+use super::root::{HostRoot, is_key, join};
+use crate::model::cluster::node_facts::{CertificateFacts, ClientIdentity};
+use crate::text::linux_path::parent;
 
 const FOLDERS: [&str; 5] =
     ["/etc/kubernetes/pki", "/etc/kubernetes/ssl", "/etc/etcd", "/etc/ssl/etcd", "/var/lib/kubernetes"];
 const LARGEST_FILE: u64 = 256 << 10;
 
-pub(super) struct Found {
-    certificate: Certificate,
-    pub(super) identity: Identity,
+pub(super) struct ParsedCertificate {
+    certificate: CertificateFacts,
+    pub(super) identity: ClientIdentity,
 }
 
-pub(super) fn all(root: &Root, kubelet: &Settings) -> Vec<Certificate> {
+pub(super) fn all(root: &HostRoot, kubelet: &KubeletSettings) -> Vec<CertificateFacts> {
     let is_certificate = |path: &String| [".crt", ".pem"].iter().any(|it| path.ends_with(it)) && !is_key(path);
     let mut files = BTreeSet::from_iter(root.walk(&FOLDERS).into_iter().filter(is_certificate));
     // Rotation leaves its expired certificates in this folder, so only those in use are read.
@@ -40,20 +40,20 @@ pub(super) fn all(root: &Root, kubelet: &Settings) -> Vec<Certificate> {
     let found = files.iter().flat_map(|path| in_file(root, path));
     let found = found.chain(kubeconfigs.iter().flat_map(|path| in_kubeconfig(root, path)));
     let mut certificates = Vec::from_iter(found.map(|found| found.certificate));
-    let key = |it: &Certificate| (it.path.clone(), it.subject.clone(), it.not_after.clone());
+    let key = |it: &CertificateFacts| (it.path.clone(), it.subject.clone(), it.not_after.clone());
     certificates.sort_by_key(key);
     certificates.dedup_by_key(|it| key(it));
     certificates
 }
 
-pub(super) fn in_file(root: &Root, path: &str) -> Vec<Found> {
+pub(super) fn in_file(root: &HostRoot, path: &str) -> Vec<ParsedCertificate> {
     // A larger buffer would read ahead, into the key.
     let reader = root.open(path).map(|file| BufReader::with_capacity(1, file.take(LARGEST_FILE)));
     reader.map(|reader| chain(root, path, reader)).unwrap_or_default()
 }
 
 /// The client certificate of the current context's user.
-pub(super) fn in_kubeconfig(root: &Root, path: &str) -> Vec<Found> {
+pub(super) fn in_kubeconfig(root: &HostRoot, path: &str) -> Vec<ParsedCertificate> {
     let Some(config) = root.has(path).then(|| root.yaml(path)).flatten() else { return Vec::new() };
     let (contexts, users) = (config["contexts"].items(), config["users"].items());
     let context = contexts.iter().find(|it| it["name"] == config["current-context"]);
@@ -69,7 +69,7 @@ pub(super) fn in_kubeconfig(root: &Root, path: &str) -> Vec<Found> {
     }
 }
 
-fn chain(root: &Root, path: &str, reader: impl BufRead) -> Vec<Found> {
+fn chain(root: &HostRoot, path: &str, reader: impl BufRead) -> Vec<ParsedCertificate> {
     let blocks = root.noting(path, blocks(reader)).unwrap_or_default();
     if blocks.is_empty() {
         root.note(path, "no certificate comes before its end or its private key");
@@ -97,23 +97,23 @@ fn blocks(reader: impl BufRead) -> io::Result<Vec<String>> {
     Ok(blocks)
 }
 
-fn parse(path: &str, block: &str) -> Option<Found> {
+fn parse(path: &str, block: &str) -> Option<ParsedCertificate> {
     let (_, pem) = parse_x509_pem(block.as_bytes()).ok()?;
     let parsed = pem.parse_x509().ok()?;
     let text = |part: &AttributeTypeAndValue<'_>| part.as_str().ok().map(String::from);
-    let identity = Identity {
+    let identity = ClientIdentity {
         user: parsed.subject().iter_common_name().filter_map(text).last().unwrap_or_default(),
         groups: parsed.subject().iter_organization().filter_map(text).collect(),
     };
     // "Never" is written as the end of the year 9999, which is just past the last timestamp.
     let end = parsed.validity().not_after.timestamp().min(jiff::Timestamp::MAX.as_second());
-    let certificate = Certificate {
+    let certificate = CertificateFacts {
         path: path.into(),
         subject: parsed.subject().to_string(),
         is_authority: parsed.is_ca(),
         not_after: super::rfc3339(jiff::Timestamp::from_second(end).ok()?),
     };
-    Some(Found { certificate, identity })
+    Some(ParsedCertificate { certificate, identity })
 }
 
 #[cfg(test)]

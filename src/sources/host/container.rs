@@ -5,17 +5,17 @@ use std::path::Path;
 
 use super::environment::expand;
 use super::root::join;
-use crate::model::flags::Flags;
-use crate::model::json::{Value, json};
-use crate::model::pod;
+use crate::json::{Value, json};
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::k8s::pod;
 
-pub(super) struct Container<'a> {
+pub(super) struct StaticPodContainer<'a> {
     pod: &'a Value,
     pub(super) spec: &'a Value,
     pub(super) environment: BTreeMap<String, String>,
 }
 
-impl<'a> Container<'a> {
+impl<'a> StaticPodContainer<'a> {
     pub(super) fn all(pod: &'a Value) -> impl Iterator<Item = Self> {
         pod["spec"]["containers"].items().iter().map(move |spec| {
             let mut container = Self { pod, spec, environment: BTreeMap::new() };
@@ -32,10 +32,10 @@ impl<'a> Container<'a> {
     }
 
     /// With the variables' values filled in.
-    pub(super) fn flags(&self, program: &str, spelling: fn(&str) -> String) -> Flags {
+    pub(super) fn flags(&self, program: &str, spelling: fn(&str) -> String) -> ComponentFlags {
         let words = ["command", "args"].into_iter().flat_map(|field| self.spec[field].texts());
         let words = Vec::from_iter(words.map(|word| spelling(&self.expanded(word))));
-        Flags::of_container(&json!({"command": words}), program)
+        ComponentFlags::of_container(&json!({"command": words}), program)
     }
 
     pub(super) fn working_folder(&self) -> &str {

@@ -3,32 +3,36 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 
-use super::container::Container;
+use super::container::StaticPodContainer;
 use super::packages;
-use super::root::{Root, file_name, join};
-use super::static_pods::Manifest;
-use super::systemd::{self, Service};
-use crate::model::flags::{Flags, boolean};
-use crate::model::image::Reference;
-use crate::model::node_facts::{Etcd, Folder, Packages};
+use super::root::{HostRoot, file_name, join};
+use super::static_pods::StaticPodManifest;
+use super::systemd::{self, SystemdService};
+use crate::model::cluster::node_facts::{EtcdFacts, EtcdFolder, InstalledPackages};
+use crate::model::k8s::flags::{ComponentFlags, boolean};
+use crate::model::k8s::image_reference::ImageReference;
 
 /// What a member starts with.
-struct Start<'a> {
+struct EtcdCommand<'a> {
     path: &'a str,
-    flags: &'a Flags,
+    flags: &'a ComponentFlags,
     environment: &'a BTreeMap<String, String>,
     working_folder: &'a str,
     host_path: &'a dyn Fn(&str) -> Option<String>,
 }
 
-pub(super) fn members(root: &Root, manifests: &[Manifest], packages: Option<&Packages>) -> Vec<Etcd> {
+pub(super) fn members(
+    root: &HostRoot,
+    manifests: &[StaticPodManifest],
+    packages: Option<&InstalledPackages>,
+) -> Vec<EtcdFacts> {
     let mut members = Vec::new();
-    for Manifest { path, pod } in manifests {
-        members.extend(Container::all(pod).filter(runs_etcd).map(|container| in_pod(root, path, &container)));
+    for StaticPodManifest { path, pod } in manifests {
+        members.extend(StaticPodContainer::all(pod).filter(runs_etcd).map(|container| in_pod(root, path, &container)));
     }
     let (has_pod, enabled) = (!members.is_empty(), systemd::enabled(root));
     for name in systemd::installed(root).union(&enabled).filter(|name| name.contains("etcd")) {
-        let member = Service::read(root, name).and_then(|service| in_service(root, &service, packages));
+        let member = SystemdService::read(root, name).and_then(|service| in_service(root, &service, packages));
         // A package leaves its unit behind on hosts that never use it.
         members.extend(member.filter(|member| enabled.contains(name) || !(has_pod || member.folders.is_empty())));
     }
@@ -36,12 +40,12 @@ pub(super) fn members(root: &Root, manifests: &[Manifest], packages: Option<&Pac
 }
 
 /// Side-cars that make backups use the same image, so the image alone shows nothing.
-fn runs_etcd(container: &Container<'_>) -> bool {
+fn runs_etcd(container: &StaticPodContainer<'_>) -> bool {
     let spec = container.spec;
     let words = ["command", "args"].into_iter().flat_map(|field| spec[field].texts()).flat_map(str::split_whitespace);
     let mut programs = words.take_while(|word| !word.starts_with("--")).filter(|word| !word.contains('='));
     let is_program = |word: &str| word == "etcd" || word.ends_with("bin/etcd");
-    let is_image = file_name(&Reference::parse(spec["image"].text()).repository) == "etcd";
+    let is_image = file_name(&ImageReference::parse(spec["image"].text()).repository) == "etcd";
     spec["name"] == "etcd"
         || (is_image && spec["command"].is_null())
         || (spec["name"].text().contains("etcd") || is_image) && programs.any(is_program)
@@ -54,40 +58,40 @@ fn with_two_dashes(word: &str) -> String {
     format!("{}{word}", if is_long { "-" } else { "" })
 }
 
-fn in_pod(root: &Root, path: &str, container: &Container<'_>) -> Etcd {
+fn in_pod(root: &HostRoot, path: &str, container: &StaticPodContainer<'_>) -> EtcdFacts {
     let flags = container.flags("etcd", with_two_dashes);
-    let start = Start {
+    let start = EtcdCommand {
         path,
         flags: &flags,
         environment: &container.environment,
         working_folder: container.working_folder(),
         host_path: &|path| container.host_path(path),
     };
-    Etcd {
+    EtcdFacts {
         path: path.into(),
         is_static_pod: true,
-        version: packages::upstream(Reference::parse(container.spec["image"].text()).tag),
+        version: packages::upstream(ImageReference::parse(container.spec["image"].text()).tag),
         folders: start.folders(root).unwrap_or_default(),
         flags: flags.redacted(),
     }
 }
 
-fn in_service(root: &Root, service: &Service, packages: Option<&Packages>) -> Option<Etcd> {
+fn in_service(root: &HostRoot, service: &SystemdService, packages: Option<&InstalledPackages>) -> Option<EtcdFacts> {
     if service.starts(&["docker", "podman", "nerdctl", "ctr", "rkt", "etcd-wrapper"]) {
         root.note(&service.path, "it runs a container, whose mounts are not followed");
         return None;
     }
     let (program, words) = service.command("etcd")?;
     let words = Vec::from_iter(words.iter().map(|word| with_two_dashes(&word.text)));
-    let flags = Flags::parse(words.iter().map(String::as_str));
-    let start = Start {
+    let flags = ComponentFlags::parse(words.iter().map(String::as_str));
+    let start = EtcdCommand {
         path: &service.path,
         flags: &flags,
         environment: &service.environment.iter().map(|(name, it)| (name.clone(), it.text.clone())).collect(),
         working_folder: &service.working_folder,
         host_path: &|path| Some(path.into()),
     };
-    Some(Etcd {
+    Some(EtcdFacts {
         path: service.path.clone(),
         is_static_pod: false,
         version: packages::version_of(packages, &["etcd-server", "etcd"], Some(program)),
@@ -96,7 +100,7 @@ fn in_service(root: &Root, service: &Service, packages: Option<&Packages>) -> Op
     })
 }
 
-impl Start<'_> {
+impl EtcdCommand<'_> {
     fn setting(&self, flag: &str) -> Option<&str> {
         let variable = format!("ETCD_{}", flag.to_uppercase().replace('-', "_"));
         self.flags.value(flag).or(self.environment.get(&variable).map(String::as_str))
@@ -106,7 +110,7 @@ impl Start<'_> {
         self.flags.switch(flag).or_else(|| boolean(self.setting(flag)?)) == Some(true)
     }
 
-    fn folders(&self, root: &Root) -> Option<Vec<Folder>> {
+    fn folders(&self, root: &HostRoot) -> Option<Vec<EtcdFolder>> {
         let on_host = |path: &str, what: &str| {
             let found = (self.host_path)(&join(self.working_folder, path));
             root.or_note(found, self.path, &format!("etcd's {what} is on no hostPath volume"))
@@ -135,7 +139,7 @@ impl Start<'_> {
             let path = join(&data, part);
             let host_path = (self.host_path)(&path)?;
             let mode = root.metadata(&host_path).filter(|found| found.is_dir())?.permissions().mode();
-            Some(Folder { part: part.into(), path, host_path, mode: format!("{:04o}", mode & 0o7777) })
+            Some(EtcdFolder { part: part.into(), path, host_path, mode: format!("{:04o}", mode & 0o7777) })
         };
         Some(parts.into_iter().filter(|(_, is_checked)| *is_checked).filter_map(|(part, _)| folder(part)).collect())
     }

@@ -15,12 +15,13 @@ mod systemd;
 
 use std::path::Path;
 
-use self::root::Root;
+use self::root::HostRoot;
 use crate::error::Error;
-use crate::model::node_facts::{API_VERSION, KIND, Metadata, NodeFacts};
+use crate::model::cluster::node_facts::{KIND, NodeFacts, NodeFactsMetadata};
+use crate::model::k8s::object::OWN_API_VERSION;
 
 pub(crate) fn read(folder: &Path, name: Option<&str>) -> Result<NodeFacts, Error> {
-    let root = &Root::new(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
+    let root = &HostRoot::new(folder).map_err(|cause| Error::in_file(folder.display(), cause))?;
     let packages = packages::read(root);
     let kubelet = kubelet::read(root, packages.as_ref());
     let name = name.map(String::from).or_else(|| kubelet.node_name()).or_else(|| system::hostname(root));
@@ -34,9 +35,9 @@ pub(crate) fn read(folder: &Path, name: Option<&str>) -> Result<NodeFacts, Error
     let stores = stores.chain(data_folders.map(|folder| ("etcd", folder.host_path.as_str())));
     let disks = stores.filter_map(|(holds, path)| system::disk(root, holds, path)).collect();
     Ok(NodeFacts {
-        api_version: API_VERSION.into(),
+        api_version: OWN_API_VERSION.into(),
         kind: KIND.into(),
-        metadata: Metadata { name },
+        metadata: NodeFactsMetadata { name },
         collected_at: Some(rfc3339(jiff::Timestamp::now())),
         os: system::os(root),
         kernel: system::kernel(root),

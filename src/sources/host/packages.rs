@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::root::Root;
+use super::root::HostRoot;
 use super::rpm;
-use crate::model::node_facts::{PackageManager, Packages};
-use crate::model::path::parent;
+use crate::model::cluster::node_facts::InstalledPackages;
+use crate::model::release::node_spec::PackageManager;
+use crate::text::linux_path::parent;
 
 const DPKG_STATUS: &str = "/var/lib/dpkg/status";
 const LARGEST_STATUS: u64 = 64 << 20;
 
-pub(super) fn read(root: &Root) -> Option<Packages> {
+pub(super) fn read(root: &HostRoot) -> Option<InstalledPackages> {
     // Either manager can be installed on the other's system, where it lists nothing.
     let (manager, installed) = match dpkg(root) {
         Some(installed) => (PackageManager::Dpkg, installed),
@@ -23,10 +24,10 @@ pub(super) fn read(root: &Root) -> Option<Packages> {
             known.push(version);
         }
     }
-    Some(Packages { manager, versions })
+    Some(InstalledPackages { manager, versions })
 }
 
-fn dpkg(root: &Root) -> Option<Vec<(String, String)>> {
+fn dpkg(root: &HostRoot) -> Option<Vec<(String, String)>> {
     let text = root.has(DPKG_STATUS).then(|| root.text_up_to(DPKG_STATUS, LARGEST_STATUS))??;
     let package = |paragraph: &str| {
         let field = |name| paragraph.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
@@ -39,7 +40,11 @@ fn dpkg(root: &Root) -> Option<Vec<(String, String)>> {
 }
 
 /// The upstream version of the first that is installed. A `program` outside the system's folders is no package's.
-pub(super) fn version_of(packages: Option<&Packages>, names: &[&str], program: Option<&str>) -> Option<String> {
+pub(super) fn version_of(
+    packages: Option<&InstalledPackages>,
+    names: &[&str],
+    program: Option<&str>,
+) -> Option<String> {
     let is_packaged = program.is_none_or(|it| matches!(parent(it), "" | "/bin" | "/sbin" | "/usr/bin" | "/usr/sbin"));
     let versions = &packages.filter(|_| is_packaged)?.versions;
     upstream(names.iter().find_map(|name| versions.get(*name))?.last()?)

@@ -9,20 +9,20 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Mode, OFlags};
 
-use crate::model::json::Value;
-use crate::model::node_facts::Unread;
-use crate::model::path::{MOST_LINKS, parent};
+use crate::json::Value;
+use crate::model::cluster::node_facts::UnreadHostFile;
 use crate::sources::files::parse_yaml;
+use crate::text::linux_path::{MOST_LINKS, parent};
 
 const MOST_ENTRIES: usize = 10_000;
 const LARGEST_FILE: u64 = 4 << 20;
 
-pub(super) struct Root {
+pub(super) struct HostRoot {
     folder: PathBuf,
     unread: RefCell<BTreeMap<String, String>>,
 }
 
-impl Root {
+impl HostRoot {
     pub(super) fn new(folder: &Path) -> io::Result<Self> {
         let folder = folder.canonicalize()?;
         fs::read_dir(&folder)?;
@@ -50,8 +50,8 @@ impl Root {
         result.inspect_err(|cause| self.note(path, words(cause))).ok()
     }
 
-    pub(super) fn unread(&self) -> Vec<Unread> {
-        self.unread.take().into_iter().map(|(path, cause)| Unread { path, cause }).collect()
+    pub(super) fn unread(&self) -> Vec<UnreadHostFile> {
+        self.unread.take().into_iter().map(|(path, cause)| UnreadHostFile { path, cause }).collect()
     }
 
     /// Follows links as if the root were `/`. `openat2` would do it, but the kernels of old nodes lack it.

@@ -6,7 +6,7 @@ use std::path::Path;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, OpenFlags};
 
-use super::root::{Root, join};
+use super::root::{HostRoot, join};
 
 const FOLDERS: [&str; 3] = ["/var/lib/rpm", "/usr/lib/sysimage/rpm", "/usr/share/rpm"];
 const OLDER_FORMATS: [(&str, &str); 2] = [("Packages", "Berkeley DB"), ("Packages.db", "ndb")];
@@ -18,7 +18,7 @@ const RELEASE: u32 = 1002;
 const EPOCH: u32 = 1003;
 
 /// Each name, with `[EPOCH:]VERSION-RELEASE`.
-pub(super) fn installed(root: &Root) -> Option<Vec<(String, String)>> {
+pub(super) fn installed(root: &HostRoot) -> Option<Vec<(String, String)>> {
     let find = |name| FOLDERS.iter().map(|folder| join(folder, name)).find(|path| root.has(path));
     let Some(path) = find("rpmdb.sqlite") else {
         match OLDER_FORMATS.into_iter().find_map(|(name, format)| Some((find(name)?, format))) {

@@ -1,15 +1,15 @@
 //! The container runtime that the kubelet uses.
 
-use super::kubelet::Settings;
+use super::kubelet::KubeletSettings;
 use super::packages;
-use super::root::{Root, file_name, join, overlay};
-use super::systemd::Service;
-use crate::model::flags::Flags;
-use crate::model::json::Value;
-use crate::model::node_facts::{Packages, Runtime};
-use crate::model::path::parent;
+use super::root::{HostRoot, file_name, join, overlay};
+use super::systemd::SystemdService;
+use crate::json::Value;
+use crate::model::cluster::node_facts::{ContainerRuntimeFacts, InstalledPackages};
+use crate::model::k8s::flags::ComponentFlags;
+use crate::text::linux_path::parent;
 
-struct Known {
+struct KnownRuntime {
     name: &'static str,
     /// Its unit's name, and a part of its socket's.
     service: &'static str,
@@ -18,12 +18,12 @@ struct Known {
     config_flag: &'static str,
     config: &'static str,
     /// Fills in what the configuration says, and returns the folder for images.
-    configure: fn(&Root, &Flags, &mut Runtime) -> String,
+    configure: fn(&HostRoot, &ComponentFlags, &mut ContainerRuntimeFacts) -> String,
 }
 
 /// In the order of guessing, where the kubelet names none.
-const KNOWN: [Known; 3] = [
-    Known {
+const KNOWN: [KnownRuntime; 3] = [
+    KnownRuntime {
         name: "cri-o",
         service: "crio",
         program: "crio",
@@ -32,7 +32,7 @@ const KNOWN: [Known; 3] = [
         config: "/etc/crio/crio.conf",
         configure: cri_o,
     },
-    Known {
+    KnownRuntime {
         name: "containerd",
         service: "containerd",
         program: "containerd",
@@ -41,7 +41,7 @@ const KNOWN: [Known; 3] = [
         config: "/etc/containerd/config.toml",
         configure: containerd,
     },
-    Known {
+    KnownRuntime {
         name: "docker",
         service: "docker",
         program: "dockerd",
@@ -53,26 +53,34 @@ const KNOWN: [Known; 3] = [
 ];
 
 /// With the folder that holds its images.
-pub(super) fn read(root: &Root, kubelet: &Settings, packages: Option<&Packages>) -> Option<(Runtime, String)> {
+pub(super) fn read(
+    root: &HostRoot,
+    kubelet: &KubeletSettings,
+    packages: Option<&InstalledPackages>,
+) -> Option<(ContainerRuntimeFacts, String)> {
     let known = in_use(root, kubelet, packages)?;
-    let service = Service::read(root, &format!("{}.service", known.service));
+    let service = SystemdService::read(root, &format!("{}.service", known.service));
     let (program, words) = service.as_ref().and_then(|it| it.command(known.program)).unzip();
     let words = words.unwrap_or_default().iter().map(|word| if word.text == "-c" { "--config" } else { &word.text });
-    let flags = Flags::parse(words);
-    let mut runtime = Runtime {
+    let flags = ComponentFlags::parse(words);
+    let mut runtime = ContainerRuntimeFacts {
         name: known.name.into(),
         version: packages::version_of(packages, known.packages, program),
         config_path: flags
             .value(known.config_flag)
             .or(root.has(known.config).then_some(known.config))
             .map(String::from),
-        ..Runtime::default()
+        ..ContainerRuntimeFacts::default()
     };
     let images = (known.configure)(root, &flags, &mut runtime);
     Some((runtime, images))
 }
 
-fn in_use(root: &Root, kubelet: &Settings, packages: Option<&Packages>) -> Option<&'static Known> {
+fn in_use(
+    root: &HostRoot,
+    kubelet: &KubeletSettings,
+    packages: Option<&InstalledPackages>,
+) -> Option<&'static KnownRuntime> {
     let flags = &kubelet.flags;
     let version = kubelet.facts.as_ref().and_then(|facts| facts.version.as_deref());
     let minor = version.and_then(|version| version.split('.').nth(1)?.parse::<u32>().ok());
@@ -89,11 +97,11 @@ fn in_use(root: &Root, kubelet: &Settings, packages: Option<&Packages>) -> Optio
     }
 }
 
-fn toml(root: &Root, path: &str) -> Option<Value> {
+fn toml(root: &HostRoot, path: &str) -> Option<Value> {
     root.or_note(toml::from_str(&root.text(path)?).ok(), path, "not TOML")
 }
 
-fn containerd(root: &Root, flags: &Flags, runtime: &mut Runtime) -> String {
+fn containerd(root: &HostRoot, flags: &ComponentFlags, runtime: &mut ContainerRuntimeFacts) -> String {
     const PLUGINS: [&str; 3] = ["io.containerd.cri.v1.runtime", "io.containerd.grpc.v1.cri", "cri"];
     let path = runtime.config_path.as_deref().unwrap_or_default();
     let mut config = runtime.config_path.as_ref().and_then(|path| toml(root, path)).unwrap_or_default();
@@ -116,7 +124,7 @@ fn containerd(root: &Root, flags: &Flags, runtime: &mut Runtime) -> String {
     flags.value("root").or(config["root"].as_str()).unwrap_or("/var/lib/containerd").into()
 }
 
-fn cri_o(root: &Root, flags: &Flags, runtime: &mut Runtime) -> String {
+fn cri_o(root: &HostRoot, flags: &ComponentFlags, runtime: &mut ContainerRuntimeFacts) -> String {
     let drop_ins = root.walk(&[flags.value("config-dir").unwrap_or("/etc/crio/crio.conf.d")]);
     let mut config = Value::Null;
     let parts = runtime.config_path.iter().chain(&drop_ins).filter_map(|path| toml(root, path));
@@ -126,7 +134,7 @@ fn cri_o(root: &Root, flags: &Flags, runtime: &mut Runtime) -> String {
     flags.value("root").or(config["crio"]["root"].as_str()).unwrap_or("/var/lib/containers/storage").into()
 }
 
-fn docker(root: &Root, flags: &Flags, runtime: &mut Runtime) -> String {
+fn docker(root: &HostRoot, flags: &ComponentFlags, runtime: &mut ContainerRuntimeFacts) -> String {
     let config = runtime.config_path.as_ref().and_then(|path| root.yaml(path)).unwrap_or_default();
     let options = config["exec-opts"].texts().chain(flags.list("exec-opt"));
     let driver = options.filter_map(|option| option.strip_prefix("native.cgroupdriver=")).last();

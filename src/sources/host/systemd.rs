@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::environment::{self, expand, is_name};
-use super::root::{Root, file_name, join};
+use super::root::{HostRoot, file_name, join};
 use super::system;
 
 /// The first one wins.
@@ -18,37 +18,37 @@ const FOLDERS: [&str; 5] = [
 
 /// Some text, and the file that gives it.
 #[derive(Clone)]
-pub(super) struct Given {
+pub(super) struct TextFromFile {
     pub(super) text: String,
     pub(super) path: String,
 }
 
 #[derive(Default)]
-pub(super) struct Service {
+pub(super) struct SystemdService {
     pub(super) path: String,
-    pub(super) environment: BTreeMap<String, Given>,
+    pub(super) environment: BTreeMap<String, TextFromFile>,
     pub(super) working_folder: String,
-    words: Vec<Given>,
+    words: Vec<TextFromFile>,
 }
 
 /// The services that are enabled.
-pub(super) fn enabled(root: &Root) -> BTreeSet<String> {
+pub(super) fn enabled(root: &HostRoot) -> BTreeSet<String> {
     let folders = FOLDERS.iter().flat_map(|folder| root.list(folder));
     let wanted = folders.filter(|it| it.ends_with(".wants") || it.ends_with(".requires")).flat_map(|it| root.list(&it));
     wanted.filter(|path| path.ends_with(".service")).map(|path| file_name(&path).into()).collect()
 }
 
 /// The services that have a file, but for templates and aliases.
-pub(super) fn installed(root: &Root) -> BTreeSet<String> {
+pub(super) fn installed(root: &HostRoot) -> BTreeSet<String> {
     let is_alias = |path: &str| root.link(path).is_some_and(|target| !target.ends_with(file_name(path)));
     let paths = FOLDERS.iter().flat_map(|folder| root.list(folder));
     let services = paths.filter(|path| path.ends_with(".service") && !path.ends_with("@.service") && !is_alias(path));
     services.map(|path| file_name(&path).into()).collect()
 }
 
-impl Service {
+impl SystemdService {
     /// `None` if there is no such unit, or it is masked.
-    pub(super) fn read(root: &Root, name: &str) -> Option<Self> {
+    pub(super) fn read(root: &HostRoot, name: &str) -> Option<Self> {
         let (stem, instance) = name.trim_end_matches(".service").split_once('@').unzip();
         let names = Vec::from_iter([name.to_owned()].into_iter().chain(stem.map(|stem| format!("{stem}@.service"))));
         let paths = || names.iter().flat_map(|name| FOLDERS.map(|folder| join(folder, name)));
@@ -62,7 +62,7 @@ impl Service {
         let mut service = Self { path: path.clone(), ..Self::default() };
         let (mut command, mut environment_files) = (None, Vec::new());
         for file in [path].into_iter().chain(drop_ins.into_values()).filter(|file| !is_masked(file)) {
-            let given = |text: &str| Given { text: text.into(), path: file.clone() };
+            let given = |text: &str| TextFromFile { text: text.into(), path: file.clone() };
             for (key, value) in settings(&root.text(&file).unwrap_or_default()) {
                 let value = with_specifiers(root, &value, instance.unwrap_or_default());
                 match (key.as_str(), value.is_empty()) {
@@ -89,26 +89,26 @@ impl Service {
     }
 
     /// Stands in for a unit that was not found.
-    pub(super) fn assumed(root: &Root, environment_files: &[&str], command: &str) -> Self {
+    pub(super) fn assumed(root: &HostRoot, environment_files: &[&str], command: &str) -> Self {
         let mut service = Self::default();
         environment_files.iter().for_each(|file| service.load(root, file));
-        service.words = service.words_of(root, &Given { text: command.into(), path: String::new() });
+        service.words = service.words_of(root, &TextFromFile { text: command.into(), path: String::new() });
         service
     }
 
-    fn load(&mut self, root: &Root, setting: &str) {
+    fn load(&mut self, root: &HostRoot, setting: &str) {
         let path = setting.trim_start_matches('-');
         let text = if setting.starts_with('-') { root.text_if_there(path) } else { root.text(path) };
         let variables = environment::parse_file(&text.unwrap_or_default()).into_iter();
-        self.environment.extend(variables.map(|(name, text)| (name, Given { text, path: path.into() })));
+        self.environment.extend(variables.map(|(name, text)| (name, TextFromFile { text, path: path.into() })));
     }
 
-    fn words_of(&self, root: &Root, command: &Given) -> Vec<Given> {
+    fn words_of(&self, root: &HostRoot, command: &TextFromFile) -> Vec<TextFromFile> {
         let mut written = split(root, command);
         let is_shell = written.first().is_some_and(|first| matches!(file_name(first), "sh" | "bash" | "dash"));
         let script = written.iter().skip_while(|word| !(word.starts_with('-') && word.ends_with('c'))).nth(1);
         if let Some(script) = script.filter(|_| is_shell) {
-            written = split(root, &Given { text: script.replace("$$", "$"), path: command.path.clone() });
+            written = split(root, &TextFromFile { text: script.replace("$$", "$"), path: command.path.clone() });
         }
         let value_of = |name: &str, bracket: Option<char>| {
             let is_reference = bracket == Some('{') || (is_shell && bracket.is_none());
@@ -125,13 +125,13 @@ impl Service {
             } else {
                 vec![expand(&word, value_of)]
             };
-            words.extend(texts.into_iter().map(|text| Given { text, path: path.clone() }));
+            words.extend(texts.into_iter().map(|text| TextFromFile { text, path: path.clone() }));
         }
         words
     }
 
     /// The program's path and the words after it, whatever wraps it.
-    pub(super) fn command(&self, program: &str) -> Option<(&str, &[Given])> {
+    pub(super) fn command(&self, program: &str) -> Option<(&str, &[TextFromFile])> {
         let is_value = |at: usize| at > 0 && self.words[at - 1].text == "--name";
         let is_program = |text: &str| file_name(text) == program && !text.contains(['=', ':']);
         let at = (0..self.words.len()).find(|&at| is_program(&self.words[at].text) && !is_value(at))?;
@@ -143,7 +143,7 @@ impl Service {
     }
 }
 
-fn split(root: &Root, given: &Given) -> Vec<String> {
+fn split(root: &HostRoot, given: &TextFromFile) -> Vec<String> {
     let words = root.or_note(shlex::split(&given.text), &given.path, "a quote is not closed");
     words.unwrap_or_else(|| given.text.split_whitespace().map(String::from).collect())
 }
@@ -166,7 +166,7 @@ fn settings(text: &str) -> Vec<(String, String)> {
     settings
 }
 
-fn with_specifiers(root: &Root, value: &str, instance: &str) -> String {
+fn with_specifiers(root: &HostRoot, value: &str, instance: &str) -> String {
     if !value.contains('%') {
         return value.into();
     }

@@ -24,7 +24,7 @@ pub(super) fn of_list(cause: &str) -> String {
     format!("{}{}", part("subject").unwrap_or_default(), part("manner").unwrap_or("the request failed"))
 }
 
-/// `sources/registry/` starts with the host that it asked, and puts others' words after a colon.
+/// `sources/images/registry/` starts with the host that it asked, and puts others' words after a colon.
 pub(super) fn of_image(cause: &str, mirror: Option<&str>) -> String {
     let own_words = cause.split(": ").next().unwrap_or_default();
     match mirror.and_then(|host| own_words.strip_prefix(host)) {

@@ -12,17 +12,17 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::Purpose;
+use super::entry::InputPurpose;
 use super::files::{self, Input};
-use super::inventory::Inventory;
-use super::registry::Settings;
+use super::images::registry::RegistrySettings;
+use super::inventory::InputInventory;
 use crate::disk::{self, NewFolder};
 use crate::error::Error;
-use crate::model::helm::Release;
-use crate::model::image::{ImageFacts, Problem};
-use crate::model::json::Value;
-use crate::model::redact::redact;
-use crate::model::resources::{self, Failure, Unlisted};
+use crate::json::Value;
+use crate::model::addons::helm::HelmRelease;
+use crate::model::cluster::image::{ImageFacts, ImageProblem};
+use crate::model::cluster::redact::redact;
+use crate::model::k8s::resources::{self, ListFailure, ListFailureCause};
 
 const FORMAT: &str = "kube-rehearse-snapshot";
 const VERSION: u64 = 1;
@@ -30,36 +30,38 @@ const INDEX: &str = "snapshot.json";
 const OBJECTS: &str = "objects";
 
 #[derive(Serialize, Deserialize)]
-struct Index {
+#[serde(expecting = "struct Index")]
+struct SnapshotIndex {
     format: String,
     version: u64,
     taken: String,
     #[serde(flatten)]
-    contents: Contents,
+    contents: SnapshotExtras,
     /// How many objects each resource's file holds.
     listed: BTreeMap<String, usize>,
 }
 
 /// What a snapshot holds besides objects.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Contents {
+#[serde(expecting = "struct Contents")]
+pub(crate) struct SnapshotExtras {
     pub(crate) server_version: String,
-    pub(crate) unlisted: Vec<Unlisted>,
-    pub(crate) helm_releases: Vec<Release>,
+    pub(crate) unlisted: Vec<ListFailure>,
+    pub(crate) helm_releases: Vec<HelmRelease>,
     pub(crate) unreadable_helm_releases: Vec<String>,
     pub(crate) images: BTreeMap<String, ImageFacts>,
 }
 
-impl Contents {
+impl SnapshotExtras {
     /// Leaves only our own words on what could not be read.
-    fn redact(&mut self, registries: Option<&Settings>) {
+    fn redact(&mut self, registries: Option<&RegistrySettings>) {
         for unlisted in &mut self.unlisted {
-            if let Failure::Error(cause) = &mut unlisted.cause {
+            if let ListFailureCause::Error(cause) = &mut unlisted.cause {
                 *cause = failures::of_list(cause);
             }
         }
         for (image, facts) in &mut self.images {
-            if let Some(Problem::Unreadable(cause)) = &mut facts.problem {
+            if let Some(ImageProblem::Unreadable(cause)) = &mut facts.problem {
                 *cause = failures::of_image(cause, registries.and_then(|it| it.mirror_of(image)).as_deref());
             }
         }
@@ -73,20 +75,20 @@ pub(super) fn line(mut object: Value) -> String {
 }
 
 /// A snapshot in the making. It appears at its destination whole or not at all.
-pub(crate) struct Recording {
+pub(crate) struct SnapshotWriter {
     folder: NewFolder,
     /// How many objects each file holds, once it is kept.
     started: Mutex<BTreeMap<String, Option<usize>>>,
 }
 
-pub(super) struct ListFile<'a> {
-    recording: &'a Recording,
+pub(crate) struct ListFileWriter<'a> {
+    recording: &'a SnapshotWriter,
     resource: String,
     file: BufWriter<File>,
     count: usize,
 }
 
-impl Recording {
+impl SnapshotWriter {
     pub(crate) fn new(destination: &Path) -> Result<Self, Error> {
         replaceable_files(destination)?;
         let folder = NewFolder::start(destination).map_err(|cause| Error::in_file(destination.display(), cause))?;
@@ -111,14 +113,18 @@ impl Recording {
     }
 
     /// The file joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
-    pub(super) fn start(&self, resource: &str) -> Result<ListFile<'_>, Error> {
+    pub(crate) fn start(&self, resource: &str) -> Result<ListFileWriter<'_>, Error> {
         let file = self.folder.create(&objects_file(Path::new(""), resource)).map_err(|cause| self.failed(cause))?;
         self.note(resource, None);
-        Ok(ListFile { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
+        Ok(ListFileWriter { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
     }
 
     /// Returns how many objects the snapshot holds.
-    pub(crate) fn finish(self, mut contents: Contents, registries: Option<&Settings>) -> Result<usize, Error> {
+    pub(crate) fn finish(
+        self,
+        mut contents: SnapshotExtras,
+        registries: Option<&RegistrySettings>,
+    ) -> Result<usize, Error> {
         contents.redact(registries);
         let (folder, mut listed) = (self.folder, BTreeMap::new());
         let destination = folder.destination().to_owned();
@@ -131,7 +137,7 @@ impl Recording {
         }
         let count = listed.values().sum();
         let taken = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
-        let index = Index { format: FORMAT.into(), version: VERSION, taken, contents, listed };
+        let index = SnapshotIndex { format: FORMAT.into(), version: VERSION, taken, contents, listed };
         let text = serde_json::to_vec_pretty(&index).map_err(|cause| failed(cause.into()))?;
         folder.write(Path::new(INDEX), &text).map_err(failed)?;
         let earlier = replaceable_files(&destination)?;
@@ -139,8 +145,8 @@ impl Recording {
     }
 }
 
-impl ListFile<'_> {
-    pub(super) fn add(&mut self, line: &str) -> Result<(), Error> {
+impl ListFileWriter<'_> {
+    pub(crate) fn add(&mut self, line: &str) -> Result<(), Error> {
         self.count += 1;
         writeln!(self.file, "{line}").map_err(|cause| self.recording.failed(cause))
     }
@@ -189,7 +195,7 @@ pub(super) fn is_snapshot(folder: &Path) -> bool {
         && (objects_file(folder, "pods").is_file() || files::read_text(&index).is_ok_and(|text| text.contains(FORMAT)))
 }
 
-fn read_index(folder: &Path) -> Result<Index, Error> {
+fn read_index(folder: &Path) -> Result<SnapshotIndex, Error> {
     let path = folder.join(INDEX);
     let text = files::read_text(&path)?;
     let damaged = |cause: serde_json::Error| {
@@ -205,13 +211,17 @@ fn read_index(folder: &Path) -> Result<Index, Error> {
     serde_json::from_str(&text).map_err(damaged)
 }
 
-pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
-    let Index { contents, listed, taken, .. } = read_index(folder)?;
+pub(super) fn read(folder: &Path) -> Result<InputInventory, Error> {
+    let SnapshotIndex { contents, listed, taken, .. } = read_index(folder)?;
     // An earlier release did not ask for these, which is not the same as there being none.
     let is_known = |name: &String| listed.contains_key(name) || contents.unlisted.iter().any(|it| it.resource == *name);
     let never_asked = resources::all().iter().filter(|resource| resource.always_served && !is_known(&resource.name));
-    let never_asked: Vec<Unlisted> = never_asked
-        .map(|it| Unlisted { resource: it.name.clone(), group: it.groups[0].clone(), cause: Failure::NotSaved })
+    let never_asked: Vec<ListFailure> = never_asked
+        .map(|it| ListFailure {
+            resource: it.name.clone(),
+            group: it.groups[0].clone(),
+            cause: ListFailureCause::NotSaved,
+        })
         .collect();
     let mut inputs = Vec::new();
     for (resource, &count) in &listed {
@@ -232,7 +242,7 @@ pub(super) fn read(folder: &Path) -> Result<Inventory, Error> {
         }
         inputs.push(Input::Path(path));
     }
-    let mut inventory = files::load(&inputs, Purpose::Snapshot.into())?;
+    let mut inventory = files::load(&inputs, InputPurpose::Snapshot.into())?;
     if let Some(place) = inventory.other_documents.first() {
         return Err(Error::in_file(place, "the snapshot is damaged: this is no object"));
     }

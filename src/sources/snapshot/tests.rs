@@ -4,9 +4,9 @@ use std::path::Path;
 
 use super::line;
 use crate::Check;
-use crate::model::json::Value;
-use crate::model::pod;
-use crate::model::redact::REDACTED;
+use crate::json::Value;
+use crate::json::redacted::REDACTED;
+use crate::model::k8s::pod;
 use crate::sources::files::{parse_yaml, read_text};
 
 /// The findings, with each object of the recorded cluster written as `write` has it.

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use super::defects::Exposure;
-use crate::model::condition::Bindings;
-use crate::model::finding::{Evidence, Outcome};
-use crate::model::image::{Contents, InodeKind};
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Object};
-use crate::model::pod;
-use crate::model::redact::REDACTED;
-use crate::model::report::{Gap, GapCode};
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
+use super::defects::PresentDefect;
+use crate::json::redacted::REDACTED;
+use crate::json::{Value, json};
+use crate::model::cluster::image::{ImageContents, InodeKind};
+use crate::model::cluster::workload::Workload;
+use crate::model::data::condition::ConditionVariables;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::pod;
+use crate::model::result::finding::{Evidence, Outcome};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::evidence_of;
 use crate::simulate::scheduler::EligibleNodes;
 
@@ -22,13 +22,13 @@ use crate::simulate::scheduler::EligibleNodes;
 const FREE_TEXT: [&str; 3] = [".value", ".command", ".args"];
 const BATCH: usize = 256;
 
-pub(super) struct Search<'a> {
-    pub(super) context: &'a Context<'a>,
+pub(super) struct DefectSearch<'a> {
+    pub(super) context: &'a CheckContext<'a>,
     pub(super) eligible: &'a EligibleNodes<'a>,
 }
 
-pub(super) struct Hit {
-    pub(super) object: Key,
+pub(super) struct AffectedObject {
+    pub(super) object: ObjectKey,
     pub(super) container: Option<String>,
     pub(super) evidence: Vec<Evidence>,
     pub(super) place: Option<usize>,
@@ -36,23 +36,23 @@ pub(super) struct Hit {
     pub(super) is_everywhere: bool,
 }
 
-enum Answer {
-    Met(Hit),
+enum ConditionResult {
+    Met(AffectedObject),
     WantsConfig(String),
     WantsFiles(String),
     Undecided(String),
 }
 
-impl Search<'_> {
+impl DefectSearch<'_> {
     /// The hits of each exposure.
-    pub(super) fn run(&self, exposures: &[Exposure<'_>], out: &mut Output) -> Vec<Vec<Hit>> {
-        let mut answers: Vec<(usize, Answer)> = Vec::new();
+    pub(super) fn run(&self, exposures: &[PresentDefect<'_>], out: &mut CheckOutput) -> Vec<Vec<AffectedObject>> {
+        let mut answers: Vec<(usize, ConditionResult)> = Vec::new();
         let kinds: BTreeSet<&String> = exposures.iter().flat_map(|it| &it.defect.kinds).collect();
         for kind in kinds {
             let mut open: Vec<_> =
                 exposures.iter().enumerate().filter(|(_, it)| it.defect.kinds.contains(kind)).collect();
             let (group, name) = kind.rsplit_once('/').unwrap_or(("", kind));
-            let key = Key::new(&format!("{group}/v1"), name, "", "");
+            let key = ObjectKey::new(&format!("{group}/v1"), name, "", "");
             let can_break = open.iter().any(|(_, it)| it.early_fix.is_none() && it.defect.outcome == Outcome::Breaks);
             let objects: Vec<_> = match can_break {
                 true => self.context.applied.objects.of_group(&key.group, name).collect(),
@@ -61,14 +61,16 @@ impl Search<'_> {
             let count = if kind == "Pod" { self.context.workloads.len() } else { objects.len() };
             // One hit is enough for advice on the patch to take, so the rest is spared that search.
             for start in (0..count).step_by(BATCH) {
-                let batch = (start..count.min(start + BATCH)).into_par_iter().map_init(Bindings::new, |root, at| {
-                    match kind.as_str() {
-                        "Pod" => self.of_workload(&open, &self.context.workloads[at], root),
-                        _ => self.of_object(&open, objects[at], root),
-                    }
-                });
+                let batch =
+                    (start..count.min(start + BATCH)).into_par_iter().map_init(ConditionVariables::new, |root, at| {
+                        match kind.as_str() {
+                            "Pod" => self.of_workload(&open, &self.context.workloads[at], root),
+                            _ => self.of_object(&open, objects[at], root),
+                        }
+                    });
                 let found: Vec<_> = batch.flatten_iter().collect();
-                let is_met = |number: usize| found.iter().any(|(of, it)| *of == number && matches!(it, Answer::Met(_)));
+                let is_met =
+                    |number: usize| found.iter().any(|(of, it)| *of == number && matches!(it, ConditionResult::Met(_)));
                 open.retain(|(number, it)| it.early_fix.is_none() || !is_met(*number));
                 answers.extend(found);
                 if open.is_empty() {
@@ -79,51 +81,57 @@ impl Search<'_> {
         let (mut hits, mut undecided) = (Vec::from_iter(exposures.iter().map(|_| Vec::new())), Vec::new());
         for (number, answer) in answers {
             let why = match answer {
-                Answer::Met(hit) => {
+                ConditionResult::Met(hit) => {
                     hits[number].push(hit);
                     continue;
                 }
                 _ if exposures[number].early_fix.is_some() => continue,
-                Answer::WantsConfig(image) => {
+                ConditionResult::WantsConfig(image) => {
                     out.wanted_images.configs.insert(image);
                     "for want of images' configs".into()
                 }
-                Answer::WantsFiles(image) => {
+                ConditionResult::WantsFiles(image) => {
                     out.wanted_images.contents.insert(image);
                     "for want of images' layers".into()
                 }
-                Answer::Undecided(why) => why,
+                ConditionResult::Undecided(why) => why,
             };
             undecided.push(format!("{} ({why})", exposures[number].defect.id));
         }
-        out.not_checked.extend(Gap::listing(GapCode::Defects, "known defects", undecided));
+        out.not_checked.extend(NotChecked::listing(NotCheckedCode::Defects, "known defects", undecided));
         hits
     }
 
-    fn of_object(&self, open: &[(usize, &Exposure<'_>)], object: &Object, root: &Bindings<'_>) -> Vec<(usize, Answer)> {
+    fn of_object(
+        &self,
+        open: &[(usize, &PresentDefect<'_>)],
+        object: &Object,
+        root: &ConditionVariables<'_>,
+    ) -> Vec<(usize, ConditionResult)> {
         let mut value = object.value();
         *value.slot(&["metadata", "managedFields"]) = object.managers().unwrap_or_default();
         let bindings = root.with(&[("object", &value)]);
         let has_it = |at: &usize| !object.key.is("Node") || self.eligible.groups[*at].has_host(&object.key.name);
-        let answer = |exposure: &Exposure<'_>| {
+        let answer = |exposure: &PresentDefect<'_>| {
             let place = *exposure.places.keys().find(|place| place.as_ref().is_none_or(has_it))?;
             let evidence = vec![Evidence::at(object, "")];
-            let hit = Hit { object: object.key.clone(), container: None, evidence, place, is_everywhere: true };
+            let hit =
+                AffectedObject { object: object.key.clone(), container: None, evidence, place, is_everywhere: true };
             exposure
                 .defect
                 .when
                 .is_met(&bindings)
-                .map_or_else(|why| Some(Answer::Undecided(why)), |it| it.then_some(Answer::Met(hit)))
+                .map_or_else(|why| Some(ConditionResult::Undecided(why)), |it| it.then_some(ConditionResult::Met(hit)))
         };
         open.iter().filter_map(|(number, exposure)| Some((*number, answer(exposure)?))).collect()
     }
 
     fn of_workload(
         &self,
-        open: &[(usize, &Exposure<'_>)],
+        open: &[(usize, &PresentDefect<'_>)],
         workload: &Workload,
-        root: &Bindings<'_>,
-    ) -> Vec<(usize, Answer)> {
+        root: &ConditionVariables<'_>,
+    ) -> Vec<(usize, ConditionResult)> {
         let (pod, images) = (workload.template(), &self.context.applied.images);
         let of_pod = root.with(&[("object", &pod)]);
         let containers: Vec<_> = pod::containers(&pod).map(|it| (it, of_pod.with(&[("container", it.json)]))).collect();
@@ -138,10 +146,10 @@ impl Search<'_> {
             let is_everywhere = place.is_none()
                 || workload.id.source.is("DaemonSet")
                 || reached.iter().all(|at| places.contains_key(&Some(*at)));
-            let judge = |bindings: &Bindings<'_>, container: Option<&str>| match when.is_met(bindings) {
+            let judge = |bindings: &ConditionVariables<'_>, container: Option<&str>| match when.is_met(bindings) {
                 Ok(true) => {
                     let (object, evidence) = (workload.owner.clone(), evidence_of(workload));
-                    Some(Answer::Met(Hit {
+                    Some(ConditionResult::Met(AffectedObject {
                         object,
                         container: container.map(String::from),
                         evidence,
@@ -150,8 +158,8 @@ impl Search<'_> {
                     }))
                 }
                 Ok(false) => (FREE_TEXT.iter().any(|field| when.mentions(field)) && workload.mentions(REDACTED))
-                    .then(|| Answer::Undecided("a snapshot lacks the values".into())),
-                Err(why) => Some(Answer::Undecided(why)),
+                    .then(|| ConditionResult::Undecided("a snapshot lacks the values".into())),
+                Err(why) => Some(ConditionResult::Undecided(why)),
             };
             if !when.reads("container") && !when.reads("image") {
                 answers.extend(judge(&of_pod, None).map(|it| (number, it)));
@@ -163,12 +171,12 @@ impl Search<'_> {
                     (false, _) => Ok(None),
                     (true, true) => match images.contents(image) {
                         Some(Ok(contents)) => Ok(Some(json!({"links": links(contents)}))),
-                        _ => Err(Answer::WantsFiles(image.into())),
+                        _ => Err(ConditionResult::WantsFiles(image.into())),
                     },
                     (true, false) => images
                         .runtimes(image)
                         .map(|it| Some(json!(it)))
-                        .ok_or_else(|| Answer::WantsConfig(image.into())),
+                        .ok_or_else(|| ConditionResult::WantsConfig(image.into())),
                 };
                 let answer = match facts {
                     Ok(None) => judge(bindings, name),
@@ -184,7 +192,7 @@ impl Search<'_> {
 }
 
 /// `/etc` and the links in it, each with its target.
-fn links(contents: &Contents) -> Value {
+fn links(contents: &ImageContents) -> Value {
     let link = |path| match &contents.files.get(path)?.kind {
         InodeKind::Link(target) => Some((path, Value::from(&**target))),
         _ => None,

@@ -2,59 +2,59 @@
 
 use std::collections::BTreeMap;
 
-use super::defect_search::{Hit, Search};
-use super::support::{self, Installed};
-use crate::model::distro::Distro;
-use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
-use crate::model::image::Reference;
-use crate::model::machine::Machine;
-use crate::model::machine_group::ImageSource;
-use crate::model::object::Key;
-use crate::model::report::{Gap, GapCode};
-use crate::model::tables::Defect;
-use crate::model::version::Version;
-use crate::rehearse::checks::{Context, Output};
+use super::defect_search::{AffectedObject, DefectSearch};
+use super::support::{self, InstalledAddon};
+use crate::model::cluster::machine::MachineSoftware;
+use crate::model::cluster::machine_group::NodeImageSource;
+use crate::model::data::KnownDefect;
+use crate::model::k8s::image_reference::ImageReference;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::distro::Distro;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, FixAdvice, Likelihood, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::simulate::scheduler::EligibleNodes;
 
 const KUBERNETES: [&str; 6] =
     ["kubernetes", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"];
 
-type Versions = BTreeMap<String, Dotted>;
+type ComponentVersions = BTreeMap<String, DottedVersion>;
 
 /// A defect that is present after the step.
-pub(super) struct Exposure<'a> {
-    pub(super) defect: &'a Defect,
+pub(super) struct PresentDefect<'a> {
+    pub(super) defect: &'a KnownDefect,
     /// By group, or under `None` for a defect that is not about nodes: the version, and whether today's has it too.
-    pub(super) places: BTreeMap<Option<usize>, (Dotted, bool)>,
+    pub(super) places: BTreeMap<Option<usize>, (DottedVersion, bool)>,
     /// Only a patch that the step does not rule out has it. This is the one that mends it.
-    pub(super) early_fix: Option<&'a Dotted>,
+    pub(super) early_fix: Option<&'a DottedVersion>,
 }
 
 /// A defect that only the first patches of the step's release have.
-struct EarlyDefect<'a> {
-    fixed: &'a Dotted,
-    defect: &'a Defect,
+struct EarlyPatchDefect<'a> {
+    fixed: &'a DottedVersion,
+    defect: &'a KnownDefect,
     /// One object that meets its condition.
-    example: Key,
+    example: ObjectKey,
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (eligible, installed) = (&EligibleNodes::new(&context.after.machines), &support::installed(context));
     let [before, mut after] =
         [context.before.version, context.after.version].map(|release| versions(context, installed, release));
     let sample = context.change.node_like.as_ref().and_then(|host| host.kubelet_version());
     after.extend(sample.filter(|it| it.minor == context.after.version.minor).map(|it| ("kubelet".into(), dotted(it))));
     let defects = context.change.tables.defects();
-    let exposures: Vec<Exposure<'_>> =
-        defects.into_iter().filter_map(|it| Exposure::of(it, eligible, [&before, &after], context)).collect();
+    let exposures: Vec<PresentDefect<'_>> =
+        defects.into_iter().filter_map(|it| PresentDefect::of(it, eligible, [&before, &after], context)).collect();
     out.not_checked.extend(unshown(context, eligible, &after));
-    let hits = Search { context, eligible }.run(&exposures, out);
+    let hits = DefectSearch { context, eligible }.run(&exposures, out);
 
     let mut early = Vec::new();
     for (exposure, hits) in exposures.iter().zip(hits) {
         match exposure.early_fix {
-            Some(fixed) => early.extend(hits.into_iter().next().map(|hit| EarlyDefect {
+            Some(fixed) => early.extend(hits.into_iter().next().map(|hit| EarlyPatchDefect {
                 fixed,
                 defect: exposure.defect,
                 example: hit.object,
@@ -66,7 +66,11 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
 }
 
 /// A mistyped name would otherwise turn the user's row off in silence.
-fn unshown(context: &Context<'_>, eligible: &EligibleNodes<'_>, cluster: &Versions) -> Option<Gap> {
+fn unshown(
+    context: &CheckContext<'_>,
+    eligible: &EligibleNodes<'_>,
+    cluster: &ComponentVersions,
+) -> Option<NotChecked> {
     let (tables, machines) = (&context.change.tables, || eligible.groups.iter().flat_map(|it| [&it.today, &it.next]));
     let is_known = |name: &&String| {
         cluster.contains_key(*name)
@@ -74,25 +78,27 @@ fn unshown(context: &Context<'_>, eligible: &EligibleNodes<'_>, cluster: &Versio
             || tables.addons().iter().any(|addon| addon.name == **name)
     };
     let parts = tables.own_defects().flat_map(|defect| defect.beside.keys().chain([&defect.component]));
-    Gap::listing(
-        GapCode::Defects,
+    NotChecked::listing(
+        NotCheckedCode::Defects,
         "your defects in what the input shows no version of",
         parts.filter(|it| !is_known(it)).cloned(),
     )
 }
 
-fn dotted(release: Version) -> Dotted {
-    let series = Dotted::of([1, release.minor.into()]);
-    release.patch.map_or(series.newest_patch(), |patch| Dotted::of([1, release.minor.into(), patch.into()]))
+fn dotted(release: Version) -> DottedVersion {
+    let series = DottedVersion::of([1, release.minor.into()]);
+    release.patch.map_or(series.newest_patch(), |patch| DottedVersion::of([1, release.minor.into(), patch.into()]))
 }
 
-fn versions(context: &Context<'_>, installed: &[Installed<'_>], release: Version) -> Versions {
-    let mut versions: Versions = KUBERNETES.map(|name| (name.into(), dotted(release))).into();
+fn versions(context: &CheckContext<'_>, installed: &[InstalledAddon<'_>], release: Version) -> ComponentVersions {
+    let mut versions: ComponentVersions = KUBERNETES.map(|name| (name.into(), dotted(release))).into();
     if context.today.distro == Distro::Eks {
         // It stays at the version that its owner gave it.
-        let proxy =
-            context.workloads.iter().find(|it| it.owner == Key::built_in("DaemonSet", "kube-system", "kube-proxy"));
-        let version = proxy.and_then(|it| Dotted::leading(Reference::parse(it.images().next()?).tag));
+        let proxy = context
+            .workloads
+            .iter()
+            .find(|it| it.owner == ObjectKey::built_in("DaemonSet", "kube-system", "kube-proxy"));
+        let version = proxy.and_then(|it| DottedVersion::leading(ImageReference::parse(it.images().next()?).tag));
         versions.extend(version.map(|version| ("kube-proxy".into(), version)));
     }
     versions.extend(installed.iter().filter_map(|it| Some((it.addon.name.clone(), it.version.clone()?))));
@@ -100,26 +106,30 @@ fn versions(context: &Context<'_>, installed: &[Installed<'_>], release: Version
 }
 
 /// The version of the defect's own component, if all else that it needs is so.
-fn version_at<'a>(defect: &Defect, cluster: &'a Versions, machine: &'a Machine) -> Option<&'a Dotted> {
+fn version_at<'a>(
+    defect: &KnownDefect,
+    cluster: &'a ComponentVersions,
+    machine: &'a MachineSoftware,
+) -> Option<&'a DottedVersion> {
     let of = |name: &String| cluster.get(name).or(machine.versions.get(name));
     let is_beside =
         defect.beside.iter().all(|(name, range)| of(name).and_then(|it| range.holds(&it.to_string())) == Some(true));
     of(&defect.component).filter(|_| is_beside && defect.is_for_os(&machine.os))
 }
 
-impl<'a> Exposure<'a> {
+impl<'a> PresentDefect<'a> {
     fn of(
-        defect: &'a Defect,
+        defect: &'a KnownDefect,
         eligible: &EligibleNodes<'_>,
-        [before, after]: [&Versions; 2],
-        context: &Context<'_>,
+        [before, after]: [&ComponentVersions; 2],
+        context: &CheckContext<'_>,
     ) -> Option<Self> {
         let mut parts = defect.beside.keys().chain([&defect.component]);
         let is_about_nodes = !defect.os.is_empty() || parts.any(|name| !after.contains_key(name));
-        let nowhere = Machine::default();
+        let nowhere = MachineSoftware::default();
         let sites = eligible.groups.iter().enumerate().map(|(at, it)| {
             // Whatever the next image is, it is not of another operating system altogether.
-            let next = if it.source == ImageSource::Unseen
+            let next = if it.source == NodeImageSource::Unseen
                 && after.contains_key(&defect.component)
                 && defect.beside.is_empty()
             {
@@ -148,8 +158,8 @@ impl<'a> Exposure<'a> {
         (!exposure.places.is_empty()).then_some(exposure)
     }
 
-    fn finding(&self, hit: Hit, eligible: &EligibleNodes<'_>) -> Finding {
-        let Defect { id, component, source, .. } = self.defect;
+    fn finding(&self, hit: AffectedObject, eligible: &EligibleNodes<'_>) -> Finding {
+        let KnownDefect { id, component, source, .. } = self.defect;
         let (version, had_it) = &self.places[&hit.place];
         let finding = Finding::new(
             Code::KnownDefect,
@@ -167,36 +177,37 @@ impl<'a> Exposure<'a> {
             .fix_after(version)
             .map(|fixed| format!("take {} {fixed} or later", if component == "os" { "version" } else { component }));
         let ways = patch.into_iter().chain(self.defect.workaround.clone());
-        let fix = Fix::of_first(ways).unwrap_or_else(|| Fix::new("the data knows of no fix; see its source for one"));
+        let fix = FixAdvice::of_first(ways)
+            .unwrap_or_else(|| FixAdvice::new("the data knows of no fix; see its source for one"));
         let finding =
             Finding { evidence: hit.evidence, fix: Some(fix), likelihood: self.defect.likelihood(), ..finding }
                 .identified_by(hit.container.as_deref(), id);
         let finding = finding.because(Role::After, format!("{culprit} has the defect {id}; see {source}"));
         let outcome = finding.outcome.max(Outcome::AtRisk);
-        let doubt = match hit.place.map(|at| eligible.groups[at].source) {
+        let uncertainty = match hit.place.map(|at| eligible.groups[at].source) {
             _ if *had_it => {
                 // The upgrade restarts everything, which is when many a defect strikes.
                 return Finding { outcome, likelihood: Likelihood::Remote, ..finding }
                     .because(Role::Today, "today's version has it too");
             }
-            Some(ImageSource::Likely) => "the pool may be moved to another image instead",
+            Some(NodeImageSource::Likely) => "the pool may be moved to another image instead",
             _ if !hit.is_everywhere => "its pods may land on other nodes instead",
             _ => return finding,
         };
-        Finding { outcome, ..finding }.doubted(doubt)
+        Finding { outcome, ..finding }.uncertain(uncertainty)
     }
 }
 
 /// For a step that names no patch, one finding says which is the first that is free of them all.
-fn least_patch(mut early: Vec<EarlyDefect<'_>>, release: Version) -> Option<Finding> {
+fn least_patch(mut early: Vec<EarlyPatchDefect<'_>>, release: Version) -> Option<Finding> {
     early.sort_by_key(|it| it.defect.likelihood());
     let least = early.iter().map(|it| it.fixed).max()?;
     let outcome = early.iter().map(|it| it.defect.outcome.max(Outcome::AtRisk)).min()?;
     let message = format!("Kubernetes 1.{} has defects before {least} that this cluster may meet", release.minor);
-    let mut finding = Finding::new(Code::PatchAdvised, outcome, Stage::Node, Key::cluster(), message);
+    let mut finding = Finding::new(Code::PatchAdvised, outcome, Stage::Node, ObjectKey::cluster(), message);
     finding.likelihood = early.first()?.defect.likelihood();
-    for EarlyDefect { fixed, defect, example } in &early {
-        let Defect { id, message, source, .. } = defect;
+    for EarlyPatchDefect { fixed, defect, example } in &early {
+        let KnownDefect { id, message, source, .. } = defect;
         finding =
             finding.because(Role::After, format!("before {fixed}, {example} for one: {message} ({id}; see {source})"));
     }

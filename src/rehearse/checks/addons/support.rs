@@ -4,34 +4,34 @@ use std::collections::HashSet;
 
 use rayon::prelude::*;
 
-use crate::model::distro::Distro;
-use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::image::Reference;
-use crate::model::report::{Gap, GapCode};
-use crate::model::tables::{Addon, Support};
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::model::{pod, provider};
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::findings::Failure;
-use crate::rehearse::findings::on_workload;
+use crate::model::cluster::workload::Workload;
+use crate::model::data::{Addon, SupportedRange};
+use crate::model::k8s::image_reference::ImageReference;
+use crate::model::k8s::pod;
+use crate::model::release::distro::Distro;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::provider;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::{FailureOnset, on_workload};
 
 /// In minor releases. Makers test few, so an add-on that is only just out of range most often works.
 const FAR_OUT_OF_RANGE: u16 = 3;
 
-pub(super) struct Installed<'a> {
+pub(super) struct InstalledAddon<'a> {
     pub(super) addon: &'a Addon,
-    pub(super) version: Option<Dotted>,
+    pub(super) version: Option<DottedVersion>,
     workload: &'a Workload,
 }
 
 /// Each once for each namespace and version, less those that the distribution upgrades by itself.
-pub(super) fn installed<'a>(context: &Context<'a>) -> Vec<Installed<'a>> {
+pub(super) fn installed<'a>(context: &CheckContext<'a>) -> Vec<InstalledAddon<'a>> {
     let (addons, distro) = (context.change.tables.addons(), context.today.distro);
     let in_workload = |workload: &'a Workload| {
         workload.images().find_map(|image| {
-            let reference = Reference::parse(image);
+            let reference = ImageReference::parse(image);
             let path = reference.repository.split_once('/')?.1;
             let addon = addons.iter().find(|addon| addon.has_image(path))?;
             let template = workload.template();
@@ -45,12 +45,12 @@ pub(super) fn installed<'a>(context: &Context<'a>) -> Vec<Installed<'a>> {
             };
             // A commit's hash may start with digits too.
             let tags = [reference.tag, metadata["labels"]["app.kubernetes.io/version"].as_str().unwrap_or_default()];
-            let version = tags.into_iter().filter_map(Dotted::leading).find(|it| it.numbers().len() > 1);
-            (!is_bundled).then_some(Installed { addon, version, workload })
+            let version = tags.into_iter().filter_map(DottedVersion::leading).find(|it| it.numbers().len() > 1);
+            (!is_bundled).then_some(InstalledAddon { addon, version, workload })
         })
     };
     let is_judged = |it: &&Workload| !it.scaled_to_zero && (context.change.to.is_some() || it.edited);
-    let mut found: Vec<Installed<'a>> =
+    let mut found: Vec<InstalledAddon<'a>> =
         context.workloads.par_iter().filter(is_judged).filter_map(in_workload).collect();
     // A chart's hooks and clean-up jobs often run the same image.
     found.sort_by_key(|it| !["Deployment", "DaemonSet", "StatefulSet"].iter().any(|kind| it.workload.owner.is(kind)));
@@ -59,21 +59,25 @@ pub(super) fn installed<'a>(context: &Context<'a>) -> Vec<Installed<'a>> {
     found
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let installed = installed(context);
     let today = context.today.version;
     let has_no_range =
-        |it: &&Installed<'_>| it.version.as_ref().and_then(|version| it.addon.support(version)).is_none();
-    let unjudged = installed.iter().filter(has_no_range).map(Installed::label);
-    out.not_checked.extend(Gap::listing(GapCode::Addons, "add-ons for which the data has no range", unjudged));
+        |it: &&InstalledAddon<'_>| it.version.as_ref().and_then(|version| it.addon.support(version)).is_none();
+    let unjudged = installed.iter().filter(has_no_range).map(InstalledAddon::label);
+    out.not_checked.extend(NotChecked::listing(
+        NotCheckedCode::Addons,
+        "add-ons for which the data has no range",
+        unjudged,
+    ));
     let way: Vec<Version> = [today].into_iter().chain(context.releases()).collect();
     out.findings.extend(installed.iter().filter_map(|it| it.failure(&way).or_else(|| it.out_of_range(&way))));
 }
 
-impl Installed<'_> {
+impl InstalledAddon<'_> {
     fn label(&self) -> String {
         let called = self.version.as_ref().and_then(|version| self.addon.support(version)?.called.clone());
-        let version = called.or(self.version.as_ref().map(Dotted::to_string));
+        let version = called.or(self.version.as_ref().map(DottedVersion::to_string));
         Vec::from_iter([self.addon.name.clone()].into_iter().chain(version)).join(" ")
     }
 
@@ -83,7 +87,7 @@ impl Installed<'_> {
             self.addon.fails.iter().filter(|it| self.version.as_ref().is_some_and(|own| !own.reaches(&it.below)));
         let (failure, at) =
             failures.find_map(|it| Some((it, way.iter().position(|release| release.minor >= it.from_kubernetes)?)))?;
-        let outcome = Failure { fails_today: at == 0, is_triggered: self.workload.edited }.outcome();
+        let outcome = FailureOnset { fails_today: at == 0, is_triggered: self.workload.edited }.outcome();
         let message = format!("{} fails from Kubernetes 1.{}: {}", self.label(), failure.from_kubernetes, failure.why);
         let finding = self.finding(outcome, message, &failure.source, way.get(at).filter(|_| at > 0));
         Some(finding.in_manifest(self.workload.is_undeployed()).fixed_by(self.remedy(way, at)))
@@ -125,7 +129,7 @@ impl Installed<'_> {
         let (mut moves, mut at, mut version) = (Vec::new(), at.max(1).min(way.len() - 1), self.version.as_ref());
         while let Some(release) = way.get(at) {
             let before = way[at.saturating_sub(1)].minor;
-            let reach = |row: &Support| way[at..].iter().take_while(|it| row.covers(it.minor)).count();
+            let reach = |row: &SupportedRange| way[at..].iter().take_while(|it| row.covers(it.minor)).count();
             let newer =
                 self.addon.releases.iter().rev().filter(|row| version.is_none_or(|it| !it.reaches(&row.version)));
             let Some(row) = newer.filter(|row| reach(row) > 0).max_by_key(|row| (row.covers(before), reach(row)))

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::finding::{Cause, Code, Finding, Outcome, Role, Stage};
-use crate::model::json::{self, Value};
-use crate::model::object::{Key, Object};
-use crate::model::plural::derived_resource;
-use crate::model::releases::Behaviour;
-use crate::model::workload::{self, Workload};
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::state::State;
+use crate::json::{self, Value};
+use crate::model::cluster::workload::{self, Workload};
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Cause, Code, Finding, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::state::SimulatedWorld;
+use crate::text::plural::derived_resource;
 
 const TIMEOUT: &str = "Timeout: timed out while waiting for resource to be initialized";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today: today, fates_after: last, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
     if !today.world.version.has(Behaviour::Initializers) {
         return;
     }
@@ -33,7 +33,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
 }
 
 /// The objects that are waiting today. A pod is told of on its owner.
-fn stuck(state: &State) -> Vec<Finding> {
+fn stuck(state: &SimulatedWorld) -> Vec<Finding> {
     let world = &state.world;
     let pods = world.pods.iter().filter(|pod| pod.shape.contains("\"initializers\":{")).map(|pod| {
         let position = workload::position_of(pod, &state.workloads, &world.objects);
@@ -45,9 +45,9 @@ fn stuck(state: &State) -> Vec<Finding> {
     let others =
         world.objects.all().filter(|it| it.mentions("\"initializers\":{")).map(|it| (it.key.clone(), it.value()));
     let first = |object: &Value| object["metadata"]["initializers"]["pending"][0]["name"].as_str().map(String::from);
-    let waiting: BTreeSet<(Key, String)> =
+    let waiting: BTreeSet<(ObjectKey, String)> =
         pods.chain(others).filter_map(|(key, it)| Some((key, first(&it)?))).collect();
-    let finding = |(key, name): (Key, String)| {
+    let finding = |(key, name): (ObjectKey, String)| {
         let message = format!("it waits for initializer {name:?}, and ordinary lists do not show it");
         let finding = Finding::new(Code::InitializerPending, Outcome::AlreadyBroken, Stage::Admission, key, message);
         finding
@@ -58,7 +58,7 @@ fn stuck(state: &State) -> Vec<Finding> {
 }
 
 /// Nothing ties an initializer to its controller, so that is taken to be the workload that has its name.
-fn abandoned(today: &State, last: &State, initializer: &Value) -> Vec<Finding> {
+fn abandoned(today: &SimulatedWorld, last: &SimulatedWorld, initializer: &Value) -> Vec<Finding> {
     let name = initializer["name"].text();
     let is_controller = |workload: &Workload| {
         let own = &*workload.id.source.name;
@@ -102,7 +102,7 @@ fn abandoned(today: &State, last: &State, initializer: &Value) -> Vec<Finding> {
                 Role::After,
                 format!("initializer {name:?} is left with no controller, so new objects stay pending and hidden"),
             )
-            .doubted("its controller is known only by its name")
+            .uncertain("its controller is known only by its name")
             .fixed_by("keep the initializer's controller running, or delete its InitializerConfiguration first")
     };
     last.iter().filter(|(workload, fate)| !fate.is_refused() && is_held(workload)).map(|(it, _)| casualty(it)).collect()

@@ -5,50 +5,51 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::change::Change;
-use crate::model::engines::Engine;
-use crate::model::finding::{Cause, Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::names::Absence;
-use crate::model::object::{Key, Object};
-use crate::model::workload::Kind;
-use crate::model::world::World;
+use crate::model::cluster::names::AbsenceReason;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::result::finding::{Cause, Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
 use crate::rehearse::applied::{differs, written};
-use crate::rehearse::backends::{self, Health, Start};
-use crate::rehearse::checks::{Context, Output};
+use crate::rehearse::cascade;
+use crate::rehearse::cascade::backends::{self, BackendHealth, CascadeStart};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::diagnosis::admission::{policy_remedy, policy_warning, unanswered};
-use crate::rehearse::ledger::Worst;
-use crate::rehearse::state::State;
-use crate::rehearse::{cascade, doubts};
-use crate::simulate::admission::Admission;
-use crate::simulate::admission::engines::{Judgement, Question};
-use crate::simulate::admission::manifests::{Hearing, Submission};
-use crate::simulate::admission::policies::{Decision, Verdict};
-use crate::simulate::admission::webhooks::Call;
-use crate::simulate::fate::Need;
+use crate::rehearse::state::SimulatedWorld;
+use crate::rehearse::step_findings::WorstFindings;
+use crate::rehearse::unknowns;
+use crate::simulate::admission::AdmissionChain;
+use crate::simulate::admission::engines::{EngineQuestion, EngineResult};
+use crate::simulate::admission::manifests::{AdmissionResult, ObjectRequest};
+use crate::simulate::admission::policies::{BindingDecision, PolicyAction};
+use crate::simulate::admission::webhooks::WebhookCall;
+use crate::simulate::fate::MissingFact;
 
 /// The requests that a change makes of the API server.
-struct Requests<'a> {
-    today: &'a State,
-    last: &'a State,
+struct ApplyRequests<'a> {
+    today: &'a SimulatedWorld,
+    last: &'a SimulatedWorld,
     /// Today's World with the manifests in it.
     applied: &'a World,
     change: &'a Change,
 }
 
 /// A finding, or a question whose answer may bring one.
-type Heard = (Option<Finding>, Vec<Question>);
+type FindingOrQuestions = (Option<Finding>, Vec<EngineQuestion>);
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today: today, fates_after: last, applied, change, .. } = *context;
-    let requests = Requests { today, last, applied, change };
-    let admission = Admission::new(applied, today.lessons.clone());
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { fates_today: today, fates_after: last, applied, change, .. } = *context;
+    let requests = ApplyRequests { today, last, applied, change };
+    let admission = AdmissionChain::new(applied, today.observed_mutations.clone());
     let written = written(&today.world, applied, change).into_par_iter();
-    let mut heard: Vec<Heard> =
+    let mut answers: Vec<FindingOrQuestions> =
         written.map(|(object, submission)| requests.write(object, admission.hear(submission))).collect();
-    if change.sent().iter().any(|it| it.kind.contains("AdmissionPolicy") || Engine::of(it).is_some()) {
-        heard.extend(requests.next_updates(&admission));
+    if change.sent().iter().any(|it| it.kind.contains("AdmissionPolicy") || PolicyEngine::of(it).is_some()) {
+        answers.extend(requests.next_updates(&admission));
     }
-    let mut findings = Worst::default();
-    for (finding, questions) in heard {
+    let mut findings = WorstFindings::default();
+    for (finding, questions) in answers {
         findings.extend(finding);
         out.wanted_answers.extend(questions);
     }
@@ -56,22 +57,26 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     out.findings.extend(findings.into_findings());
 }
 
-impl Requests<'_> {
-    fn write(&self, object: &Object, Hearing { decisions, calls, judgements, .. }: Hearing) -> Heard {
+impl ApplyRequests<'_> {
+    fn write(
+        &self,
+        object: &Object,
+        AdmissionResult { decisions, calls, judgements, .. }: AdmissionResult,
+    ) -> FindingOrQuestions {
         let (by_engines, questions) = self.by_engines(object, judgements, Outcome::Breaks);
         let by_policies = decisions.iter().filter_map(|decision| refusal(self.today, object, decision));
         let by_webhooks = calls.iter().filter_map(|call| unheard(self.today, object, call));
-        let all = self.homeless(object).into_iter().chain(by_webhooks).chain(by_policies).chain(by_engines);
+        let all = self.missing_namespace(object).into_iter().chain(by_webhooks).chain(by_policies).chain(by_engines);
         (all.min_by_key(|finding| finding.outcome), questions)
     }
 
     /// A workload's own finding says this already.
-    fn homeless(&self, object: &Object) -> Option<Finding> {
+    fn missing_namespace(&self, object: &Object) -> Option<Finding> {
         let (key, name) = (&object.key, &object.key.namespace);
-        let is_plain = key.group.is_empty() && !name.is_empty() && Kind::of(key).is_none();
+        let is_plain = key.group.is_empty() && !name.is_empty() && WorkloadKind::of(key).is_none();
         self.applied
-            .absence(&Key::built_in("Namespace", "", name))
-            .filter(|it| is_plain && *it == Absence::Unlisted)?;
+            .absence(&ObjectKey::built_in("Namespace", "", name))
+            .filter(|it| is_plain && *it == AbsenceReason::NotFound)?;
         let finding = Finding::new(
             Code::ReferenceMissing,
             Outcome::Breaks,
@@ -82,13 +87,13 @@ impl Requests<'_> {
         Some(on(
             object,
             finding
-                .doubted("something outside these manifests may create it first")
+                .uncertain("something outside these manifests may create it first")
                 .fixed_by(format!("create Namespace {name}")),
         ))
     }
 
     /// What an engine says of a workload's pod need not be said of the workload again.
-    fn by_engines(&self, object: &Object, judgements: Vec<Judgement>, outcome: Outcome) -> Heard {
+    fn by_engines(&self, object: &Object, judgements: Vec<EngineResult>, outcome: Outcome) -> FindingOrQuestions {
         let first = self.last.workloads.partition_point(|it| it.id.source < object.key);
         let path =
             self.last.iter().nth(first).filter(|(it, _)| it.id.source == object.key).map(|(_, fate)| fate.path());
@@ -96,7 +101,7 @@ impl Requests<'_> {
         let (mut findings, mut questions) = (Vec::new(), Vec::new());
         for judgement in judgements.into_iter().filter(|_| !is_refused) {
             match judgement {
-                Judgement::Refuses(policy, words) => {
+                EngineResult::Refuses(policy, words) => {
                     let finding =
                         Finding::new(Code::PolicyEngineRefuses, outcome, Stage::Admission, object.key.clone(), words);
                     let cause = Cause::new(Role::After, format!("{policy} matches the {} itself", object.key.kind))
@@ -105,13 +110,15 @@ impl Requests<'_> {
                         Finding { caused_by: vec![cause], ..finding.identified_by(None, &format!("own {policy}")) };
                     findings.push(finding.fixed_by(format!("make the manifest meet {policy}")));
                 }
-                Judgement::Undecided(need, question) => {
-                    let is_new = matches!(need, Need::Engine { is_new: true, .. });
+                EngineResult::Undecided(missing_fact, question) => {
+                    let is_new = matches!(missing_fact, MissingFact::Engine { is_new: true, .. });
                     questions.extend(question.filter(|_| is_new || outcome == Outcome::Breaks));
-                    let is_untold = path.is_none_or(|path| !path.needs.contains(&need));
-                    findings.extend((is_new && is_untold).then(|| doubts::finding(&need, &object.key, self.applied)));
+                    let is_untold = path.is_none_or(|path| !path.missing_facts.contains(&missing_fact));
+                    findings.extend(
+                        (is_new && is_untold).then(|| unknowns::finding(&missing_fact, &object.key, self.applied)),
+                    );
                 }
-                Judgement::Admits(_) => {}
+                EngineResult::Admits(_) => {}
             }
         }
         (findings.into_iter().min_by_key(|finding| finding.outcome).map(|finding| on(object, finding)), questions)
@@ -122,27 +129,33 @@ impl Requests<'_> {
         let stored = self.change.delete.iter().filter_map(|key| self.today.world.objects.get(key));
         let simulator = (!self.change.delete.is_empty()).then(|| self.today.simulator());
         let refused = |object: &Arc<Object>| {
-            let hearing =
-                simulator.as_ref()?.admission.hear(Submission { old: Some(object.value()), ..Submission::default() });
-            let found = hearing.decisions.iter().filter(|it| !self.applied.objects.was_deleted(&it.binding));
+            let admission_result = simulator
+                .as_ref()?
+                .admission
+                .hear(ObjectRequest { old: Some(object.value()), ..ObjectRequest::default() });
+            let found = admission_result.decisions.iter().filter(|it| !self.applied.objects.was_deleted(&it.binding));
             found.filter_map(|it| refusal(self.today, object, it)).min_by_key(|finding| finding.outcome)
         };
         stored.filter_map(refused).collect()
     }
 
     /// A policy on Deployments leaves their pods alone, and stops whoever edits one next.
-    fn next_updates(&self, after: &Admission<'_>) -> Vec<Heard> {
+    fn next_updates(&self, after: &AdmissionChain<'_>) -> Vec<FindingOrQuestions> {
         let before = self.today.simulator().admission;
-        let update = |admission: &Admission<'_>, object: &Object| {
-            admission.hear(Submission { object: object.value(), old: Some(object.value()), ..Submission::default() })
+        let update = |admission: &AdmissionChain<'_>, object: &Object| {
+            admission.hear(ObjectRequest {
+                object: object.value(),
+                old: Some(object.value()),
+                ..ObjectRequest::default()
+            })
         };
-        let denies = |decision: &&Decision| matches!(decision.verdict, Verdict::Denies(_));
+        let denies = |decision: &&BindingDecision| matches!(decision.verdict, PolicyAction::Denies(_));
         let is_left_alone = |it: &&Arc<Object>| {
             !it.key.is("Pod") && self.applied.objects.get(&it.key).is_some_and(|new| !differs(it, new))
         };
         let hear = |object: &Arc<Object>| {
-            let Hearing { decisions, judgements, .. } = update(after, object);
-            let is_new = |_: &&Decision| !update(&before, object).decisions.iter().any(|it| denies(&it));
+            let AdmissionResult { decisions, judgements, .. } = update(after, object);
+            let is_new = |_: &&BindingDecision| !update(&before, object).decisions.iter().any(|it| denies(&it));
             let denied =
                 decisions.iter().find(denies).filter(is_new).and_then(|it| denial(object, it, Outcome::AtRisk));
             let (by_engines, questions) = self.by_engines(object, judgements, Outcome::AtRisk);
@@ -174,8 +187,8 @@ fn on(object: &Object, finding: Finding) -> Finding {
     }
 }
 
-fn denial(object: &Object, decision: &Decision, outcome: Outcome) -> Option<Finding> {
-    let Verdict::Denies(message) = &decision.verdict else { return None };
+fn denial(object: &Object, decision: &BindingDecision, outcome: Outcome) -> Option<Finding> {
+    let PolicyAction::Denies(message) = &decision.verdict else { return None };
     let finding =
         Finding::new(Code::AdmissionPolicyRefuses, outcome, Stage::Admission, object.key.clone(), message.clone());
     let cause = Cause::new(Role::After, format!("{} selects the {} itself", decision.policy, object.key.kind));
@@ -184,15 +197,15 @@ fn denial(object: &Object, decision: &Decision, outcome: Outcome) -> Option<Find
     Some(finding.identified_by(None, &format!("own {} {}", decision.binding, decision.expression)))
 }
 
-fn refusal(today: &State, object: &Object, decision: &Decision) -> Option<Finding> {
+fn refusal(today: &SimulatedWorld, object: &Object, decision: &BindingDecision) -> Option<Finding> {
     let is_in_force = [&decision.policy, &decision.binding].iter().all(|key| today.world.objects.get(key).is_some());
     let finding = match &decision.verdict {
-        Verdict::Unknown(why) => doubts::undecided_policy(&object.key, &decision.policy, why),
-        Verdict::Denies(_) => {
+        PolicyAction::Unknown(why) => unknowns::undecided_policy(&object.key, &decision.policy, why),
+        PolicyAction::Denies(_) => {
             let finding =
                 denial(object, decision, Outcome::Breaks)?.so("the request fails, and leaves the cluster as it is");
             let why = "the policy comes with the same change, so this may pass once and fail the next time";
-            if is_in_force { finding } else { finding.doubted(why) }
+            if is_in_force { finding } else { finding.uncertain(why) }
         }
         _ => policy_warning(decision, &object.key)?,
     };
@@ -200,7 +213,7 @@ fn refusal(today: &State, object: &Object, decision: &Decision) -> Option<Findin
 }
 
 /// The manifests are applied now, so it is today's webhooks that have to answer.
-fn unheard(today: &State, object: &Object, call: &Call) -> Option<Finding> {
+fn unheard(today: &SimulatedWorld, object: &Object, call: &WebhookCall) -> Option<Finding> {
     let webhook = &call.webhook;
     let stored = today.world.objects.get(&webhook.configuration)?;
     let is_as_today = stored.value()["webhooks"].items().iter().any(|it| it["clientConfig"] == *webhook.client());
@@ -208,10 +221,10 @@ fn unheard(today: &State, object: &Object, call: &Call) -> Option<Finding> {
         return None;
     }
     let serving = backends::of(today, webhook.service.as_ref());
-    let Health::Down(loss) = cascade::health(today, Start::Today, webhook, &serving) else { return None };
+    let BackendHealth::Down(loss) = cascade::health(today, CascadeStart::Today, webhook, &serving) else { return None };
     let message = webhook.unreachable_message(today.world.version, &loss);
     let (mut caused_by, fix) = unanswered(&today.world, webhook, &loss);
-    caused_by.extend(loss.doubt().map(|why| Cause::new(Role::Doubt, why)));
+    caused_by.extend(loss.uncertainty().map(|why| Cause::new(Role::Doubt, why)));
     let finding = Finding::new(Code::WebhookDown, Outcome::Breaks, Stage::Admission, object.key.clone(), message);
     let finding =
         Finding { caused_by, fix: Some(fix), ..finding }.identified_by(None, &format!("own {}", webhook.name));

@@ -1,15 +1,15 @@
 //! Admission policies on a pod's eviction, and on its binding to a node.
 
-use crate::model::cel::UNKNOWN;
-use crate::model::finding::{Cause, Code, Finding, Role, Stage};
-use crate::model::json::json;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::doubts;
-use crate::rehearse::findings::Failure;
-use crate::simulate::admission::Admission;
-use crate::simulate::admission::manifests::Submission;
-use crate::simulate::admission::policies::{Decision, VALIDATING, Verdict};
+use crate::cel::UNKNOWN;
+use crate::json::json;
+use crate::model::cluster::workload::Workload;
+use crate::model::result::finding::{Cause, Code, Finding, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::FailureOnset;
+use crate::rehearse::unknowns;
+use crate::simulate::admission::AdmissionChain;
+use crate::simulate::admission::manifests::ObjectRequest;
+use crate::simulate::admission::policies::{BindingDecision, PolicyAction, VALIDATING};
 
 /// A request that is made for each pod besides its creation.
 struct Subresource {
@@ -36,8 +36,8 @@ const BINDING: Subresource = Subresource {
     impact: "its new pods stay Pending",
 };
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today, fates_after, replacing, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { fates_today, fates_after, replacing, .. } = *context;
     let names_one = ["/eviction\"", "/binding\"", "/*\""];
     if !context.after.objects.of_kind(VALIDATING).any(|policy| names_one.iter().any(|it| policy.mentions(it))) {
         return;
@@ -53,7 +53,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
 }
 
 fn judge(
-    [before, after]: &[Admission<'_>; 2],
+    [before, after]: &[AdmissionChain<'_>; 2],
     workload: &Workload,
     subresource: &Subresource,
     is_evicted: bool,
@@ -62,13 +62,13 @@ fn judge(
     let decision = objection(after, workload, subresource)?;
     let fails_today = objection(before, workload, subresource).is_some_and(|it| it.digest == decision.digest);
     let words = match &decision.verdict {
-        Verdict::Denies(words) => words.clone(),
-        Verdict::Unknown(why) if !fails_today => {
-            return Some(doubts::undecided_policy(&workload.owner, &decision.policy, why));
+        PolicyAction::Denies(words) => words.clone(),
+        PolicyAction::Unknown(why) if !fails_today => {
+            return Some(unknowns::undecided_policy(&workload.owner, &decision.policy, why));
         }
         _ => return None,
     };
-    let outcome = Failure { fails_today, is_triggered: is_evicted || workload.edited }.outcome();
+    let outcome = FailureOnset { fails_today, is_triggered: is_evicted || workload.edited }.outcome();
     let cause =
         Cause::new(Role::After, format!("{} selects {name}", decision.policy)).by(Some(decision.policy.clone()));
     let finding = Finding::new(Code::AdmissionPolicyRefuses, outcome, stage, workload.owner.clone(), words)
@@ -79,11 +79,16 @@ fn judge(
     Some(Finding { caused_by: vec![cause], ..finding })
 }
 
-fn objection(admission: &Admission<'_>, workload: &Workload, subresource: &Subresource) -> Option<Decision> {
+fn objection(
+    admission: &AdmissionChain<'_>,
+    workload: &Workload,
+    subresource: &Subresource,
+) -> Option<BindingDecision> {
     let metadata = json!({"name": format!("{}-{UNKNOWN}", workload.id.source.name), "namespace": workload.namespace()});
     let object = json!({"apiVersion": subresource.api_version, "kind": subresource.kind, "metadata": metadata});
-    let submission = Submission { object, subresource: Some(subresource.name), ..Submission::default() };
+    let submission = ObjectRequest { object, subresource: Some(subresource.name), ..ObjectRequest::default() };
     let decisions = admission.hear(submission).decisions;
-    let objections = decisions.into_iter().filter(|it| matches!(it.verdict, Verdict::Denies(_) | Verdict::Unknown(_)));
-    objections.min_by_key(|it| matches!(it.verdict, Verdict::Unknown(_)))
+    let objections =
+        decisions.into_iter().filter(|it| matches!(it.verdict, PolicyAction::Denies(_) | PolicyAction::Unknown(_)));
+    objections.min_by_key(|it| matches!(it.verdict, PolicyAction::Unknown(_)))
 }

@@ -5,55 +5,63 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use crate::model::data;
-use crate::model::engines::{Engine, EnginePolicy};
-use crate::model::finding::{Code, Finding, Stage};
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::openshift::OPENSHIFT;
-use crate::model::releases::RELEASES;
-use crate::model::workload::Workload;
-use crate::model::world::World;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::Value;
+use crate::model::addons::engines::EnginePolicy;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::embedded;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::release::kubernetes::RELEASES;
+use crate::model::release::openshift::OPENSHIFT;
+use crate::model::result::finding::{Code, Finding, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::simulate;
 use crate::simulate::admission::pod_security;
 use crate::simulate::admission::policies::{self, MUTATING, VALIDATING};
 
 #[derive(Deserialize)]
-struct Kinds {
+struct UnsimulatedKinds {
     policy_groups: Vec<String>,
     referenced_kinds: Vec<String>,
 }
 
-static KINDS: LazyLock<Kinds> = LazyLock::new(|| data::table(include_str!("../../../../data/unsimulated.toml")));
+static KINDS: LazyLock<UnsimulatedKinds> =
+    LazyLock::new(|| embedded::table(include_str!("../../../../data/unsimulated.toml")));
 
-pub(in crate::rehearse) fn is_policy(key: &Key) -> bool {
+pub(in crate::rehearse) fn is_policy(key: &ObjectKey) -> bool {
     KINDS.policy_groups.iter().any(|group| *group == *key.group)
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { today, after, workloads, change, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { today, after, workloads, change, .. } = *context;
     let latest = change.to.unwrap_or(today.version);
     let newest = if latest.is_openshift() { OPENSHIFT.newest_kubernetes } else { RELEASES.newest };
     if let Some([latest, newest]) = latest.sibling(latest.minor).zip(latest.sibling(newest)).map(<[_; 2]>::from)
         && latest.minor > newest.minor
     {
         let message = format!("{latest} is newer than {newest}, the last release that this build knows");
-        let finding =
-            Finding::unknown(Code::ReleaseUnknown, Stage::ControlPlane, &Key::cluster(), "release".into(), message);
+        let finding = Finding::unknown(
+            Code::ReleaseUnknown,
+            Stage::ControlPlane,
+            &ObjectKey::cluster(),
+            "release".into(),
+            message,
+        );
         out.findings.push(finding.fixed_by("update kube-rehearse"));
     }
-    let mut report = |object: &Key, message: &str| {
-        let gap = format!("not-simulated:{}", object.kind);
-        out.findings.push(Finding::unknown(Code::NotSimulated, Stage::Admission, object, gap, message.into()));
+    let mut report = |object: &ObjectKey, message: &str| {
+        let fact = format!("not-simulated:{}", object.kind);
+        out.findings.push(Finding::unknown(Code::NotSimulated, Stage::Admission, object, fact, message.into()));
     };
 
-    let owners: HashSet<&Key> = workloads.iter().filter(|it| !it.owner.group.is_empty()).map(|it| &it.owner).collect();
+    let owners: HashSet<&ObjectKey> =
+        workloads.iter().filter(|it| !it.owner.group.is_empty()).map(|it| &it.owner).collect();
     let by_own_template = workloads.iter().filter(|it| !it.id.source.group.is_empty() && it.definition.is_some());
-    let judged: HashSet<&Key> = by_own_template.map(|it| &it.id.source).collect();
+    let judged: HashSet<&ObjectKey> = by_own_template.map(|it| &it.id.source).collect();
     for manifest in &change.apply {
         let message = match &manifest.key {
-            key if Engine::of(key).is_some() => continue,
+            key if PolicyEngine::of(key).is_some() => continue,
             key if is_policy(key) => "the change applies a kind of policy that is not simulated",
             key if judged.contains(key) => continue,
             key if owners.contains(key) || manifest.is_custom_workload() => {
@@ -71,8 +79,9 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         }
     }
 
-    let is_referable =
-        |key: &&Key| KINDS.referenced_kinds.iter().any(|kind| *kind == *key.kind) && after.objects.was_deleted(key);
+    let is_referable = |key: &&ObjectKey| {
+        KINDS.referenced_kinds.iter().any(|kind| *kind == *key.kind) && after.objects.was_deleted(key)
+    };
     for key in change.delete.iter().filter(is_referable).filter(|_| !workloads.is_empty()) {
         report(key, "the change deletes an object that pods may need, and such references are not simulated");
     }
@@ -80,9 +89,9 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
 }
 
 /// The changes to policies that would otherwise pass without a word.
-fn unjudged_policies(today: &World, after: &World, workloads: &[Workload]) -> Vec<(Key, &'static str)> {
+fn unjudged_policies(today: &World, after: &World, workloads: &[Workload]) -> Vec<(ObjectKey, &'static str)> {
     let mut found = Vec::new();
-    let is_changed = |key: &Key| {
+    let is_changed = |key: &ObjectKey| {
         let spec = |world: &World| world.objects.get(key).map(|object| object.value()["spec"].take());
         spec(today) != spec(after)
     };
@@ -93,7 +102,7 @@ fn unjudged_policies(today: &World, after: &World, workloads: &[Workload]) -> Ve
             }
         }
         let lacks_bindings = after.is_listed && !after.has_listed(&format!("{kind}Binding"));
-        let has_binding = |policy: &Key| policies::bindings(after, kind).any(|(_, named)| named == *policy);
+        let has_binding = |policy: &ObjectKey| policies::bindings(after, kind).any(|(_, named)| named == *policy);
         let unbound =
             after.objects.of_kind(kind).filter(|it| lacks_bindings && is_changed(&it.key) && !has_binding(&it.key));
         found.extend(unbound.map(|it| (it.key.clone(), "the change applies a policy whose bindings were not listed")));

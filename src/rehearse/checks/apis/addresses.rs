@@ -2,42 +2,42 @@
 
 use std::collections::HashSet;
 
-use crate::model::address::{self, Fault};
-use crate::model::finding::{Code, Evidence, Finding, Likelihood, Outcome, Stage};
-use crate::model::object::{Key, Object};
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::findings::Failure;
+use crate::model::cluster::ip_address::{self, InvalidAddress};
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Evidence, Finding, Likelihood, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::FailureOnset;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { today, applied, change, steps, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { today, applied, change, steps, .. } = *context;
     let is_strict = |release: &Version| release.has(Behaviour::StrictAddresses);
     let was_strict = is_strict(&today.version);
     let step = steps.iter().flatten().copied().find(is_strict).filter(|_| !was_strict);
     if !was_strict && step.is_none() {
         return;
     }
-    let manifests: HashSet<&Key> = change.apply.iter().map(|it| &it.key).collect();
+    let manifests: HashSet<&ObjectKey> = change.apply.iter().map(|it| &it.key).collect();
     let judge = |object: &Object| {
-        let faults = address::faults(&object.key.kind, &object.value());
+        let faults = ip_address::faults(&object.key.kind, &object.value());
         // An update may keep a value that the stored object has.
         let stored = today.objects.get(&object.key).filter(|it| !faults.is_empty() && it.from_server);
         let stored = stored.filter(|it| !change.delete.contains(&it.key));
-        let old = stored.map(|it| address::faults(&it.key.kind, &it.value())).unwrap_or_default();
-        let (kept, refused): (Vec<Fault>, _) =
+        let old = stored.map(|it| ip_address::faults(&it.key.kind, &it.value())).unwrap_or_default();
+        let (kept, refused): (Vec<InvalidAddress>, _) =
             faults.into_iter().partition(|fault| old.iter().any(|it| it.written == fault.written));
         if refused.is_empty() {
             return step.and_then(|_| finding(object, &kept, Outcome::AtRisk));
         }
-        let failure = Failure { fails_today: was_strict, is_triggered: manifests.contains(&object.key) };
+        let failure = FailureOnset { fails_today: was_strict, is_triggered: manifests.contains(&object.key) };
         finding(object, &refused, failure.outcome())
     };
-    let checked = applied.objects.all().filter(|it| address::has_fields(&it.key.kind) && !it.key.is("Pod"));
+    let checked = applied.objects.all().filter(|it| ip_address::has_fields(&it.key.kind) && !it.key.is("Pod"));
     out.findings.extend(checked.filter_map(|it| judge(it)).map(|it| Finding { step, ..it }));
 }
 
-fn finding(object: &Object, faults: &[Fault], outcome: Outcome) -> Option<Finding> {
+fn finding(object: &Object, faults: &[InvalidAddress], outcome: Outcome) -> Option<Finding> {
     let impact = match outcome {
         Outcome::AtRisk => "it keeps working, and cannot be made again",
         _ if object.from_server => "the server refuses the update",

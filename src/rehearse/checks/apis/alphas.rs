@@ -1,15 +1,15 @@
 //! Objects that are stored in an alpha version which the next release cannot read.
 
-use crate::model::apis::group_of;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
-use crate::model::releases::RELEASES;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::release::apis::group_of;
+use crate::model::release::kubernetes::RELEASES;
+use crate::model::result::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { applied: world, apis: outlook, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { applied: world, apis: api_changes, .. } = *context;
     for row in &RELEASES.delete_first {
-        let Some(step) = outlook.step_to(row.before) else { continue };
-        let going = outlook.all().filter(|api| api.version == row.version && api.removed == Some(row.before));
+        let Some(step) = api_changes.step_to(row.before) else { continue };
+        let going = api_changes.all().filter(|api| api.version == row.version && api.removed == Some(row.before));
         let objects = going.flat_map(|api| world.objects.of_group(group_of(&api.version), &api.kind));
         for object in objects.filter(|it| it.from_server && it.value()["apiVersion"] == *row.version) {
             let message = format!(

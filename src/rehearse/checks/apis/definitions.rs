@@ -1,21 +1,21 @@
 //! What a new CustomResourceDefinition does to the objects that are stored under the old one.
 
-use crate::model::definition::Definition;
-use crate::model::finding::{Code, Evidence, Finding, Fix, Outcome, Role, Stage};
-use crate::model::object::Object;
-use crate::model::releases::Behaviour;
-use crate::model::report::{Gap, GapCode};
-use crate::rehearse::checks::{Context, Output};
-use crate::simulate::pruning;
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::object::Object;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Code, Evidence, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::simulate::apiserver::pruning;
 
 const MOST_NAMED_FIELDS: usize = 5;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { today, applied, change, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { today, applied, change, .. } = *context;
     let mut unlisted = Vec::new();
-    for manifest in change.apply.iter().filter(|it| Definition::is_kind_of(&it.key)) {
-        let Some(new) = applied.objects.get(&manifest.key).map(|it| Definition::of(it)) else { continue };
-        let old = today.objects.get(&manifest.key).map(|it| Definition::of(it));
+    for manifest in change.apply.iter().filter(|it| Crd::is_kind_of(&it.key)) {
+        let Some(new) = applied.objects.get(&manifest.key).map(|it| Crd::of(it)) else { continue };
+        let old = today.objects.get(&manifest.key).map(|it| Crd::of(it));
         out.findings.extend(old.iter().flat_map(|old| dropped_versions(context, manifest, old, &new)));
         out.findings.extend(applied.custom_objects(new.group(), new.kind()).filter_map(|object| pruned(object, &new)));
         if old.is_some() && today.is_listed && !today.fetched_for.contains(&manifest.key) {
@@ -23,10 +23,10 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         }
     }
     let message = "what the new schemas prune from objects that were not listed";
-    out.not_checked.extend(Gap::listing(GapCode::CustomResources, message, unlisted));
+    out.not_checked.extend(NotChecked::listing(NotCheckedCode::CustomResources, message, unlisted));
 }
 
-fn dropped_versions(context: &Context<'_>, manifest: &Object, old: &Definition, new: &Definition) -> Vec<Finding> {
+fn dropped_versions(context: &CheckContext<'_>, manifest: &Object, old: &Crd, new: &Crd) -> Vec<Finding> {
     let release = context.today.version;
     let stored = old.json["status"]["storedVersions"].texts().enumerate();
     let finding = |(index, version): (usize, &str)| {
@@ -38,7 +38,7 @@ fn dropped_versions(context: &Context<'_>, manifest: &Object, old: &Definition, 
         let finding = Finding::new(Code::StoredVersionDropped, Outcome::Breaks, Stage::Api, new.key.clone(), message);
         let evidence =
             Evidence { object: new.key.clone(), pointer: "/spec/versions".into(), origin: manifest.origin.clone() };
-        let fix = Fix::new(format!("migrate what is stored as {version} first")).by_steps([
+        let fix = FixAdvice::new(format!("migrate what is stored as {version} first")).by_steps([
             format!("apply a definition that has {version}, and stores a version that the new one keeps"),
             format!("write each {} again unchanged, so that it is stored anew", new.kind()),
             format!("take {version} out of status.storedVersions, with `kubectl patch --subresource=status`"),
@@ -50,7 +50,7 @@ fn dropped_versions(context: &Context<'_>, manifest: &Object, old: &Definition, 
     stored.filter(|(_, version)| !new.versions().contains(version)).map(finding).collect()
 }
 
-fn pruned(object: &Object, new: &Definition) -> Option<Finding> {
+fn pruned(object: &Object, new: &Crd) -> Option<Finding> {
     let value = object.value();
     let own = value["apiVersion"].text().rsplit('/').next()?;
     // With no webhook, a conversion only renames the version, so the stored one's schema has its say too.

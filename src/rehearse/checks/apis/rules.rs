@@ -3,11 +3,11 @@
 //! `matchPolicy: Equivalent` converts a request only to a version that is still served.
 
 use super::references::on;
-use crate::model::apis::group_of;
-use crate::model::finding::Outcome;
-use crate::model::json::Value;
-use crate::rehearse::api_changes::Prospect;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::Value;
+use crate::model::release::apis::group_of;
+use crate::model::result::finding::Outcome;
+use crate::rehearse::api_changes::ApiChange;
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
 const WEBHOOKS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 /// Each with the place of its rules.
@@ -19,42 +19,44 @@ const POLICIES: [(&str, &str); 4] = [
 ];
 
 /// A resource that loses one version and lives on in others.
-struct Loss<'a> {
+struct LostVersion<'a> {
     version: String,
     resource: &'a str,
     heirs: Vec<String>,
-    prospect: Prospect,
+    api_change: ApiChange,
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { applied: world, apis: outlook, .. } = *context;
-    let losses = outlook.losses(|_| true).into_iter().filter_map(|(version, resource)| {
-        let prospect = outlook.of_resource(&version, resource)?;
-        let heirs = outlook.heirs(&version, resource, &prospect);
-        (!heirs.is_empty()).then_some(Loss { version, resource, heirs, prospect })
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { applied: world, apis: api_changes, .. } = *context;
+    let losses = api_changes.losses(|_| true).into_iter().filter_map(|(version, resource)| {
+        let api_change = api_changes.of_resource(&version, resource)?;
+        let heirs = api_changes.heirs(&version, resource, &api_change);
+        (!heirs.is_empty()).then_some(LostVersion { version, resource, heirs, api_change })
     });
-    let losses: Vec<Loss<'_>> = losses.collect();
+    let losses: Vec<LostVersion<'_>> = losses.collect();
     let first_lost = |rules: &Value| losses.iter().find(|loss| loss.slips_out_of(rules));
     for object in WEBHOOKS.into_iter().flat_map(|kind| world.objects.of_kind(kind)) {
         for (index, webhook) in object.value()["webhooks"].items().iter().enumerate() {
-            let Some(Loss { version, resource, prospect, .. }) = first_lost(&webhook["rules"]) else { continue };
+            let Some(LostVersion { version, resource, api_change, .. }) = first_lost(&webhook["rules"]) else {
+                continue;
+            };
             let name = &webhook["name"];
             let message =
                 format!("webhook {name} is no longer called for {resource}, which it names only in {version}");
-            let finding = on(object, Outcome::Changes, &format!("/webhooks/{index}/rules"), message, prospect);
-            out.findings.push(finding.fixed_by(prospect.remedy("its rule, and its server,")));
+            let finding = on(object, Outcome::Changes, &format!("/webhooks/{index}/rules"), message, api_change);
+            out.findings.push(finding.fixed_by(api_change.remedy("its rule, and its server,")));
         }
     }
     for (kind, pointer) in POLICIES {
         out.findings.extend(world.objects.of_kind(kind).filter_map(|object| {
-            let Loss { version, resource, prospect, .. } = first_lost(object.value().pointer(pointer)?)?;
+            let LostVersion { version, resource, api_change, .. } = first_lost(object.value().pointer(pointer)?)?;
             let message = format!("it no longer applies to {resource}, which it names only in {version}");
-            Some(on(object, Outcome::Changes, pointer, message, prospect).fixed_by(prospect.remedy("its rule")))
+            Some(on(object, Outcome::Changes, pointer, message, api_change).fixed_by(api_change.remedy("its rule")))
         }));
     }
 }
 
-impl Loss<'_> {
+impl LostVersion<'_> {
     fn slips_out_of(&self, rules: &Value) -> bool {
         // A subresource goes with its resource.
         let is_it = |named: &str| named.split('/').next().is_some_and(|it| it == "*" || it == self.resource);

@@ -1,18 +1,19 @@
 //! ThirdPartyResources, whose objects are lost at 1.8 unless they are moved under a CRD first.
 
 use crate::change::convert::third_party::{self, definition};
-use crate::model::finding::{Code, Evidence, Finding, Fix, Outcome, Role, Stage};
-use crate::model::object::Object;
-use crate::model::plural::listed;
-use crate::rehearse::api_changes::Fortune;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::k8s::object::Object;
+use crate::model::result::finding::{Code, Evidence, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::api_changes::ApiStatus;
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::text::plural::listed;
 
 const KIND: &str = "ThirdPartyResource";
 const MOST_NAMED: usize = 10;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { applied: world, apis: outlook, .. } = *context;
-    let Some(prospect) = outlook.of_kind("extensions/v1beta1", KIND).filter(|it| it.fortune == Fortune::Goes) else {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { applied: world, apis: api_changes, .. } = *context;
+    let Some(api_change) = api_changes.of_kind("extensions/v1beta1", KIND).filter(|it| it.status == ApiStatus::Goes)
+    else {
         return;
     };
     let finding = |(object, [api_version, kind, plural]): (&Object, [String; 3])| {
@@ -26,7 +27,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         let [definition, resource, name] =
             [definition.to_string(), format!("{plural}.{group}"), object.key.name.to_string()]
                 .map(|text| shlex::try_quote(&text).unwrap_or_default().into_owned());
-        let fix = Fix::new(
+        let fix = FixAdvice::new(
             "move it to a CustomResourceDefinition while the cluster is at 1.7, the only release with both",
         )
         .by_steps([
@@ -41,11 +42,11 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         let message = format!("no matches for kind {kind:?} in version {api_version:?}");
         let finding = Finding::new(Code::ThirdPartyResource, Outcome::Breaks, Stage::Api, object.key.clone(), message);
         let evidence = vec![Evidence::at(object, "")];
-        let finding = Finding { step: prospect.step, evidence, fix: Some(fix), ..finding };
+        let finding = Finding { step: api_change.step, evidence, fix: Some(fix), ..finding };
         Some(
             finding
                 .because(Role::Today, held)
-                .because(Role::After, &prospect.cause)
+                .because(Role::After, &api_change.cause)
                 .so("its objects can no longer be read"),
         )
     };

@@ -5,33 +5,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::switched_on;
-use crate::model::finding::{Code, Evidence, Finding, Manager, Role, Stage, Tool};
-use crate::model::helm::{self, ReleaseName};
-use crate::model::object::{Key, Object};
-use crate::model::shell::quoted;
-use crate::model::world::World;
-use crate::rehearse::api_changes::Prospect;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::addons::helm::{self, HelmReleaseName};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::result::finding::{Code, Evidence, Finding, ManagedBy, ManagingTool, Role, Stage};
+use crate::rehearse::api_changes::ApiChange;
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::text::shell::quoted;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let outlook = context.apis;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let api_changes = context.apis;
     let world = context.today;
-    let losses = outlook.losses(|version| switched_on::is_shown(context, outlook, version));
-    let prospect =
-        |(version, resource): &(String, &str)| Some((version.clone(), outlook.of_resource(version, resource)?));
-    let going = Vec::from_iter(losses.iter().filter_map(prospect));
+    let losses = api_changes.losses(|version| switched_on::is_shown(context, api_changes, version));
+    let api_change =
+        |(version, resource): &(String, &str)| Some((version.clone(), api_changes.of_resource(version, resource)?));
+    let going = Vec::from_iter(losses.iter().filter_map(api_change));
     let Some((_, any_loss)) = going.first() else { return };
 
     // Without Helm's records only the objects show a release, so a failed list of a kind that goes hides one.
     if helm::STORES.iter().any(|store| world.lacks(store)) {
-        for (version, prospect) in &going {
-            world.objects.note_read(&Key::new(version, &prospect.kind, "", "").group, &prospect.kind);
+        for (version, api_change) in &going {
+            world.objects.note_read(&ObjectKey::new(version, &api_change.kind, "", "").group, &api_change.kind);
         }
     }
-    let mut deployed: BTreeMap<ReleaseName, Vec<&Object>> = BTreeMap::new();
+    let mut deployed: BTreeMap<HelmReleaseName, Vec<&Object>> = BTreeMap::new();
     // Controllers copy their annotations to what they make.
     for object in world.objects.all().filter(|it| it.owner.is_none() && it.mentions(helm::RELEASE_NAME)) {
-        if let Some(release) = ReleaseName::marked_on(&object.field("metadata")) {
+        if let Some(release) = HelmReleaseName::marked_on(&object.field("metadata")) {
             deployed.entry(release).or_default().push(object);
         }
     }
@@ -41,18 +41,18 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
             continue;
         };
         let at_stake = objects.iter().find_map(|object| {
-            let (_, prospect) = going.iter().find(|(version, prospect)| is_of(&object.key, version, prospect))?;
-            Some((object, prospect))
+            let (_, api_change) = going.iter().find(|(version, api_change)| is_of(&object.key, version, api_change))?;
+            Some((object, api_change))
         });
-        if let Some((object, prospect)) = at_stake {
-            let finding = unknown(&release, &format!("it manages {}", object.key), &why, prospect);
+        if let Some((object, api_change)) = at_stake {
+            let finding = unknown(&release, &format!("it manages {}", object.key), &why, api_change);
             out.findings.push(Finding { evidence: vec![Evidence::at(object, "")], ..finding });
         }
     }
 }
 
 /// Each with the reason.
-fn unread(world: &World, deployed: &BTreeMap<ReleaseName, Vec<&Object>>) -> BTreeMap<ReleaseName, String> {
+fn unread(world: &World, deployed: &BTreeMap<HelmReleaseName, Vec<&Object>>) -> BTreeMap<HelmReleaseName, String> {
     let mut unread = BTreeMap::new();
     let why_unseen = match world.unlisted.iter().rfind(|it| helm::STORES.contains(&it.resource.as_str())) {
         Some(store) => Some(format!("{} could not be listed: {}", store.resource, store.reason())),
@@ -69,26 +69,26 @@ fn unread(world: &World, deployed: &BTreeMap<ReleaseName, Vec<&Object>>) -> BTre
         }
     }
     for record in world.unreadable_releases.iter() {
-        unread.insert(ReleaseName::of_unreadable(record), format!("its record cannot be decoded: {record}"));
+        unread.insert(HelmReleaseName::of_unreadable(record), format!("its record cannot be decoded: {record}"));
     }
     unread
 }
 
 /// A live object of a kind that has changed its group is in the new one.
-fn is_of(object: &Key, version: &str, prospect: &Prospect) -> bool {
-    let is_in = |version: &str| Key::new(version, &prospect.kind, "", "").group == object.group;
-    *object.kind == *prospect.kind && (is_in(version) || prospect.successor.as_deref().is_some_and(is_in))
+fn is_of(object: &ObjectKey, version: &str, api_change: &ApiChange) -> bool {
+    let is_in = |version: &str| ObjectKey::new(version, &api_change.kind, "", "").group == object.group;
+    *object.kind == *api_change.kind && (is_in(version) || api_change.successor.as_deref().is_some_and(is_in))
 }
 
-fn unknown(release: &ReleaseName, holding: &str, why: &str, prospect: &Prospect) -> Finding {
-    let ReleaseName { namespace, name } = release;
+fn unknown(release: &HelmReleaseName, holding: &str, why: &str, api_change: &ApiChange) -> Finding {
+    let HelmReleaseName { namespace, name } = release;
     let message = format!("this Helm release may hold an API version that goes: {holding}, and {why}");
-    let (object, gap) = (Key::built_in("Release", namespace, name), format!("helm-release:{release}"));
-    let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &object, gap, message);
-    let managed_by = vec![Manager::new(Tool::Helm, name, Some(namespace))];
+    let (object, fact) = (ObjectKey::built_in("Release", namespace, name), format!("helm-release:{release}"));
+    let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &object, fact, message);
+    let managed_by = vec![ManagedBy::new(ManagingTool::Helm, name, Some(namespace))];
     let (name, namespace) = (quoted(name), quoted(namespace));
-    Finding { step: prospect.step, managed_by, ..finding }
-        .because(Role::After, &prospect.cause)
+    Finding { step: api_change.step, managed_by, ..finding }
+        .because(Role::After, &api_change.cause)
         .so("if it does, Helm can no longer upgrade the release")
         .fixed_by(format!(
             "check the output of `helm get manifest {name} -n {namespace}`; or let its record be read, with the \

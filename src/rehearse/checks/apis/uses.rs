@@ -2,45 +2,45 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::api_use::{ApiUse, Place};
-use crate::model::finding::{Code, Evidence, Finding, Fix, Likelihood, Outcome, Role, Stage};
-use crate::model::helm::Release;
-use crate::model::object::Key;
-use crate::rehearse::api_changes::{Fortune, Prospect};
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::findings::Failure;
+use crate::model::addons::helm::HelmRelease;
+use crate::model::cluster::api_use::{ApiVersionSource, ApiVersionUse};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Evidence, Finding, FixAdvice, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::api_changes::{ApiChange, ApiStatus};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::FailureOnset;
 
 /// The same for an object in each group that has served it.
-type Identity<'a> = (&'a str, &'a str, &'a str);
+type GrouplessKey<'a> = (&'a str, &'a str, &'a str);
 
-fn identity(key: &Key) -> Identity<'_> {
+fn identity(key: &ObjectKey) -> GrouplessKey<'_> {
     (&key.kind, if key.namespace.is_empty() { "default" } else { &key.namespace }, &key.name)
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let outlook = context.apis;
-    let Context { today, change, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let api_changes = context.apis;
+    let CheckContext { today, change, .. } = *context;
     let applied = change.uses();
-    let replaced: HashSet<Identity<'_>> =
+    let replaced: HashSet<GrouplessKey<'_>> =
         change.api_uses.iter().map(|it| &it.key).chain(&change.delete).map(identity).collect();
     let standing = change.unconverted(&today.api_uses).filter(|it| !replaced.contains(&identity(&it.key)));
-    let is_manifest = |it: &&ApiUse| match it.place {
-        Place::Manifest => true,
-        Place::Export => outlook.is_long_gone(&it.version, &it.key.kind),
+    let is_manifest = |it: &&ApiVersionUse| match it.place {
+        ApiVersionSource::Manifest => true,
+        ApiVersionSource::Export => api_changes.is_long_gone(&it.version, &it.key.kind),
         _ => false,
     };
-    let (manifests, traces): (Vec<&ApiUse>, _) = standing.partition(is_manifest);
-    let mut prospects = HashMap::new();
-    let mut judge = |version: &str, kind: &str, tell: &dyn Fn(&Prospect) -> Option<Finding>| {
-        let prospect =
-            prospects.entry((version.to_owned(), kind.to_owned())).or_insert_with(|| outlook.of_kind(version, kind));
-        let prospect = prospect.as_ref()?;
+    let (manifests, traces): (Vec<&ApiVersionUse>, _) = standing.partition(is_manifest);
+    let mut affected = HashMap::new();
+    let mut judge = |version: &str, kind: &str, tell: &dyn Fn(&ApiChange) -> Option<Finding>| {
+        let api_change =
+            affected.entry((version.to_owned(), kind.to_owned())).or_insert_with(|| api_changes.of_kind(version, kind));
+        let api_change = api_change.as_ref()?;
         // Without an upgrade, only what the change itself does is news, and a manifest that cannot be applied.
-        tell(prospect).filter(|it| change.to.is_some() || prospect.fortune == Fortune::Goes || it.undeployed)
+        tell(api_change).filter(|it| change.to.is_some() || api_change.status == ApiStatus::Goes || it.undeployed)
     };
 
-    for found in applied.iter().filter(|it| it.place == Place::Manifest) {
-        out.findings.extend(outlook.of_kind(&found.version, &found.key.kind).map(|it| manifest(found, &it, true)));
+    for found in applied.iter().filter(|it| it.place == ApiVersionSource::Manifest) {
+        out.findings.extend(api_changes.of_kind(&found.version, &found.key.kind).map(|it| manifest(found, &it, true)));
     }
     out.findings.extend(
         manifests
@@ -53,7 +53,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
             judge(&object.api_version, &object.kind, &|it| deployed(release, &key, &object.api_version, it))
         }));
     }
-    let told: HashSet<Identity<'_>> = out.findings.iter().map(|it| identity(&it.object)).collect();
+    let told: HashSet<GrouplessKey<'_>> = out.findings.iter().map(|it| identity(&it.object)).collect();
     let untold = traces.into_iter().filter(|it| !told.contains(&identity(&it.key)));
     let of_traces: Vec<Finding> =
         untold.filter_map(|found| judge(&found.version, &found.key.kind, &|it| trace(found, it))).collect();
@@ -62,46 +62,46 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     out.findings.retain(|it| !it.object.is("ThirdPartyResource") || it.outcome == Outcome::AlreadyBroken);
 }
 
-fn on(key: &Key, version: &str, prospect: &Prospect, is_new: bool) -> Finding {
-    let failure = Failure { fails_today: prospect.fortune != Fortune::Goes, is_triggered: is_new };
-    let (code, outcome) = match prospect.fortune {
-        Fortune::Off => (Code::ApiTooNew, Outcome::AtRisk),
-        Fortune::Deprecated => (Code::ApiDeprecated, Outcome::Advice),
-        Fortune::NotYet => (Code::ApiTooNew, failure.outcome()),
-        Fortune::Goes | Fortune::Gone => (Code::ApiRemoved, failure.outcome()),
+fn on(key: &ObjectKey, version: &str, api_change: &ApiChange, is_new: bool) -> Finding {
+    let failure = FailureOnset { fails_today: api_change.status != ApiStatus::Goes, is_triggered: is_new };
+    let (code, outcome) = match api_change.status {
+        ApiStatus::Off => (Code::ApiTooNew, Outcome::AtRisk),
+        ApiStatus::Deprecated => (Code::ApiDeprecated, Outcome::Advice),
+        ApiStatus::NotYet => (Code::ApiTooNew, failure.outcome()),
+        ApiStatus::Goes | ApiStatus::Gone => (Code::ApiRemoved, failure.outcome()),
     };
     let finding =
-        |message| Finding { step: prospect.step, ..Finding::new(code, outcome, Stage::Api, key.clone(), message) };
+        |message| Finding { step: api_change.step, ..Finding::new(code, outcome, Stage::Api, key.clone(), message) };
     match outcome {
-        Outcome::Advice => finding(prospect.cause.clone()),
-        Outcome::AtRisk => finding(prospect.cause.clone()).at_risk(Likelihood::Likely),
+        Outcome::Advice => finding(api_change.cause.clone()),
+        Outcome::AtRisk => finding(api_change.cause.clone()).at_risk(Likelihood::Likely),
         _ => finding(format!("no matches for kind {:?} in version {version:?}", key.kind))
-            .because(Role::After, &prospect.cause),
+            .because(Role::After, &api_change.cause),
     }
 }
 
-fn evidence(found: &ApiUse, pointer: &str) -> Vec<Evidence> {
+fn evidence(found: &ApiVersionUse, pointer: &str) -> Vec<Evidence> {
     vec![Evidence { object: found.key.clone(), pointer: pointer.into(), origin: found.origin.clone() }]
 }
 
-fn manifest(found: &ApiUse, prospect: &Prospect, is_new: bool) -> Finding {
+fn manifest(found: &ApiVersionUse, api_change: &ApiChange, is_new: bool) -> Finding {
     let finding =
-        on(&found.key, &found.version, prospect, is_new).identified_by(None, &found.version).in_manifest(true);
+        on(&found.key, &found.version, api_change, is_new).identified_by(None, &found.version).in_manifest(true);
     let impact = (!finding.outcome.is_warning()).then(|| "the manifest cannot be applied".into());
-    Finding { evidence: evidence(found, "/apiVersion"), impact, ..finding }.fixed_by(prospect.remedy("the manifest"))
+    Finding { evidence: evidence(found, "/apiVersion"), impact, ..finding }.fixed_by(api_change.remedy("the manifest"))
 }
 
-fn deployed(release: &Release, key: &Key, version: &str, prospect: &Prospect) -> Option<Finding> {
+fn deployed(release: &HelmRelease, key: &ObjectKey, version: &str, api_change: &ApiChange) -> Option<Finding> {
     let name = format!("Helm release {}/{}", release.namespace, release.name);
-    let finding = on(key, version, prospect, false).identified_by(None, &format!("{version} in {name}"));
+    let finding = on(key, version, api_change, false).identified_by(None, &format!("{version} in {name}"));
     let finding = Finding { managed_by: vec![release.manager()], ..finding };
-    let mend = "rewrite the stored revision with `helm mapkubeapis`";
-    let before = format!("{}, and run `helm upgrade`", prospect.remedy("the chart's template"));
-    let fix = match prospect.fortune {
-        Fortune::NotYet | Fortune::Off => return None,
-        Fortune::Deprecated => return Some(finding.fixed_by(before)),
-        Fortune::Gone => Fix::new(mend),
-        Fortune::Goes => Fix::new(format!("{before} beforehand")).or(format!("afterwards, {mend}")),
+    let rewrite = "rewrite the stored revision with `helm mapkubeapis`";
+    let before = format!("{}, and run `helm upgrade`", api_change.remedy("the chart's template"));
+    let fix = match api_change.status {
+        ApiStatus::NotYet | ApiStatus::Off => return None,
+        ApiStatus::Deprecated => return Some(finding.fixed_by(before)),
+        ApiStatus::Gone => FixAdvice::new(rewrite),
+        ApiStatus::Goes => FixAdvice::new(format!("{before} beforehand")).or(format!("afterwards, {rewrite}")),
     };
     Some(
         Finding { fix: Some(fix), ..finding }.so(
@@ -111,20 +111,20 @@ fn deployed(release: &Release, key: &Key, version: &str, prospect: &Prospect) ->
 }
 
 /// The server converts the object itself, so this only points at a source that may still be old.
-fn trace(found: &ApiUse, prospect: &Prospect) -> Option<Finding> {
+fn trace(found: &ApiVersionUse, api_change: &ApiChange) -> Option<Finding> {
     let (writer, day, pointer) = match &found.place {
-        _ if matches!(prospect.fortune, Fortune::NotYet | Fortune::Off) => return None,
-        Place::LastApplied(day) => ("`kubectl apply`", day, "/metadata/annotations"),
-        Place::Manager { name, day } => (name.as_str(), day, "/metadata/managedFields"),
-        Place::Manifest | Place::Export => return None,
+        _ if matches!(api_change.status, ApiStatus::NotYet | ApiStatus::Off) => return None,
+        ApiVersionSource::LastApplied(day) => ("`kubectl apply`", day, "/metadata/annotations"),
+        ApiVersionSource::Manager { name, day } => (name.as_str(), day, "/metadata/managedFields"),
+        ApiVersionSource::Manifest | ApiVersionSource::Export => return None,
     };
     let day = day.as_ref().map(|day| format!(", on {day}")).unwrap_or_default();
     let message = format!("{writer} last wrote it as {}{day}", found.version);
     // A writer of a version that is gone already, or that stays, comes to no harm by this change.
-    let outcome = if prospect.fortune == Fortune::Goes { Outcome::AtRisk } else { Outcome::Advice };
+    let outcome = if api_change.status == ApiStatus::Goes { Outcome::AtRisk } else { Outcome::Advice };
     let finding = Finding::new(Code::ApiTrace, outcome, Stage::Api, found.key.clone(), message);
-    let finding = Finding { step: prospect.step, evidence: evidence(found, pointer), ..finding };
+    let finding = Finding { step: api_change.step, evidence: evidence(found, pointer), ..finding };
     let finding =
-        finding.identified_by(None, &format!("{} by {writer}", found.version)).because(Role::After, &prospect.cause);
-    Some(finding.fixed_by(format!("if that manifest or program is still in use, {}", prospect.remedy("it"))))
+        finding.identified_by(None, &format!("{} by {writer}", found.version)).because(Role::After, &api_change.cause);
+    Some(finding.fixed_by(format!("if that manifest or program is still in use, {}", api_change.remedy("it"))))
 }

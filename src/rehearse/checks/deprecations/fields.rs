@@ -1,17 +1,17 @@
 //! Permissions, annotations, token Secrets and image names that a release no longer honours.
 
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::json::Value;
-use crate::model::object::Object;
-use crate::model::pod;
-use crate::model::releases::Behaviour;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::Object;
+use crate::model::k8s::pod;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
 
 const FROZEN_REGISTRY: &str = "k8s.gcr.io/";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (objects, workloads) = (&context.after.objects, context.workloads.iter());
     if context.brings(Behaviour::ClaimStatusNeedsMore) {
         let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.for_hints("", kind));

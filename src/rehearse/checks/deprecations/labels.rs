@@ -4,23 +4,23 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use super::selectors::{self, Mention, Reliance};
-use crate::change::labels::{self, Move, TABLE};
-use crate::model::definition::Definition;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
-use crate::model::json::{Value, json};
-use crate::model::node::Node;
-use crate::model::object::{Key, Object};
-use crate::model::report::{Gap, GapCode};
-use crate::model::workload::Workload;
-use crate::model::{apis, node_facts};
-use crate::rehearse::checks::{Context, Output};
+use super::selectors::{self, LabelMention, LabelReliance};
+use crate::change::node_labels::{self, NodeLabelMove, TABLE};
+use crate::json::{Value, json};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::node::Node;
+use crate::model::k8s::object::{self, Object, ObjectKey};
+use crate::model::release::apis;
+use crate::model::release::distro::Distro;
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
-use crate::simulate::scheduler::Reach;
+use crate::simulate::scheduler::NodeConstraints;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let moves = labels::moves(context.before, context.after.version);
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let moves = node_labels::moves(context.before, context.after.version);
     let gone: Vec<&String> = moves.iter().filter_map(|it| it.remove_label.as_ref()).collect();
     if !moves.is_empty() {
         let nodes = [context.before, context.after].map(|world| Node::all(&world.objects));
@@ -56,27 +56,27 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         }
     }
     let is_unlisted =
-        |it: &Definition| context.after.is_listed && !gone.is_empty() && !context.after.fetched_for.contains(&it.key);
-    let unlisted = Definition::all(&context.after.objects).filter(is_unlisted).map(|it| it.key.name.to_string());
+        |it: &Crd| context.after.is_listed && !gone.is_empty() && !context.after.fetched_for.contains(&it.key);
+    let unlisted = Crd::all(&context.after.objects).filter(is_unlisted).map(|it| it.key.name.to_string());
     let message = "selectors on the old node label in objects that were not listed";
-    out.not_checked.extend(Gap::listing(GapCode::CustomResources, message, unlisted));
+    out.not_checked.extend(NotChecked::listing(NotCheckedCode::CustomResources, message, unlisted));
 }
 
 /// Custom resources, and the two built-in kinds that may select nodes for pods that we do not see.
-fn is_searched(key: &Key) -> bool {
-    let is_kubernetes = || apis::Api::shipped().any(|it| apis::group_of(&it.version) == &*key.group);
+fn is_searched(key: &ObjectKey) -> bool {
+    let is_kubernetes = || apis::ApiLifecycle::shipped().any(|it| apis::group_of(&it.version) == &*key.group);
     // Karpenter copies a node's labels to its NodeClaim.
-    let is_custom = || !["", node_facts::GROUP].contains(&&*key.group) && &*key.kind != "NodeClaim" && !is_kubernetes();
+    let is_custom = || !["", object::OWN_GROUP].contains(&&*key.group) && &*key.kind != "NodeClaim" && !is_kubernetes();
     key.is("ConfigMap") || is_runtime_class(key) || is_custom()
 }
 
-fn is_runtime_class(key: &Key) -> bool {
+fn is_runtime_class(key: &ObjectKey) -> bool {
     (&*key.group, &*key.kind) == ("node.k8s.io", "RuntimeClass")
 }
 
-fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&Move]) -> Option<Finding> {
+fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&NodeLabelMove]) -> Option<Finding> {
     let spec = workload.mentions("node-role.kubernetes.io/").then(|| workload.template()["spec"].take())?;
-    let reach = Reach::of(&spec);
+    let reach = NodeConstraints::of(&spec);
     let lost = before.iter().zip(after).find(|(old, new)| reach.can_land_on(old) && !reach.can_land_on(new));
     let removed = moves.iter().find_map(|it| it.remove_label.as_ref());
     let is_by_label = match lost {
@@ -114,14 +114,14 @@ fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&Mov
 /// The roll comes upon the same pods. Its findings have the scheduler's whole message, and ours the cause.
 pub(in crate::rehearse) fn explain_unschedulable(findings: &mut Vec<Finding>) {
     drop_repeated_advice(findings);
-    let shut_out: Vec<Key> = findings
+    let shut_out: Vec<ObjectKey> = findings
         .iter()
         .filter(|it| it.code == Code::NodeLabelMoves && it.outcome == Outcome::Breaks)
         .map(|it| it.object.clone())
         .collect();
     let is_repeat = |it: &mut Finding| it.code == Code::PodUnschedulable && shut_out.contains(&it.object);
     let stranded = findings.extract_if(.., is_repeat).filter(|it| it.outcome == Outcome::Breaks);
-    let messages: HashMap<Key, String> = stranded.map(|it| (it.object, it.message)).collect();
+    let messages: HashMap<ObjectKey, String> = stranded.map(|it| (it.object, it.message)).collect();
     for finding in findings.iter_mut().filter(|it| it.code == Code::NodeLabelMoves) {
         finding.message = messages.get(&finding.object).unwrap_or(&finding.message).clone();
     }
@@ -130,7 +130,7 @@ pub(in crate::rehearse) fn explain_unschedulable(findings: &mut Vec<Finding>) {
 /// The last step advises on every deprecated label, though an earlier one may have spoken of it.
 fn drop_repeated_advice(findings: &mut Vec<Finding>) {
     let moved = findings.iter().filter(|it| it.code == Code::NodeLabelMoves);
-    let (moved, mut told) = (HashSet::<Key>::from_iter(moved.map(|it| it.object.clone())), HashSet::new());
+    let (moved, mut told) = (HashSet::<ObjectKey>::from_iter(moved.map(|it| it.object.clone())), HashSet::new());
     findings.retain(|it| {
         it.code != Code::LabelDeprecated || (!moved.contains(&it.object) && told.insert(it.fingerprint.clone()))
     });
@@ -138,13 +138,15 @@ fn drop_repeated_advice(findings: &mut Vec<Finding>) {
 
 fn custom(object: &Object, label: &str, instead: &str, is_gone: bool) -> Option<Finding> {
     let value = object.mentions(label).then(|| object.value())?;
-    let Mention { pointer, reliance } = selectors::worst(&value, label, Some(instead))?;
-    if !is_gone || reliance == Reliance::Slight {
+    let LabelMention { pointer, reliance } = selectors::worst(&value, label, Some(instead))?;
+    if !is_gone || reliance == LabelReliance::Slight {
         let message = format!("{pointer} names the label {label}, which is deprecated");
         return Some(at(object, pointer, Code::LabelDeprecated, Outcome::Advice, message).identified_by(None, label));
     }
     let (outcome, impact) = match reliance {
-        Reliance::Avoids => (Outcome::Changes, "a selector against it no longer leaves out the control plane's nodes"),
+        LabelReliance::Avoids => {
+            (Outcome::Changes, "a selector against it no longer leaves out the control plane's nodes")
+        }
         _ => (Outcome::Breaks, "a selector on it matches no node"),
     };
     let message = format!("{pointer} names the label {label}, which the upgrade takes off the nodes");
@@ -168,7 +170,7 @@ fn stale_tolerations(value: &Value, pointer: &str, names: [&str; 2]) -> Option<S
             let is_open = !selectors::is_idle(name);
             return is_open.then(|| stale_tolerations(field, &selectors::below(pointer, name), names))?;
         };
-        let reach = Reach::of(&json!({"tolerations": field}));
+        let reach = NodeConstraints::of(&json!({"tolerations": field}));
         let tolerated = names.map(|key| reach.tolerates(&json!({"key": key, "effect": "NoSchedule"})));
         // `controlPlaneTolerations` goes with `controlPlaneNodeSelector`.
         let is_beside = |other: &str| selectors::is_selecting(other) && other.to_ascii_lowercase().starts_with(prefix);
@@ -184,12 +186,12 @@ fn stale_tolerations(value: &Value, pointer: &str, names: [&str; 2]) -> Option<S
 
 /// For a move that reaches pods only by way of a program that we do not run.
 fn unsimulated(object: &Object, pointer: String, outcome: Outcome, message: String) -> Finding {
-    let (outcome, doubt) = match &object.key {
+    let (outcome, uncertainty) = match &object.key {
         key if key.is("ConfigMap") => (Outcome::AtRisk, "what reads that text is not known"),
         key if is_runtime_class(key) => (outcome, "that holds for the pods that name this class, if there are any"),
         _ => (outcome, "what its controller makes of that is not simulated"),
     };
-    at(object, pointer, Code::NodeLabelMoves, outcome, message).doubted(doubt)
+    at(object, pointer, Code::NodeLabelMoves, outcome, message).uncertain(uncertainty)
 }
 
 fn at(object: &Object, pointer: String, code: Code, outcome: Outcome, message: String) -> Finding {

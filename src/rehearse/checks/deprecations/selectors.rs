@@ -1,6 +1,6 @@
 //! Finds where an object selects a node label, going by the names of its fields, since its schema is not known.
 
-use crate::model::json::Value;
+use crate::json::Value;
 
 /// A label's name selects nothing under these fields, or under one with such a word in its name.
 const IDLE_FIELDS: [&str; 7] = ["comment", "managedFields", "message", "metadata", "notes", "status", "summary"];
@@ -9,21 +9,21 @@ const SELECTING_WORDS: [&str; 3] = ["affinity", "match", "selector"];
 
 /// From the mildest to the worst, for the day that the label goes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Reliance {
+pub(super) enum LabelReliance {
     /// It sets or prefers the label, or the new one stands in for it.
     Slight,
     Avoids,
     Requires,
 }
 
-pub(super) struct Mention {
+pub(super) struct LabelMention {
     pub(super) pointer: String,
-    pub(super) reliance: Reliance,
+    pub(super) reliance: LabelReliance,
 }
 
 /// What lies above a value.
 #[derive(Clone, Default)]
-struct Place<'a> {
+struct SelectorContext<'a> {
     pointer: String,
     is_in_selector: bool,
     is_optional: bool,
@@ -34,14 +34,14 @@ struct Place<'a> {
 }
 
 /// The first of the worst. `instead` is the label that takes this one's place.
-pub(super) fn worst(value: &Value, label: &str, instead: Option<&str>) -> Option<Mention> {
-    let mut search = Search { label, instead, found: Vec::new() };
-    search.visit(value, &Place::default());
+pub(super) fn worst(value: &Value, label: &str, instead: Option<&str>) -> Option<LabelMention> {
+    let mut search = LabelSearch { label, instead, found: Vec::new() };
+    search.visit(value, &SelectorContext::default());
     search.found.into_iter().rev().max_by_key(|it| it.reliance)
 }
 
 pub(super) fn requires(value: &Value, label: &str) -> bool {
-    worst(value, label, None).is_some_and(|it| it.reliance == Reliance::Requires)
+    worst(value, label, None).is_some_and(|it| it.reliance == LabelReliance::Requires)
 }
 
 pub(super) fn is_selecting(field: &str) -> bool {
@@ -61,32 +61,38 @@ fn has_any(field: &str, words: &[&str]) -> bool {
     words.iter().any(|word| field.contains(word))
 }
 
-struct Search<'a> {
+struct LabelSearch<'a> {
     label: &'a str,
     instead: Option<&'a str>,
-    found: Vec<Mention>,
+    found: Vec<LabelMention>,
 }
 
-impl Search<'_> {
-    fn visit<'v>(&mut self, value: &'v Value, place: &Place<'v>) {
+impl LabelSearch<'_> {
+    fn visit<'v>(&mut self, value: &'v Value, place: &SelectorContext<'v>) {
         match value {
             Value::String(text) => {
                 for (reliance, selector) in in_text(text, self.label, place.is_in_selector) {
                     let is_alike = |new| in_text(selector, new, true).any(|(other, _)| other == reliance);
                     let is_all_of = selector.contains("&&") && !selector.contains("||");
-                    let is_ready = self.instead.is_some_and(is_alike) && (reliance == Reliance::Avoids || !is_all_of);
-                    self.record(if is_ready { Reliance::Slight } else { reliance }, &place.pointer, place);
+                    let is_ready =
+                        self.instead.is_some_and(is_alike) && (reliance == LabelReliance::Avoids || !is_all_of);
+                    self.record(if is_ready { LabelReliance::Slight } else { reliance }, &place.pointer, place);
                 }
             }
             Value::Array(items) => {
                 let is_all_of = place.pointer.rsplit('/').next().is_some_and(|field| has_any(field, &["expressions"]));
                 let list = match is_all_of {
-                    true => Place { requirements: items, ..place.clone() },
-                    false if place.is_in_selector => Place { terms: items, requirements: &[], ..place.clone() },
+                    true => SelectorContext { requirements: items, ..place.clone() },
+                    false if place.is_in_selector => {
+                        SelectorContext { terms: items, requirements: &[], ..place.clone() }
+                    }
                     false => place.clone(),
                 };
                 for (index, item) in items.iter().enumerate() {
-                    self.visit(item, &Place { pointer: format!("{}/{index}", place.pointer), ..list.clone() });
+                    self.visit(
+                        item,
+                        &SelectorContext { pointer: format!("{}/{index}", place.pointer), ..list.clone() },
+                    );
                 }
             }
             // A taint or a toleration, whatever its list is called.
@@ -96,12 +102,12 @@ impl Search<'_> {
         }
     }
 
-    fn visit_field<'v>(&mut self, name: &str, field: &'v Value, place: &Place<'v>) {
+    fn visit_field<'v>(&mut self, name: &str, field: &'v Value, place: &SelectorContext<'v>) {
         if name == self.label {
             let sets_it = !place.is_in_selector && place.pointer.to_ascii_lowercase().ends_with("labels");
-            self.record(if sets_it { Reliance::Slight } else { Reliance::Requires }, &place.pointer, place);
+            self.record(if sets_it { LabelReliance::Slight } else { LabelReliance::Requires }, &place.pointer, place);
         } else if !is_idle(name) {
-            let inner = Place {
+            let inner = SelectorContext {
                 pointer: below(&place.pointer, name),
                 is_in_selector: place.is_in_selector || is_selecting(name),
                 is_optional: place.is_optional || name.starts_with("preferred"),
@@ -111,26 +117,30 @@ impl Search<'_> {
         }
     }
 
-    fn record(&mut self, reliance: Reliance, pointer: &str, place: &Place<'_>) {
+    fn record(&mut self, reliance: LabelReliance, pointer: &str, place: &SelectorContext<'_>) {
         let stands_in = |new: &str| match reliance {
-            Reliance::Avoids => place.requirements.iter().any(|it| it["key"] == new && reliance_of(it) == reliance),
+            LabelReliance::Avoids => {
+                place.requirements.iter().any(|it| it["key"] == new && reliance_of(it) == reliance)
+            }
             _ => place.terms.iter().any(|term| requires(term, new) && !requires(term, self.label)),
         };
         let is_slight = place.is_optional || self.instead.is_some_and(stands_in);
-        self.found
-            .push(Mention { pointer: pointer.into(), reliance: if is_slight { Reliance::Slight } else { reliance } });
+        self.found.push(LabelMention {
+            pointer: pointer.into(),
+            reliance: if is_slight { LabelReliance::Slight } else { reliance },
+        });
     }
 }
 
-fn reliance_of(requirement: &Value) -> Reliance {
+fn reliance_of(requirement: &Value) -> LabelReliance {
     match requirement["operator"].text() {
-        "DoesNotExist" | "NotIn" => Reliance::Avoids,
-        _ => Reliance::Requires,
+        "DoesNotExist" | "NotIn" => LabelReliance::Avoids,
+        _ => LabelReliance::Requires,
     }
 }
 
 /// Each use of the label in an expression, a command or embedded YAML, with the text of the selector around it.
-fn in_text<'a>(text: &'a str, label: &'a str, is_selector: bool) -> impl Iterator<Item = (Reliance, &'a str)> {
+fn in_text<'a>(text: &'a str, label: &'a str, is_selector: bool) -> impl Iterator<Item = (LabelReliance, &'a str)> {
     let is_name = |it: char| it.is_ascii_alphanumeric() || "-_./".contains(it);
     text.match_indices(label).filter_map(move |(at, _)| {
         let (head, tail) = (&text[..at], &text[at + label.len()..]);
@@ -146,7 +156,7 @@ fn in_text<'a>(text: &'a str, label: &'a str, is_selector: bool) -> impl Iterato
         let (selector, is_idle) = around(text, at);
         let is_negated = before.trim_end_matches("has(").trim_end().ends_with('!')
             || ["!=", "notin", "not in"].iter().any(|it| after.starts_with(it));
-        let reliance = if is_negated { Reliance::Avoids } else { Reliance::Requires };
+        let reliance = if is_negated { LabelReliance::Avoids } else { LabelReliance::Requires };
         ((is_selector || is_written_as_one) && !is_idle).then_some((reliance, selector))
     })
 }

@@ -1,21 +1,21 @@
 //! Volumes that need a CSI driver which the input does not show.
 
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::pod;
-use crate::model::releases::RELEASES;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
-use crate::simulate::volumes::{self, Drivers};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::pod;
+use crate::model::release::kubernetes::RELEASES;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::simulate::kubelet::volumes::{self, CsiDrivers};
 
 /// Where the input shows that the driver is missing, that is a part of the pod's fate.
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let world = context.after;
     for row in RELEASES
         .volumes
         .iter()
         .filter(|row| (context.before.version.minor + 1..=world.version.minor).contains(&row.since))
     {
-        let has_driver = row.driver.as_ref().map_or(Some(false), |driver| Drivers::of(world).has(driver));
+        let has_driver = row.driver.as_ref().map_or(Some(false), |driver| CsiDrivers::of(world).has(driver));
         let uses_it = |workload: &&Workload| {
             if !workload.mentions(r#""volumes":"#) {
                 return false;

@@ -1,17 +1,17 @@
 //! Kubelets that a change of authorization or admission shuts out.
 
-use crate::model::configuration;
-use crate::model::finding::{Code, Finding, Outcome, Role, Stage};
-use crate::model::flags::Flags;
-use crate::model::host::Host;
-use crate::model::node_facts::Identity;
-use crate::model::object::Key;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::cluster::component_config;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::node_facts::ClientIdentity;
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::{lacks_node_facts, on_host};
 use crate::rehearse::hosts::HostsAt;
-use crate::simulate::node_access::{self, Authorizer, Gates, NODES};
+use crate::simulate::apiserver::node_access::{self, KubeletAuthorizer, NODES, NodeAuthorizationConfig};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (today, after, change) = (context.hosts.at_start(), context.hosts_after(), context.change);
     let (old, new) = (gates(today), gates(after));
     let kubelets = || after.hosts.iter().filter(|host| host.node.is_some() || host.kubelet().is_some());
@@ -21,7 +21,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         };
         out.findings.extend(kubelets().filter_map(|host| labels(after, host, is_news)));
     }
-    let is_binding = |key: &Key| key.is("ClusterRoleBinding") || key.is("ClusterRole");
+    let is_binding = |key: &ObjectKey| key.is("ClusterRoleBinding") || key.is("ClusterRole");
     let touches_grants = change.delete.iter().chain(change.apply.iter().map(|it| &it.key)).any(is_binding);
     if !after.is_first_step || (old == new && !touches_grants) {
         return;
@@ -31,32 +31,32 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         .delete
         .iter()
         .any(|key| is_binding(key) && &*key.name == "system:node" && today.world.objects.get(key).is_none());
-    let (old, new) = (Authorizer::new(today.world, old), Authorizer::new(after.world, new));
-    let shuts_out = |identity: &Identity, name: &str| {
+    let (old, new) = (KubeletAuthorizer::new(today.world, old), KubeletAuthorizer::new(after.world, new));
+    let shuts_out = |identity: &ClientIdentity, name: &str| {
         new.refusal(identity, name).filter(|_| drops_unseen || old.refusal(identity, name).is_none())
     };
     out.findings.extend(kubelets().filter_map(|host| identity(host, &old.gates, &new.gates, shuts_out)));
 }
 
-fn api_server(at: HostsAt<'_>) -> Option<Flags> {
+fn api_server(at: HostsAt<'_>) -> Option<ComponentFlags> {
     let mut flags = at.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
     if let Some(kubeadm) = at.kubeadm.filter(|_| at.is_kubeadm_edited) {
-        let extra = configuration::extra_flags(kubeadm, "kube-apiserver");
+        let extra = component_config::extra_flags(kubeadm, "kube-apiserver");
         flags = flags.without(|name| extra.has(name));
         flags.extend(extra);
     }
     Some(flags)
 }
 
-fn gates(at: HostsAt<'_>) -> Gates {
-    Gates::of(api_server(at).as_ref())
+fn gates(at: HostsAt<'_>) -> NodeAuthorizationConfig {
+    NodeAuthorizationConfig::of(api_server(at).as_ref())
 }
 
 fn identity(
     host: &Host,
-    old: &Gates,
-    new: &Gates,
-    shuts_out: impl Fn(&Identity, &str) -> Option<String>,
+    old: &NodeAuthorizationConfig,
+    new: &NodeAuthorizationConfig,
+    shuts_out: impl Fn(&ClientIdentity, &str) -> Option<String>,
 ) -> Option<Finding> {
     let proper = node_access::proper_identity(&host.name);
     let known = host.kubelet().and_then(|kubelet| kubelet.identity.as_ref());
@@ -73,13 +73,15 @@ fn identity(
                 .fixed_by(remedy),
         };
         return Some(match (known, new.is_fully_seen()) {
-            (_, false) => finding.doubted("a webhook or a policy file may allow it"),
-            (None, _) => finding.doubted("the kubelet's identity is not in the input, and another binding may name it"),
+            (_, false) => finding.uncertain("a webhook or a policy file may allow it"),
+            (None, _) => {
+                finding.uncertain("the kubelet's identity is not in the input, and another binding may name it")
+            }
             _ => finding,
         });
     }
     if known.is_none() {
-        let in_group = Identity { user: "kubelet".into(), groups: vec![NODES.into()] };
+        let in_group = ClientIdentity { user: "kubelet".into(), groups: vec![NODES.into()] };
         let matters = starts_restricting || shuts_out(&in_group, &host.name).is_some();
         let message = "the change shuts out a kubelet that is not system:node:NAME in system:nodes, and its identity is not in the input";
         return matters.then(|| lacks_node_facts(host, Stage::Node, "identity", message));

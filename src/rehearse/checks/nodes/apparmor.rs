@@ -1,18 +1,18 @@
 //! AppArmor profiles that no node facts show, and the annotation that a field has replaced.
 
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::json::Value;
-use crate::model::pod::{self, CONTAINER_APPARMOR};
-use crate::model::releases::Behaviour;
-use crate::model::report::{Gap, GapCode};
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::Value;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::pod::{self, CONTAINER_APPARMOR};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
-use crate::simulate::node_needs::app_armor_profile;
+use crate::simulate::kubelet::node_needs::app_armor_profile;
 use crate::simulate::scheduler::EligibleNodes;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let machines = &*context.after.machines;
     let release = context.change.to.unwrap_or(context.today.version);
     let eligible = EligibleNodes::new(machines);
@@ -30,11 +30,15 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         }
         out.findings.extend(annotated(context, workload, &pod, release));
     }
-    out.not_checked.extend(Gap::listing(GapCode::AppArmor, "whether nodes have the AppArmor profiles of", unseen));
+    out.not_checked.extend(NotChecked::listing(
+        NotCheckedCode::AppArmor,
+        "whether nodes have the AppArmor profiles of",
+        unseen,
+    ));
 }
 
 /// Told at the upgrade that brings the field, or when a manifest brings the annotation.
-fn annotated(context: &Context<'_>, workload: &Workload, pod: &Value, release: Version) -> Option<Finding> {
+fn annotated(context: &CheckContext<'_>, workload: &Workload, pod: &Value, release: Version) -> Option<Finding> {
     let is_news = workload.edited || !context.today.version.has(Behaviour::ApparmorField);
     let (key, _) = pod::annotations(pod).entries().find(|(key, _)| key.starts_with(CONTAINER_APPARMOR))?;
     (is_news && release.has(Behaviour::ApparmorField) && !workload.rebuilt_from_pod).then(|| {

@@ -2,17 +2,17 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Stage};
-use crate::model::host::Host;
-use crate::model::node_facts::Certificate;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::cluster::host::Host;
+use crate::model::cluster::node_facts::CertificateFacts;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_host;
 
 const SOON: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// Self-signed, and clients seldom verify it.
 const KUBELETS_OWN: &str = "/kubelet.crt";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (hosts, now) = (&context.hosts.edited, context.change.now);
     for (host, facts) in hosts.iter().filter_map(|host| Some((host, host.facts.as_ref()?))) {
         let dated = facts.certificates.iter().filter_map(|it| Some((it.not_after.parse::<Timestamp>().ok()?, it)));
@@ -27,7 +27,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     }
 }
 
-fn finding(host: &Host, due: &[(Timestamp, &Certificate)], outcome: Outcome) -> Option<Finding> {
+fn finding(host: &Host, due: &[(Timestamp, &CertificateFacts)], outcome: Outcome) -> Option<Finding> {
     let (end, first) = due.first()?;
     let more = if due.len() > 1 { format!(", and {} more within 30 days", due.len() - 1) } else { String::new() };
     let message = match outcome {

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
-use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::image::Images;
-use crate::model::json::Value;
-use crate::model::machine_group::{ImageSource, MachineGroup};
-use crate::model::node_spec::Range;
-use crate::model::pod::{self, Container};
-use crate::model::releases::Behaviour;
-use crate::model::report::{Gap, GapCode};
-use crate::model::version::Version;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::Value;
+use crate::model::cluster::image::KnownImages;
+use crate::model::cluster::machine_group::{MachineGroup, NodeImageSource};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::node_spec::VersionRange;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
 use crate::simulate::scheduler::EligibleNodes;
 
@@ -34,7 +34,7 @@ struct CgroupChange<'a> {
     kills_whole_containers: bool,
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let eligible = EligibleNodes::new(&context.after.machines);
     let images = &*context.applied.images;
     let changes: Vec<CgroupChange<'_>> = eligible.groups.iter().map(|group| CgroupChange::of(group, context)).collect();
@@ -55,8 +55,8 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     let is_unread =
         |image: &&String| images.runtimes(image).is_none() && !images.facts(image).is_some_and(|it| it.is_schema_1);
     let unread = wanted.iter().filter(is_unread).cloned();
-    out.not_checked.extend(Gap::listing(
-        GapCode::ImageConfigs,
+    out.not_checked.extend(NotChecked::listing(
+        NotCheckedCode::ImageConfigs,
         "whether the new nodes suit the format and runtime of",
         unread,
     ));
@@ -69,7 +69,7 @@ fn has_limits(container: Container<'_>) -> bool {
 }
 
 impl<'a> CgroupChange<'a> {
-    fn of(group: &'a MachineGroup, context: &Context<'_>) -> Self {
+    fn of(group: &'a MachineGroup, context: &CheckContext<'_>) -> Self {
         let MachineGroup { today, next, .. } = group;
         let kills = |version: Version| version.has(Behaviour::OomKillsWholeContainer);
         Self {
@@ -89,24 +89,25 @@ impl<'a> CgroupChange<'a> {
         self.group.starts_refusing_schema_1() || (self.has_cgroup_v2 && has_limits(container))
     }
 
-    fn findings(&self, workload: &Workload, pod: &Value, images: &Images) -> Vec<Finding> {
+    fn findings(&self, workload: &Workload, pod: &Value, images: &KnownImages) -> Vec<Finding> {
         let mut found = Vec::from_iter(pod::containers(pod).filter_map(|it| self.blind_runtime(workload, it, images)));
         found.extend(self.whole_kill(workload, pod));
         found.extend(self.unread_runtime(workload, pod, images));
         let explained = found.into_iter().map(|finding| {
             let finding = finding.because(Role::After, format!("its nodes have {}", self.group.next));
             match self.group.source {
-                ImageSource::Likely => finding.doubted("the pool may be moved to another image instead"),
+                NodeImageSource::Likely => finding.uncertain("the pool may be moved to another image instead"),
                 _ => finding,
             }
         });
         explained.collect()
     }
 
-    fn blind_runtime(&self, workload: &Workload, container: Container<'_>, images: &Images) -> Option<Finding> {
+    fn blind_runtime(&self, workload: &Workload, container: Container<'_>, images: &KnownImages) -> Option<Finding> {
         let runtimes = images.runtimes(container.image()).filter(|_| self.has_cgroup_v2 && has_limits(container))?;
-        let is_within =
-            |range: &str, version: &Dotted| Range::try_from(range.to_owned()).ok()?.holds(&version.to_string());
+        let is_within = |range: &str, version: &DottedVersion| {
+            VersionRange::try_from(range.to_owned()).ok()?.holds(&version.to_string())
+        };
         let (name, version, first) = BLIND_RUNTIMES.iter().find_map(|(key, name, range, first)| {
             let version = runtimes.get(*key)?;
             is_within(range, version)?.then_some((name, version, first))
@@ -117,9 +118,9 @@ impl<'a> CgroupChange<'a> {
         let mut finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message)
             .at_risk(Likelihood::Likely);
         if version.numbers().len() == 1 {
-            finding = finding.doubted("the image gives only the major version");
+            finding = finding.uncertain("the image gives only the major version");
         } else if self.group.today.cgroup.is_none() {
-            finding = finding.doubted("its nodes may have cgroup v2 already");
+            finding = finding.uncertain("its nodes may have cgroup v2 already");
         }
         Some(
             finding
@@ -129,14 +130,14 @@ impl<'a> CgroupChange<'a> {
     }
 
     /// Where the whole container is killed too, that finding already says that the nodes move.
-    fn unread_runtime(&self, workload: &Workload, pod: &Value, images: &Images) -> Option<Finding> {
+    fn unread_runtime(&self, workload: &Workload, pod: &Value, images: &KnownImages) -> Option<Finding> {
         if !self.has_cgroup_v2 || self.group.today.cgroup != Some(1) || self.kills_whole_containers {
             return None;
         }
         pod::containers(pod).find(|it| has_limits(*it) && images.runtimes(it.image()).is_none())?;
         let message = "the nodes move to cgroup v2, whose limits old Java and .NET cannot read".into();
         let finding = on_workload(workload, Code::RuntimeIgnoresLimits, Outcome::AtRisk, Stage::Runtime, message);
-        let finding = finding.at_risk(Likelihood::Remote).doubted("the image's config was not read");
+        let finding = finding.at_risk(Likelihood::Remote).uncertain("the image's config was not read");
         Some(
             finding.fixed_by(
                 "give access to the image's registry, or check that it has no Java before 8u372, 11.0.16 or 15",

@@ -1,18 +1,18 @@
 //! Holds each host against the user's node spec, or else against the release's.
 
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::host::Host;
-use crate::model::node_spec::{NodeSpec, Range};
-use crate::rehearse::checks::{Context, Output};
+use crate::model::cluster::host::Host;
+use crate::model::release::node_spec::{NodeSpec, VersionRange};
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::{lacks_node_facts, on_host};
 
-enum Verdict {
+enum SpecShortfall {
     Misses { what: String, found: String, range: String },
     Unseen(&'static str),
 }
 
 /// A release's own ranges are what upstream has tested, and a node outside them often works: that is advice.
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (at, own) = (context.hosts_after(), context.change.node_spec.as_ref());
     let Some(spec) = own.or_else(|| NodeSpec::shipped_with(at.upgraded_to?)) else { return };
     let hosts = || at.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
@@ -21,7 +21,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         return out.findings.push(lacks_node_facts(&Host::default(), Stage::Node, "nodes", message));
     }
     let report = |host: &Host, verdict| match verdict {
-        Verdict::Misses { what, found, range } => {
+        SpecShortfall::Misses { what, found, range } => {
             let whose = if own.is_some() {
                 "the node spec asks for".into()
             } else {
@@ -37,7 +37,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
             let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::AtRisk };
             Some(Finding { outcome, ..finding }.fixed_by(format!("install {what} {range}")))
         }
-        Verdict::Unseen(what) => own.map(|_| {
+        SpecShortfall::Unseen(what) => own.map(|_| {
             lacks_node_facts(
                 host,
                 Stage::Node,
@@ -51,26 +51,26 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     }
 }
 
-fn verdicts(host: &Host, spec: &NodeSpec) -> Vec<Verdict> {
-    let misses = |what: &str, found: &str, range: &Range| Verdict::Misses {
+fn verdicts(host: &Host, spec: &NodeSpec) -> Vec<SpecShortfall> {
+    let misses = |what: &str, found: &str, range: &VersionRange| SpecShortfall::Misses {
         what: what.into(),
         found: found.into(),
         range: range.to_string(),
     };
-    let judge = |what: &str, kind, found: Option<&str>, range: &Range| match found
+    let judge = |what: &str, kind, found: Option<&str>, range: &VersionRange| match found
         .and_then(|it| Some((it, range.holds(it)?)))
     {
         Some((found, holds)) => (!holds).then(|| misses(what, found, range)),
-        None => Some(Verdict::Unseen(kind)),
+        None => Some(SpecShortfall::Unseen(kind)),
     };
     let mut verdicts =
         Vec::from_iter(spec.kernel.as_ref().and_then(|range| judge("the kernel", "kernel", host.kernel(), range)));
     verdicts.extend(match host.runtime() {
         Some((name, version)) => spec.runtimes.get(name).and_then(|range| judge(name, "runtime", version, range)),
-        None => (!spec.runtimes.is_empty()).then_some(Verdict::Unseen("runtime")),
+        None => (!spec.runtimes.is_empty()).then_some(SpecShortfall::Unseen("runtime")),
     });
     let Some(packages) = host.facts.as_ref().and_then(|facts| facts.packages.as_ref()) else {
-        verdicts.extend((!spec.packages.is_empty()).then_some(Verdict::Unseen("packages")));
+        verdicts.extend((!spec.packages.is_empty()).then_some(SpecShortfall::Unseen("packages")));
         return verdicts;
     };
     for (name, range) in &spec.packages {

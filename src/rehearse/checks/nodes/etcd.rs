@@ -2,22 +2,21 @@
 
 use super::options::IN_KUBEADMS_CONFIGURATION;
 use crate::change::hosts;
-use crate::model::etcd::{ETCD, EtcdVersion};
-use crate::model::finding::{Code, Finding, Fix, Likelihood, Outcome, Role, Stage};
-use crate::model::host::{Host, Program};
-use crate::model::object::Key;
-use crate::model::shell::quoted;
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::findings::Failure;
-use crate::rehearse::findings::{lacks_node_facts, on_host};
+use crate::model::cluster::host::{ControlPlaneComponent, Host};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::etcd::{ETCD, EtcdVersion};
+use crate::model::result::finding::{Code, Finding, FixAdvice, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::{FailureOnset, lacks_node_facts, on_host};
 use crate::rehearse::hosts::HostsAt;
-use crate::rehearse::ledger::Worst;
-use crate::simulate::etcd;
+use crate::rehearse::step_findings::WorstFindings;
+use crate::simulate::control_plane::etcd;
+use crate::text::shell::quoted;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { hosts, steps, change, .. } = *context;
-    let mut members = Members::of(hosts.at_start(), hosts.at_step(steps, 0), change.etcd);
-    let mut told = Worst::default();
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { hosts, steps, change, .. } = *context;
+    let mut members = EtcdCluster::of(hosts.at_start(), hosts.at_step(steps, 0), change.etcd);
+    let mut told = WorstFindings::default();
     for (index, &release) in steps.iter().enumerate() {
         for finding in members.restart(hosts.at_step(steps, index)) {
             told.add(finding.at_step(release));
@@ -26,25 +25,25 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     out.findings.extend(told.into_findings());
 }
 
-struct Members<'a> {
-    members: Vec<Member<'a>>,
+struct EtcdCluster<'a> {
+    members: Vec<EtcdMember<'a>>,
     /// The user's own choice, which takes the place of the distribution's.
     stated: Option<EtcdVersion>,
 }
 
-struct Member<'a> {
+struct EtcdMember<'a> {
     host: &'a Host,
-    program: &'a Program,
+    program: &'a ControlPlaneComponent,
     version: Option<EtcdVersion>,
     is_down: bool,
 }
 
-impl<'a> Members<'a> {
+impl<'a> EtcdCluster<'a> {
     fn of(today: HostsAt<'_>, after: HostsAt<'a>, stated: Option<EtcdVersion>) -> Self {
         let member = |host: &'a Host| {
             let program = host.programs.get("etcd")?;
             let old = today.hosts.iter().find(|old| old.name == host.name).and_then(|old| old.programs.get("etcd"));
-            Some(Member { host, program, version: old.and_then(version_of), is_down: false })
+            Some(EtcdMember { host, program, version: old.and_then(version_of), is_down: false })
         };
         Self { members: after.hosts.iter().filter_map(member).collect(), stated }
     }
@@ -95,18 +94,24 @@ impl<'a> Members<'a> {
         let too_new = (stated.minor > ETCD.newest.minor).then(|| {
             let message =
                 format!("etcd {stated} is newer than {}, the last release that this build knows", ETCD.newest);
-            Finding::unknown(Code::ReleaseUnknown, Stage::ControlPlane, &Key::cluster(), "etcd-release".into(), message)
-                .fixed_by("update kube-rehearse")
+            Finding::unknown(
+                Code::ReleaseUnknown,
+                Stage::ControlPlane,
+                &ObjectKey::cluster(),
+                "etcd-release".into(),
+                message,
+            )
+            .fixed_by("update kube-rehearse")
         });
         no_members.into_iter().chain(too_new).collect()
     }
 }
 
-fn version_of(program: &Program) -> Option<EtcdVersion> {
+fn version_of(program: &ControlPlaneComponent) -> Option<EtcdVersion> {
     program.version.as_ref()?.parse().ok()
 }
 
-impl Member<'_> {
+impl EtcdMember<'_> {
     fn finding(&self, code: Code, cause: &str, message: impl Into<String>) -> Finding {
         on_host(self.host, code, Stage::ControlPlane, cause, message)
     }
@@ -126,7 +131,7 @@ impl Member<'_> {
         let open = etcd::open_folders(target, folders)?;
         let outcome = if target.refuses_open_folders() {
             let fails_today = self.version.is_some_and(EtcdVersion::refuses_open_folders);
-            Failure { fails_today, is_triggered: is_restarted && self.program.is_running }.outcome()
+            FailureOnset { fails_today, is_triggered: is_restarted && self.program.is_running }.outcome()
         } else if is_restarted {
             Outcome::Advice
         } else {
@@ -134,13 +139,13 @@ impl Member<'_> {
         };
         let modes: Vec<String> = open.folders.iter().map(|it| format!("{} is {}", it.host_path, it.mode)).collect();
         let paths: Vec<String> = open.folders.iter().map(|it| quoted(&it.host_path)).collect();
-        let mut fix = Fix::new(format!("on the host, run: chmod 700 {}", paths.join(" ")));
-        let mut habit = "only warns of any mode but 0700";
+        let mut fix = FixAdvice::new(format!("on the host, run: chmod 700 {}", paths.join(" ")));
+        let mut rule = "only warns of any mode but 0700";
         if target.refuses_open_folders() {
-            (fix, habit) = (fix.or("choose a later patch release of etcd, which only warns"), "demands exactly 0700");
+            (fix, rule) = (fix.or("choose a later patch release of etcd, which only warns"), "demands exactly 0700");
         }
         let finding = Finding { outcome, fix: Some(fix), ..self.finding(Code::EtcdFolderMode, "", open.message) };
-        Some(finding.because(Role::After, format!("etcd {target} {habit}, and {}", modes.join(", "))))
+        Some(finding.because(Role::After, format!("etcd {target} {rule}, and {}", modes.join(", "))))
     }
 
     fn flags(&self, at: HostsAt<'_>, target: EtcdVersion) -> Vec<Finding> {
@@ -175,7 +180,7 @@ impl Member<'_> {
         let unenforced = "etcd does not check this as it starts";
         if target.minor > today.minor.saturating_add(1) {
             let message = format!("etcd {today} → {target} skips a minor release, which etcd does not support");
-            let finding = self.finding(Code::EtcdStepUnsupported, "skip", message).doubted(unenforced);
+            let finding = self.finding(Code::EtcdStepUnsupported, "skip", message).uncertain(unenforced);
             return Some(finding.fixed_by(format!("upgrade every member to the newest 3.{} first", today.minor + 1)));
         }
         let row = ETCD.prerequisite.iter().find(|row| row.minor.minor == target.minor && today < row.needs)?;
@@ -183,6 +188,6 @@ impl Member<'_> {
         let finding =
             self.finding(Code::EtcdStepUnsupported, &row.needs.to_string(), message).because(Role::After, &row.why);
         let finding = finding.fixed_by(format!("upgrade every member to {} first", row.needs));
-        Some(if is_chosen { finding.doubted(unenforced) } else { finding.at_risk(Likelihood::Remote) })
+        Some(if is_chosen { finding.uncertain(unenforced) } else { finding.at_risk(Likelihood::Remote) })
     }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Stage};
-use crate::model::object::Key;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::images::pulls;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let mut moved = BTreeSet::new();
     let mut evidence = Vec::new();
     for (workload, fate) in context.fates_after.iter() {
@@ -23,7 +23,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     let tags = Vec::from_iter(moved).join(", ");
     let message =
         format!("new nodes would pull other content than pods run today, since these tags have moved: {tags}");
-    let finding = Finding::new(Code::ImageTagsMoved, Outcome::AtRisk, Stage::Kubelet, Key::cluster(), message)
+    let finding = Finding::new(Code::ImageTagsMoved, Outcome::AtRisk, Stage::Kubelet, ObjectKey::cluster(), message)
         .fixed_by("pin those images by digest, or roll them out before the upgrade");
     out.findings.push(Finding { evidence, ..finding });
 }

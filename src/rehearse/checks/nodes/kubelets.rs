@@ -1,16 +1,16 @@
 //! Findings on a kubelet that its host does not suit.
 
 use super::startup;
-use crate::model::finding::{Code, Finding, Fix, Likelihood, Role, Stage};
-use crate::model::host::Host;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::cluster::host::Host;
+use crate::model::result::finding::{Code, Finding, FixAdvice, Likelihood, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::{lacks_node_facts, on_host};
 use crate::rehearse::hosts::HostsAt;
-use crate::simulate::kubelet_start::Kubelet;
+use crate::simulate::kubelet::startup::KubeletStart;
 
 const STAYS_DOWN: &str = "the kubelet does not start, and the node stays NotReady";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     out.findings.extend(startup::faults(context, of_host));
 }
 
@@ -25,11 +25,11 @@ fn of_host(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     stops.into_iter().flatten().chain(static_pods(&kubelet)).collect()
 }
 
-fn stop(kubelet: &Kubelet<'_>, code: Code, cause: &str, message: impl Into<String>) -> Finding {
+fn stop(kubelet: &KubeletStart<'_>, code: Code, cause: &str, message: impl Into<String>) -> Finding {
     on_host(kubelet.host, code, Stage::Node, cause, message).so(STAYS_DOWN)
 }
 
-fn cgroups(kubelet: &Kubelet<'_>, by_kubeadm: bool) -> Option<Finding> {
+fn cgroups(kubelet: &KubeletStart<'_>, by_kubeadm: bool) -> Option<Finding> {
     let message = kubelet.refuses_cgroups()?;
     let waive = match by_kubeadm {
         true => {
@@ -38,16 +38,18 @@ fn cgroups(kubelet: &Kubelet<'_>, by_kubeadm: bool) -> Option<Finding> {
         false => "set failCgroupV1: false in the kubelet's configuration",
     };
     let finding = stop(kubelet, Code::CgroupV1Refused, "", message).because(Role::After, "the host uses cgroup v1");
-    let finding =
-        Finding { fix: Some(Fix::new("boot the host with systemd.unified_cgroup_hierarchy=1").or(waive)), ..finding };
+    let finding = Finding {
+        fix: Some(FixAdvice::new("boot the host with systemd.unified_cgroup_hierarchy=1").or(waive)),
+        ..finding
+    };
     Some(if kubelet.is_configuration_seen() {
         finding
     } else {
-        finding.doubted("the kubelet's configuration was not read")
+        finding.uncertain("the kubelet's configuration was not read")
     })
 }
 
-fn swap(kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn swap(kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let swap = kubelet
         .host
         .facts
@@ -56,7 +58,7 @@ fn swap(kubelet: &Kubelet<'_>) -> Option<Finding> {
         .swap
         .as_ref()?;
     let finding = stop(kubelet, Code::SwapRefused, "", kubelet.refuses_swap()?);
-    let fix = Fix::new("run `swapoff -a`, and take swap out of /etc/fstab")
+    let fix = FixAdvice::new("run `swapoff -a`, and take swap out of /etc/fstab")
         .or("set failSwapOn: false in the kubelet's configuration");
     let finding = Finding { fix: Some(fix), ..finding };
     match (swap.is_on == Some(true), kubelet.is_configuration_seen()) {
@@ -75,20 +77,20 @@ fn swap(kubelet: &Kubelet<'_>) -> Option<Finding> {
     }
 }
 
-fn dockershim(kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn dockershim(kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let finding = stop(kubelet, Code::RuntimeUnsupported, "dockershim", kubelet.lacks_dockershim()?)
         .because(Role::After, "the node runs Docker through dockershim, which left the kubelet in 1.24");
-    let fix = Fix::new("move the node to containerd or CRI-O first")
+    let fix = FixAdvice::new("move the node to containerd or CRI-O first")
         .or("install cri-dockerd, and point --container-runtime-endpoint at it");
     let finding = Finding { fix: Some(fix), ..finding };
     Some(if kubelet.shows_its_runtime() {
         finding
     } else {
-        finding.doubted("a Node under cri-dockerd looks the same; node facts would tell")
+        finding.uncertain("a Node under cri-dockerd looks the same; node facts would tell")
     })
 }
 
-fn cri(kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn cri(kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let (name, version) = kubelet.host.runtime()?;
     let finding = stop(kubelet, Code::RuntimeUnsupported, "cri", kubelet.lacks_cri()?);
     let runtime = [name].into_iter().chain(version).collect::<Vec<_>>().join(" ");
@@ -97,12 +99,12 @@ fn cri(kubelet: &Kubelet<'_>) -> Option<Finding> {
     Some(finding.fixed_by(format!("upgrade {name} first, and leave its CRI plugin on")))
 }
 
-fn labels(kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn labels(kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let finding = stop(kubelet, Code::NodeLabelForbidden, "kubelet", kubelet.refuses_labels()?);
     Some(finding.fixed_by("take them out of --node-labels, and set them with `kubectl label node`"))
 }
 
-fn static_pods(kubelet: &Kubelet<'_>) -> Vec<Finding> {
+fn static_pods(kubelet: &KubeletStart<'_>) -> Vec<Finding> {
     let files = kubelet.host.static_pods.iter();
     let refused = files.filter_map(|file| {
         let finding = on_host(

@@ -1,11 +1,11 @@
 //! What the verdict does not say of hosts.
 
-use crate::model::etcd::EtcdVersion;
-use crate::model::host::Program;
-use crate::model::report::{Gap, GapCode};
-use crate::rehearse::checks::{Context, Output};
+use crate::model::cluster::host::ControlPlaneComponent;
+use crate::model::release::etcd::EtcdVersion;
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (first, change) = (context.hosts.at_step(context.steps, 0), context.change);
     let linux = || first.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
     let restarts = change.to.is_some() || change.etcd.is_some() || first.is_kubelet_edited;
@@ -18,13 +18,14 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
             && (first.world.distro.replaces_nodes() && linux().next().is_some()
                 || is_installers && change.node_like.is_some()) =>
         {
-            Some(Gap::plain(GapCode::NodeFacts, "the flags that the distribution's upgrade brings"))
+            Some(NotChecked::plain(NotCheckedCode::NodeFacts, "the flags that the distribution's upgrade brings"))
         }
-        () if change.to.is_some() && (is_installers || first.world.distro.replaces_nodes()) => {
-            Some(Gap::plain(GapCode::NodeFacts, "the flags, kernel and runtime that the distribution's upgrade brings"))
-        }
-        () if unseen.len() == linux().count() => Some(Gap::plain(GapCode::NodeFacts, message)),
-        () => Gap::listing(GapCode::NodeFacts, message, unseen),
+        () if change.to.is_some() && (is_installers || first.world.distro.replaces_nodes()) => Some(NotChecked::plain(
+            NotCheckedCode::NodeFacts,
+            "the flags, kernel and runtime that the distribution's upgrade brings",
+        )),
+        () if unseen.len() == linux().count() => Some(NotChecked::plain(NotCheckedCode::NodeFacts, message)),
+        () => NotChecked::listing(NotCheckedCode::NodeFacts, message, unseen),
     };
     let unread = linux().flat_map(|host| {
         let unread = host.facts.iter().flat_map(|facts| &facts.unread);
@@ -33,7 +34,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     let duplicates = linux().flat_map(|host| host.duplicates.iter().map(|path| format!("{path} on {}", host.name)));
     let has_nodes = linux().any(|host| host.node.is_some());
     let strays = linux().filter(|host| has_nodes && host.node.is_none() && host.kubelet().is_some());
-    let members = |is_wanted: fn(&Program) -> bool| {
+    let members = |is_wanted: fn(&ControlPlaneComponent) -> bool| {
         linux().filter(move |host| host.programs.get("etcd").is_some_and(is_wanted)).map(|host| host.name.clone())
     };
     let unversioned = members(|it| it.version.as_ref().is_none_or(|tag| tag.parse::<EtcdVersion>().is_err()));
@@ -44,19 +45,23 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     };
     let entries = [
         missing,
-        Gap::listing(GapCode::HostFiles, "what `kube-rehearse node` could not read", unread),
-        Gap::listing(GapCode::HostFiles, "second manifests for one program, which the kubelet may run too", duplicates),
-        Gap::listing(
-            GapCode::NodeFacts,
+        NotChecked::listing(NotCheckedCode::HostFiles, "what `kube-rehearse node` could not read", unread),
+        NotChecked::listing(
+            NotCheckedCode::HostFiles,
+            "second manifests for one program, which the kubelet may run too",
+            duplicates,
+        ),
+        NotChecked::listing(
+            NotCheckedCode::NodeFacts,
             "the pods of hosts whose facts match no Node's name",
             strays.map(|it| it.name.clone()),
         ),
-        Gap::listing(
-            GapCode::Etcd,
+        NotChecked::listing(
+            NotCheckedCode::Etcd,
             "the step from today's etcd, whose version is not shown on",
             unversioned.filter(|_| change.etcd.is_some()),
         ),
-        Gap::listing(GapCode::Etcd, "a new etcd (name it with --etcd) on", unmoved),
+        NotChecked::listing(NotCheckedCode::Etcd, "a new etcd (name it with --etcd) on", unmoved),
     ];
     out.not_checked.extend(entries.into_iter().flatten());
 }

@@ -2,21 +2,21 @@
 
 use super::startup;
 use crate::change::hosts;
-use crate::model::configuration;
-use crate::model::finding::{Code, Finding, Fix, Outcome, Role, Stage};
-use crate::model::flags::Flags;
-use crate::model::host::{Host, Program};
-use crate::model::json::{Value, json};
-use crate::model::options::{Component, Setting};
-use crate::model::version::Version;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::{Value, json};
+use crate::model::cluster::component_config;
+use crate::model::cluster::host::{ControlPlaneComponent, Host};
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::release::options::{Component, ComponentOption};
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_host;
 use crate::rehearse::hosts::HostsAt;
-use crate::simulate::options::{Refusal, refusals};
+use crate::simulate::control_plane::options::{RefusedOption, refusals};
 
 pub(super) const IN_KUBEADMS_CONFIGURATION: &str = "extraArgs in the kubeadm-config ConfigMap";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     out.findings.extend(startup::faults(context, of_host));
     out.findings.extend(of_kubeadm(context.hosts_after()));
 }
@@ -28,24 +28,24 @@ fn of_host(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     of_programs.flatten().chain(of_kubelet(at, host)).collect()
 }
 
-fn of_program(at: HostsAt<'_>, host: &Host, component: Component, program: &Program) -> Vec<Finding> {
+fn of_program(at: HostsAt<'_>, host: &Host, component: Component, program: &ControlPlaneComponent) -> Vec<Finding> {
     let config = program.config_version.as_ref().map_or(Value::Null, |version| json!({"apiVersion": version}));
     let own_release = program.version.as_ref().filter(|_| program.is_edited).and_then(|tag| tag.parse().ok());
     let target = at.upgraded_to.or(own_release).unwrap_or(at.world.version);
-    let refused = |flags: &Flags, release| refusals(component, flags, &config, release);
+    let refused = |flags: &ComponentFlags, release| refusals(component, flags, &config, release);
     // A build that runs with a setting has it, whatever upstream's release of that number does.
     let evidently_fine = if program.is_running { refused(&program.flags, at.world.version) } else { Vec::new() };
-    let news = |flags: &Flags| {
+    let new_refusals = |flags: &ComponentFlags| {
         let mut all = refused(flags, target);
         all.retain(|it| evidently_fine.iter().all(|fine| fine.setting != it.setting));
         all
     };
     let report = |refusal, place: &str| finding(host, component, refusal, place, target);
     let Some(release) = at.kubeadm_rewrite().filter(|_| !program.is_edited && program.is_static_pod) else {
-        return news(&program.flags).into_iter().map(|refusal| report(refusal, &program.place)).collect();
+        return new_refusals(&program.flags).into_iter().map(|refusal| report(refusal, &program.place)).collect();
     };
-    let kept = news(&hosts::kept_by_kubeadm(component.name(), program, at.kubeadm, release));
-    let mut by_hand = news(&hosts::without_kubeadms_own(&program.flags, component.name(), release));
+    let kept = new_refusals(&hosts::kept_by_kubeadm(component.name(), program, at.kubeadm, release));
+    let mut by_hand = new_refusals(&hosts::without_kubeadms_own(&program.flags, component.name(), release));
     by_hand.retain(|it| kept.iter().all(|other| other.setting != it.setting));
     let dropped = by_hand.into_iter().map(|refusal| {
         let finding = Finding { outcome: Outcome::Advice, certain: true, gap: None, ..report(refusal, &program.place) };
@@ -64,14 +64,14 @@ fn lost_flag(host: &Host, component: Component, flag: &str) -> Finding {
     let message =
         format!("{} loses --{flag}, which is in its manifest and not in kubeadm's configuration", component.name());
     Finding { outcome: Outcome::Changes, ..on_host(host, Code::FlagDropped, Stage::ControlPlane, flag, message) }
-        .doubted("a patch that is given to kubeadm may bring it back")
+        .uncertain("a patch that is given to kubeadm may bring it back")
         .fixed_by(format!("add it to {IN_KUBEADMS_CONFIGURATION}, and its file to extraVolumes"))
 }
 
 fn of_kubelet(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let mut kubelet = at.kubelet(host);
     if !at.is_self_managed(host) {
-        kubelet.flags = Flags::default();
+        kubelet.flags = ComponentFlags::default();
         kubelet.config = if at.is_kubelet_edited { kubelet.config } else { &Value::Null };
     }
     if kubelet.flags.is_empty() && kubelet.config.is_null() {
@@ -80,10 +80,10 @@ fn of_kubelet(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
     let files = hosts::kubelet_flags(host, at.kubeadm_upgrade());
     let config_file = host.kubelet().and_then(|it| it.config_path.as_deref()).filter(|_| !at.is_kubelet_edited);
     let config_file = at.shared_config(&kubelet.flags).map(|_| "the kubelet-config ConfigMap").or(config_file);
-    let report = |refusal: Refusal| {
-        let has_it = |flags: &Flags| match &refusal.setting {
-            Setting::Flag(name) => flags.has(name),
-            Setting::Gate(name) => flags.gate(name, &Value::Null).is_some(),
+    let report = |refusal: RefusedOption| {
+        let has_it = |flags: &ComponentFlags| match &refusal.setting {
+            ComponentOption::Flag(name) => flags.has(name),
+            ComponentOption::Gate(name) => flags.gate(name, &Value::Null).is_some(),
             _ => false,
         };
         let file = files.iter().find(|(_, flags)| has_it(flags)).map(|(path, _)| *path).or(config_file);
@@ -97,8 +97,12 @@ fn of_kubeadm(at: HostsAt<'_>) -> Vec<Finding> {
     let Some((kubeadm, release)) = at.kubeadm.zip(at.kubeadm_rewrite()).filter(|_| at.is_first_step) else {
         return Vec::new();
     };
-    let refused =
-        refusals(Component::Kubeadm, &Flags::default(), &json!({"apiVersion": kubeadm["apiVersion"]}), release);
+    let refused = refusals(
+        Component::Kubeadm,
+        &ComponentFlags::default(),
+        &json!({"apiVersion": kubeadm["apiVersion"]}),
+        release,
+    );
     let report = |refusal| {
         let finding = finding(&Host::default(), Component::Kubeadm, refusal, "kubeadm's configuration", release);
         let migrate =
@@ -113,27 +117,29 @@ fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) ->
     let components = [Component::ApiServer, Component::ControllerManager, Component::Scheduler];
     let of_one = |component: Component| {
         let refused =
-            refusals(component, &configuration::extra_flags(kubeadm, component.name()), &Value::Null, release);
+            refusals(component, &component_config::extra_flags(kubeadm, component.name()), &Value::Null, release);
         refused.into_iter().map(move |it| finding(&Host::default(), component, it, IN_KUBEADMS_CONFIGURATION, release))
     };
     components.into_iter().filter(|component| is_wanted(component.name())).flat_map(of_one).collect()
 }
 
-fn finding(host: &Host, component: Component, refusal: Refusal, place: &str, release: Version) -> Finding {
-    let Refusal { setting, message, certain, instead } = refusal;
+fn finding(host: &Host, component: Component, refusal: RefusedOption, place: &str, release: Version) -> Finding {
+    let RefusedOption { setting, message, certain, instead } = refusal;
     let (name, stage) =
         (component.name(), if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane });
     let remedy = match setting {
-        Setting::Config(_) => format!("move {name}'s configuration to a newer apiVersion"),
+        ComponentOption::Config(_) => format!("move {name}'s configuration to a newer apiVersion"),
         _ => format!("take {setting} out of {place}"),
     };
     let finding = on_host(host, Code::OptionRemoved, stage, &format!("{name} {setting}"), message)
         .because(Role::After, format!("{name} {release} does not start with {setting}"));
-    let finding =
-        Finding { fix: Some(Fix::new([remedy].into_iter().chain(instead).collect::<Vec<_>>().join("; "))), ..finding };
+    let finding = Finding {
+        fix: Some(FixAdvice::new([remedy].into_iter().chain(instead).collect::<Vec<_>>().join("; "))),
+        ..finding
+    };
     if certain {
         return finding;
     }
     let finding = finding.lacking("release-options".into());
-    finding.doubted(format!("a later release refuses it, and whether {release} does is not known"))
+    finding.uncertain(format!("a later release refuses it, and whether {release} does is not known"))
 }

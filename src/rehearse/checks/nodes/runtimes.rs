@@ -1,20 +1,20 @@
 //! Pods that lean on a habit of their node: being PID 1, a flex volume's driver.
 
-use crate::model::configuration;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::json::{self, Value};
-use crate::model::object::Key;
-use crate::model::pod::{self, Container};
-use crate::model::releases::Behaviour;
-use crate::model::workload::Workload;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::{self, Value};
+use crate::model::cluster::component_config;
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
 use crate::rehearse::hosts::HostsAt;
 
 /// They refuse to start, or cease to reap, unless they are PID 1.
 const INITS: [&str; 4] = ["init", "systemd", "s6-svscan", "tini"];
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let at = context.hosts_after();
     let shares_all = at.upgraded_to.is_some_and(|it| it.has(Behaviour::DockerSharesProcesses))
         && at.hosts.iter().any(|host| at.kubelet(host).uses_dockershim());
@@ -23,7 +23,7 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     out.findings.extend(firsts.chain(flex_volumes(at, context)));
 }
 
-fn starts_sharing(context: &Context<'_>, workload: &Workload) -> bool {
+fn starts_sharing(context: &CheckContext<'_>, workload: &Workload) -> bool {
     let shares = |pod: &Value| ["shareProcessNamespace", "hostPID"].iter().any(|field| pod["spec"][field].is_true());
     let old = || {
         let stored = context
@@ -64,13 +64,13 @@ fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
 }
 
 /// Only drivers that attach need the controller manager, and nothing shows which those are.
-fn flex_volumes(at: HostsAt<'_>, context: &Context<'_>) -> Option<Finding> {
+fn flex_volumes(at: HostsAt<'_>, context: &CheckContext<'_>) -> Option<Finding> {
     let release = at.kubeadm_upgrade()?;
     let is_due =
         !release.has(Behaviour::KubeadmMountsFlexDrivers) && at.world.version.has(Behaviour::KubeadmMountsFlexDrivers);
     let is_kept = at
         .kubeadm
-        .is_some_and(|it| configuration::extra_flags(it, "kube-controller-manager").has("flex-volume-plugin-dir"));
+        .is_some_and(|it| component_config::extra_flags(it, "kube-controller-manager").has("flex-volume-plugin-dir"));
     let user = || {
         let mut volumes = at.world.objects.of_kind("PersistentVolume");
         let volume = volumes.find(|volume| volume.value()["spec"]["flexVolume"].is_object()).map(|volume| &volume.key);
@@ -81,7 +81,7 @@ fn flex_volumes(at: HostsAt<'_>, context: &Context<'_>) -> Option<Finding> {
         "kubeadm no longer mounts flex volume drivers into the controller manager, and {user} has such a volume"
     );
     let finding =
-        Finding::new(Code::FlexDriversUnmounted, Outcome::AtRisk, Stage::ControlPlane, Key::cluster(), message);
+        Finding::new(Code::FlexDriversUnmounted, Outcome::AtRisk, Stage::ControlPlane, ObjectKey::cluster(), message);
     let remedy = "move to a CSI driver, or give the controller manager extraVolumes, --flex-volume-plugin-dir and an image with a shell";
     Some(finding.so("a driver that attaches volumes stops working").fixed_by(remedy))
 }

@@ -1,15 +1,15 @@
 //! Eviction thresholds and reservations of disk space that leave too little for today's pods.
 
 use super::startup;
-use crate::model::finding::{Code, Finding, Role, Stage};
-use crate::model::host::Host;
-use crate::model::json::Value;
-use crate::model::live_pod::Phase;
-use crate::model::{json, quantity};
-use crate::rehearse::checks::{Context, Output};
+use crate::json::{self, Value};
+use crate::model::cluster::host::Host;
+use crate::model::cluster::live_pod::PodPhase;
+use crate::model::result::finding::{Code, Finding, Role, Stage};
+use crate::quantity;
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_host;
 use crate::rehearse::hosts::HostsAt;
-use crate::simulate::kubelet_start::Kubelet;
+use crate::simulate::kubelet::startup::KubeletStart;
 use crate::simulate::scheduler;
 
 const RESOURCE: &str = "ephemeral-storage";
@@ -17,7 +17,7 @@ const RESOURCE: &str = "ephemeral-storage";
 const SIGNALS: [(&str, &str, &str); 2] =
     [("nodefs.available", "kubelet", "10%"), ("imagefs.available", "images", "15%")];
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     out.findings.extend(startup::faults(context, of_host));
 }
 
@@ -30,14 +30,14 @@ fn of_host(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
 }
 
 /// A flag replaces the configuration's whole mapping.
-fn setting<'a>(kubelet: &'a Kubelet<'_>, flag: &'a str, field: &str, key: &str) -> Option<&'a str> {
+fn setting<'a>(kubelet: &'a KubeletStart<'_>, flag: &'a str, field: &str, key: &str) -> Option<&'a str> {
     match kubelet.flags.has(flag) {
         true => kubelet.flags.list(flag).find_map(|entry| entry.strip_prefix(key)?.strip_prefix(['<', '='])),
         false => kubelet.config[field][key].as_str(),
     }
 }
 
-fn threshold(kubelet: &Kubelet<'_>, (signal, _, default): (&str, &str, &str), total: u64) -> u64 {
+fn threshold(kubelet: &KubeletStart<'_>, (signal, _, default): (&str, &str, &str), total: u64) -> u64 {
     let is_given = kubelet.flags.has("eviction-hard") || kubelet.config["evictionHard"].is_object();
     match if is_given { setting(kubelet, "eviction-hard", "evictionHard", signal) } else { Some(default) } {
         // Both ends turn the signal off.
@@ -57,7 +57,7 @@ fn gibibytes(bytes: u64) -> String {
     format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30))
 }
 
-fn pressure(kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn pressure(kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let disks = &kubelet.host.facts.as_ref()?.disks;
     SIGNALS.into_iter().find_map(|signal| {
         let disk = disks.iter().find(|disk| disk.holds == signal.1)?;
@@ -74,7 +74,7 @@ fn pressure(kubelet: &Kubelet<'_>) -> Option<Finding> {
 }
 
 /// A kubelet that starts admits its pods again, against what is allocatable now.
-fn overbooked(at: HostsAt<'_>, kubelet: &Kubelet<'_>) -> Option<Finding> {
+fn overbooked(at: HostsAt<'_>, kubelet: &KubeletStart<'_>) -> Option<Finding> {
     let host = kubelet.host;
     let reservations = [("kube-reserved", "kubeReserved"), ("system-reserved", "systemReserved")];
     let reserved = reservations.iter().filter_map(|(flag, field)| setting(kubelet, flag, field, RESOURCE)).map(bytes);
@@ -82,7 +82,7 @@ fn overbooked(at: HostsAt<'_>, kubelet: &Kubelet<'_>) -> Option<Finding> {
     let total = host.scratch_capacity.or(disk.map(|disk| disk.total_bytes)).filter(|_| at.is_kubelet_edited)?;
     let left = reserved.chain([threshold(kubelet, SIGNALS[0], total)]).fold(total, u64::saturating_sub);
     let pods =
-        at.world.pods.iter().filter(|pod| pod.node.as_deref() == Some(&host.name) && pod.phase != Phase::Finished);
+        at.world.pods.iter().filter(|pod| pod.node.as_deref() == Some(&host.name) && pod.phase != PodPhase::Finished);
     let asked = pods
         .filter(|pod| pod.shape.contains(RESOURCE))
         .filter_map(|pod| scheduler::requests(&json::expand(&pod.shape)).get(RESOURCE).copied());

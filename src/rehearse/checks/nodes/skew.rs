@@ -1,24 +1,24 @@
 //! Kubelets and kube-proxy that would be too far from the API server.
 
-use crate::change::pools;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::host::Host;
-use crate::model::image::Reference;
-use crate::model::pod;
-use crate::model::skew::SKEW;
-use crate::model::version::Version;
-use crate::rehearse::checks::{Context, Output};
+use crate::change::node_groups;
+use crate::model::cluster::host::Host;
+use crate::model::k8s::image_reference::ImageReference;
+use crate::model::k8s::pod;
+use crate::model::release::distro::Distro;
+use crate::model::release::skew::SKEW;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_host;
 use crate::rehearse::hosts::HostsAt;
 
 const UNTESTED: &str = "Kubernetes neither tests nor prevents such a pair";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let at = context.hosts_after();
     let release = context.after.version;
     // The control plane goes first. By the next step every kubelet has followed it, but for Fargate's.
-    let stays = |host: &Host| host.node.as_ref().is_some_and(pools::is_virtual);
+    let stays = |host: &Host| host.node.as_ref().is_some_and(node_groups::is_virtual);
     let kubelets = at.hosts.iter().filter(|host| (at.is_first_step || stays(host)) && host.has_real_kubelet());
     out.findings.extend(kubelets.filter_map(|host| kubelet(at, host, release)));
     out.findings.extend(kube_proxy(at, release));
@@ -54,7 +54,7 @@ fn kubelet(at: HostsAt<'_>, host: &Host, release: Version) -> Option<Finding> {
             let message = format!("kubelet {version} is too old for an API server of 1.{}", release.minor);
             let stricter = own_limits.map(|_| format!("{distro} supports no such pair, and may refuse the upgrade"));
             on_host(host, Code::VersionSkew, Stage::Node, "kubelet", message)
-                .doubted(stricter.unwrap_or(UNTESTED.into()))
+                .uncertain(stricter.unwrap_or(UNTESTED.into()))
         }
     };
     Some(finding.fixed_by(format!("bring the node to 1.{oldest} or later before the control plane moves")))
@@ -63,7 +63,7 @@ fn kubelet(at: HostsAt<'_>, host: &Host, release: Version) -> Option<Finding> {
 /// AWS documents both this rule and Kubernetes' own.
 fn trails_on_eks(at: HostsAt<'_>, host: &Host, version: Version) -> Option<Finding> {
     let (node, today) = (host.node.as_ref()?, at.world.version.minor);
-    let is_managed = node.label("eks.amazonaws.com/nodegroup").is_some() || pools::is_virtual(node);
+    let is_managed = node.label("eks.amazonaws.com/nodegroup").is_some() || node_groups::is_virtual(node);
     let is_behind = version.minor < today && today < at.release().minor;
     (at.world.distro == Distro::Eks && is_managed && is_behind).then(|| {
         let message =
@@ -81,13 +81,13 @@ fn kube_proxy(at: HostsAt<'_>, release: Version) -> Option<Finding> {
         at.world.objects.find("DaemonSet", "kube-system", "kube-proxy").filter(|_| stays || at.is_first_step)?;
     let value = object.value();
     let container = pod::containers(&value["spec"]["template"]).find(|container| container.name() == "kube-proxy")?;
-    let version: Version = Reference::parse(container.image()).tag.parse().ok()?;
+    let version: Version = ImageReference::parse(container.image()).tag.parse().ok()?;
     let oldest = SKEW.policy.oldest_beside(release);
     (version.minor < oldest).then(|| {
         let message = format!("kube-proxy {version} is too old for an API server of 1.{}", release.minor);
         let finding = Finding::new(Code::VersionSkew, Outcome::Breaks, Stage::Node, object.key.clone(), message);
         let finding =
             if stays { finding.because(Role::After, "an EKS upgrade does not update kube-proxy") } else { finding };
-        finding.doubted(UNTESTED).fixed_by(format!("update kube-proxy to 1.{oldest} or later before that step"))
+        finding.uncertain(UNTESTED).fixed_by(format!("update kube-proxy to 1.{oldest} or later before that step"))
     })
 }

@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use crate::model::finding::{Cause, Code, Finding, Outcome, Role};
-use crate::model::host::Host;
-use crate::rehearse::checks::Context;
-use crate::rehearse::findings::Failure;
+use crate::model::cluster::host::Host;
+use crate::model::result::finding::{Cause, Code, Finding, Outcome, Role};
+use crate::rehearse::checks::CheckContext;
+use crate::rehearse::findings::FailureOnset;
 use crate::rehearse::hosts::HostsAt;
 
 /// What `start` finds after the step. A fault that is there today does no harm while the program runs, and an upgrade
 /// restarts it.
-pub(super) fn faults(context: &Context<'_>, start: fn(HostsAt<'_>, &Host) -> Vec<Finding>) -> Vec<Finding> {
+pub(super) fn faults(context: &CheckContext<'_>, start: fn(HostsAt<'_>, &Host) -> Vec<Finding>) -> Vec<Finding> {
     let after = context.hosts_after();
     let mut findings: Vec<Finding> = after.hosts.iter().flat_map(|host| start(after, host)).collect();
     if findings.is_empty() {
@@ -23,7 +23,7 @@ pub(super) fn faults(context: &Context<'_>, start: fn(HostsAt<'_>, &Host) -> Vec
         let host = after.hosts.binary_search_by(|host| host.name.as_str().cmp(&finding.object.name));
         let runs = host.is_ok_and(|at| after.hosts[at].is_ready());
         let is_triggered = runs && after.upgraded_to.is_some() && finding.code != Code::ScratchSpaceShort;
-        finding.outcome = Failure { fails_today: true, is_triggered }.outcome();
+        finding.outcome = FailureOnset { fails_today: true, is_triggered }.outcome();
         if is_triggered {
             finding.caused_by.insert(0, Cause::new(Role::Today, "it runs only until it is next started"));
         }

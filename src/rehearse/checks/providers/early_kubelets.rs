@@ -4,38 +4,38 @@
 use std::collections::BTreeSet;
 
 use super::node_images::classes;
-use crate::change::pools;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::karpenter::ImageChoice;
-use crate::model::object::Key;
-use crate::rehearse::checks::{Context, Output};
+use crate::change::node_groups;
+use crate::model::addons::karpenter::AmiSelection;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { today, applied, node_images: Some(fleet), .. } = *context else { return };
-    let risk = |object: Key, why: String| {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { today, applied, node_images: Some(node_images), .. } = *context else { return };
+    let risk = |object: ObjectKey, why: String| {
         let message =
             format!("a new node may start with a newer kubelet than the API server's 1.{}", today.version.minor);
         Finding::new(Code::EarlyKubelet, Outcome::AtRisk, Stage::Node, object, message).because(Role::After, why)
     };
     let by_karpenter = classes(context).filter_map(|(pool, class)| match class.image {
-        ImageChoice::Pinned { terms, minor: Some(minor) } if minor > today.version.minor => Some(
+        AmiSelection::Pinned { terms, minor: Some(minor) } if minor > today.version.minor => Some(
             risk(pool, format!("EC2NodeClass {} names {terms}, which is for 1.{minor}", class.name))
                 .fixed_by("apply that only after the control plane has moved"),
         ),
-        ImageChoice::AnyRelease(name) => Some(
+        AmiSelection::AnyRelease(name) => Some(
             risk(pool, format!("EC2NodeClass {} takes the newest {name}, of whichever release", class.name))
                 .fixed_by("put the release in that name, or use an alias"),
         ),
         _ => None,
     });
     // A managed pool cannot be given a release ahead of its control plane.
-    let nodes = fleet.members.iter().filter_map(|(host, ..)| host.node.as_ref());
-    let own_groups: BTreeSet<&str> = nodes.filter_map(pools::self_managed_group).collect();
-    let is_at_risk = !own_groups.is_empty() && pools::runs_cluster_autoscaler(applied, context.workloads);
+    let nodes = node_images.members.iter().filter_map(|(host, ..)| host.node.as_ref());
+    let own_groups: BTreeSet<&str> = nodes.filter_map(node_groups::self_managed_group).collect();
+    let is_at_risk = !own_groups.is_empty() && node_groups::runs_cluster_autoscaler(applied, context.workloads);
     let by_cluster_autoscaler = is_at_risk.then(|| {
         let groups = Vec::from_iter(own_groups).join(", ");
         risk(
-            Key::cluster(),
+            ObjectKey::cluster(),
             format!("cluster-autoscaler adds nodes from whichever template these groups have: {groups}"),
         )
         .at_risk(Likelihood::Remote)

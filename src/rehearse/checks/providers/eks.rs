@@ -1,15 +1,15 @@
 //! The PodSecurityPolicy that EKS may or may not create as it turns that plugin on.
 
 use crate::change::eks;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::object::Key;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::distro::Distro;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { before, after, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { before, after, .. } = *context;
     let is_due = before.distro == Distro::Eks && eks::turns_psp_on(before.version, after.version);
-    let policy = Key::built_in("PodSecurityPolicy", "", eks::DEFAULT_POLICY);
+    let policy = ObjectKey::built_in("PodSecurityPolicy", "", eks::DEFAULT_POLICY);
     if !is_due || before.objects.get(&policy).is_some() {
         return;
     }

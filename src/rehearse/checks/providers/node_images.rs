@@ -1,23 +1,23 @@
 //! Pools for which there is no image of the new release.
 
-use crate::change::machines::Lineage;
-use crate::change::pools;
-use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::host::Host;
-use crate::model::karpenter::{ImageChoice, NodeClass, NodePool};
-use crate::model::machine_group::{ImageSource, MachineGroup};
-use crate::model::object::Key;
-use crate::model::report::{Gap, GapCode};
-use crate::model::tables::Family;
-use crate::model::version::Version;
-use crate::rehearse::checks::{Context, Output};
+use crate::change::node_groups;
+use crate::change::node_images::RequestedImageFamily;
+use crate::model::addons::karpenter::{AmiSelection, NodeClass, NodePool};
+use crate::model::cluster::host::Host;
+use crate::model::cluster::machine_group::{MachineGroup, NodeImageSource};
+use crate::model::data::NodeImageFamily;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Likelihood, Outcome, Role, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_host;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let release = context.after.version;
-    for (host, _, lineage) in context.node_images.iter().flat_map(|images| &images.members) {
-        if let Lineage::Of(family) = lineage
+    for (host, _, requested_family) in context.node_images.iter().flat_map(|images| &images.members) {
+        if let RequestedImageFamily::Of(family) = requested_family
             && host.node.is_some()
             && family.ends_before(release.minor)
         {
@@ -28,29 +28,30 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     out.not_checked.extend(unseen(context, &context.after.machines));
 }
 
-fn unseen(context: &Context<'_>, groups: &[MachineGroup]) -> Option<Gap> {
+fn unseen(context: &CheckContext<'_>, groups: &[MachineGroup]) -> Option<NotChecked> {
     let hosts = groups
         .iter()
-        .filter(|group| matches!(group.source, ImageSource::Unseen | ImageSource::Build))
+        .filter(|group| matches!(group.source, NodeImageSource::Unseen | NodeImageSource::Build))
         .flat_map(MachineGroup::hosts);
     let families = context.change.tables.families();
     let is_custom = |host: &&Host| {
-        host.node.as_ref().is_some_and(|node| !pools::is_virtual(node))
-            && (host.is_linux() || Family::of(host, context.today.distro, &families).is_none())
+        host.node.as_ref().is_some_and(|node| !node_groups::is_virtual(node))
+            && (host.is_linux() || NodeImageFamily::of(host, context.today.distro, &families).is_none())
     };
-    Gap::listing(
-        GapCode::NodeImages,
+    NotChecked::listing(
+        NotCheckedCode::NodeImages,
         "the next image (--node-like names one) of",
         hosts.filter(is_custom).map(|it| it.name.clone()),
     )
 }
 
-fn ended(host: &Host, family: &Family) -> Option<Finding> {
-    let Family { distro, name, instead, source, .. } = family;
+fn ended(host: &Host, family: &NodeImageFamily) -> Option<Finding> {
+    let NodeImageFamily { distro, name, instead, source, .. } = family;
     let message = format!("{distro} has no {name} image after 1.{}", family.last?);
     let finding =
         on_host(host, Code::NodeImageGone, Stage::Node, name, message).because(Role::After, format!("see {source}"));
-    let pool = host.node.as_ref().and_then(pools::name_of).map_or("the pool".into(), |name| format!("the pool {name}"));
+    let pool =
+        host.node.as_ref().and_then(node_groups::name_of).map_or("the pool".into(), |name| format!("the pool {name}"));
     Some(match family.migrates {
         true => finding
             .at_risk(Likelihood::Possible)
@@ -63,14 +64,14 @@ fn ended(host: &Host, family: &Family) -> Option<Finding> {
 }
 
 /// Each of Karpenter's NodePools, with its node class.
-pub(super) fn classes(context: &Context<'_>) -> impl Iterator<Item = (Key, NodeClass)> {
+pub(super) fn classes(context: &CheckContext<'_>) -> impl Iterator<Item = (ObjectKey, NodeClass)> {
     let objects = &context.applied.objects;
     NodePool::names(objects).map(|name| NodePool::named(objects, name)).filter_map(|pool| Some((pool.key, pool.class?)))
 }
 
 /// An alias is looked up anew for each release, and a build may be older than that release.
-fn unbuilt(context: &Context<'_>, pool: Key, class: &NodeClass, release: Version) -> Option<Finding> {
-    let ImageChoice::Alias { family: alias, build } = &class.image else { return None };
+fn unbuilt(context: &CheckContext<'_>, pool: ObjectKey, class: &NodeClass, release: Version) -> Option<Finding> {
+    let AmiSelection::Alias { family: alias, build } = &class.image else { return None };
     let families = context.change.tables.families();
     let family = families.iter().find(|family| family.alias.as_ref() == Some(alias))?;
     let (cause, fix) = match family.first_builds.range(..=release.minor).next_back() {
@@ -78,7 +79,7 @@ fn unbuilt(context: &Context<'_>, pool: Key, class: &NodeClass, release: Version
             format!("there is no {} image for 1.{}", family.name, release.minor),
             format!("move to {}", family.instead),
         ),
-        Some((minor, first)) if !Dotted::leading(build.as_ref()?)?.reaches(first) => (
+        Some((minor, first)) if !DottedVersion::leading(build.as_ref()?)?.reaches(first) => (
             format!("the first {} image for 1.{minor} is v{first}", family.name),
             format!("name a build that exists for both 1.{} and 1.{}", release.minor - 1, release.minor),
         ),

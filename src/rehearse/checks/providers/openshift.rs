@@ -5,22 +5,22 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 
 use super::preconditions::on_object;
-use crate::model::dotted::Dotted;
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::json::{Value, json};
-use crate::model::object::{Key, Object};
-use crate::model::openshift::{OPENSHIFT, OPERATOR_PROPERTIES};
-use crate::model::pod;
-use crate::model::redact::REDACTED;
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::rehearse::checks::{Context, Output};
+use crate::json::redacted::REDACTED;
+use crate::json::{Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::pod;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::openshift::{OPENSHIFT, OPERATOR_PROPERTIES};
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 
 const CONFIG: &str = "config.openshift.io";
 const REFUSED: &str = "the cluster-version operator does not accept the release";
 const REQUIRED_POOL: &str = "operator.machineconfiguration.openshift.io/required-for-upgrade";
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let (world, releases) = (context.applied, context.releases());
     if releases.is_empty() {
         return;
@@ -33,9 +33,9 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
     let operators =
         objects.of_group("operators.coreos.com", "ClusterServiceVersion").filter_map(|it| past_its_maximum(it, &steps));
     let pools = objects.of_group("machineconfiguration.openshift.io", "MachineConfigPool").filter_map(|it| pool(it));
-    let ailing = objects.of_group(CONFIG, "ClusterOperator").filter_map(|it| cluster_operator(it));
+    let degraded = objects.of_group(CONFIG, "ClusterOperator").filter_map(|it| cluster_operator(it));
     let mut findings: Vec<Finding> =
-        operators.chain(pools).chain(ailing).chain(steps.iter().flat_map(|it| gates(world, *it))).collect();
+        operators.chain(pools).chain(degraded).chain(steps.iter().flat_map(|it| gates(world, *it))).collect();
     // A ClusterVersion repeats what its operators hold against an update.
     if !steps.is_empty() && objects.of_group(CONFIG, "ClusterVersion").next().is_none() {
         findings.extend(objects.of_group(CONFIG, "ClusterOperator").filter_map(|it| not_upgradeable(it, &it.value())));
@@ -96,8 +96,10 @@ fn gates(world: &World, (from, to): (Version, Version)) -> Vec<Finding> {
     let data = |namespace, name| world.objects.find("ConfigMap", namespace, name).map(|it| it.value()["data"].take());
     let (own, acks) = (data("openshift-config-managed", "admin-gates"), data("openshift-config", "admin-acks"));
     let is_first = from == world.version;
-    let Some(series) = Dotted::leading(&from.to_string()).filter(|_| from.is_openshift()) else { return Vec::new() };
-    let prefix = format!("ack-{}-", Dotted::of(series.series().iter().copied()));
+    let Some(series) = DottedVersion::leading(&from.to_string()).filter(|_| from.is_openshift()) else {
+        return Vec::new();
+    };
+    let prefix = format!("ack-{}-", DottedVersion::of(series.series().iter().copied()));
     let names: Vec<&str> = match &own {
         Some(own) if is_first => own.entries().map(|(name, _)| name).collect(),
         // The ClusterVersion's own condition speaks for the first step.
@@ -112,7 +114,7 @@ fn gates(world: &World, (from, to): (Version, Version)) -> Vec<Finding> {
         let message = format!("AdminAckRequired: the update to {to} waits for {name}");
         let patch = json!({"data": {name: "true"}}).to_string();
         let patch = shlex::try_quote(&patch).unwrap_or_default();
-        let finding = Finding::new(Code::AdminAckRequired, outcome, Stage::ControlPlane, Key::cluster(), message);
+        let finding = Finding::new(Code::AdminAckRequired, outcome, Stage::ControlPlane, ObjectKey::cluster(), message);
         Finding { step: Some(to), ..finding.identified_by(None, name) }
             .fixed_by(format!("once nothing uses what that gate is about, run: oc -n openshift-config patch cm admin-acks --type=merge --patch {patch}"))
     };
@@ -147,10 +149,10 @@ fn pool(object: &Object) -> Option<Finding> {
 
 fn cluster_operator(object: &Object) -> Option<Finding> {
     let value = object.value();
-    let (state, ailment) = [("Available", "False", "is not available"), ("Degraded", "True", "is degraded")]
+    let (state, unready_reason) = [("Available", "False", "is not available"), ("Degraded", "True", "is degraded")]
         .into_iter()
-        .find_map(|(kind, status, ailment)| Some((condition(&value, kind, status)?, ailment)))?;
-    let message = format!("Cluster operator {} {ailment}", object.key.name);
+        .find_map(|(kind, status, unready_reason)| Some((condition(&value, kind, status)?, unready_reason)))?;
+    let message = format!("Cluster operator {} {unready_reason}", object.key.name);
     let finding = on_object(object, Code::ControlPlaneUnhealthy, Outcome::Breaks, message);
     Some(finding.so(format!("the update stalls at this operator: {}", words(state))).fixed_by("mend it first"))
 }
@@ -159,7 +161,7 @@ fn past_its_maximum(object: &Object, steps: &[(Version, Version)]) -> Option<Fin
     let value = Some(object.value()).filter(|it| it["metadata"]["labels"]["olm.copiedFrom"].is_null())?;
     let most = maximum(&value)?;
     let (_, to) = steps.iter().find(|(_, to)| {
-        to.is_openshift() && Dotted::leading(&to.to_string()).is_some_and(|it| it.series() > most.series())
+        to.is_openshift() && DottedVersion::leading(&to.to_string()).is_some_and(|it| it.series() > most.series())
     })?;
     let message = format!("maximum supported OCP version for {}/{} is {most}", object.key.namespace, object.key.name);
     let finding = Finding { step: Some(*to), ..on_object(object, Code::OperatorMaxVersion, Outcome::Breaks, message) };
@@ -167,12 +169,12 @@ fn past_its_maximum(object: &Object, steps: &[(Version, Version)]) -> Option<Fin
 }
 
 /// The value may be a number, in which 4.20 must not become 4.2.
-fn maximum(operator: &Value) -> Option<Dotted> {
+fn maximum(operator: &Value) -> Option<DottedVersion> {
     type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
     let [list, wrapped] = OPERATOR_PROPERTIES.map(|key| pod::annotations(operator)[key].text());
     let wrapped = serde_json::from_str::<Fields<'_>>(wrapped).ok().and_then(|it| it.get("properties").copied());
     let properties: Vec<Fields<'_>> = serde_json::from_str(wrapped.map_or(list, RawValue::get)).ok()?;
     let property =
         properties.iter().find(|it| it.get("type").is_some_and(|it| it.get() == r#""olm.maxOpenShiftVersion""#))?;
-    Dotted::leading(property.get("value")?.get().trim_matches('"'))
+    DottedVersion::leading(property.get("value")?.get().trim_matches('"'))
 }

@@ -1,19 +1,18 @@
 //! What keeps an upgrade from starting, or should.
 
-use crate::change::pools;
-use crate::model::distro::Distro;
-use crate::model::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
-use crate::model::host::Host;
-use crate::model::node::Health;
-use crate::model::object::{Key, Object};
-use crate::model::skew::SKEW;
-use crate::model::version::Version;
-use crate::model::{configuration, live_pod};
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::findings::Failure;
-use crate::rehearse::findings::on_host;
+use crate::change::node_groups;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::{component_config, live_pod};
+use crate::model::k8s::node::NodeReadiness;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::release::distro::Distro;
+use crate::model::release::skew::SKEW;
+use crate::model::release::version::Version;
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::findings::{FailureOnset, on_host};
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let releases = context.releases();
     if releases.is_empty() {
         return;
@@ -31,16 +30,17 @@ pub(super) fn on_object(object: &Object, code: Code, outcome: Outcome, message: 
 }
 
 fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
-    let node = host.node.as_ref().filter(|node| node.health != Health::Ready && !pools::is_virtual(node))?;
+    let node =
+        host.node.as_ref().filter(|node| node.health != NodeReadiness::Ready && !node_groups::is_virtual(node))?;
     let (state, remedy) = match node.health {
-        Health::Unreachable => {
+        NodeReadiness::Unreachable => {
             ("Kubelet stopped posting node status.", "bring the node back, or delete the Node if its machine is gone")
         }
         _ => ("the node is NotReady", "mend the node first"),
     };
-    let is_control_plane = pools::is_control_plane(node);
+    let is_control_plane = node_groups::is_control_plane(node);
     let stops_kubeadm = distro == Distro::Kubeadm && is_control_plane;
-    let outcome = Failure { fails_today: true, is_triggered: stops_kubeadm }.outcome();
+    let outcome = FailureOnset { fails_today: true, is_triggered: stops_kubeadm }.outcome();
     let finding = |stage, message: String| {
         Finding { outcome, ..on_host(host, Code::NodeNotReady, stage, "", message) }.fixed_by(remedy)
     };
@@ -61,7 +61,7 @@ fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
 fn unready_component(object: &Object) -> Option<Finding> {
     let pod = object.key.namespace.contains("kube-").then(|| object.value())?;
     let is_unready = pod["status"]["phase"].is_string() && !live_pod::is_ready(&pod);
-    (is_unready && configuration::is_control_plane_pod(&object.key, &pod)).then(|| {
+    (is_unready && component_config::is_control_plane_pod(&object.key, &pod)).then(|| {
         on_object(
             object,
             Code::ControlPlaneUnhealthy,
@@ -80,7 +80,7 @@ fn skipped_minor(distro: Distro, today: Version, releases: &[Version]) -> Option
         let message =
             refusal.replace("{from}", &format!("1.{}", today.minor)).replace("{to}", &format!("1.{}", last.minor));
         let way = Vec::from_iter(releases.iter().map(Version::to_string)).join(", then ");
-        Finding::new(Code::MinorSkipped, Outcome::Advice, Stage::ControlPlane, Key::cluster(), message).fixed_by(
+        Finding::new(Code::MinorSkipped, Outcome::Advice, Stage::ControlPlane, ObjectKey::cluster(), message).fixed_by(
             format!("ask {distro} for one minor at a time, as rehearsed here, and let the nodes follow each: {way}"),
         )
     })

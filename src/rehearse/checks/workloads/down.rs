@@ -2,31 +2,32 @@
 
 use foldhash::HashSet;
 
-use crate::model::finding::{Code, Finding, Outcome, Stage};
-use crate::model::object::Key;
-use crate::rehearse::checks::{Context, Output};
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today: today, fates_after: last, .. } = *context;
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
     // Some of the other findings say already why a pod cannot start.
     let is_about_starting = |it: &&Finding| {
         matches!(it.outcome, Outcome::Breaks | Outcome::AlreadyBroken)
             && matches!(it.stage, Stage::Admission | Stage::Kubelet | Stage::Runtime)
     };
-    let explained: HashSet<&Key> = context.findings.iter().filter(is_about_starting).map(|it| &it.object).collect();
+    let explained: HashSet<&ObjectKey> =
+        context.findings.iter().filter(is_about_starting).map(|it| &it.object).collect();
     let mut told = HashSet::default();
     for (workload, fate) in last.iter() {
-        let Some(trouble) = &workload.down else { continue };
+        let Some(not_ready) = &workload.down else { continue };
         let Some((_, before)) = today.find(&workload.id) else { continue };
-        let is_mended = before.is_refused() && !fate.is_refused();
-        if is_mended || explained.contains(&workload.owner) || !told.insert(&workload.owner) {
+        let is_fixed = before.is_refused() && !fate.is_refused();
+        if is_fixed || explained.contains(&workload.owner) || !told.insert(&workload.owner) {
             continue;
         }
-        let message = format!("no pod is ready: {}", trouble.reason);
-        let mut finding = on_workload(workload, Code::NoReadyPod, Outcome::AlreadyBroken, trouble.stage, message);
+        let message = format!("no pod is ready: {}", not_ready.reason);
+        let mut finding = on_workload(workload, Code::NoReadyPod, Outcome::AlreadyBroken, not_ready.stage, message);
         if workload.edited {
-            finding = finding.doubted("the change edits its template, which may mend it");
+            finding = finding.uncertain("the change edits its template, which may mend it");
         }
         out.findings.push(finding.fixed_by("mend it first; `kubectl describe` shows its events"));
     }

@@ -4,31 +4,31 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::model::finding::{Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
-use crate::model::history::{self, Histories, Revision};
-use crate::model::live_pod::Phase;
-use crate::model::rollout::Strategy;
-use crate::model::workload::{self, Workload};
-use crate::rehearse::checks::{Context, Output};
-use crate::rehearse::diagnosis::Case;
-use crate::rehearse::findings::Failure;
-use crate::rehearse::ledger::Worst;
-use crate::rehearse::state::State;
+use crate::model::cluster::live_pod::PodPhase;
+use crate::model::cluster::revisions::{self, RevisionHistories, TemplateRevision};
+use crate::model::cluster::workload::{self, Workload};
+use crate::model::k8s::rollout::RolloutStrategy;
+use crate::model::result::finding::{Code, Evidence, Finding, Likelihood, Outcome, Role, Stage};
+use crate::rehearse::checks::{CheckContext, CheckOutput};
+use crate::rehearse::diagnosis::WorkloadCase;
+use crate::rehearse::findings::FailureOnset;
+use crate::rehearse::state::SimulatedWorld;
+use crate::rehearse::step_findings::WorstFindings;
 use crate::simulate::Simulator;
-use crate::simulate::fate::{Fate, Trail};
+use crate::simulate::fate::{Fate, TraceLog};
 
 /// Simulates other templates than a workload's own, today and after the change.
-struct Trial<'a> {
-    context: &'a Context<'a>,
+struct RevisionTrial<'a> {
+    context: &'a CheckContext<'a>,
     before: Simulator<'a>,
     after: Simulator<'a>,
-    histories: Histories<'a>,
+    histories: RevisionHistories<'a>,
 }
 
-pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
-    let Context { fates_today: today, fates_after: last, .. } = *context;
-    let histories = Histories::of(&last.world.objects);
-    let trial = Trial { context, before: today.simulator(), after: last.simulator(), histories };
+pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
+    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
+    let histories = RevisionHistories::of(&last.world.objects);
+    let trial = RevisionTrial { context, before: today.simulator(), after: last.simulator(), histories };
     let on_delete = on_delete(last);
     let starting = (0..last.workloads.len()).into_par_iter().filter(|&index| !last.fates[index].is_refused());
     let found = starting.flat_map_iter(|index| {
@@ -36,20 +36,20 @@ pub(in crate::rehearse) fn check(context: &Context<'_>, out: &mut Output) {
         let untried = on_delete.get(&index).and_then(|shapes| trial.untried(workload, shapes));
         [trial.rollback(workload), trial.held(workload), untried]
     });
-    let mut findings = Worst::default();
+    let mut findings = WorstFindings::default();
     findings.extend(found.flatten().collect::<Vec<_>>());
     out.findings.extend(findings.into_findings());
 }
 
 /// By its position, the shapes of the running pods of each `OnDelete` workload.
-fn on_delete(state: &State) -> HashMap<usize, HashSet<&str>> {
+fn on_delete(state: &SimulatedWorld) -> HashMap<usize, HashSet<&str>> {
     let is_manual = |it: &Workload| {
         let may_be = it.definition.as_ref().filter(|it| it.mentions("\"OnDelete\""));
-        may_be.is_some_and(|object| Strategy::of(&object.value(), 1) == Some(Strategy::OnDelete))
+        may_be.is_some_and(|object| RolloutStrategy::of(&object.value(), 1) == Some(RolloutStrategy::OnDelete))
     };
     let owners: HashSet<_> = state.workloads.iter().filter(|it| is_manual(it)).map(|it| &it.id.source).collect();
     let mut shapes: HashMap<_, HashSet<_>> = HashMap::new();
-    for pod in state.world.pods.iter().filter(|pod| pod.phase == Phase::Running && owners.contains(&*pod.owner)) {
+    for pod in state.world.pods.iter().filter(|pod| pod.phase == PodPhase::Running && owners.contains(&*pod.owner)) {
         if let Some(index) = workload::position_of(pod, &state.workloads, &state.world.objects) {
             shapes.entry(index).or_default().insert(&*pod.shape);
         }
@@ -57,12 +57,12 @@ fn on_delete(state: &State) -> HashMap<usize, HashSet<&str>> {
     shapes
 }
 
-impl Trial<'_> {
+impl RevisionTrial<'_> {
     fn failure(&self, other: &Workload, before: Option<&Fate>, outcome: Outcome) -> Option<Finding> {
-        let after = Some(self.after.fate(other, &Trail::default())).filter(Fate::is_refused)?;
-        let fresh = before.is_none().then(|| self.before.fate(other, &Trail::default()));
+        let after = Some(self.after.fate(other, &TraceLog::default())).filter(Fate::is_refused)?;
+        let fresh = before.is_none().then(|| self.before.fate(other, &TraceLog::default()));
         let (world_today, world) = (self.context.today, self.context.after);
-        Case {
+        WorkloadCase {
             workload: other,
             world_today,
             world,
@@ -96,7 +96,8 @@ impl Trial<'_> {
             .definition
             .as_ref()
             .filter(|it| it.mentions("\"paused\":true") || it.mentions("\"partition\":"))?;
-        let mut value = Some(definition.value()).filter(|it| Strategy::of(it, 1) == Some(Strategy::Held))?;
+        let mut value =
+            Some(definition.value()).filter(|it| RolloutStrategy::of(it, 1) == Some(RolloutStrategy::Held))?;
         let mut waiting = workload.with_template(value.remove(&["spec", "template"])?);
         if waiting.same_template(workload) {
             return None;
@@ -104,8 +105,8 @@ impl Trial<'_> {
         let stored = self.context.today.objects.get(&definition.key).map(|it| it.value()["spec"]["template"].take());
         waiting.edited = stored.is_none_or(|stored| !workload.with_template(stored).same_template(&waiting));
         let before = self.context.fates_today.find(&workload.id).map(|(_, fate)| fate).filter(|_| waiting.edited);
-        let fails_today = self.before.fate(&waiting, &Trail::default()).is_refused();
-        let outcome = Failure { fails_today, is_triggered: waiting.edited }.outcome();
+        let fails_today = self.before.fate(&waiting, &TraceLog::default()).is_refused();
+        let outcome = FailureOnset { fails_today, is_triggered: waiting.edited }.outcome();
         let impact = "its rollout is held, so replaced pods keep the old template until it is resumed";
         let failure = self.failure(&waiting, before, outcome);
         let advice = || {
@@ -121,7 +122,7 @@ impl Trial<'_> {
     fn untried(&self, workload: &Workload, shapes: &HashSet<&str>) -> Option<Finding> {
         let (source, world) = (&workload.id.source, self.context.after);
         let newest = self.histories.revisions(source).pop()?;
-        let records: Vec<_> = shapes.iter().map(|shape| history::record_of(shape, source)).collect::<Option<_>>()?;
+        let records: Vec<_> = shapes.iter().map(|shape| revisions::record_of(shape, source)).collect::<Option<_>>()?;
         let has_run = !workload.edited && records.contains(&newest.record.key);
         // A DaemonSet's pod is not evicted, and goes only with its node.
         let is_lost = self.context.replacing.any_of(workload) && (!source.is("DaemonSet") || world.has_new_nodes);
@@ -130,10 +131,10 @@ impl Trial<'_> {
         }
         let running = shapes
             .iter()
-            .filter_map(|shape| Revision::behind(shape, source, &world.objects))
+            .filter_map(|shape| TemplateRevision::behind(shape, source, &world.objects))
             .max_by_key(|it| it.number);
         let differences = running.as_ref().map(|old| {
-            history::differences(
+            revisions::differences(
                 &old.template,
                 &workload.definition.as_ref().map(|it| it.value()["spec"]["template"].take()).unwrap_or_default(),
             )
@@ -147,8 +148,9 @@ impl Trial<'_> {
         let number = running.map_or("an older revision".into(), |it| format!("revision {}", it.number));
         let finding =
             finding.because(Role::Today, format!("its strategy is OnDelete, and its pods still run {number}"));
-        let finding =
-            differences.into_iter().fold(finding, |finding, all| finding.because(Role::After, history::summary(&all)));
+        let finding = differences
+            .into_iter()
+            .fold(finding, |finding, all| finding.because(Role::After, revisions::summary(&all)));
         let evidence = workload.definition.iter().map(|it| Evidence::at(it, "")).collect();
         Some(
             Finding { evidence, likelihood: Likelihood::Remote, ..finding }

@@ -1,47 +1,46 @@
 //! We cannot run a mutating webhook, but the pods that it has changed show what it does.
 
-mod lesson;
+mod observed;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub(crate) use self::lesson::Lesson;
-use super::Admission;
+pub(crate) use self::observed::ObservedMutation;
+use super::AdmissionChain;
 use super::webhooks::Webhook;
-use crate::model::answers::DryRun;
-use crate::model::defaults;
-use crate::model::engines::EnginePolicy;
-use crate::model::history::Revision;
-use crate::model::json::{self, Value, json};
-use crate::model::object::Key;
-use crate::model::pod;
-use crate::model::workload::{Workload, WorkloadId};
-use crate::model::world::World;
+use crate::json::{self, Value, json};
+use crate::model::addons::engines::EnginePolicy;
+use crate::model::cluster::admission_answers::DryRunResult;
+use crate::model::cluster::revisions::TemplateRevision;
+use crate::model::cluster::workload::{Workload, WorkloadId};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::{defaults, pod};
 
 #[derive(Debug, Default)]
-pub(crate) struct Lessons {
+pub(crate) struct ObservedMutations {
     /// From each workload's own running pod.
-    own: HashMap<WorkloadId, Injection>,
+    own: HashMap<WorkloadId, AssumedMutation>,
     /// From dry runs, by the workload's digest.
-    asked: HashMap<u64, Injection>,
+    asked: HashMap<u64, AssumedMutation>,
     /// What every pod that a webhook is called for has in common: in one namespace, and under "" in all.
-    usual: HashMap<(Key, String, Arc<str>), Arc<Lesson>>,
+    usual: HashMap<(ObjectKey, String, Arc<str>), Arc<ObservedMutation>>,
     /// The digests of the engines' policies that today's pods have met.
     pub(super) engine_policies: HashSet<u64>,
 }
 
 /// What we take some webhooks to do to a pod. Which of them does it is out of sight.
 #[derive(Clone, Debug)]
-pub(crate) struct Injection {
+pub(crate) struct AssumedMutation {
     pub(crate) webhooks: Vec<Arc<Webhook>>,
-    pub(crate) lesson: Arc<Lesson>,
-    pub(crate) basis: Basis,
+    pub(crate) mutation: Arc<ObservedMutation>,
+    pub(crate) basis: MutationBasis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Basis {
+pub(crate) enum MutationBasis {
     DryRun,
     OwnPods,
     OtherPods,
@@ -49,42 +48,44 @@ pub(crate) enum Basis {
     Lapsing,
 }
 
-impl Injection {
+impl AssumedMutation {
     pub(crate) fn author(&self) -> String {
         format!("webhook {}", Vec::from_iter(self.webhooks.iter().map(|it| format!("{:?}", it.name))).join(" or "))
     }
 }
 
-impl Lessons {
+impl ObservedMutations {
     pub(crate) fn learn(today: &World, workloads: &[Workload]) -> Self {
         let engine_policies = EnginePolicy::all(&today.objects).iter().map(|policy| policy.digest).collect();
-        let mut lessons = Self { engine_policies, ..Self::default() };
+        let mut observed_mutations = Self { engine_policies, ..Self::default() };
         if today.objects.count("MutatingWebhookConfiguration") == 0 {
-            return lessons;
+            return observed_mutations;
         }
-        let admission = Admission::new(today, Arc::default());
+        let admission = AdmissionChain::new(today, Arc::default());
         let own: Vec<_> =
             workloads.par_iter().filter_map(|it| Some((it, admission.seen_in_running_pod(it)?))).collect();
         for (workload, injection) in own {
             for webhook in &injection.webhooks {
                 for namespace in [workload.id.source.namespace.clone(), Arc::default()] {
                     let key = (webhook.configuration.clone(), webhook.name.clone(), namespace);
-                    let usual = lessons.usual.entry(key).or_insert_with(|| injection.lesson.clone());
-                    Arc::make_mut(usual).keep_common(&injection.lesson);
+                    let usual = observed_mutations.usual.entry(key).or_insert_with(|| injection.mutation.clone());
+                    Arc::make_mut(usual).keep_common(&injection.mutation);
                 }
             }
-            lessons.own.insert(workload.id.clone(), injection);
+            observed_mutations.own.insert(workload.id.clone(), injection);
         }
         for (digest, (workload, answer)) in &today.answers.dry_runs {
-            let DryRun::Admitted(shape) = answer else { continue };
+            let DryRunResult::Admitted(shape) = answer else { continue };
             let seen = admission.seen(workload, workload.template(), json::expand(shape), true);
-            lessons.asked.extend(seen.map(|seen| (*digest, Injection { basis: Basis::DryRun, ..seen })));
+            observed_mutations
+                .asked
+                .extend(seen.map(|seen| (*digest, AssumedMutation { basis: MutationBasis::DryRun, ..seen })));
         }
-        lessons
+        observed_mutations
     }
 
     /// What the mutating webhooks that are `called` do to a workload's pod, with those of which we know nothing.
-    pub(super) fn of(&self, workload: &Workload, called: &[Arc<Webhook>]) -> (Vec<Injection>, Vec<String>) {
+    pub(super) fn of(&self, workload: &Workload, called: &[Arc<Webhook>]) -> (Vec<AssumedMutation>, Vec<String>) {
         let (mut injections, mut unseen) = (Vec::new(), Vec::new());
         if workload.rebuilt_from_pod || called.is_empty() {
             return (injections, unseen);
@@ -93,13 +94,15 @@ impl Lessons {
         let is_among = |webhook: &Webhook, list: &[Arc<Webhook>]| list.iter().any(|it| it.is(webhook));
         if let Some(known) = known {
             // What they did to the old template may not be all that they do to this one.
-            let is_stale = workload.edited && known.basis != Basis::DryRun;
+            let is_stale = workload.edited && known.basis != MutationBasis::DryRun;
             unseen.extend(called.iter().filter(|_| is_stale).map(|webhook| webhook.name.clone()));
             let (stay, go): (Vec<_>, Vec<_>) = known.webhooks.iter().cloned().partition(|it| is_among(it, called));
             injections.extend(match (stay.is_empty(), go.is_empty()) {
                 (true, _) => None,
                 (false, true) => Some(known.clone()),
-                (false, false) => Some(Injection { webhooks: go, basis: Basis::Lapsing, ..known.clone() }),
+                (false, false) => {
+                    Some(AssumedMutation { webhooks: go, basis: MutationBasis::Lapsing, ..known.clone() })
+                }
             });
         }
         for webhook in called.iter().filter(|it| known.is_none_or(|known| !is_among(it, &known.webhooks))) {
@@ -108,31 +111,37 @@ impl Lessons {
             });
             unseen.push(webhook.name.clone());
             let webhooks = vec![webhook.clone()];
-            injections.extend(usual.map(|lesson| Injection {
+            injections.extend(usual.map(|mutation| AssumedMutation {
                 webhooks,
-                lesson: lesson.clone(),
-                basis: Basis::OtherPods,
+                mutation: mutation.clone(),
+                basis: MutationBasis::OtherPods,
             }));
         }
-        injections.retain(|injection| !injection.lesson.is_empty());
+        injections.retain(|injection| !injection.mutation.is_empty());
         (injections, unseen)
     }
 }
 
-impl Admission<'_> {
-    fn seen_in_running_pod(&self, workload: &Workload) -> Option<Injection> {
+impl AdmissionChain<'_> {
+    fn seen_in_running_pod(&self, workload: &Workload) -> Option<AssumedMutation> {
         let shape = workload.running.as_deref().filter(|_| !workload.rebuilt_from_pod)?;
         let running = json::expand(shape);
-        match Revision::behind(shape, &workload.id.source, &self.world.objects) {
+        match TemplateRevision::behind(shape, &workload.id.source, &self.world.objects) {
             Some(revision) => self.seen(workload, workload.with_template(revision.template).template(), running, true),
-            None if lesson::comes_from(&running, &workload.template()) => {
+            None if observed::comes_from(&running, &workload.template()) => {
                 self.seen(workload, workload.template(), running, false)
             }
             None => None,
         }
     }
 
-    fn seen(&self, workload: &Workload, template: Value, stored: Value, is_same_revision: bool) -> Option<Injection> {
+    fn seen(
+        &self,
+        workload: &Workload,
+        template: Value,
+        stored: Value,
+        is_same_revision: bool,
+    ) -> Option<AssumedMutation> {
         // A policy's defaults would be in that pod too, and those may be just what the change takes away.
         if pod::annotations(&stored)[pod::PSP_ANNOTATION].is_string() {
             return None;
@@ -141,7 +150,7 @@ impl Admission<'_> {
         let mut actual = self.before_plugins(workload, stored);
         json::fill(&mut actual, json!({"kind": "Pod"}));
         defaults::complete(&mut actual);
-        let lesson = Lesson::between(&expected, &actual, is_same_revision).into();
-        Some(Injection { webhooks, lesson, basis: Basis::OwnPods })
+        let mutation = ObservedMutation::between(&expected, &actual, is_same_revision).into();
+        Some(AssumedMutation { webhooks, mutation, basis: MutationBasis::OwnPods })
     }
 }

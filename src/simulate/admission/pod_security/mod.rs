@@ -6,20 +6,20 @@ mod subject;
 
 use std::fmt;
 
-use self::subject::Subject;
-use super::{Creation, scc};
-use crate::model::finding::Stage;
-use crate::model::json::Value;
-use crate::model::objects::Objects;
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::model::world::World;
-use crate::simulate::fate::{Need, Path, Reason};
+use self::subject::CheckedPod;
+use super::{PodCreateRequest, scc};
+use crate::json::Value;
+use crate::model::cluster::world::World;
+use crate::model::k8s::objects::Objects;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::model::result::finding::Stage;
+use crate::simulate::fate::{FatePath, MissingFact, RefusalReason};
 
 pub(crate) const LABEL: &str = "pod-security.kubernetes.io/";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Level {
+pub(crate) enum PodSecurityLevel {
     Privileged,
     Baseline,
     Restricted,
@@ -27,14 +27,14 @@ pub(crate) enum Level {
 
 /// A level, at the latest version of its rules or pinned to a minor release.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Standard {
-    pub(crate) level: Level,
+pub(crate) struct PodSecurityStandard {
+    pub(crate) level: PodSecurityLevel,
     pub(crate) pinned: Option<u16>,
     /// It comes from the admission configuration, not from the namespace's labels.
     pub(crate) is_default: bool,
 }
 
-impl Level {
+impl PodSecurityLevel {
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Privileged => "privileged",
@@ -44,7 +44,7 @@ impl Level {
     }
 }
 
-impl fmt::Display for Standard {
+impl fmt::Display for PodSecurityStandard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.level.name())?;
         match self.pinned {
@@ -55,13 +55,13 @@ impl fmt::Display for Standard {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Violation {
+pub(crate) struct PodSecurityViolation {
     pub(crate) reason: &'static str,
     detail: String,
     remedy: &'static str,
 }
 
-impl Violation {
+impl PodSecurityViolation {
     pub(crate) fn join(violations: &[Self]) -> String {
         violations.iter().map(|it| format!("{} ({})", it.reason, it.detail)).collect::<Vec<_>>().join(", ")
     }
@@ -72,21 +72,21 @@ impl Violation {
 }
 
 /// One rule of a level. The lists are in the order in which the API server reports.
-struct Check {
+struct PodSecurityRule {
     /// The policy version that brings it in.
     since: u16,
     /// The policy version from which `restricted` has a stricter rule in its place.
     superseded: Option<u16>,
-    judge: fn(&Subject<'_>) -> Option<Violation>,
+    judge: fn(&CheckedPod<'_>) -> Option<PodSecurityViolation>,
 }
 
-pub(super) struct PodSecurity {
+pub(super) struct PodSecurityPlugin {
     /// `None` where the plugin does not run.
     server: Option<Version>,
     configuration: Value,
 }
 
-impl PodSecurity {
+impl PodSecurityPlugin {
     pub(super) fn new(world: &World) -> Self {
         Self {
             server: world.enforces_pod_security().then_some(world.version),
@@ -96,17 +96,19 @@ impl PodSecurity {
         }
     }
 
-    pub(super) fn validate(&self, creation: &Creation<'_>, pod: &Value, path: &mut Path) {
+    pub(super) fn validate(&self, creation: &PodCreateRequest<'_>, pod: &Value, path: &mut FatePath) {
         let Some(server) = self.server else { return };
         if let Some(exempt) = self.exemption(creation, pod) {
-            return path.trail.note(Stage::Admission, || format!("Pod Security exempts its {exempt}"));
+            return path.trace_log.note(Stage::Admission, || format!("Pod Security exempts its {exempt}"));
         }
         if creation.labels_are_unseen {
-            let meets = |level| violations(Standard { level, pinned: None, is_default: false }, server, pod).is_empty();
-            if !meets(Level::Restricted) {
-                path.trail
+            let meets = |level| {
+                violations(PodSecurityStandard { level, pinned: None, is_default: false }, server, pod).is_empty()
+            };
+            if !meets(PodSecurityLevel::Restricted) {
+                path.trace_log
                     .note(Stage::Admission, || "UNKNOWN: the input lacks its namespace's Pod Security labels".into());
-                path.need(Need::Namespace { meets_baseline: meets(Level::Baseline) });
+                path.note_missing(MissingFact::Namespace { meets_baseline: meets(PodSecurityLevel::Baseline) });
             }
             return;
         }
@@ -114,11 +116,13 @@ impl PodSecurity {
         path.standard = Some(enforced);
         let refused_for = violations(enforced, server, pod);
         if !refused_for.is_empty() {
-            path.fails_baseline = !violations(Standard { level: Level::Baseline, ..enforced }, server, pod).is_empty();
-            let message = format!("violates PodSecurity \"{enforced}\": {}", Violation::join(&refused_for));
-            return path.refuse(Reason::PodSecurity(enforced, refused_for), message);
+            path.fails_baseline =
+                !violations(PodSecurityStandard { level: PodSecurityLevel::Baseline, ..enforced }, server, pod)
+                    .is_empty();
+            let message = format!("violates PodSecurity \"{enforced}\": {}", PodSecurityViolation::join(&refused_for));
+            return path.refuse(RefusalReason::PodSecurity(enforced, refused_for), message);
         }
-        path.trail.note(Stage::Admission, || format!("Pod Security enforces {enforced}, and the pod meets it"));
+        path.trace_log.note(Stage::Admission, || format!("Pod Security enforces {enforced}, and the pod meets it"));
         path.warning = ["warn", "audit"].into_iter().find_map(|mode| {
             let standard = self.standard(mode, &creation.namespace_labels);
             Some((mode, standard, violations(standard, server, pod)))
@@ -126,13 +130,13 @@ impl PodSecurity {
                 .map(Box::new)
         });
         if let Some((mode, standard, found)) = path.warning.as_deref() {
-            path.trail.note(Stage::Admission, || {
-                format!("its {mode} level, {standard}, objects: {}", Violation::join(found))
+            path.trace_log.note(Stage::Admission, || {
+                format!("its {mode} level, {standard}, objects: {}", PodSecurityViolation::join(found))
             });
         }
     }
 
-    fn exemption(&self, creation: &Creation<'_>, pod: &Value) -> Option<&'static str> {
+    fn exemption(&self, creation: &PodCreateRequest<'_>, pod: &Value) -> Option<&'static str> {
         let creator = creation.creator.map(|creator| creator.username());
         [
             ("namespaces", Some(creation.namespace), "namespace"),
@@ -144,20 +148,20 @@ impl PodSecurity {
         .map(|(_, _, what)| what)
     }
 
-    fn standard(&self, mode: &str, labels: &Value) -> Standard {
+    fn standard(&self, mode: &str, labels: &Value) -> PodSecurityStandard {
         let label = |key: &str| labels.entries().find(|(it, _)| it.strip_prefix(LABEL) == Some(key))?.1.as_str();
         let setting =
             |key: &str| label(key).or(self.configuration["defaults"][key].as_str().filter(|it| !it.is_empty()));
         let level = match setting(mode) {
-            Some("baseline") => Level::Baseline,
-            Some("restricted") => Level::Restricted,
+            Some("baseline") => PodSecurityLevel::Baseline,
+            Some("restricted") => PodSecurityLevel::Restricted,
             // A level that the server cannot read fails closed.
-            Some(unreadable) if unreadable != "privileged" && mode == "enforce" => Level::Restricted,
-            _ => Level::Privileged,
+            Some(unreadable) if unreadable != "privileged" && mode == "enforce" => PodSecurityLevel::Restricted,
+            _ => PodSecurityLevel::Privileged,
         };
         let pinned =
             setting(&[mode, "-version"].concat()).and_then(|version| version.strip_prefix("v1.")?.parse().ok());
-        Standard { level, pinned, is_default: label(mode).is_none() }
+        PodSecurityStandard { level, pinned, is_default: label(mode).is_none() }
     }
 }
 
@@ -171,16 +175,17 @@ pub(crate) fn configuration(objects: &Objects) -> Option<Value> {
     })
 }
 
-fn violations(standard: Standard, server: Version, pod: &Value) -> Vec<Violation> {
+fn violations(standard: PodSecurityStandard, server: Version, pod: &Value) -> Vec<PodSecurityViolation> {
     let policy = standard.pinned.map_or(server.minor, |pinned| pinned.min(server.minor));
-    let (baseline, restricted): (&[Check], &[Check]) = match standard.level {
-        Level::Privileged => (&[], &[]),
-        Level::Baseline => (baseline::CHECKS, &[]),
-        Level::Restricted => (baseline::CHECKS, restricted::CHECKS),
+    let (baseline, restricted): (&[PodSecurityRule], &[PodSecurityRule]) = match standard.level {
+        PodSecurityLevel::Privileged => (&[], &[]),
+        PodSecurityLevel::Baseline => (baseline::CHECKS, &[]),
+        PodSecurityLevel::Restricted => (baseline::CHECKS, restricted::CHECKS),
     };
     let hides_weaker = !restricted.is_empty() && server.has(Behaviour::PodSecurityHidesWeakerChecks);
-    let applies =
-        |check: &&Check| policy >= check.since && !(hides_weaker && check.superseded.is_some_and(|at| policy >= at));
-    let subject = Subject { pod, policy, server };
+    let applies = |check: &&PodSecurityRule| {
+        policy >= check.since && !(hides_weaker && check.superseded.is_some_and(|at| policy >= at))
+    };
+    let subject = CheckedPod { pod, policy, server };
     baseline.iter().chain(restricted).filter(applies).filter_map(|check| (check.judge)(&subject)).collect()
 }

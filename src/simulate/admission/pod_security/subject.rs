@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::json::Value;
-use crate::model::plural::plural;
-use crate::model::pod::{self, Container};
-use crate::model::version::Version;
+use crate::json::Value;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::version::Version;
+use crate::text::plural::plural;
 
-pub(super) struct Subject<'a> {
+pub(super) struct CheckedPod<'a> {
     pub(super) pod: &'a Value,
     /// The minor release whose rules apply.
     pub(super) policy: u16,
     pub(super) server: Version,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CheckedPod<'a> {
     /// From policy version 1.25, Windows pods are spared the rules on fields that Windows lacks.
     pub(super) fn is_spared_as_windows(&self) -> bool {
         self.policy >= 25 && self.pod["spec"]["os"]["name"] == "windows"
@@ -26,16 +26,16 @@ impl<'a> Subject<'a> {
     }
 
     /// The containers that meet `test`.
-    pub(super) fn containers(&self, test: impl Fn(Container<'a>) -> bool) -> Offenders {
+    pub(super) fn containers(&self, test: impl Fn(Container<'a>) -> bool) -> ViolatingFields {
         self.offenders(|container| test(container).then(String::new))
     }
 
     /// The containers in which `values` finds something, with all that it finds.
-    pub(super) fn offenders<I>(&self, values: impl Fn(Container<'a>) -> I) -> Offenders
+    pub(super) fn offenders<I>(&self, values: impl Fn(Container<'a>) -> I) -> ViolatingFields
     where
         I: IntoIterator<Item: Into<String>>,
     {
-        let mut offenders = Offenders::default();
+        let mut offenders = ViolatingFields::default();
         for container in pod::containers(self.pod) {
             let found: Vec<String> = values(container).into_iter().map(Into::into).collect();
             offenders.containers.extend((!found.is_empty()).then(|| container.name().to_owned()));
@@ -45,7 +45,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The same, for a security context field that the pod can set as well as its containers.
-    pub(super) fn setters<I>(&self, field: &str, values: impl Fn(&'a Value) -> I) -> Offenders
+    pub(super) fn setters<I>(&self, field: &str, values: impl Fn(&'a Value) -> I) -> ViolatingFields
     where
         I: IntoIterator<Item: Into<String>>,
     {
@@ -59,13 +59,13 @@ impl<'a> Subject<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Offenders {
+pub(super) struct ViolatingFields {
     pub(super) pod: bool,
     pub(super) containers: Vec<String>,
     pub(super) values: BTreeSet<String>,
 }
 
-impl Offenders {
+impl ViolatingFields {
     pub(super) fn any(self) -> Option<Self> {
         (self.pod || !self.containers.is_empty()).then_some(self)
     }

@@ -4,53 +4,53 @@ mod mutating;
 mod params;
 mod validating;
 
-use self::mutating::Mutation;
-use self::params::Params;
-use self::validating::Validation;
-use super::request::{Request, Selected, expressions};
-use crate::model::cel::Expression;
-use crate::model::json::{self, Value};
-use crate::model::object::{Key, Object};
-use crate::model::world::World;
+use self::mutating::PolicyMutation;
+use self::params::PolicyParams;
+use self::validating::PolicyValidation;
+use super::request::{AdmissionRequest, RuleMatch, expressions};
+use crate::cel::Expression;
+use crate::json::{self, Value};
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::{Object, ObjectKey};
 
 pub(crate) const VALIDATING: &str = "ValidatingAdmissionPolicy";
 pub(crate) const MUTATING: &str = "MutatingAdmissionPolicy";
 
-pub(super) struct Policies {
-    validating: Vec<Policy<Validation>>,
-    mutating: Vec<Policy<Mutation>>,
+pub(super) struct AdmissionPolicies {
+    validating: Vec<AdmissionPolicy<PolicyValidation>>,
+    mutating: Vec<AdmissionPolicy<PolicyMutation>>,
 }
 
-struct Policy<Rule> {
-    key: Key,
+struct AdmissionPolicy<Rule> {
+    key: ObjectKey,
     spec: Value,
     conditions: Vec<Expression>,
     variables: Vec<(String, Expression)>,
     rules: Vec<Rule>,
-    bindings: Vec<Binding>,
+    bindings: Vec<PolicyBinding>,
 }
 
-struct Binding {
-    key: Key,
+struct PolicyBinding {
+    key: ObjectKey,
     spec: Value,
-    params: Params,
+    params: PolicyParams,
     /// Of the binding, its policy and its parameters.
     digest: u64,
 }
 
 /// What one binding makes of a request, unless it simply passes it.
 #[derive(Clone, Debug)]
-pub(crate) struct Decision {
-    pub(crate) policy: Key,
-    pub(crate) binding: Key,
-    pub(crate) verdict: Verdict,
+pub(crate) struct BindingDecision {
+    pub(crate) policy: ObjectKey,
+    pub(crate) binding: ObjectKey,
+    pub(crate) verdict: PolicyAction,
     /// The expression that it turns on, which is empty if the binding itself is at fault.
     pub(crate) expression: String,
     pub(crate) digest: u64,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Verdict {
+pub(crate) enum PolicyAction {
     /// These two are in the server's words.
     Denies(String),
     Warns(String),
@@ -58,11 +58,11 @@ pub(crate) enum Verdict {
     Unknown(String),
 }
 
-impl Policies {
+impl AdmissionPolicies {
     pub(super) fn new(world: &World) -> Self {
         Self {
-            validating: Policy::all(world, VALIDATING, "validations", Validation::read),
-            mutating: Policy::all(world, MUTATING, "mutations", Mutation::read),
+            validating: AdmissionPolicy::all(world, VALIDATING, "validations", PolicyValidation::read),
+            mutating: AdmissionPolicy::all(world, MUTATING, "mutations", PolicyMutation::read),
         }
     }
 
@@ -72,14 +72,15 @@ impl Policies {
 }
 
 /// Each binding of a kind of policy, with the key of the policy that it names.
-pub(crate) fn bindings<'a>(world: &'a World, kind: &'a str) -> impl Iterator<Item = (&'a Object, Key)> {
+pub(crate) fn bindings<'a>(world: &'a World, kind: &'a str) -> impl Iterator<Item = (&'a Object, ObjectKey)> {
     let of_kind =
         if kind == VALIDATING { "ValidatingAdmissionPolicyBinding" } else { "MutatingAdmissionPolicyBinding" };
-    let with_policy = move |it: &'a Object| (it, Key::built_in(kind, "", it.value()["spec"]["policyName"].text()));
+    let with_policy =
+        move |it: &'a Object| (it, ObjectKey::built_in(kind, "", it.value()["spec"]["policyName"].text()));
     world.objects.of_kind(of_kind).map(move |binding| with_policy(binding))
 }
 
-impl<Rule> Policy<Rule> {
+impl<Rule> AdmissionPolicy<Rule> {
     /// A policy with no binding has no effect.
     fn all(world: &World, kind: &str, field: &str, read: fn(&Value) -> Rule) -> Vec<Self> {
         let bindings: Vec<_> = bindings(world, kind).collect();
@@ -87,9 +88,9 @@ impl<Rule> Policy<Rule> {
             let spec = object.value()["spec"].take();
             let bind = |binding: &Object| {
                 let own = binding.value()["spec"].take();
-                let params = Params::of(world, &binding.key, &spec["paramKind"], &own["paramRef"]);
+                let params = PolicyParams::of(world, &binding.key, &spec["paramKind"], &own["paramRef"]);
                 let digest = json::digest(&(&spec, &own, params.digest));
-                Binding { key: binding.key.clone(), spec: own, params, digest }
+                PolicyBinding { key: binding.key.clone(), spec: own, params, digest }
             };
             let names = spec["variables"].items().iter().map(|it| it["name"].text().to_owned());
             Self {
@@ -109,7 +110,10 @@ impl<Rule> Policy<Rule> {
     }
 
     /// The bindings that select the request.
-    fn selecting<'a>(&'a self, request: &'a Request<'_>) -> impl Iterator<Item = (&'a Binding, Selected)> {
+    fn selecting<'a>(
+        &'a self,
+        request: &'a AdmissionRequest<'_>,
+    ) -> impl Iterator<Item = (&'a PolicyBinding, RuleMatch)> {
         let own = selects(&self.spec["matchConstraints"], request, None);
         let bindings = own.into_iter().flat_map(move |own| self.bindings.iter().map(move |it| (it, own)));
         bindings.filter_map(|(binding, own)| {
@@ -117,14 +121,14 @@ impl<Rule> Policy<Rule> {
         })
     }
 
-    fn decision(&self, binding: &Binding, expression: &str, verdict: Verdict) -> Decision {
+    fn decision(&self, binding: &PolicyBinding, expression: &str, verdict: PolicyAction) -> BindingDecision {
         let (policy, digest) = (self.key.clone(), binding.digest);
-        Decision { policy, binding: binding.key.clone(), verdict, expression: expression.into(), digest }
+        BindingDecision { policy, binding: binding.key.clone(), verdict, expression: expression.into(), digest }
     }
 }
 
 /// A binding that lists no rules takes whatever its policy does, which is `inherited`.
-fn selects(constraints: &Value, request: &Request<'_>, inherited: Option<Selected>) -> Option<Selected> {
+fn selects(constraints: &Value, request: &AdmissionRequest<'_>, inherited: Option<RuleMatch>) -> Option<RuleMatch> {
     let selected = match constraints["resourceRules"].items() {
         [] => inherited.filter(|_| request.has_labels_for(constraints)),
         _ => request.selected_by(constraints, &constraints["resourceRules"], false),

@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 
 use json_patch::Patch;
 
-use super::params::Misconfigured;
-use super::{Binding, Decision, Policies, Policy, Verdict};
-use crate::model::cel::{Datum, Expression, Fault};
-use crate::model::defaults;
-use crate::model::json::Value;
-use crate::model::overlay::Overlay;
-use crate::simulate::admission::request::Request;
+use super::params::PolicyConfigError;
+use super::{AdmissionPolicies, AdmissionPolicy, BindingDecision, PolicyAction, PolicyBinding};
+use crate::cel::{CelError, CelInput, Expression};
+use crate::json::Value;
+use crate::model::k8s::apply_merge::ApplyMerge;
+use crate::model::k8s::defaults;
+use crate::simulate::admission::request::AdmissionRequest;
 
 /// The server refuses an apply configuration that would replace one of these whole.
 const ATOMIC: [&str; 10] = [
@@ -26,23 +26,23 @@ const ATOMIC: [&str; 10] = [
     "tolerations",
 ];
 
-pub(super) struct Mutation {
+pub(super) struct PolicyMutation {
     expression: Expression,
     is_json_patch: bool,
 }
 
-impl Mutation {
+impl PolicyMutation {
     pub(super) fn read(json: &Value) -> Self {
         let is_json_patch = json["patchType"] == "JSONPatch";
         let form = if is_json_patch { "jsonPatch" } else { "applyConfiguration" };
         Self { expression: Expression::new(json[form]["expression"].text()), is_json_patch }
     }
 
-    fn apply(&self, patch: Value, object: &Value) -> Result<Value, Fault> {
+    fn apply(&self, patch: Value, object: &Value) -> Result<Value, CelError> {
         let mut patched = if self.is_json_patch {
             let patch: Patch = patch
                 .decode()
-                .map_err(|_| Fault::Unknown("its expression gives no JSON patch that we can read".into()))?;
+                .map_err(|_| CelError::Unknown("its expression gives no JSON patch that we can read".into()))?;
             let mut document = object.into();
             if let Err(error) = json_patch::patch(&mut document, &patch) {
                 let operation = Value::encode(&patch.0.get(error.operation));
@@ -51,16 +51,16 @@ impl Mutation {
                     "remove" => format!("error in remove for path: '{}'", operation["path"].text()),
                     other => format!("{other} operation does not apply"),
                 };
-                return Err(Fault::Error(format!("JSON Patch: {words}")));
+                return Err(CelError::Error(format!("JSON Patch: {words}")));
             }
             document.into()
         } else if let Some(path) = atomic_field(&patch) {
-            return Err(Fault::Error(format!(
+            return Err(CelError::Error(format!(
                 "error applying patch: invalid ApplyConfiguration: may not mutate atomic arrays, maps or structs: {path}"
             )));
         } else {
             let mut merged = object.clone();
-            Overlay::of_server(object["kind"].as_str()).mapping(&mut merged, &Value::Null, &patch);
+            ApplyMerge::of_server(object["kind"].as_str()).mapping(&mut merged, &Value::Null, &patch);
             merged
         };
         defaults::complete(&mut patched);
@@ -77,15 +77,17 @@ fn atomic_field(patch: &Value) -> Option<String> {
     patch.entries().find_map(in_field).or_else(|| patch.items().iter().enumerate().find_map(in_item))
 }
 
-impl Policies {
+impl AdmissionPolicies {
     /// With the object, if any policy changed it. `is_second_pass` runs only those that ask to be run again.
     pub(in crate::simulate::admission) fn mutate(
         &self,
-        request: &Request<'_>,
+        request: &AdmissionRequest<'_>,
         is_second_pass: bool,
-    ) -> (Vec<Decision>, Option<Value>) {
+    ) -> (Vec<BindingDecision>, Option<Value>) {
         let (mut decisions, mut changed) = (Vec::new(), None);
-        let is_due = |policy: &&Policy<Mutation>| !is_second_pass || policy.spec["reinvocationPolicy"] == "IfNeeded";
+        let is_due = |policy: &&AdmissionPolicy<PolicyMutation>| {
+            !is_second_pass || policy.spec["reinvocationPolicy"] == "IfNeeded"
+        };
         for policy in self.mutating.iter().filter(is_due) {
             for (binding, _) in policy.selecting(request) {
                 decisions.extend(policy.mutate(binding, request, &mut changed));
@@ -95,33 +97,45 @@ impl Policies {
     }
 }
 
-impl Policy<Mutation> {
-    fn mutate(&self, binding: &Binding, request: &Request<'_>, changed: &mut Option<Value>) -> Option<Decision> {
+impl AdmissionPolicy<PolicyMutation> {
+    fn mutate(
+        &self,
+        binding: &PolicyBinding,
+        request: &AdmissionRequest<'_>,
+        changed: &mut Option<Value>,
+    ) -> Option<BindingDecision> {
         let before = changed.clone();
         let outcome = match binding.params.of_namespace(request.world, request.namespace) {
-            Err(Misconfigured::Policy(words)) => Err(Fault::Error(format!("failed to configure policy: {words}"))),
-            Err(Misconfigured::Binding(Fault::Error(words))) => {
-                Err(Fault::Error(format!("failed to configure binding: {words}")))
+            Err(PolicyConfigError::Policy(words)) => {
+                Err(CelError::Error(format!("failed to configure policy: {words}")))
             }
-            Err(Misconfigured::Binding(unknown)) => Err(unknown),
+            Err(PolicyConfigError::Binding(CelError::Error(words))) => {
+                Err(CelError::Error(format!("failed to configure binding: {words}")))
+            }
+            Err(PolicyConfigError::Binding(unknown)) => Err(unknown),
             Ok(all) => all.into_iter().try_for_each(|params| self.run(params, request, changed)),
         };
         let verdict = match outcome {
-            Err(Fault::Error(words)) if self.fails_closed() => Verdict::Denies(format!(
+            Err(CelError::Error(words)) if self.fails_closed() => PolicyAction::Denies(format!(
                 "policy '{}' with binding '{}' denied request: {words}",
                 self.key.name, binding.key.name
             )),
-            Err(Fault::Unknown(why)) => Verdict::Unknown(why),
-            _ => (before != *changed).then_some(Verdict::Mutates)?,
+            Err(CelError::Unknown(why)) => PolicyAction::Unknown(why),
+            _ => (before != *changed).then_some(PolicyAction::Mutates)?,
         };
         Some(self.decision(binding, "", verdict))
     }
 
     /// Each mutation sees what the one before it made.
-    fn run(&self, params: Option<&Datum>, request: &Request<'_>, changed: &mut Option<Value>) -> Result<(), Fault> {
+    fn run(
+        &self,
+        params: Option<&CelInput>,
+        request: &AdmissionRequest<'_>,
+        changed: &mut Option<Value>,
+    ) -> Result<(), CelError> {
         for (number, mutation) in self.rules.iter().enumerate() {
             let object = changed.as_ref().unwrap_or_else(|| request.object());
-            let current = Request { serve: &|| object.clone(), served: OnceCell::new(), ..*request };
+            let current = AdmissionRequest { serve: &|| object.clone(), served: OnceCell::new(), ..*request };
             let patched = current.judge((params, &self.variables), |judge| {
                 let conditions = if number == 0 { &self.conditions[..] } else { &[] };
                 let patched = || mutation.apply(judge.evaluate(&mutation.expression)?, object);
@@ -129,7 +143,7 @@ impl Policy<Mutation> {
             });
             match patched? {
                 None => break,
-                Some(Err(Fault::Error(_))) if !self.fails_closed() => {}
+                Some(Err(CelError::Error(_))) if !self.fails_closed() => {}
                 Some(patched) => {
                     let patched = patched?;
                     if patched != *object {

@@ -2,26 +2,26 @@
 
 use std::sync::Arc;
 
-use crate::model::apis::{Api, group_of};
-use crate::model::cel::{Datum, Fault, UNKNOWN};
-use crate::model::definition::Definition;
-use crate::model::json::{self, Value};
-use crate::model::object::{Key, Object};
-use crate::model::selector;
-use crate::model::world::World;
+use crate::cel::{CelError, CelInput, UNKNOWN};
+use crate::json::{self, Value};
+use crate::model::cluster::world::World;
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::selector;
+use crate::model::release::apis::{ApiLifecycle, group_of};
 
-pub(super) struct Params {
+pub(super) struct PolicyParams {
     /// `None` where the policy takes none.
-    wanted: Option<Wanted>,
+    wanted: Option<ParamRef>,
     pub(super) digest: u64,
 }
 
-struct Wanted {
+struct ParamRef {
     /// With no name if it is picked by labels, and with no namespace if that is the request's.
-    key: Key,
+    key: ObjectKey,
     is_per_namespace: bool,
     must_exist: bool,
-    found: Vec<(Arc<str>, Datum)>,
+    found: Vec<(Arc<str>, CelInput)>,
     /// No other object can be among them.
     is_complete: bool,
     /// The server's complaint, if it has no such kind.
@@ -29,19 +29,20 @@ struct Wanted {
 }
 
 /// Why a policy cannot run, in the server's words.
-pub(super) enum Misconfigured {
+pub(super) enum PolicyConfigError {
     Policy(String),
-    Binding(Fault),
+    Binding(CelError),
 }
 
-impl Params {
-    pub(super) fn of(world: &World, binding: &Key, kind: &Value, reference: &Value) -> Self {
+impl PolicyParams {
+    pub(super) fn of(world: &World, binding: &ObjectKey, kind: &Value, reference: &Value) -> Self {
         if kind.is_null() || reference.is_null() {
             return Self { wanted: None, digest: 0 };
         }
         let (api_version, namespace, name) =
             (kind["apiVersion"].text(), reference["namespace"].text(), reference["name"].text());
-        let key = Key { namespace: namespace.into(), ..Key::new(api_version, kind["kind"].text(), "", name) };
+        let key =
+            ObjectKey { namespace: namespace.into(), ..ObjectKey::new(api_version, kind["kind"].text(), "", name) };
         let is_picked = |object: &&Arc<Object>| {
             (namespace.is_empty() || *object.key.namespace == *namespace)
                 && match name {
@@ -54,7 +55,7 @@ impl Params {
         let is_stored_whole = !matches!(&*key.kind, "ConfigMap" | "Secret") && world.has_listed(&key.kind);
         let is_complete = world.fetched_for.contains(binding) || is_stored_whole;
         let lasting = contents.iter().map(|it| Vec::from_iter(it.entries().filter(|(field, _)| *field != "metadata")));
-        let wanted = Wanted {
+        let wanted = ParamRef {
             is_per_namespace: namespace.is_empty(),
             must_exist: reference["parameterNotFoundAction"] != "Allow",
             // Files are taken to hold all of the policies, and so all that a selector picks, once they hold any.
@@ -62,7 +63,7 @@ impl Params {
             found: found
                 .iter()
                 .zip(&contents)
-                .map(|(object, it)| (object.key.namespace.clone(), Datum::of(it)))
+                .map(|(object, it)| (object.key.namespace.clone(), CelInput::of(it)))
                 .collect(),
             unserved: is_unserved(world, kind).then(|| {
                 format!("failed to find resource referenced by paramKind: '{api_version}, Kind={}'", key.kind)
@@ -73,12 +74,16 @@ impl Params {
     }
 
     /// The policy runs once for each.
-    pub(super) fn of_namespace(&self, world: &World, namespace: &str) -> Result<Vec<Option<&Datum>>, Misconfigured> {
+    pub(super) fn of_namespace(
+        &self,
+        world: &World,
+        namespace: &str,
+    ) -> Result<Vec<Option<&CelInput>>, PolicyConfigError> {
         let Some(wanted) = &self.wanted else { return Ok(vec![None]) };
         let is_in_reach = |own: &str| !wanted.is_per_namespace || own.is_empty() || own == namespace;
         let found = Vec::from_iter(wanted.found.iter().filter(|(own, _)| is_in_reach(own)).map(|(_, it)| Some(it)));
         let key = match wanted.is_per_namespace {
-            true => Key { namespace: namespace.into(), ..wanted.key.clone() },
+            true => ObjectKey { namespace: namespace.into(), ..wanted.key.clone() },
             false => wanted.key.clone(),
         };
         let is_named = !key.name.is_empty();
@@ -86,18 +91,18 @@ impl Params {
             return Ok(found);
         }
         if let Some(words) = &wanted.unserved {
-            return Err(Misconfigured::Policy(words.clone()));
+            return Err(PolicyConfigError::Policy(words.clone()));
         }
         let is_gone = || world.absence(&key).is_some() || world.objects.was_deleted(&wanted.key);
         let is_absent = wanted.is_complete || (is_named && is_gone());
         match (is_absent, wanted.must_exist) {
             (true, false) => Ok(Vec::new()),
             (true, true) => {
-                Err(Fault::Error("no params found for policy binding with `Deny` parameterNotFoundAction".into()))
+                Err(CelError::Error("no params found for policy binding with `Deny` parameterNotFoundAction".into()))
             }
-            (false, _) => Err(Fault::Unknown(format!("the input lacks its parameters, {}", wanted.key))),
+            (false, _) => Err(CelError::Unknown(format!("the input lacks its parameters, {}", wanted.key))),
         }
-        .map_err(Misconfigured::Binding)
+        .map_err(PolicyConfigError::Binding)
     }
 }
 
@@ -120,7 +125,7 @@ fn is_unserved(world: &World, kind: &Value) -> bool {
             .any(|it| it.key.name.ends_with(group) && it.mentions("\"service\":{"))
     };
     world.has_listed("CustomResourceDefinition")
-        && !Api::shipped().any(|api| group_of(&api.version) == group && api.kind == kind)
+        && !ApiLifecycle::shipped().any(|api| group_of(&api.version) == group && api.kind == kind)
         && !is_aggregated()
-        && !Definition::all(&world.objects).any(|it| it.group() == group && it.kind() == kind)
+        && !Crd::all(&world.objects).any(|it| it.group() == group && it.kind() == kind)
 }

@@ -1,17 +1,17 @@
 //! What a PodSecurityPolicy fills in where the pod is silent.
 
-use crate::model::json::{Value, json};
-use crate::model::pod::{self, CONTAINER_APPARMOR, Container, POD_SECCOMP};
-use crate::simulate::admission::filled::{Filled, Scope, capabilities};
+use crate::json::{Value, json};
+use crate::model::k8s::pod::{self, CONTAINER_APPARMOR, Container, POD_SECCOMP};
+use crate::simulate::admission::policy_defaults::{DefaultLocation, PolicyDefault, capabilities};
 
 const DEFAULT_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/defaultProfileName";
 const DEFAULT_APPARMOR: &str = "apparmor.security.beta.kubernetes.io/defaultProfileName";
 
 /// Fills in the policy's defaults, and returns them.
-pub(super) fn fill(policy: &Value, pod: &mut Value) -> Vec<Filled> {
+pub(super) fn fill(policy: &Value, pod: &mut Value) -> Vec<PolicyDefault> {
     let mut filled = for_pod(policy, pod);
     filled.extend(pod::containers(pod).flat_map(|container| for_container(policy, container)));
-    Filled::apply(&filled, pod);
+    PolicyDefault::apply(&filled, pod);
     filled
 }
 
@@ -20,24 +20,24 @@ fn first_id(strategy: &Value) -> Option<Value> {
     (strategy["rule"] == "MustRunAs").then(|| strategy["ranges"][0]["min"].as_i64().unwrap_or(0).into())
 }
 
-fn for_pod(policy: &Value, pod: &Value) -> Vec<Filled> {
+fn for_pod(policy: &Value, pod: &Value) -> Vec<PolicyDefault> {
     let (spec, context) = (&policy["spec"], pod::context(pod));
     let selinux = spec["seLinux"]["seLinuxOptions"].present().filter(|_| spec["seLinux"]["rule"] == "MustRunAs");
     // A profile in the pod's field is copied to the annotation, which counts as changing the pod.
     let seccomp =
         pod::profile_name(&context["seccompProfile"]).map(Value::from).or(default_profile(policy, DEFAULT_SECCOMP));
     [
-        (Scope::Context, "fsGroup", &context["fsGroup"], first_id(&spec["fsGroup"])),
+        (DefaultLocation::Context, "fsGroup", &context["fsGroup"], first_id(&spec["fsGroup"])),
         (
-            Scope::Context,
+            DefaultLocation::Context,
             "supplementalGroups",
             &context["supplementalGroups"][0],
             first_id(&spec["supplementalGroups"]).map(|id| json!([id])),
         ),
-        (Scope::Context, "seLinuxOptions", &context["seLinuxOptions"], selinux.cloned()),
-        (Scope::Annotations, POD_SECCOMP, &pod::annotations(pod)[POD_SECCOMP], seccomp),
+        (DefaultLocation::Context, "seLinuxOptions", &context["seLinuxOptions"], selinux.cloned()),
+        (DefaultLocation::Annotations, POD_SECCOMP, &pod::annotations(pod)[POD_SECCOMP], seccomp),
         (
-            Scope::Spec,
+            DefaultLocation::Spec,
             "runtimeClassName",
             &pod["spec"]["runtimeClassName"],
             spec["runtimeClass"]["defaultRuntimeClassName"].present().cloned(),
@@ -45,7 +45,7 @@ fn for_pod(policy: &Value, pod: &Value) -> Vec<Filled> {
     ]
     .into_iter()
     .filter(|(_, _, current, _)| current.is_null() || *current == "")
-    .filter_map(|(scope, field, _, value)| Some(Filled { scope, field: field.into(), value: value? }))
+    .filter_map(|(scope, field, _, value)| Some(PolicyDefault { scope, field: field.into(), value: value? }))
     .collect()
 }
 
@@ -53,7 +53,7 @@ fn default_profile(policy: &Value, annotation: &str) -> Option<Value> {
     Some(pod::annotations(policy)[annotation].text()).filter(|name| !name.is_empty()).map(Value::from)
 }
 
-fn for_container(policy: &Value, container: Container<'_>) -> Vec<Filled> {
+fn for_container(policy: &Value, container: Container<'_>) -> Vec<PolicyDefault> {
     let spec = &policy["spec"];
     let leaves_user_to_image =
         spec["runAsUser"]["rule"] == "MustRunAsNonRoot" && container.effective("runAsUser").is_null();
@@ -69,12 +69,16 @@ fn for_container(policy: &Value, container: Container<'_>) -> Vec<Filled> {
     .filter(|(field, _)| container.effective(field).is_null())
     .chain([("capabilities", capabilities(spec, container.own("capabilities")))])
     .filter_map(|(field, value)| {
-        Some(Filled { scope: Scope::Container(container.name().into()), field: field.into(), value: value? })
+        Some(PolicyDefault {
+            scope: DefaultLocation::Container(container.name().into()),
+            field: field.into(),
+            value: value?,
+        })
     });
     let apparmor = default_profile(policy, DEFAULT_APPARMOR)
         .filter(|_| container.annotation(CONTAINER_APPARMOR).is_none_or(str::is_empty))
-        .map(|value| Filled {
-            scope: Scope::Annotations,
+        .map(|value| PolicyDefault {
+            scope: DefaultLocation::Annotations,
             field: format!("{CONTAINER_APPARMOR}{}", container.name()),
             value,
         });

@@ -1,18 +1,18 @@
 //! What a PodSecurityPolicy forbids, judged after its defaults are filled in.
 
 use super::{profiles, volumes};
-use crate::model::json::Value;
-use crate::model::pod::{self, Container};
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::simulate::admission::objection::Objections;
+use crate::json::Value;
+use crate::model::k8s::pod::{self, Container};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::simulate::admission::field_errors::FieldErrors;
 
 const POD_CONTEXT: &str = "spec.securityContext";
 
 /// Empty if the policy accepts the pod.
 pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<String> {
     let (spec, context) = (&policy["spec"], pod::context(pod));
-    let mut found = Objections::default();
+    let mut found = FieldErrors::default();
     for field in ["fsGroup", "supplementalGroups"] {
         groups(&spec[field], &format!("{POD_CONTEXT}.{field}"), &context[field], &mut found);
     }
@@ -40,7 +40,7 @@ pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<S
     found.0
 }
 
-fn check_container(policy: &Value, container: Container<'_>, version: Version, found: &mut Objections) {
+fn check_container(policy: &Value, container: Container<'_>, version: Version, found: &mut FieldErrors) {
     let spec = &policy["spec"];
     let place = format!("spec.{}[{}]", container.list, container.index);
     let context = format!("{place}.securityContext");
@@ -61,9 +61,9 @@ fn check_container(policy: &Value, container: Container<'_>, version: Version, f
     found.hardening(&context, spec, container);
 }
 
-struct Ranges(Vec<(i64, i64)>);
+struct IdRanges(Vec<(i64, i64)>);
 
-impl Ranges {
+impl IdRanges {
     fn of(list: &Value) -> Self {
         let end = |range: &Value, which: &str| range[which].as_i64().unwrap_or(0);
         Self(list.items().iter().map(|range| (end(range, "min"), end(range, "max"))).collect())
@@ -82,8 +82,8 @@ impl Ranges {
     }
 }
 
-fn user(strategy: &Value, context: &str, container: Container<'_>, found: &mut Objections) {
-    let ranges = Ranges::of(&strategy["ranges"]);
+fn user(strategy: &Value, context: &str, container: Container<'_>, found: &mut FieldErrors) {
+    let ranges = IdRanges::of(&strategy["ranges"]);
     match (strategy["rule"].text(), container.effective("runAsUser").as_i64()) {
         ("MustRunAs", Some(id)) if ranges.exclude(id) => {
             found.invalid(format!("{context}.runAsUser"), id, ranges.demand())
@@ -99,11 +99,11 @@ fn user(strategy: &Value, context: &str, container: Container<'_>, found: &mut O
 }
 
 /// `value` is one group, a list of them, or nothing.
-fn groups(strategy: &Value, field: &str, value: &Value, found: &mut Objections) {
+fn groups(strategy: &Value, field: &str, value: &Value, found: &mut FieldErrors) {
     if !matches!(strategy["rule"].text(), "MustRunAs" | "MayRunAs") {
         return;
     }
-    let ranges = Ranges::of(&strategy["ranges"]);
+    let ranges = IdRanges::of(&strategy["ranges"]);
     let ids: Vec<i64> = value.items().iter().chain([value]).filter_map(Value::as_i64).collect();
     for id in ids.iter().filter(|id| ranges.exclude(**id)) {
         let all = ids.iter().map(i64::to_string).collect::<Vec<_>>().join(", ");
@@ -111,8 +111,8 @@ fn groups(strategy: &Value, field: &str, value: &Value, found: &mut Objections) 
     }
 }
 
-fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mut Objections) {
-    let ranges = Ranges::of(allowed);
+fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mut FieldErrors) {
+    let ranges = IdRanges::of(allowed);
     let ports = container.json["ports"].items().iter().filter_map(|port| port["hostPort"].as_i64());
     for port in ports.filter(|port| *port > 0 && ranges.exclude(*port)) {
         let allowed = ranges.joined(",", |min, max| if min == max { min.to_string() } else { format!("{min}-{max}") });
@@ -121,7 +121,7 @@ fn host_ports(allowed: &Value, place: &str, container: Container<'_>, found: &mu
     }
 }
 
-fn selinux(strategy: &Value, context: &str, options: &Value, found: &mut Objections) {
+fn selinux(strategy: &Value, context: &str, options: &Value, found: &mut FieldErrors) {
     if strategy["rule"] == "MustRunAs" {
         found.selinux(context, &strategy["seLinuxOptions"], options);
     }

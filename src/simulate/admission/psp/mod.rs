@@ -10,35 +10,35 @@ pub(super) mod volumes;
 
 use std::sync::Arc;
 
-use super::filled::{Filled, Fillings};
-use super::{Admitted, Creation};
-use crate::model::finding::Stage;
-use crate::model::json::Value;
-use crate::model::object::Key;
-use crate::model::pod;
-use crate::model::releases::Behaviour;
-use crate::model::world::World;
-use crate::simulate::fate::{Need, Path, Reason};
-use crate::simulate::rbac::{Account, Rbac, Request};
+use super::policy_defaults::{PolicyDefault, PolicyDefaultsCache};
+use super::{AdmittedPod, PodCreateRequest};
+use crate::json::Value;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::Stage;
+use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
+use crate::simulate::fate::{FatePath, MissingFact, RefusalReason};
 
-pub(in crate::simulate) struct Psp<'a> {
+pub(in crate::simulate) struct PspPlugin<'a> {
     world: &'a World,
     /// By name.
     policies: Vec<(Arc<str>, Value)>,
-    rbac: Rbac,
-    fillings: Fillings,
+    rbac: RbacGrants,
+    defaults_cache: PolicyDefaultsCache,
 }
 
 /// One policy's answer.
-struct Attempt {
+struct PspAttempt {
     policy: Arc<str>,
     grant: Option<String>,
     pod: Value,
-    filled: Vec<Filled>,
+    filled: Vec<PolicyDefault>,
     objections: Vec<String>,
 }
 
-impl<'a> Psp<'a> {
+impl<'a> PspPlugin<'a> {
     pub(super) fn new(world: &'a World) -> Self {
         let policies = world.objects.of_kind("PodSecurityPolicy").map(|object| {
             let mut policy = object.value();
@@ -48,31 +48,37 @@ impl<'a> Psp<'a> {
             }
             (object.key.name.clone(), policy)
         });
-        let rbac = if world.enforces_psp() { Rbac::for_verb(&world.objects, "use") } else { Rbac::default() };
-        Self { world, policies: policies.collect(), rbac, fillings: Fillings::default() }
+        let rbac =
+            if world.enforces_psp() { RbacGrants::for_verb(&world.objects, "use") } else { RbacGrants::default() };
+        Self { world, policies: policies.collect(), rbac, defaults_cache: PolicyDefaultsCache::default() }
     }
 
     /// A pod that a policy has admitted, less whatever that policy may have filled in.
     pub(in crate::simulate) fn before_defaults(&self, pod: &Value) -> Option<Value> {
         let name = pod::annotations(pod)[pod::PSP_ANNOTATION].as_str()?;
-        let policy = self.world.objects.before_deletion(&Key::built_in("PodSecurityPolicy", "", name))?;
-        Filled::undo(pod, |blank| defaults::fill(&policy.value(), blank))
+        let policy = self.world.objects.before_deletion(&ObjectKey::built_in("PodSecurityPolicy", "", name))?;
+        PolicyDefault::undo(pod, |blank| defaults::fill(&policy.value(), blank))
     }
 
-    pub(super) fn admit(&self, creation: &Creation<'_>, pod: Value, mut path: Path) -> (Vec<Admitted>, Option<Need>) {
+    pub(super) fn admit(
+        &self,
+        creation: &PodCreateRequest<'_>,
+        pod: Value,
+        mut path: FatePath,
+    ) -> (Vec<AdmittedPod>, Option<MissingFact>) {
         if !self.world.enforces_psp() {
             return (vec![(path, Some(pod))], None);
         }
         if self.world.plugins.psp_unseen {
-            path.trail.note(Stage::Admission, || "UNKNOWN: the input lacks the policies or their grants".into());
-            path.need(Need::Policies);
+            path.trace_log.note(Stage::Admission, || "UNKNOWN: the input lacks the policies or their grants".into());
+            path.note_missing(MissingFact::Policies);
             return (vec![(path, None)], None);
         }
         let mut attempts = Vec::new();
         for (name, policy) in &self.policies {
             let grant = self.grant(creation, &pod, name);
             if grant.is_none() && creation.creator.is_some() {
-                path.trail.note(Stage::Admission, || {
+                path.trace_log.note(Stage::Admission, || {
                     format!("PodSecurityPolicy {name:?} is passed over: neither the service account nor the controller may use it")
                 });
                 continue;
@@ -80,20 +86,20 @@ impl<'a> Psp<'a> {
             let mut pod = pod.clone();
             let filled = defaults::fill(policy, &mut pod);
             let objections = limits::objections(policy, &pod, self.world.version);
-            attempts.push(Attempt { policy: name.clone(), grant, pod, filled, objections });
+            attempts.push(PspAttempt { policy: name.clone(), grant, pod, filled, objections });
         }
-        let (granted, all): (Vec<&Attempt>, Vec<&Attempt>) =
+        let (granted, all): (Vec<&PspAttempt>, Vec<&PspAttempt>) =
             (attempts.iter().filter(|attempt| attempt.grant.is_some()).collect(), attempts.iter().collect());
         let mut winners = self.winners(&granted);
-        let mut fork = (winners.len() > 1).then_some(Need::PolicyOrder);
+        let mut fork = (winners.len() > 1).then_some(MissingFact::PolicyOrder);
         let refused = winners.is_empty().then(|| (self.refuse(&granted, path.clone()), None));
         // An unknown creator may hold a grant of any other policy, as an administrator does.
         for other in all.iter().filter(|attempt| attempt.grant.is_none()) {
-            let widened: Vec<&Attempt> =
+            let widened: Vec<&PspAttempt> =
                 all.iter().copied().filter(|it| it.grant.is_some() || it.policy == other.policy).collect();
             if self.winners(&widened).iter().any(|winner| winner.policy == other.policy) {
                 winners.push(other);
-                fork = Some(Need::Creator);
+                fork = Some(MissingFact::Creator);
             }
         }
         let admitted =
@@ -101,23 +107,25 @@ impl<'a> Psp<'a> {
         (refused.into_iter().chain(admitted).collect(), fork)
     }
 
-    fn grant(&self, creation: &Creation<'_>, pod: &Value, name: &str) -> Option<String> {
+    fn grant(&self, creation: &PodCreateRequest<'_>, pod: &Value, name: &str) -> Option<String> {
         let version = self.world.version;
         let namespace = if version.has(Behaviour::PspGrantedByNamespace) { creation.namespace } else { "" };
         let groups: &[&str] =
             if version.has(Behaviour::PspGrantedInPolicyGroup) { &["policy", "extensions"] } else { &["extensions"] };
-        let own = Account { namespace: creation.namespace, name: pod["spec"]["serviceAccountName"].text() };
+        let own = ServiceAccount { namespace: creation.namespace, name: pod["spec"]["serviceAccountName"].text() };
         std::iter::once(own).chain(creation.creator).find_map(|account| {
             let binding = groups.iter().find_map(|group| {
-                self.rbac
-                    .grant(account, &Request { verb: "use", group, resource: "podsecuritypolicies", name, namespace })
+                self.rbac.grant(
+                    account,
+                    &ResourceAttributes { verb: "use", group, resource: "podsecuritypolicies", name, namespace },
+                )
             })?;
             Some(format!("{binding} grants it to {}/{}", account.namespace, account.name))
         })
     }
 
     /// One policy, or none; or all that accept the pod, in the releases that try them in no set order.
-    fn winners<'b>(&self, attempts: &[&'b Attempt]) -> Vec<&'b Attempt> {
+    fn winners<'b>(&self, attempts: &[&'b PspAttempt]) -> Vec<&'b PspAttempt> {
         let accepting = attempts.iter().copied().filter(|attempt| attempt.objections.is_empty());
         match self.world.version.has(Behaviour::PspOrdered) {
             true => accepting.min_by_key(|attempt| !attempt.filled.is_empty()).into_iter().collect(),
@@ -125,14 +133,14 @@ impl<'a> Psp<'a> {
         }
     }
 
-    fn accept(&self, winner: &Attempt, attempts: &[&Attempt], mut path: Path) -> Path {
+    fn accept(&self, winner: &PspAttempt, attempts: &[&PspAttempt], mut path: FatePath) -> FatePath {
         self.note(Some(winner), attempts, &mut path);
-        path.policy = Some(Key::built_in("PodSecurityPolicy", "", &winner.policy));
-        path.filled = self.fillings.shared(&winner.filled);
+        path.policy = Some(ObjectKey::built_in("PodSecurityPolicy", "", &winner.policy));
+        path.filled = self.defaults_cache.shared(&winner.filled);
         path
     }
 
-    fn refuse(&self, attempts: &[&Attempt], mut path: Path) -> Path {
+    fn refuse(&self, attempts: &[&PspAttempt], mut path: FatePath) -> FatePath {
         self.note(None, attempts, &mut path);
         let objections = attempts.iter().flat_map(|attempt| &attempt.objections).cloned().collect::<Vec<_>>().join(" ");
         let message = match (self.world.version.has(Behaviour::PspNamesItself), self.policies.is_empty()) {
@@ -141,23 +149,23 @@ impl<'a> Psp<'a> {
             (true, false) => format!("PodSecurityPolicy: unable to admit pod: [{objections}]"),
             (false, false) => format!("unable to validate against any pod security policy: [{objections}]"),
         };
-        path.refuse(Reason::Psp(attempts.iter().map(|it| it.policy.clone()).collect()), message);
+        path.refuse(RefusalReason::Psp(attempts.iter().map(|it| it.policy.clone()).collect()), message);
         path
     }
 
-    fn note(&self, winner: Option<&Attempt>, attempts: &[&Attempt], path: &mut Path) {
+    fn note(&self, winner: Option<&PspAttempt>, attempts: &[&PspAttempt], path: &mut FatePath) {
         for attempt in attempts {
-            path.trail.note(Stage::Admission, || {
+            path.trace_log.note(Stage::Admission, || {
                 let grant = attempt.grant.as_deref().unwrap_or("only its creator could use it");
                 format!("PodSecurityPolicy {:?} {} ({grant})", attempt.policy, self.verdict(attempt, winner))
             });
         }
     }
 
-    fn verdict(&self, attempt: &Attempt, winner: Option<&Attempt>) -> String {
+    fn verdict(&self, attempt: &PspAttempt, winner: Option<&PspAttempt>) -> String {
         match winner.filter(|_| attempt.objections.is_empty()) {
             None => format!("is passed over: {}", attempt.objections.join("; ")),
-            Some(winner) if winner.policy == attempt.policy => match Filled::describe(&attempt.filled) {
+            Some(winner) if winner.policy == attempt.policy => match PolicyDefault::describe(&attempt.filled) {
                 None => "is chosen, and changes nothing".into(),
                 Some(filled) => format!("is chosen, and sets {filled}"),
             },

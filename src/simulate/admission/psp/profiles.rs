@@ -1,21 +1,21 @@
 //! The seccomp and AppArmor profiles that a PodSecurityPolicy allows, which it lists in annotations.
 
-use crate::model::json::Value;
-use crate::model::pod::{self, CONTAINER_APPARMOR, CONTAINER_SECCOMP, Container, POD_SECCOMP};
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::simulate::admission::objection::Objections;
+use crate::json::Value;
+use crate::model::k8s::pod::{self, CONTAINER_APPARMOR, CONTAINER_SECCOMP, Container, POD_SECCOMP};
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::simulate::admission::field_errors::FieldErrors;
 
 const ALLOWED_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/allowedProfileNames";
 const ALLOWED_APPARMOR: &str = "apparmor.security.beta.kubernetes.io/allowedProfileNames";
 
-pub(super) fn pod_seccomp(policy: &Value, pod: &Value, version: Version, found: &mut Objections) {
+pub(super) fn pod_seccomp(policy: &Value, pod: &Value, version: Version, found: &mut FieldErrors) {
     if let Some(objection) = seccomp(policy, pod::annotations(pod)[POD_SECCOMP].text(), version) {
         found.forbidden(format!("pod.metadata.annotations[{POD_SECCOMP}]"), objection);
     }
 }
 
-pub(super) fn container_seccomp(policy: &Value, container: Container<'_>, version: Version, found: &mut Objections) {
+pub(super) fn container_seccomp(policy: &Value, container: Container<'_>, version: Version, found: &mut FieldErrors) {
     if let Some(objection) = seccomp(policy, &container.seccomp().unwrap_or_default(), version) {
         found.forbidden(format!("pod.metadata.annotations[{CONTAINER_SECCOMP}{}]", container.name()), objection);
     }
@@ -34,7 +34,7 @@ fn seccomp(policy: &Value, profile: &str, version: Version) -> Option<String> {
 }
 
 /// Unlike seccomp's, this list has no wildcard, and a policy without one allows anything.
-pub(super) fn apparmor(policy: &Value, container: Container<'_>, found: &mut Objections) {
+pub(super) fn apparmor(policy: &Value, container: Container<'_>, found: &mut FieldErrors) {
     let Some(allowed) = pod::annotations(policy)[ALLOWED_APPARMOR].as_str() else { return };
     let objection = match container.annotation(CONTAINER_APPARMOR).unwrap_or_default() {
         "" => "AppArmor profile must be set".into(),

@@ -1,12 +1,12 @@
 //! The volumes that a PodSecurityPolicy allows.
 
-use crate::model::json::Value;
-use crate::model::pod;
-use crate::model::releases::Behaviour;
-use crate::model::version::Version;
-use crate::simulate::admission::objection::Objections;
+use crate::json::Value;
+use crate::model::k8s::pod;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::release::version::Version;
+use crate::simulate::admission::field_errors::FieldErrors;
 
-pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Objections) {
+pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut FieldErrors) {
     let allowed = &spec["volumes"];
     let allows_token = allowed.lists("secret") && version.has(Behaviour::PspAllowsProjectedToken);
     for (index, volume) in pod::volumes(pod).iter().enumerate() {
@@ -51,7 +51,7 @@ pub(in crate::simulate::admission) fn is_token(projected: &Value) -> bool {
     projected.is_object() && projected["sources"].items().iter().all(is_part_of_token)
 }
 
-fn host_path(allowed: &[Value], pod: &Value, volume: &Value, place: &str, found: &mut Objections) {
+fn host_path(allowed: &[Value], pod: &Value, volume: &Value, place: &str, found: &mut FieldErrors) {
     let path = &volume["hostPath"]["path"];
     let is_parent = |entry: &&Value| {
         let rest = path.text().strip_prefix(entry["pathPrefix"].text().trim_end_matches('/'));

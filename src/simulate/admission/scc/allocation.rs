@@ -1,9 +1,9 @@
 //! The users, groups and SELinux level that a namespace is given.
 
-use crate::model::json::Value;
-use crate::model::openshift::ALLOCATION;
-use crate::model::pod;
-use crate::model::world::World;
+use crate::json::Value;
+use crate::model::cluster::world::World;
+use crate::model::k8s::pod;
+use crate::model::release::openshift::ALLOCATION;
 
 /// OpenShift hands out blocks of this size, from this user up.
 const BLOCK: i64 = 10_000;
@@ -11,17 +11,17 @@ const FIRST_USER: i64 = 1_000_000_000;
 const SOME_LEVEL: &str = "s0:c1,c0";
 
 /// The first and last id.
-pub(super) type Block = (i64, i64);
+pub(super) type IdRange = (i64, i64);
 
 #[derive(Default)]
-pub(super) struct Allocation {
+pub(super) struct NamespaceAllocation {
     pub(super) is_malformed: bool,
-    users: Option<Block>,
-    groups: Vec<Block>,
+    users: Option<IdRange>,
+    groups: Vec<IdRange>,
     level: Option<String>,
 }
 
-impl Allocation {
+impl NamespaceAllocation {
     pub(super) fn of(world: &World, namespace: &str) -> Self {
         let object = world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
         let annotation = |key: &str| pod::annotations(&object)[format!("{ALLOCATION}{key}")].text();
@@ -49,12 +49,12 @@ impl Allocation {
         Self { users: shown.users.or(self.users), groups, level: shown.level.or(self.level), ..self }
     }
 
-    pub(super) fn users(&self) -> Block {
+    pub(super) fn users(&self) -> IdRange {
         self.users.unwrap_or((FIRST_USER, FIRST_USER + BLOCK - 1))
     }
 
     /// Never empty.
-    pub(super) fn groups(&self) -> Vec<Block> {
+    pub(super) fn groups(&self) -> Vec<IdRange> {
         if self.groups.is_empty() { vec![self.users()] } else { self.groups.clone() }
     }
 
@@ -64,7 +64,7 @@ impl Allocation {
 }
 
 /// `start/size` or `start-end`.
-fn block(text: &str) -> Option<Block> {
+fn block(text: &str) -> Option<IdRange> {
     let (start, rest) = text.trim().split_once(['/', '-'])?;
     let (start, rest) = (i64::from(start.parse::<u32>().ok()?), i64::from(rest.parse::<u32>().ok()?));
     Some((start, if text.contains('/') { start + rest - 1 } else { rest }))

@@ -3,23 +3,23 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::allocation::Allocation;
-use super::constraint::Constraint;
-use super::{Scc, defaults, limits};
-use crate::model::finding::Stage;
-use crate::model::json::{self, Value};
-use crate::model::object::Key;
-use crate::model::openshift::{Habit, REQUIRED_SCC, SCC};
-use crate::model::pod;
-use crate::model::workload::Workload;
-use crate::simulate::admission::filled::Filled;
-use crate::simulate::admission::objection::aggregate;
-use crate::simulate::admission::{Admitted, Creation};
-use crate::simulate::fate::{Path, Reason};
+use super::allocation::NamespaceAllocation;
+use super::constraint::SecurityContextConstraint;
+use super::{SccPlugin, defaults, limits};
+use crate::json::{self, Value};
+use crate::model::cluster::workload::Workload;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod;
+use crate::model::release::openshift::{OpenshiftBehaviour, REQUIRED_SCC, SCC};
+use crate::model::result::finding::Stage;
+use crate::simulate::admission::field_errors::aggregate;
+use crate::simulate::admission::policy_defaults::PolicyDefault;
+use crate::simulate::admission::{AdmittedPod, PodCreateRequest};
+use crate::simulate::fate::{FatePath, RefusalReason};
 
 /// What lies behind a refusal.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Refused {
+pub(crate) struct SccRefusal {
     /// A constraint, or the namespace's ranges, make no sense.
     pub(crate) is_faulty: bool,
     pub(crate) required: Option<String>,
@@ -30,50 +30,52 @@ pub(crate) struct Refused {
     pub(crate) would_accept: Option<Arc<str>>,
 }
 
-impl Scc<'_> {
+impl SccPlugin<'_> {
     pub(super) fn first_to_accept(
         &self,
-        creation: &Creation<'_>,
+        creation: &PodCreateRequest<'_>,
         workload: &Workload,
         pod: &Value,
-        mut path: Path,
-        grant: impl Fn(&Constraint) -> Option<String>,
-    ) -> Admitted {
+        mut path: FatePath,
+        grant: impl Fn(&SecurityContextConstraint) -> Option<String>,
+    ) -> AdmittedPod {
         let version = self.world.version;
         let running = workload.running.as_deref().map(json::expand).unwrap_or_default();
-        let allocation = Allocation::of(self.world, creation.namespace).or_shown_by(&running).or_shown_by(pod);
-        let try_out = |constraint: &Constraint| {
+        let allocation = NamespaceAllocation::of(self.world, creation.namespace).or_shown_by(&running).or_shown_by(pod);
+        let try_out = |constraint: &SecurityContextConstraint| {
             let (settled, mut pod) = (constraint.settled(&allocation), pod.clone());
             let filled = defaults::fill(&settled, &mut pod, version);
             (limits::objections(&constraint.name, &settled, &pod, version), filled, pod)
         };
         let required = pod::annotations(pod)[REQUIRED_SCC].as_str();
-        let required = required.filter(|name| !name.is_empty() && version.openshift_has(Habit::RequiredConstraint));
+        let required =
+            required.filter(|name| !name.is_empty() && version.openshift_has(OpenshiftBehaviour::RequiredConstraint));
         let considered = || self.constraints.iter().filter(|it| required.is_none_or(|name| *it.name == *name));
         // One that cannot be set up stops every pod, whoever may use it.
         if let Some(fault) = considered().find_map(|it| it.fault(&allocation, creation.namespace)) {
-            path.refuse(Reason::Scc(Box::new(Refused { is_faulty: true, ..Refused::default() })), fault);
+            path.refuse(RefusalReason::Scc(Box::new(SccRefusal { is_faulty: true, ..SccRefusal::default() })), fault);
             return (path, None);
         }
         let (mut refused, mut errors) =
-            (Refused { required: required.map(String::from), ..Refused::default() }, Vec::new());
+            (SccRefusal { required: required.map(String::from), ..SccRefusal::default() }, Vec::new());
         for constraint in considered() {
             let name = &constraint.name;
             let Some(grant) = grant(constraint) else {
                 let unusable = format!("provider {name:?}: Forbidden: not usable by user or serviceaccount");
-                errors.extend(version.openshift_has(Habit::NamesUnusableConstraints).then_some(unusable));
+                errors.extend(version.openshift_has(OpenshiftBehaviour::NamesUnusableConstraints).then_some(unusable));
                 continue;
             };
             let (objections, filled, pod) = try_out(constraint);
             if objections.is_empty() {
-                path.trail.note(Stage::Admission, || {
-                    let effect = Filled::describe(&filled).map_or("changes nothing".into(), |it| format!("sets {it}"));
+                path.trace_log.note(Stage::Admission, || {
+                    let effect =
+                        PolicyDefault::describe(&filled).map_or("changes nothing".into(), |it| format!("sets {it}"));
                     format!("SCC {name:?} is the first to accept it, and {effect} ({grant})")
                 });
-                (path.policy, path.filled) = (Some(Key::built_in(SCC, "", name)), filled.into());
+                (path.policy, path.filled) = (Some(ObjectKey::built_in(SCC, "", name)), filled.into());
                 return (path, Some(pod));
             }
-            path.trail
+            path.trace_log
                 .note(Stage::Admission, || format!("SCC {name:?} is passed over: {} ({grant})", objections.join("; ")));
             if refused.usable.is_empty() {
                 refused.fields = objections.iter().filter_map(|objection| field_of(objection)).collect();
@@ -82,9 +84,9 @@ impl Scc<'_> {
             refused.usable.push(name.clone());
         }
         let named = |name: &str| self.constraints.iter().find(|it| *it.name == *name);
-        let would_do = |old: &Constraint| grant(old).is_none() && try_out(old).0.is_empty();
+        let would_do = |old: &SecurityContextConstraint| grant(old).is_none() && try_out(old).0.is_empty();
         if required.is_none()
-            && version.openshift_has(Habit::PointsToRestricted)
+            && version.openshift_has(OpenshiftBehaviour::PointsToRestricted)
             && named("restricted").is_some_and(would_do)
         {
             errors.push(
@@ -104,7 +106,7 @@ impl Scc<'_> {
         };
         let accepting = self.constraints.iter().filter(|it| try_out(it).0.is_empty());
         refused.would_accept = accepting.min_by_key(|it| it.strictness()).map(|it| it.name.clone());
-        path.refuse(Reason::Scc(Box::new(refused)), message);
+        path.refuse(RefusalReason::Scc(Box::new(refused)), message);
         (path, None)
     }
 }

@@ -3,22 +3,22 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::allocation::{Allocation, Block};
-use crate::model::json::{Value, json};
-use crate::model::object::Object;
+use super::allocation::{IdRange, NamespaceAllocation};
+use crate::json::{Value, json};
+use crate::model::k8s::object::Object;
 
 const PLAIN_VOLUMES: [&str; 6] = ["configMap", "downwardAPI", "emptyDir", "none", "projected", "secret"];
 /// From the strictest.
 const STRATEGIES: [&str; 4] = ["MustRunAs", "MustRunAsRange", "MustRunAsNonRoot", "RunAsAny"];
 
-pub(super) struct Constraint {
+pub(super) struct SecurityContextConstraint {
     pub(super) name: Arc<str>,
     pub(super) json: Value,
     /// It is not from the input.
     pub(super) is_assumed: bool,
 }
 
-impl Constraint {
+impl SecurityContextConstraint {
     pub(super) fn read(object: &Object) -> Self {
         let mut json = object.value();
         json.remove(&["metadata"]);
@@ -55,7 +55,7 @@ impl Constraint {
     }
 
     /// Why it cannot be set up for a namespace.
-    pub(super) fn fault(&self, allocation: &Allocation, namespace: &str) -> Option<String> {
+    pub(super) fn fault(&self, allocation: &NamespaceAllocation, namespace: &str) -> Option<String> {
         let (name, user) = (&self.name, &self.json["runAsUser"]);
         let cause = match (user["type"].text(), user["uidRangeMin"].is_null(), user["uidRangeMax"].is_null()) {
             ("MustRunAs", ..) if user["uid"].is_null() => "MustRunAs requires a UID",
@@ -72,7 +72,7 @@ impl Constraint {
     }
 
     /// With the namespace's values wherever it gives none of its own.
-    pub(super) fn settled(&self, allocation: &Allocation) -> Value {
+    pub(super) fn settled(&self, allocation: &NamespaceAllocation) -> Value {
         let mut it = self.json.clone();
         let user = &it["runAsUser"];
         if user["type"] == "MustRunAsRange" && user["uidRangeMin"].is_null() && user["uidRangeMax"].is_null() {
@@ -88,7 +88,8 @@ impl Constraint {
         let first_alone = Vec::from_iter(groups.first().map(|&(first, _)| (first, first)));
         for (field, blocks) in [("fsGroup", first_alone), ("supplementalGroups", groups)] {
             if it[field]["type"] == "MustRunAs" && it[field]["ranges"].items().is_empty() {
-                it[field]["ranges"] = blocks.iter().map(|(min, max): &Block| json!({"min": min, "max": max})).collect();
+                it[field]["ranges"] =
+                    blocks.iter().map(|(min, max): &IdRange| json!({"min": min, "max": max})).collect();
             }
         }
         it

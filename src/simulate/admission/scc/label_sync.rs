@@ -1,15 +1,15 @@
 //! Pod Security on OpenShift: its defaults, and the labels that a controller keeps in step with the SCCs.
 
-use super::allocation::Allocation;
+use super::allocation::NamespaceAllocation;
 use super::constraint::{allows_volume, allows_volume_outside};
-use super::{BUILD_CONTROLLER, Scc};
-use crate::model::distro::Distro;
-use crate::model::json::{Value, json};
-use crate::model::openshift::Habit;
-use crate::model::pod;
-use crate::model::world::World;
-use crate::simulate::admission::pod_security::{LABEL, Level};
-use crate::simulate::rbac::Account;
+use super::{BUILD_CONTROLLER, SccPlugin};
+use crate::json::{Value, json};
+use crate::model::cluster::world::World;
+use crate::model::k8s::pod;
+use crate::model::release::distro::Distro;
+use crate::model::release::openshift::OpenshiftBehaviour;
+use crate::simulate::admission::pod_security::{LABEL, PodSecurityLevel};
+use crate::simulate::apiserver::rbac::ServiceAccount;
 
 const GATE: &str = "OpenShiftPodSecurityAdmission";
 const OPT_IN: &str = "security.openshift.io/scc.podSecurityLabelSync";
@@ -35,24 +35,29 @@ pub(super) fn is_enforced(world: &World) -> bool {
 }
 
 pub(in crate::simulate::admission) fn pod_security_defaults(world: &World) -> Option<Value> {
-    (world.distro == Distro::Openshift && world.version.openshift_has(Habit::SyncsPodSecurityLabels)).then(|| {
-        let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
-        json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"},
+    (world.distro == Distro::Openshift && world.version.openshift_has(OpenshiftBehaviour::SyncsPodSecurityLabels)).then(
+        || {
+            let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
+            json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"},
             "exemptions": {"usernames": [BUILD_CONTROLLER.username()]}})
-    })
+        },
+    )
 }
 
-impl Scc<'_> {
+impl SccPlugin<'_> {
     pub(in crate::simulate::admission) fn sync_labels(&self, namespace: &str, labels: &mut Value) {
         let is_forced = labels[OPT_IN] == "true";
         let is_left_alone = NEVER_SYNCED.contains(&namespace)
             || labels[OPT_IN] == "false"
             || (namespace.starts_with("openshift-") && !is_forced);
-        if is_left_alone || !self.world.version.openshift_has(Habit::SyncsPodSecurityLabels) {
+        if is_left_alone || !self.world.version.openshift_has(OpenshiftBehaviour::SyncsPodSecurityLabels) {
             return;
         }
-        let level =
-            if ALWAYS_PRIVILEGED.contains(&namespace) { Level::Privileged } else { self.sufficient_level(namespace) };
+        let level = if ALWAYS_PRIVILEGED.contains(&namespace) {
+            PodSecurityLevel::Privileged
+        } else {
+            self.sufficient_level(namespace)
+        };
         let object = self.world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
         let last_level = pod::annotations(&object)[LAST_LEVEL].as_str();
         for mode in ["warn", "audit"].into_iter().chain(self.enforces_pod_security.then_some("enforce")) {
@@ -68,17 +73,20 @@ impl Scc<'_> {
     }
 
     /// The strictest level that allows all that the namespace's service accounts may do.
-    fn sufficient_level(&self, namespace: &str) -> Level {
+    fn sufficient_level(&self, namespace: &str) -> PodSecurityLevel {
         let names = || self.accounts.get(namespace).into_iter().flatten().copied().chain(["default"]);
         let usable = self
             .constraints
             .iter()
-            .filter(|it| names().any(|name| self.grant(it, Account { namespace, name }, namespace).is_some()));
-        let allocation = Allocation::of(self.world, namespace);
-        usable.map(|constraint| self.level_of(&constraint.settled(&allocation))).min().unwrap_or(Level::Restricted)
+            .filter(|it| names().any(|name| self.grant(it, ServiceAccount { namespace, name }, namespace).is_some()));
+        let allocation = NamespaceAllocation::of(self.world, namespace);
+        usable
+            .map(|constraint| self.level_of(&constraint.settled(&allocation)))
+            .min()
+            .unwrap_or(PodSecurityLevel::Restricted)
     }
 
-    fn level_of(&self, it: &Value) -> Level {
+    fn level_of(&self, it: &Value) -> PodSecurityLevel {
         let has_other =
             |list: &str, known: &str| it[list].texts().any(|name| !known.split(' ').any(|known| known == name));
         let (selinux, user) = (&it["seLinuxContext"]["seLinuxOptions"], &it["runAsUser"]);
@@ -103,9 +111,9 @@ impl Scc<'_> {
             && !it["seccompProfiles"].items().is_empty()
             && !allows_volume_outside(it, &Vec::from_iter(RESTRICTED_VOLUMES.split(' ')));
         match (exceeds_baseline, meets_restricted) {
-            (true, _) => Level::Privileged,
-            (false, false) => Level::Baseline,
-            (false, true) => Level::Restricted,
+            (true, _) => PodSecurityLevel::Privileged,
+            (false, false) => PodSecurityLevel::Baseline,
+            (false, true) => PodSecurityLevel::Restricted,
         }
     }
 }

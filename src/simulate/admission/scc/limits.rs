@@ -1,27 +1,27 @@
 //! What a constraint forbids, judged after its defaults are filled in.
 
 use super::constraint::allows_volume;
-use crate::model::json::Value;
-use crate::model::openshift::Habit;
-use crate::model::pod::{self, CONTAINER_SECCOMP, Container, POD_SECCOMP};
-use crate::model::version::Version;
-use crate::simulate::admission::objection::Objections;
+use crate::json::Value;
+use crate::model::k8s::pod::{self, CONTAINER_SECCOMP, Container, POD_SECCOMP};
+use crate::model::release::openshift::OpenshiftBehaviour;
+use crate::model::release::version::Version;
+use crate::simulate::admission::field_errors::FieldErrors;
 use crate::simulate::admission::psp::volumes::{is_token, policy_name};
 
-struct Judge<'a> {
+struct SccValidator<'a> {
     constraint: &'a Value,
     pod: &'a Value,
-    found: Objections,
+    found: FieldErrors,
 }
 
 /// Empty if the constraint accepts the pod.
 pub(super) fn objections(name: &str, constraint: &Value, pod: &Value, version: Version) -> Vec<String> {
     let provider = format!("provider {name}: ");
-    let mut judge = Judge { constraint, pod, found: Objections::default() };
+    let mut judge = SccValidator { constraint, pod, found: FieldErrors::default() };
     judge.whole_pod(&format!("{provider}.spec.securityContext"), version);
     for container in pod::containers(pod) {
         let place = format!("{}[{}]", container.list, container.index);
-        match version.openshift_has(Habit::NamesObjectingConstraint) {
+        match version.openshift_has(OpenshiftBehaviour::NamesObjectingConstraint) {
             true => judge.container(&format!("{provider}.{place}"), container),
             false => judge.container(&format!("spec.{place}.securityContext"), container),
         }
@@ -29,7 +29,7 @@ pub(super) fn objections(name: &str, constraint: &Value, pod: &Value, version: V
     judge.found.0
 }
 
-impl Judge<'_> {
+impl SccValidator<'_> {
     fn whole_pod(&mut self, place: &str, version: Version) {
         let context = pod::context(self.pod);
         for field in ["fsGroup", "supplementalGroups"] {

@@ -13,28 +13,29 @@ mod limits;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
-use self::allocation::Allocation;
-pub(crate) use self::choice::Refused;
-use self::constraint::Constraint;
+use self::allocation::NamespaceAllocation;
+pub(crate) use self::choice::SccRefusal;
+use self::constraint::SecurityContextConstraint;
 pub(super) use self::label_sync::pod_security_defaults;
-use super::filled::Filled;
-use super::{Admitted, Creation};
-use crate::model::distro::Distro;
-use crate::model::finding::Stage;
-use crate::model::json::{self, Value};
-use crate::model::object::Key;
-use crate::model::openshift::{ADMITTED_BY, Habit, OPENSHIFT, RUN_LEVEL, SCC};
-use crate::model::pod;
-use crate::model::workload::{Kind, Workload};
-use crate::model::world::World;
-use crate::simulate::fate::{Need, Path};
-use crate::simulate::rbac::{Account, Rbac, Request};
+use super::policy_defaults::PolicyDefault;
+use super::{AdmittedPod, PodCreateRequest};
+use crate::json::{self, Value};
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::pod;
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::release::distro::Distro;
+use crate::model::release::openshift::{ADMITTED_BY, OPENSHIFT, OpenshiftBehaviour, RUN_LEVEL, SCC};
+use crate::model::result::finding::Stage;
+use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
+use crate::simulate::fate::{FatePath, MissingFact};
 
-pub(in crate::simulate) struct Scc<'a> {
+pub(in crate::simulate) struct SccPlugin<'a> {
     world: &'a World,
     /// In the order in which they are tried.
-    constraints: Vec<Constraint>,
-    rbac: Rbac,
+    constraints: Vec<SecurityContextConstraint>,
+    rbac: RbacGrants,
     /// By namespace.
     accounts: HashMap<&'a str, Vec<&'a str>>,
     enforces_pod_security: bool,
@@ -42,13 +43,13 @@ pub(in crate::simulate) struct Scc<'a> {
 
 /// Why no constraint applies to a pod.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Exemption {
+pub(crate) enum SccExemption {
     RunLevel(String),
     BuiltIn,
     Windows,
 }
 
-impl fmt::Display for Exemption {
+impl fmt::Display for SccExemption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::RunLevel(level) => write!(f, "its namespace has the label {RUN_LEVEL}: {level:?}"),
@@ -59,19 +60,21 @@ impl fmt::Display for Exemption {
 }
 
 /// It creates the pods of Builds, and is exempt from Pod Security.
-pub(super) const BUILD_CONTROLLER: Account<'static> =
-    Account { namespace: "openshift-infra", name: "build-controller" };
+pub(super) const BUILD_CONTROLLER: ServiceAccount<'static> =
+    ServiceAccount { namespace: "openshift-infra", name: "build-controller" };
 
-impl<'a> Scc<'a> {
+impl<'a> SccPlugin<'a> {
     pub(super) fn new(world: &'a World) -> Option<Self> {
         (world.distro == Distro::Openshift).then(|| {
-            let mut constraints: Vec<Constraint> = world.objects.of_kind(SCC).map(|it| Constraint::read(it)).collect();
-            constraints.sort_by_key(Constraint::rank);
+            let mut constraints: Vec<SecurityContextConstraint> =
+                world.objects.of_kind(SCC).map(|it| SecurityContextConstraint::read(it)).collect();
+            constraints.sort_by_key(SecurityContextConstraint::rank);
             let mut accounts: HashMap<&str, Vec<&str>> = HashMap::new();
             for account in world.objects.of_kind("ServiceAccount") {
                 accounts.entry(&account.key.namespace).or_default().push(&account.key.name);
             }
-            let (rbac, enforces_pod_security) = (Rbac::for_verb(&world.objects, "use"), label_sync::is_enforced(world));
+            let (rbac, enforces_pod_security) =
+                (RbacGrants::for_verb(&world.objects, "use"), label_sync::is_enforced(world));
             Self { world, constraints, rbac, accounts, enforces_pod_security }
         })
     }
@@ -79,35 +82,36 @@ impl<'a> Scc<'a> {
     /// A pod that a constraint has admitted, less whatever equals that constraint's defaults.
     pub(in crate::simulate) fn before_defaults(&self, namespace: &str, pod: &Value) -> Option<Value> {
         let name = pod::annotations(pod)[ADMITTED_BY].as_str()?;
-        let constraint = Constraint::read(self.world.objects.before_deletion(&Key::built_in(SCC, "", name))?);
-        let allocation = Allocation::of(self.world, namespace).when_it_admitted(pod);
-        Filled::undo(pod, |blank| defaults::fill(&constraint.settled(&allocation), blank, self.world.version))
+        let constraint =
+            SecurityContextConstraint::read(self.world.objects.before_deletion(&ObjectKey::built_in(SCC, "", name))?);
+        let allocation = NamespaceAllocation::of(self.world, namespace).when_it_admitted(pod);
+        PolicyDefault::undo(pod, |blank| defaults::fill(&constraint.settled(&allocation), blank, self.world.version))
     }
 
     pub(super) fn admit(
         &self,
-        creation: &Creation<'_>,
+        creation: &PodCreateRequest<'_>,
         workload: &Workload,
         pod: Value,
-        mut path: Path,
-    ) -> (Vec<Admitted>, Option<Need>) {
+        mut path: FatePath,
+    ) -> (Vec<AdmittedPod>, Option<MissingFact>) {
         let admitted_by = workload.admitted_by();
         path.exemption = self.exemption(creation, &pod);
         if let Some(exemption) = path.exemption.clone() {
-            path.trail.note(Stage::Admission, || format!("no SCC applies, since {exemption}"));
+            path.trace_log.note(Stage::Admission, || format!("no SCC applies, since {exemption}"));
             return (vec![(path, Some(pod))], None);
         }
         if let Some(name) = admitted_by.clone().filter(|name| self.is_unseen(name)) {
-            path.trail.note(Stage::Admission, || format!("UNKNOWN: the input lacks SCC {name:?}"));
-            path.need(Need::Constraint { name, is_edited: workload.edited });
+            path.trace_log.note(Stage::Admission, || format!("UNKNOWN: the input lacks SCC {name:?}"));
+            path.note_missing(MissingFact::Constraint { name, is_edited: workload.edited });
             return (vec![(path, None)], None);
         }
-        let own = Account { namespace: creation.namespace, name: pod["spec"]["serviceAccountName"].text() };
-        let known_grant = |constraint: &Constraint| {
+        let own = ServiceAccount { namespace: creation.namespace, name: pod["spec"]["serviceAccountName"].text() };
+        let known_grant = |constraint: &SecurityContextConstraint| {
             std::iter::once(own).chain(creation.creator).find_map(|it| self.grant(constraint, it, creation.namespace))
         };
         let attempt = |creator_may_use: &dyn Fn(&str) -> bool| {
-            let grant = |it: &Constraint| {
+            let grant = |it: &SecurityContextConstraint| {
                 known_grant(it).or_else(|| creator_may_use(&it.name).then(|| "its creator may use it".into()))
             };
             self.first_to_accept(creation, workload, &pod, path.clone(), grant)
@@ -116,18 +120,20 @@ impl<'a> Scc<'a> {
             (Some(_), _) => (vec![attempt(&|_| false)], None),
             (None, Some(shown)) => (vec![attempt(&|name| name == shown)], None),
             // Whoever creates it may be an administrator.
-            (None, None) => (vec![attempt(&|_| false), attempt(&|_| true)], Some(Need::Creator)),
+            (None, None) => (vec![attempt(&|_| false), attempt(&|_| true)], Some(MissingFact::Creator)),
         }
     }
 
-    fn exemption(&self, creation: &Creation<'_>, pod: &Value) -> Option<Exemption> {
+    fn exemption(&self, creation: &PodCreateRequest<'_>, pod: &Value) -> Option<SccExemption> {
         let (namespace, level) = (creation.namespace, creation.namespace_labels[RUN_LEVEL].text());
         if OPENSHIFT.exempt_namespaces.iter().any(|exempt| exempt == namespace) {
-            Some(Exemption::BuiltIn)
+            Some(SccExemption::BuiltIn)
         } else if matches!(level, "0" | "1") {
-            Some(Exemption::RunLevel(level.into()))
-        } else if pod["spec"]["os"]["name"] == "windows" && self.world.version.openshift_has(Habit::SkipsWindowsPods) {
-            Some(Exemption::Windows)
+            Some(SccExemption::RunLevel(level.into()))
+        } else if pod["spec"]["os"]["name"] == "windows"
+            && self.world.version.openshift_has(OpenshiftBehaviour::SkipsWindowsPods)
+        {
+            Some(SccExemption::Windows)
         } else {
             None
         }
@@ -135,10 +141,15 @@ impl<'a> Scc<'a> {
 
     fn is_unseen(&self, name: &str) -> bool {
         (!self.world.is_listed || self.world.lacks("securitycontextconstraints"))
-            && self.world.objects.before_deletion(&Key::built_in(SCC, "", name)).is_none()
+            && self.world.objects.before_deletion(&ObjectKey::built_in(SCC, "", name)).is_none()
     }
 
-    fn grant(&self, constraint: &Constraint, account: Account<'_>, namespace: &str) -> Option<String> {
+    fn grant(
+        &self,
+        constraint: &SecurityContextConstraint,
+        account: ServiceAccount<'_>,
+        namespace: &str,
+    ) -> Option<String> {
         let who = || format!("{}/{}", account.namespace, account.name);
         if constraint.json["users"].lists(&account.username())
             || constraint.json["groups"].texts().any(|it| account.is_in(it))
@@ -146,19 +157,20 @@ impl<'a> Scc<'a> {
             return Some(format!("its own users or groups include {}", who()));
         }
         let (group, resource) = ("security.openshift.io", "securitycontextconstraints");
-        let binding =
-            self.rbac.grant(account, &Request { verb: "use", group, resource, name: &constraint.name, namespace })?;
+        let binding = self
+            .rbac
+            .grant(account, &ResourceAttributes { verb: "use", group, resource, name: &constraint.name, namespace })?;
         Some(format!("{binding} grants it to {}", who()))
     }
 }
 
 /// Namespace, service account and constraint, for each grant that running pods show and that the input may leave out.
 pub(crate) fn grants_shown_by_pods(world: &World, has_cluster_bindings: bool) -> BTreeSet<(String, String, String)> {
-    let Some(scc) = Scc::new(world) else { return BTreeSet::new() };
+    let Some(scc) = SccPlugin::new(world) else { return BTreeSet::new() };
     // Every project has some bindings, so a namespace with none in the input was saved without them.
     let whole: HashSet<&str> =
         world.objects.of_kind("RoleBinding").filter(|_| has_cluster_bindings).map(|it| &*it.key.namespace).collect();
-    let controlled = world.pods.iter().filter(|pod| Kind::of(&pod.owner).is_some() && !pod.owner.is("Pod"));
+    let controlled = world.pods.iter().filter(|pod| WorkloadKind::of(&pod.owner).is_some() && !pod.owner.is("Pod"));
     let shapes: HashSet<(&str, &str)> = controlled.map(|pod| (&*pod.owner.namespace, &*pod.shape)).collect();
     let implied = |(namespace, shape): (&str, &str)| {
         let pod = json::expand(shape);
@@ -166,7 +178,8 @@ pub(crate) fn grants_shown_by_pods(world: &World, has_cluster_bindings: bool) ->
         let constraint = scc.constraints.iter().find(|it| pod::annotations(&pod)[ADMITTED_BY] == *it.name)?;
         // A constraint that is itself assumed may have had users and groups of its own.
         let may_be_left_out = !whole.contains(namespace) || constraint.is_assumed;
-        let is_unexplained = may_be_left_out && scc.grant(constraint, Account { namespace, name }, namespace).is_none();
+        let is_unexplained =
+            may_be_left_out && scc.grant(constraint, ServiceAccount { namespace, name }, namespace).is_none();
         is_unexplained.then(|| (namespace.into(), name.into(), constraint.name.to_string()))
     };
     shapes.into_iter().filter_map(implied).collect()

@@ -1,52 +1,52 @@
 //! The commands that a shell carries out itself.
 
-use super::{Flow, Jump, Shell, Skipped, Status};
-use crate::simulate::runtime::environment::Text;
+use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell};
+use crate::simulate::runtime::environment::MaybeText;
 use crate::simulate::runtime::process::ENTER;
-use crate::simulate::runtime::programs::Complaint;
-use crate::simulate::runtime::tree::Seen;
+use crate::simulate::runtime::programs::ProgramError;
+use crate::simulate::runtime::tree::PathState;
 
 /// No argument can hold this character.
 pub(super) const UNKNOWN_VALUE: &str = "\0";
 
 impl Shell<'_> {
     /// `None` if the name is a program's.
-    pub(super) fn builtin(&mut self, name: &str, arguments: &[Text]) -> Option<Flow> {
+    pub(super) fn builtin(&mut self, name: &str, arguments: &[MaybeText]) -> Option<CommandResult> {
         let first = arguments.first().and_then(Option::as_deref);
         let names = || arguments.iter().flatten().filter(|word| !word.starts_with('-'));
         let status = match name {
             "printf" if first == Some("-v") => {
                 names().take(1).for_each(|name| self.forget_names_in(name));
-                Status::Success
+                ExitStatus::Success
             }
             // It may keep the container alive, or hide its failure.
             "trap"
                 if first.is_some_and(|action| action.contains("exec ") || action.contains("exit 0"))
                     && names().skip(1).any(|signal| ["0", "EXIT", "ERR"].contains(&signal.as_str())) =>
             {
-                self.skip(Skipped::Script);
-                Status::Success
+                self.skip(MaybeSkipped::Script);
+                ExitStatus::Success
             }
             "shopt" => {
                 self.scope.has_shell_options = true;
-                Status::Success
+                ExitStatus::Success
             }
             "local" | "declare" | "typeset" if first == Some("-n") => self.unfollowed_script(),
-            ":" | "true" | "echo" | "printf" | "pwd" | "trap" | "umask" | "hash" | "alias" => Status::Success,
-            "false" => Status::Failure(None),
-            "test" => Status::of(self.test(arguments)),
-            "[" => Status::of(self.test(&arguments[..arguments.len().saturating_sub(1)])),
-            "exit" => return Some(Err(Jump::Exit(self.given_status(arguments)))),
-            "return" => return Some(Err(Jump::Return(self.given_status(arguments)))),
+            ":" | "true" | "echo" | "printf" | "pwd" | "trap" | "umask" | "hash" | "alias" => ExitStatus::Success,
+            "false" => ExitStatus::Failure(None),
+            "test" => ExitStatus::of(self.test(arguments)),
+            "[" => ExitStatus::of(self.test(&arguments[..arguments.len().saturating_sub(1)])),
+            "exit" => return Some(Err(ControlJump::Exit(self.given_status(arguments)))),
+            "return" => return Some(Err(ControlJump::Return(self.given_status(arguments)))),
             "break" | "continue" => {
-                self.skip(if arguments.is_empty() { Skipped::Nothing } else { Skipped::Function });
-                return Some(Err(if name == "break" { Jump::Break } else { Jump::Continue }));
+                self.skip(if arguments.is_empty() { MaybeSkipped::Nothing } else { MaybeSkipped::Function });
+                return Some(Err(if name == "break" { ControlJump::Break } else { ControlJump::Continue }));
             }
             "wait" if arguments.is_empty() => return Some(Err(self.hand_over())),
-            "wait" | "type" | "ulimit" | "kill" => Status::Unknown,
-            "exec" | "command" if arguments.is_empty() => Status::Success,
-            "exec" => return Some(self.spawn(arguments).and_then(|status| Err(Jump::Exit(status)))),
-            "command" if first.is_some_and(|it| it.starts_with('-')) => Status::Unknown,
+            "wait" | "type" | "ulimit" | "kill" => ExitStatus::Unknown,
+            "exec" | "command" if arguments.is_empty() => ExitStatus::Success,
+            "exec" => return Some(self.spawn(arguments).and_then(|status| Err(ControlJump::Exit(status)))),
+            "command" if first.is_some_and(|it| it.starts_with('-')) => ExitStatus::Unknown,
             "command" => return Some(self.deeper(|shell| shell.command_by_name(arguments))),
             "." | "source" => return Some(self.source(first)),
             "eval" => match arguments.iter().cloned().collect::<Option<Vec<_>>>() {
@@ -64,30 +64,30 @@ impl Shell<'_> {
                     .as_ref()
                     .zip(count)
                     .and_then(|(all, count): (_, usize)| all.get(count.checked_add(1)?..));
-                self.set_arguments(rest.map(<[Text]>::to_vec))
+                self.set_arguments(rest.map(<[MaybeText]>::to_vec))
             }
             "export" | "local" | "declare" | "readonly" | "typeset" => {
                 names().for_each(|word| self.declare(name, word));
-                Status::Success
+                ExitStatus::Success
             }
             "unset" if !self.kernel.is_tentative => {
                 names().for_each(|name| self.scope.variables.unset(name));
-                Status::Success
+                ExitStatus::Success
             }
             "unset" | "read" | "getopts" | "let" | "mapfile" | "readarray" => {
                 names().for_each(|word| self.forget_names_in(word));
-                Status::Unknown
+                ExitStatus::Unknown
             }
             _ => return None,
         };
         Some(Ok(status))
     }
 
-    fn given_status(&self, arguments: &[Text]) -> Status {
+    fn given_status(&self, arguments: &[MaybeText]) -> ExitStatus {
         match (arguments.first(), self.last_status) {
             (None, last) => last,
-            (Some(Some(code)), last @ Status::Failure(_)) if code != "0" => last,
-            (Some(code), _) => Status::of(code.as_ref().map(|code| code == "0")),
+            (Some(Some(code)), last @ ExitStatus::Failure(_)) if code != "0" => last,
+            (Some(code), _) => ExitStatus::of(code.as_ref().map(|code| code == "0")),
         }
     }
 
@@ -97,21 +97,22 @@ impl Shell<'_> {
     }
 
     /// It may have set any variable, and made any file.
-    pub(super) fn unfollowed_script(&mut self) -> Status {
-        self.scope.variables.doubt_all();
+    pub(super) fn unfollowed_script(&mut self) -> ExitStatus {
+        self.scope.variables.make_all_unknown();
         self.trace.programs += 1;
-        Status::Presumed
+        ExitStatus::Presumed
     }
 
-    fn source(&mut self, path: Option<&str>) -> Flow {
+    fn source(&mut self, path: Option<&str>) -> CommandResult {
         let text = match path.map(|path| (path, self.kernel.read(path))) {
-            Some((path, Err(fault))) => match self.complain(".", Complaint::of(["can't open '{}'", "{}"], path)(fault))
-            {
-                failure @ Status::Failure(_) => return Ok(failure),
-                _ => None,
-            },
+            Some((path, Err(fault))) => {
+                match self.complain(".", ProgramError::of(["can't open '{}'", "{}"], path)(fault)) {
+                    failure @ ExitStatus::Failure(_) => return Ok(failure),
+                    _ => None,
+                }
+            }
             Some((path, Ok(found))) => match found.seen {
-                Seen::Is(inode) => inode.file().and_then(|file| file.text.clone()).map(|text| (path, text)),
+                PathState::Is(inode) => inode.file().and_then(|file| file.text.clone()).map(|text| (path, text)),
                 _ => None,
             },
             None => None,
@@ -122,31 +123,31 @@ impl Shell<'_> {
         }
     }
 
-    fn change_folder(&mut self, folder: Option<&str>) -> Status {
+    fn change_folder(&mut self, folder: Option<&str>) -> ExitStatus {
         let enter = |path: &str| {
             self.kernel.locate(path, true).and_then(|it| self.kernel.check(ENTER, &it.path).map(|()| it.path))
         };
         let (reached, status) = match folder.filter(|it| !it.starts_with('-')).map(|path| (path, enter(path))) {
-            Some((_, Ok(path))) => (Some(path), Status::Success),
+            Some((_, Ok(path))) => (Some(path), ExitStatus::Success),
             Some((path, Err(fault))) => {
-                (None, self.complain("cd", Complaint::of(["can't cd to {}", "{}"], path)(fault)))
+                (None, self.complain("cd", ProgramError::of(["can't cd to {}", "{}"], path)(fault)))
             }
-            None => (None, Status::Presumed),
+            None => (None, ExitStatus::Presumed),
         };
-        if !matches!(status, Status::Failure(_)) {
+        if !matches!(status, ExitStatus::Failure(_)) {
             self.kernel.working_folder = reached.filter(|_| !self.kernel.is_tentative);
         }
         status
     }
 
-    fn set(&mut self, arguments: &[Text]) -> Status {
+    fn set(&mut self, arguments: &[MaybeText]) -> ExitStatus {
         let rest = self.options(arguments).1;
         let has_operands = !rest.is_empty() || arguments.last().is_some_and(|last| last.as_deref() == Some("--"));
-        if has_operands { self.set_arguments(Some(rest.to_vec())) } else { Status::Success }
+        if has_operands { self.set_arguments(Some(rest.to_vec())) } else { ExitStatus::Success }
     }
 
     /// Takes in the options of `set`, or of a shell's command line. Returns whether `-c` is one, and the operands.
-    pub(super) fn options<'w>(&mut self, mut words: &'w [Text]) -> (bool, &'w [Text]) {
+    pub(super) fn options<'w>(&mut self, mut words: &'w [MaybeText]) -> (bool, &'w [MaybeText]) {
         let mut has_script = false;
         while let [Some(word), rest @ ..] = words
             && word.starts_with(['-', '+'])
@@ -172,11 +173,11 @@ impl Shell<'_> {
         (has_script, words)
     }
 
-    fn set_arguments(&mut self, arguments: Option<Vec<Text>>) -> Status {
+    fn set_arguments(&mut self, arguments: Option<Vec<MaybeText>>) -> ExitStatus {
         let own_name = self.scope.arguments.as_ref().and_then(|it| it.first().cloned()).flatten();
         self.scope.arguments =
             arguments.filter(|_| !self.kernel.is_tentative).map(|rest| [vec![own_name], rest].concat());
-        Status::Success
+        ExitStatus::Success
     }
 
     fn declare(&mut self, keyword: &str, word: &str) {

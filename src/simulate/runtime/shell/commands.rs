@@ -5,17 +5,17 @@ use brush_parser::ast::{
     IoFileRedirectKind as Kind, IoFileRedirectTarget as Target, IoRedirect, SimpleCommand,
 };
 
-use super::{Dialect, Flow, Jump, Shell, Skipped, Status};
-use crate::simulate::runtime::environment::Text;
-use crate::simulate::runtime::programs::Complaint;
+use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell, ShellDialect};
+use crate::simulate::runtime::environment::MaybeText;
+use crate::simulate::runtime::programs::ProgramError;
 
 /// POSIX has a shell exit when a redirection of one of these fails.
 const SPECIAL: [&str; 6] = [".", ":", "eval", "exec", "export", "set"];
 
 impl Shell<'_> {
-    pub(super) fn simple(&mut self, command: &SimpleCommand) -> Flow {
+    pub(super) fn simple(&mut self, command: &SimpleCommand) -> CommandResult {
         let (prefix, suffix) = (command.prefix.iter().flat_map(|it| &it.0), command.suffix.iter().flat_map(|it| &it.0));
-        let mut line: Vec<Text> = command.word_or_name.iter().flat_map(|word| self.fields(&word.value)).collect();
+        let mut line: Vec<MaybeText> = command.word_or_name.iter().flat_map(|word| self.fields(&word.value)).collect();
         for item in suffix.clone() {
             match item {
                 Item::Word(word) => line.extend(self.fields(&word.value)),
@@ -33,8 +33,8 @@ impl Shell<'_> {
                 && let Some(failure) = self.redirect(redirect)
             {
                 let is_special = line.first().and_then(Option::as_deref).is_some_and(|name| SPECIAL.contains(&name));
-                return if is_special && self.scope.dialect != Dialect::Bash {
-                    Err(Jump::Exit(failure))
+                return if is_special && self.scope.dialect != ShellDialect::Bash {
+                    Err(ControlJump::Exit(failure))
                 } else {
                     Ok(failure)
                 };
@@ -43,10 +43,10 @@ impl Shell<'_> {
         let assignments =
             prefix.filter_map(|item| if let Item::AssignmentWord(it, _) = item { Some(it) } else { None });
         let earlier = (!line.is_empty() && command.prefix.is_some()).then(|| self.scope.variables.clone());
-        let (mut names, mut status) = (Vec::new(), Status::Success);
+        let (mut names, mut status) = (Vec::new(), ExitStatus::Success);
         for assignment in assignments {
             let (name, value) = self.assignment(assignment);
-            status = if value.is_some() { status } else { Status::Presumed };
+            status = if value.is_some() { status } else { ExitStatus::Presumed };
             if line.is_empty() {
                 self.assign(&name, value)
             } else {
@@ -59,7 +59,7 @@ impl Shell<'_> {
         flow
     }
 
-    fn assignment(&mut self, assignment: &Assignment) -> (String, Text) {
+    fn assignment(&mut self, assignment: &Assignment) -> (String, MaybeText) {
         match (&assignment.name, &assignment.value) {
             (AssignmentName::VariableName(name), AssignmentValue::Scalar(word)) if !assignment.append => {
                 (name.clone(), self.text(&word.value))
@@ -69,7 +69,7 @@ impl Shell<'_> {
     }
 
     /// The failure, if there is one.
-    pub(super) fn redirect(&mut self, redirect: &IoRedirect) -> Option<Status> {
+    pub(super) fn redirect(&mut self, redirect: &IoRedirect) -> Option<ExitStatus> {
         let (word, appends) = match redirect {
             IoRedirect::File(_, Kind::Read, Target::Filename(word)) => (word, None),
             IoRedirect::File(_, Kind::Write | Kind::Clobber, Target::Filename(word)) => (word, Some(false)),
@@ -79,36 +79,37 @@ impl Shell<'_> {
         };
         let complaint = match (self.text(&word.value), appends) {
             (None, None) => return None,
-            (None, Some(_)) => Complaint::Undecided(None),
-            (Some(path), None) => Complaint::of(["can't open {}", "{}"], &path)(self.kernel.read(&path).err()?),
+            (None, Some(_)) => ProgramError::Undecided(None),
+            (Some(path), None) => ProgramError::of(["can't open {}", "{}"], &path)(self.kernel.read(&path).err()?),
             (Some(path), Some(appends)) => {
-                let other = if self.scope.dialect == Dialect::Dash { "cannot create {}" } else { "{}" };
-                Complaint::of(["can't create {}", other], &path)(self.kernel.write(&path, appends).err()?)
+                let other = if self.scope.dialect == ShellDialect::Dash { "cannot create {}" } else { "{}" };
+                ProgramError::of(["can't create {}", other], &path)(self.kernel.write(&path, appends).err()?)
             }
         };
-        let shell = self.scope.name.clone().filter(|_| matches!(complaint, Complaint::Refused(..))).unwrap_or_default();
-        Some(self.complain(&shell, complaint)).filter(|status| matches!(status, Status::Failure(_)))
+        let shell =
+            self.scope.name.clone().filter(|_| matches!(complaint, ProgramError::Refused(..))).unwrap_or_default();
+        Some(self.complain(&shell, complaint)).filter(|status| matches!(status, ExitStatus::Failure(_)))
     }
 
-    fn call(&mut self, line: &[Text]) -> Flow {
+    fn call(&mut self, line: &[MaybeText]) -> CommandResult {
         match line[0].as_ref().and_then(|name| self.scope.functions.get(name)).cloned() {
             Some(function) => self.function(line[0].as_deref().unwrap_or_default(), &function, &line[1..]),
             None => self.command_by_name(line),
         }
     }
 
-    pub(super) fn command_by_name(&mut self, line: &[Text]) -> Flow {
+    pub(super) fn command_by_name(&mut self, line: &[MaybeText]) -> CommandResult {
         if let Some(flow) = line[0].as_deref().and_then(|name| self.builtin(name, &line[1..])) {
             return flow;
         }
         let ends_the_script = super::spawn::waits_for_ever(line);
         match self.forked(|shell| shell.spawn(line)) {
-            Err(_) if !ends_the_script => Ok(Status::Presumed),
+            Err(_) if !ends_the_script => Ok(ExitStatus::Presumed),
             flow => flow,
         }
     }
 
-    fn function(&mut self, name: &str, function: &FunctionBody, arguments: &[Text]) -> Flow {
+    fn function(&mut self, name: &str, function: &FunctionBody, arguments: &[MaybeText]) -> CommandResult {
         let own_name = self.scope.arguments.as_ref().and_then(|it| it.first().cloned()).flatten();
         let arguments = self.scope.arguments.replace([&[own_name], arguments].concat());
         let (locals, variables) = (std::mem::take(&mut self.scope.locals), self.scope.variables.clone());
@@ -121,21 +122,25 @@ impl Shell<'_> {
     }
 
     /// Runs something that `return` leaves.
-    pub(super) fn returning(&mut self, name: &str, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn returning(&mut self, name: &str, act: impl FnOnce(&mut Self) -> CommandResult) -> CommandResult {
         let before = self.skipped;
         self.scope.callers.push(name.into());
         let flow = act(self);
         self.scope.callers.pop();
-        if self.skipped > before && self.skipped < Skipped::Script {
-            if matches!(flow, Err(Jump::Exit(Status::Success | Status::Presumed | Status::Unknown) | Jump::HandOver)) {
-                self.skip(Skipped::Script);
+        if self.skipped > before && self.skipped < MaybeSkipped::Script {
+            if matches!(
+                flow,
+                Err(ControlJump::Exit(ExitStatus::Success | ExitStatus::Presumed | ExitStatus::Unknown)
+                    | ControlJump::HandOver)
+            ) {
+                self.skip(MaybeSkipped::Script);
             } else {
                 self.skipped = before;
             }
-            return Ok(Status::Unknown);
+            return Ok(ExitStatus::Unknown);
         }
         match flow {
-            Err(Jump::Return(status)) => Ok(status),
+            Err(ControlJump::Return(status)) => Ok(status),
             flow => flow,
         }
     }

@@ -2,13 +2,13 @@
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr};
 
-use super::{Dialect, Shell, Status};
-use crate::model::image::InodeKind;
-use crate::model::path::parent;
-use crate::simulate::runtime::environment::Text;
-use crate::simulate::runtime::kernel::{Errno, Fault, Located};
+use super::{ExitStatus, Shell, ShellDialect};
+use crate::model::cluster::image::InodeKind;
+use crate::simulate::runtime::environment::MaybeText;
+use crate::simulate::runtime::kernel::{Errno, ResolvedPath, SyscallError};
 use crate::simulate::runtime::process::{ENTER, READ, WRITE};
-use crate::simulate::runtime::tree::Seen;
+use crate::simulate::runtime::tree::PathState;
+use crate::text::linux_path::parent;
 
 const MOST_WORDS: usize = 64;
 
@@ -21,7 +21,7 @@ fn either(left: Option<bool>, right: Option<bool>) -> Option<bool> {
 }
 
 impl Shell<'_> {
-    pub(super) fn test(&self, words: &[Text]) -> Option<bool> {
+    pub(super) fn test(&self, words: &[MaybeText]) -> Option<bool> {
         let split = |operator: &str| {
             words.iter().position(|word| word.as_deref() == Some(operator)).filter(|at| *at > 0 && words.len() > 3)
         };
@@ -43,7 +43,7 @@ impl Shell<'_> {
     }
 
     pub(super) fn extended_test(&mut self, test: &ExtendedTestExpr) -> Option<bool> {
-        let answer = self.deeper(|shell| Ok(Status::of(shell.evaluate(test))));
+        let answer = self.deeper(|shell| Ok(ExitStatus::of(shell.evaluate(test))));
         answer.ok()?.truth()
     }
 
@@ -78,11 +78,11 @@ impl Shell<'_> {
             _ => return None,
         }
         let (path, inode) = match self.kernel.locate(operand, !matches!(operator, "-L" | "-h")) {
-            Ok(Located { path, seen: Seen::Is(inode) }) => (path, inode),
-            Ok(Located { path, seen: Seen::Absent }) => {
+            Ok(ResolvedPath { path, seen: PathState::Is(inode) }) => (path, inode),
+            Ok(ResolvedPath { path, seen: PathState::Absent }) => {
                 return (!self.may_have_appeared(parent(&path))).then_some(false);
             }
-            Err(Fault::Refused(it)) => {
+            Err(SyscallError::Refused(it)) => {
                 return (it.errno != Errno::Missing || !self.may_have_appeared(parent(&it.path))).then_some(false);
             }
             _ => return None,
@@ -95,7 +95,7 @@ impl Shell<'_> {
             "-O" => Some(inode.uid == self.kernel.process.uid),
             "-s" => inode.file().map_or(Some(inode.is_folder()), |file| file.is_empty.map(|is_empty| !is_empty)),
             // busybox goes by the mode alone, and takes root to have every right.
-            "-r" | "-w" if self.scope.dialect == Dialect::Busybox => {
+            "-r" | "-w" if self.scope.dialect == ShellDialect::Busybox => {
                 let (process, access) = (&self.kernel.process, if operator == "-r" { READ } else { WRITE });
                 Some(process.uid == 0 || process.may(access, &inode))
             }
@@ -107,7 +107,7 @@ impl Shell<'_> {
 
     /// Whether a program that is not followed could have put something in this folder.
     pub(super) fn may_have_appeared(&self, folder: &str) -> bool {
-        self.trace.programs > 0 && !matches!(self.kernel.check(WRITE, folder), Err(Fault::Refused(_)))
+        self.trace.programs > 0 && !matches!(self.kernel.check(WRITE, folder), Err(SyscallError::Refused(_)))
     }
 }
 

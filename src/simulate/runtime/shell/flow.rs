@@ -7,14 +7,14 @@ use brush_parser::ast::{
     Pipeline, RedirectList, SeparatorOperator,
 };
 
-use super::{Flow, Jump, Shell, Skipped, Status, parse};
+use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell, parse};
 
-type Branch<'a> = (Option<&'a CompoundList>, &'a CompoundList);
+type IfBranch<'a> = (Option<&'a CompoundList>, &'a CompoundList);
 
 impl Shell<'_> {
-    pub(super) fn script(&mut self, name: &str, text: &str) -> Flow {
+    pub(super) fn script(&mut self, name: &str, text: &str) -> CommandResult {
         match parse::script(text) {
-            Ok(program) => program.complete_commands.iter().try_fold(Status::Success, |_, list| self.list(list)),
+            Ok(program) => program.complete_commands.iter().try_fold(ExitStatus::Success, |_, list| self.list(list)),
             Err(why) => {
                 self.leave_undecided(format!("the script {name} {why}"));
                 Ok(self.unfollowed_script())
@@ -22,17 +22,17 @@ impl Shell<'_> {
         }
     }
 
-    pub(super) fn list(&mut self, list: &CompoundList) -> Flow {
-        list.0.iter().try_fold(Status::Success, |_, item| match item.1 {
+    pub(super) fn list(&mut self, list: &CompoundList) -> CommandResult {
+        list.0.iter().try_fold(ExitStatus::Success, |_, item| match item.1 {
             SeparatorOperator::Sequence => self.chain(&item.0),
             SeparatorOperator::Async => {
                 self.in_subshell(|shell| shell.chain(&item.0));
-                Ok(Status::Success)
+                Ok(ExitStatus::Success)
             }
         })
     }
 
-    fn chain(&mut self, chain: &AndOrList) -> Flow {
+    fn chain(&mut self, chain: &AndOrList) -> CommandResult {
         let link = |shell: &mut Self, pipeline: &Pipeline, number: usize| match number == chain.additional.len() {
             true => shell.pipeline(pipeline),
             false => shell.asked(|shell| shell.pipeline(pipeline)),
@@ -40,13 +40,13 @@ impl Shell<'_> {
         let mut status = link(self, &chain.first, 0)?;
         for (next, number) in chain.additional.iter().zip(1..) {
             status = match (next, status) {
-                (AndOr::And(pipeline), Status::Success | Status::Presumed)
-                | (AndOr::Or(pipeline), Status::Failure(_)) => match link(self, pipeline, number)? {
-                    Status::Success if status == Status::Presumed => Status::Presumed,
+                (AndOr::And(pipeline), ExitStatus::Success | ExitStatus::Presumed)
+                | (AndOr::Or(pipeline), ExitStatus::Failure(_)) => match link(self, pipeline, number)? {
+                    ExitStatus::Success if status == ExitStatus::Presumed => ExitStatus::Presumed,
                     status => status,
                 },
-                (AndOr::And(pipeline), Status::Unknown) => self.perhaps(|shell| link(shell, pipeline, number)),
-                (AndOr::Or(pipeline), Status::Unknown | Status::Presumed) => {
+                (AndOr::And(pipeline), ExitStatus::Unknown) => self.perhaps(|shell| link(shell, pipeline, number)),
+                (AndOr::Or(pipeline), ExitStatus::Unknown | ExitStatus::Presumed) => {
                     self.perhaps(|shell| link(shell, pipeline, number));
                     status
                 }
@@ -57,19 +57,22 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    fn asked(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn asked(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> CommandResult {
         let was_asked = std::mem::replace(&mut self.scope.is_asked, true);
         let flow = act(self);
         self.scope.is_asked = was_asked;
         flow
     }
 
-    fn pipeline(&mut self, pipeline: &Pipeline) -> Flow {
+    fn pipeline(&mut self, pipeline: &Pipeline) -> CommandResult {
         let run = |shell: &mut Self| match &pipeline.seq[..] {
             [only] => shell.command(only),
-            several => Ok(several.iter().fold(Status::Success, |earlier, command| {
+            several => Ok(several.iter().fold(ExitStatus::Success, |earlier, command| {
                 let status = shell.in_subshell(|shell| shell.command(command));
-                if shell.scope.has_pipefail && earlier != Status::Success && !matches!(status, Status::Failure(_)) {
+                if shell.scope.has_pipefail
+                    && earlier != ExitStatus::Success
+                    && !matches!(status, ExitStatus::Failure(_))
+                {
                     earlier
                 } else {
                     status
@@ -77,24 +80,24 @@ impl Shell<'_> {
             })),
         };
         self.last_status =
-            if pipeline.bang { Status::of(self.asked(run)?.truth().map(|holds| !holds)) } else { run(self)? };
+            if pipeline.bang { ExitStatus::of(self.asked(run)?.truth().map(|holds| !holds)) } else { run(self)? };
         // A block's own commands have had their turn under `set -e`.
         let is_a_block = matches!(&pipeline.seq[..], [Command::Compound(inner, None)] if !matches!(inner, CompoundCommand::Subshell(_)));
         match self.last_status {
-            status @ Status::Failure(_)
+            status @ ExitStatus::Failure(_)
                 if self.scope.exits_on_error && !(self.scope.is_asked || pipeline.bang || is_a_block) =>
             {
-                Err(Jump::Exit(status))
+                Err(ControlJump::Exit(status))
             }
             status => Ok(status),
         }
     }
 
-    fn command(&mut self, command: &Command) -> Flow {
+    fn command(&mut self, command: &Command) -> CommandResult {
         self.deeper(|shell| match command {
             Command::Simple(simple) => shell.simple(simple),
             Command::Compound(compound, redirects) => shell.redirected(compound, redirects.as_ref()),
-            Command::ExtendedTest(test, _) => Ok(Status::of(shell.extended_test(&test.expr))),
+            Command::ExtendedTest(test, _) => Ok(ExitStatus::of(shell.extended_test(&test.expr))),
             Command::Function(function) => {
                 let (name, functions) = (&function.fname.value, &mut shell.scope.functions);
                 // Where either of two definitions may hold, it is as unknown as any program.
@@ -102,12 +105,12 @@ impl Shell<'_> {
                 {
                     functions.remove(name);
                 }
-                Ok(Status::Success)
+                Ok(ExitStatus::Success)
             }
         })
     }
 
-    pub(super) fn redirected(&mut self, compound: &CompoundCommand, redirects: Option<&RedirectList>) -> Flow {
+    pub(super) fn redirected(&mut self, compound: &CompoundCommand, redirects: Option<&RedirectList>) -> CommandResult {
         if let Some(failure) = redirects.iter().flat_map(|list| &list.0).find_map(|redirect| self.redirect(redirect)) {
             return Ok(failure);
         }
@@ -115,14 +118,14 @@ impl Shell<'_> {
         let status = self.compound(compound)?;
         let is_spared =
             redirects.is_some() && self.scope.exits_on_error && !matches!(compound, CompoundCommand::Subshell(_));
-        Ok(if is_spared && !self.scope.is_asked && matches!(status, Status::Failure(_)) {
-            Status::Unknown
+        Ok(if is_spared && !self.scope.is_asked && matches!(status, ExitStatus::Failure(_)) {
+            ExitStatus::Unknown
         } else {
             status
         })
     }
 
-    fn compound(&mut self, compound: &CompoundCommand) -> Flow {
+    fn compound(&mut self, compound: &CompoundCommand) -> CommandResult {
         match compound {
             CompoundCommand::BraceGroup(group) => self.list(&group.list),
             CompoundCommand::Subshell(subshell) => Ok(self.in_subshell(|shell| shell.list(&subshell.list))),
@@ -139,15 +142,15 @@ impl Shell<'_> {
             }
             CompoundCommand::Arithmetic(arithmetic) => {
                 self.forget_names_in(&arithmetic.expr.value);
-                Ok(Status::Unknown)
+                Ok(ExitStatus::Unknown)
             }
-            CompoundCommand::Coprocess(_) => Ok(Status::Unknown),
+            CompoundCommand::Coprocess(_) => Ok(ExitStatus::Unknown),
         }
     }
 
-    fn branches(&mut self, branches: &[Branch<'_>]) -> Flow {
+    fn branches(&mut self, branches: &[IfBranch<'_>]) -> CommandResult {
         for (number, (condition, body)) in branches.iter().enumerate() {
-            match condition.map_or(Ok(Status::Success), |it| self.asked(|shell| shell.list(it)))?.truth() {
+            match condition.map_or(Ok(ExitStatus::Success), |it| self.asked(|shell| shell.list(it)))?.truth() {
                 Some(true) => return self.list(body),
                 Some(false) => {}
                 None => {
@@ -156,20 +159,20 @@ impl Shell<'_> {
                 }
             }
         }
-        Ok(Status::Success)
+        Ok(ExitStatus::Success)
     }
 
-    fn case(&mut self, clause: &CaseClauseCommand) -> Flow {
-        let (value, mut status) = (self.text(&clause.value.value), Status::Success);
+    fn case(&mut self, clause: &CaseClauseCommand) -> CommandResult {
+        let (value, mut status) = (self.text(&clause.value.value), ExitStatus::Success);
         for item in &clause.cases {
             let matches: Vec<Option<bool>> =
                 item.patterns.iter().map(|it| self.matches(value.as_deref(), &it.value)).collect();
-            let body = |shell: &mut Self| item.cmd.as_ref().map_or(Ok(Status::Success), |list| shell.list(list));
+            let body = |shell: &mut Self| item.cmd.as_ref().map_or(Ok(ExitStatus::Success), |list| shell.list(list));
             if !matches!(item.post_action, CaseItemPostAction::ExitCase) {
-                self.skip(Skipped::Script);
+                self.skip(MaybeSkipped::Script);
             }
             match (matches.contains(&Some(true)), status) {
-                (true, Status::Success) => return body(self),
+                (true, ExitStatus::Success) => return body(self),
                 (true, _) => return Ok(self.perhaps(body)),
                 (false, _) if matches.contains(&None) => status = self.perhaps(body),
                 (false, _) => {}
@@ -178,13 +181,13 @@ impl Shell<'_> {
         Ok(status)
     }
 
-    fn for_each(&mut self, clause: &ForClauseCommand) -> Flow {
+    fn for_each(&mut self, clause: &ForClauseCommand) -> CommandResult {
         let values = match &clause.values {
             Some(words) => words.iter().flat_map(|word| self.fields(&word.value)).collect(),
             None => self.fields("\"$@\""),
         };
         self.looping(|shell| {
-            values.into_iter().try_fold(Status::Success, |_, value| {
+            values.into_iter().try_fold(ExitStatus::Success, |_, value| {
                 let is_known = value.is_some();
                 shell.scope.variables.set(&clause.variable_name, value);
                 match is_known {
@@ -196,12 +199,12 @@ impl Shell<'_> {
     }
 
     /// Only the first turn can be certain. The second stands for all the rest.
-    fn repeat(&mut self, condition: &CompoundList, goes_on_if: bool, body: &CompoundList) -> Flow {
+    fn repeat(&mut self, condition: &CompoundList, goes_on_if: bool, body: &CompoundList) -> CommandResult {
         let goes_on =
             |shell: &mut Self| Ok(shell.asked(|shell| shell.list(condition))?.truth().map(|holds| holds == goes_on_if));
         self.looping(|shell| {
             match goes_on(shell)? {
-                Some(false) => return Ok(Status::Success),
+                Some(false) => return Ok(ExitStatus::Success),
                 Some(true) => drop(shell.turn(body)?),
                 None => return Ok(shell.perhaps(|shell| shell.turn(body))),
             }
@@ -210,26 +213,26 @@ impl Shell<'_> {
                 shell.perhaps(|shell| shell.turn(body));
             }
             let has_no_way_out =
-                next == Some(true) && shell.skipped == Skipped::Nothing && goes_on(shell)? == Some(true);
-            if has_no_way_out { Err(shell.hand_over()) } else { Ok(Status::Unknown) }
+                next == Some(true) && shell.skipped == MaybeSkipped::Nothing && goes_on(shell)? == Some(true);
+            if has_no_way_out { Err(shell.hand_over()) } else { Ok(ExitStatus::Unknown) }
         })
     }
 
-    fn turn(&mut self, body: &CompoundList) -> Flow {
+    fn turn(&mut self, body: &CompoundList) -> CommandResult {
         match self.list(body) {
-            Err(Jump::Continue) => Ok(Status::Success),
+            Err(ControlJump::Continue) => Ok(ExitStatus::Success),
             flow => flow,
         }
     }
 
-    fn looping(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn looping(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> CommandResult {
         let before = self.skipped;
         let flow = act(self);
-        if self.skipped == Skipped::Loop {
+        if self.skipped == MaybeSkipped::Loop {
             self.skipped = before;
         }
         match flow {
-            Err(Jump::Break) => Ok(Status::Success),
+            Err(ControlJump::Break) => Ok(ExitStatus::Success),
             flow => flow,
         }
     }

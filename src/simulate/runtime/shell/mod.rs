@@ -15,19 +15,19 @@ use std::rc::Rc;
 
 use brush_parser::ast::FunctionBody;
 
-use super::environment::{Text, Variables};
+use super::environment::{Environment, MaybeText};
 use super::kernel::{Errno, Kernel};
-use super::process::{Powers, Process};
-use super::programs::Complaint;
-use super::tree::Seen;
-use super::{Mishap, Obstacle, Setting, mounts};
-use crate::model::image::{Inode, InodeKind};
+use super::process::{Privileges, ProcessCredentials};
+use super::programs::ProgramError;
+use super::tree::PathState;
+use super::{ContainerContext, StartupFailure, StartupObstacle, mounts};
+use crate::model::cluster::image::{Inode, InodeKind};
 
 const MOST_STEPS: usize = 20_000;
 const DEEPEST_CALL: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Status {
+pub(super) enum ExitStatus {
     Success,
     /// That of a program that we do not follow. It works today, so it is a success unless the script asks.
     Presumed,
@@ -36,7 +36,7 @@ pub(super) enum Status {
     Unknown,
 }
 
-impl Status {
+impl ExitStatus {
     fn of(truth: Option<bool>) -> Self {
         truth.map_or(Self::Unknown, |holds| if holds { Self::Success } else { Self::Failure(None) })
     }
@@ -50,36 +50,36 @@ impl Status {
     }
 }
 
-enum Jump {
-    Exit(Status),
+enum ControlJump {
+    Exit(ExitStatus),
     /// The shell has become another program, or waits for ever.
     HandOver,
-    Return(Status),
+    Return(ExitStatus),
     Break,
     Continue,
 }
 
-type Flow = Result<Status, Jump>;
+type CommandResult = Result<ExitStatus, ControlJump>;
 
 #[derive(PartialEq)]
-pub(super) enum Ending {
+pub(super) enum ScriptEnd {
     Runs,
-    Exits(Status),
+    Exits(ExitStatus),
 }
 
-pub(super) struct Trace {
-    pub(super) ending: Ending,
+pub(super) struct ScriptRun {
+    pub(super) ending: ScriptEnd,
     /// The ending is reached for sure.
     pub(super) is_certain: bool,
     /// Each with whether it is reached for sure.
-    pub(super) mishaps: Vec<(Mishap, bool)>,
+    pub(super) failures: Vec<(StartupFailure, bool)>,
     pub(super) undecided: Vec<String>,
     /// How many were started that we do not follow.
     pub(super) programs: usize,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum Dialect {
+enum ShellDialect {
     Busybox,
     Dash,
     /// bash, under the name `sh`.
@@ -90,13 +90,13 @@ enum Dialect {
 
 /// What a subshell gets a copy of.
 #[derive(Clone, Default)]
-struct Scope {
+struct ShellScope {
     /// `None` before any shell has started.
     name: Option<String>,
-    dialect: Dialect,
-    variables: Variables,
+    dialect: ShellDialect,
+    variables: Environment,
     /// From `$0` on. `None` if not even their number is known.
-    arguments: Option<Vec<Text>>,
+    arguments: Option<Vec<MaybeText>>,
     functions: HashMap<String, Rc<FunctionBody>>,
     /// The names that the running function has made its own.
     locals: Vec<String>,
@@ -111,7 +111,7 @@ struct Scope {
 
 /// How far a jump that may have been taken would have gone.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Skipped {
+enum MaybeSkipped {
     Nothing,
     Loop,
     Function,
@@ -120,36 +120,40 @@ enum Skipped {
 
 struct Shell<'a> {
     kernel: Kernel<'a>,
-    powers: &'a Powers,
-    scope: Scope,
-    last_status: Status,
-    skipped: Skipped,
-    trace: Trace,
+    privileges: &'a Privileges,
+    scope: ShellScope,
+    last_status: ExitStatus,
+    skipped: MaybeSkipped,
+    trace: ScriptRun,
     steps: usize,
     /// Bytes of words so far.
     expanded: usize,
     depth: usize,
 }
 
-pub(super) fn follow(setting: &Setting<'_>, powers: &Powers, process: Process) -> Trace {
-    let variables = Variables::of(setting);
+pub(super) fn follow(
+    setting: &ContainerContext<'_>,
+    privileges: &Privileges,
+    process: ProcessCredentials,
+) -> ScriptRun {
+    let variables = Environment::of(setting);
     let line = variables.command_line(setting);
-    let mut tree = mounts::tree(setting, powers);
+    let mut tree = mounts::tree(setting, privileges);
     let folders = [&setting.container.json["workingDir"], &setting.image.config["WorkingDir"]];
     let folder = mounts::real_path(&tree, folders.iter().map(|it| it.text()).find(|it| !it.is_empty()).unwrap_or("/"));
-    if tree.get(&folder) == Seen::Absent {
-        tree.set(&folder, Seen::Is(Inode::of_root(InodeKind::Folder, 0o755)));
+    if tree.get(&folder) == PathState::Absent {
+        tree.set(&folder, PathState::Is(Inode::of_root(InodeKind::Folder, 0o755)));
     }
     let mut shell = Shell {
         kernel: Kernel { tree, process, working_folder: Some(folder.clone()), is_tentative: false },
-        powers,
-        scope: Scope { variables, ..Scope::default() },
-        last_status: Status::Success,
-        skipped: Skipped::Nothing,
-        trace: Trace {
-            ending: Ending::Runs,
+        privileges,
+        scope: ShellScope { variables, ..ShellScope::default() },
+        last_status: ExitStatus::Success,
+        skipped: MaybeSkipped::Nothing,
+        trace: ScriptRun {
+            ending: ScriptEnd::Runs,
             is_certain: true,
-            mishaps: Vec::new(),
+            failures: Vec::new(),
             undecided: Vec::new(),
             programs: 0,
         },
@@ -159,65 +163,65 @@ pub(super) fn follow(setting: &Setting<'_>, powers: &Powers, process: Process) -
     };
     // The runtime enters it before it gives up root, so it is only relative paths that fail.
     if let Err(fault) = shell.kernel.locate(".", true) {
-        shell.complain("", Complaint::of(["working folder {}"; 2], &folder)(fault));
+        shell.complain("", ProgramError::of(["working folder {}"; 2], &folder)(fault));
     }
     let ending = match shell.spawn(&line) {
-        Ok(status) | Err(Jump::Exit(status)) => Ending::Exits(status),
-        Err(_) => Ending::Runs,
+        Ok(status) | Err(ControlJump::Exit(status)) => ScriptEnd::Exits(status),
+        Err(_) => ScriptEnd::Runs,
     };
-    Trace { ending, is_certain: shell.is_certain(), ..shell.trace }
+    ScriptRun { ending, is_certain: shell.is_certain(), ..shell.trace }
 }
 
 impl Shell<'_> {
     fn is_certain(&self) -> bool {
-        !self.kernel.is_tentative && self.skipped == Skipped::Nothing
+        !self.kernel.is_tentative && self.skipped == MaybeSkipped::Nothing
     }
 
-    fn skip(&mut self, how_far: Skipped) {
+    fn skip(&mut self, how_far: MaybeSkipped) {
         if how_far > self.skipped {
             self.skipped = how_far;
         }
     }
 
     /// Follows something that may not happen.
-    fn perhaps(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Status {
+    fn perhaps(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> ExitStatus {
         let was_tentative = std::mem::replace(&mut self.kernel.is_tentative, true);
         match act(self) {
             // Either the script does not come this way, or it fails whatever follows.
-            Ok(_) | Err(Jump::Exit(Status::Failure(_))) => {}
-            Err(Jump::Break | Jump::Continue) => self.skip(Skipped::Loop),
-            Err(Jump::Return(_)) => self.skip(Skipped::Function),
-            Err(Jump::Exit(_) | Jump::HandOver) => self.skip(Skipped::Script),
+            Ok(_) | Err(ControlJump::Exit(ExitStatus::Failure(_))) => {}
+            Err(ControlJump::Break | ControlJump::Continue) => self.skip(MaybeSkipped::Loop),
+            Err(ControlJump::Return(_)) => self.skip(MaybeSkipped::Function),
+            Err(ControlJump::Exit(_) | ControlJump::HandOver) => self.skip(MaybeSkipped::Script),
         }
         self.kernel.is_tentative = was_tentative;
-        Status::Unknown
+        ExitStatus::Unknown
     }
 
     /// Runs in a process of its own. The result is an error only if that process hands over.
-    fn forked(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn forked(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> CommandResult {
         let saved = (self.scope.clone(), self.kernel.working_folder.clone(), self.skipped, self.kernel.process.clone());
         let flow = act(self);
         let may_have_left = self.skipped > saved.2;
         (self.scope, self.kernel.working_folder, self.skipped, self.kernel.process) = saved;
         match flow {
-            Err(Jump::HandOver) => Err(Jump::HandOver),
-            _ if may_have_left => Ok(Status::Unknown),
-            Ok(status) | Err(Jump::Exit(status) | Jump::Return(status)) => Ok(status),
-            Err(_) => Ok(Status::Success),
+            Err(ControlJump::HandOver) => Err(ControlJump::HandOver),
+            _ if may_have_left => Ok(ExitStatus::Unknown),
+            Ok(status) | Err(ControlJump::Exit(status) | ControlJump::Return(status)) => Ok(status),
+            Err(_) => Ok(ExitStatus::Success),
         }
     }
 
-    fn in_subshell(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Status {
-        self.forked(act).unwrap_or(Status::Presumed)
+    fn in_subshell(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> ExitStatus {
+        self.forked(act).unwrap_or(ExitStatus::Presumed)
     }
 
     /// Gives up on a script that loops or nests past the limits.
-    fn deeper(&mut self, act: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    fn deeper(&mut self, act: impl FnOnce(&mut Self) -> CommandResult) -> CommandResult {
         self.steps += 1;
         if self.steps > MOST_STEPS || self.depth > DEEPEST_CALL {
             self.steps = MOST_STEPS;
             self.leave_undecided(format!("the start-up script is too long to follow: the limits are {MOST_STEPS} commands, and calls {DEEPEST_CALL} deep"));
-            return Err(Jump::HandOver);
+            return Err(ControlJump::HandOver);
         }
         self.depth += 1;
         let flow = act(self);
@@ -225,50 +229,50 @@ impl Shell<'_> {
         flow
     }
 
-    fn assign(&mut self, name: &str, value: Text) {
+    fn assign(&mut self, name: &str, value: MaybeText) {
         let is_unchanged = self.scope.variables.get(name).as_ref() == Some(&value);
         self.scope.variables.set(name, value.filter(|_| is_unchanged || !self.kernel.is_tentative));
     }
 
-    fn leave_undecided(&mut self, what: String) -> Status {
+    fn leave_undecided(&mut self, what: String) -> ExitStatus {
         if !self.trace.undecided.contains(&what) {
             self.trace.undecided.push(what);
         }
-        Status::Presumed
+        ExitStatus::Presumed
     }
 
-    fn fail(&mut self, message: String, obstacle: Obstacle) -> Status {
-        self.trace.mishaps.push((Mishap { message, obstacle }, self.is_certain()));
-        Status::Failure(Some(self.trace.mishaps.len() - 1))
+    fn fail(&mut self, message: String, obstacle: StartupObstacle) -> ExitStatus {
+        self.trace.failures.push((StartupFailure { message, obstacle }, self.is_certain()));
+        ExitStatus::Failure(Some(self.trace.failures.len() - 1))
     }
 
-    fn complain(&mut self, program: &str, complaint: Complaint) -> Status {
+    fn complain(&mut self, program: &str, complaint: ProgramError) -> ExitStatus {
         let who = if program.is_empty() { "a redirection" } else { program };
         match complaint {
-            Complaint::Undecided(_) | Complaint::Unfollowed
+            ProgramError::Undecided(_) | ProgramError::Unfollowed
                 if self.kernel.process.overrides_modes() && !self.kernel.tree.is_read_only("") =>
             {
-                Status::Presumed
+                ExitStatus::Presumed
             }
-            Complaint::Unfollowed => self.leave_undecided(format!("{who} is given an option that is not followed")),
-            Complaint::Undecided(None) => self.leave_undecided(format!("{who} writes to a path that is not known")),
-            Complaint::Undecided(Some(path)) => {
+            ProgramError::Unfollowed => self.leave_undecided(format!("{who} is given an option that is not followed")),
+            ProgramError::Undecided(None) => self.leave_undecided(format!("{who} writes to a path that is not known")),
+            ProgramError::Undecided(Some(path)) => {
                 self.leave_undecided(format!("{who} writes to {path}, and whether it may is not known"))
             }
             // Something that we do not follow may have seen to it, unless it comes of an earlier failure.
-            Complaint::Refused(_, _, blocker)
+            ProgramError::Refused(_, _, blocker)
                 if !matches!(blocker.errno, Errno::Access | Errno::NotPermitted | Errno::ReadOnly)
-                    && (self.trace.programs > 0 || self.trace.mishaps.is_empty()) =>
+                    && (self.trace.programs > 0 || self.trace.failures.is_empty()) =>
             {
-                Status::Presumed
+                ExitStatus::Presumed
             }
-            Complaint::Refused(words, path, blocker) => {
-                let words = words[usize::from(self.scope.dialect != Dialect::Busybox)];
+            ProgramError::Refused(words, path, blocker) => {
+                let words = words[usize::from(self.scope.dialect != ShellDialect::Busybox)];
                 let error = if words.contains(": ") { String::new() } else { format!(": {}", blocker.errno) };
                 // busybox puts a line's number after the name of what is built in.
-                let is_numbered = program == "cd" && self.scope.dialect == Dialect::Busybox;
+                let is_numbered = program == "cd" && self.scope.dialect == ShellDialect::Busybox;
                 let prefix = if program.is_empty() || is_numbered { String::new() } else { format!("{program}: ") };
-                self.fail(format!("{prefix}{}{error}", words.replace("{}", &path)), Obstacle::File(*blocker))
+                self.fail(format!("{prefix}{}{error}", words.replace("{}", &path)), StartupObstacle::File(*blocker))
             }
         }
     }

@@ -3,11 +3,11 @@
 use brush_parser::word::{Parameter, ParameterExpr as Expr, ParameterTestType, SpecialParameter, WordPiece};
 use glob::Pattern;
 
-use super::{Shell, Status, parse};
-use crate::model::path::parent;
-use crate::simulate::runtime::environment::Text;
-use crate::simulate::runtime::kernel::{Blocker, Errno, Fault, Located};
-use crate::simulate::runtime::tree::Seen;
+use super::{ExitStatus, Shell, parse};
+use crate::simulate::runtime::environment::MaybeText;
+use crate::simulate::runtime::kernel::{Errno, FileDenial, ResolvedPath, SyscallError};
+use crate::simulate::runtime::tree::PathState;
+use crate::text::linux_path::parent;
 
 /// Trimming by a pattern tries each length.
 const LONGEST_TRIMMED: usize = 1024;
@@ -15,29 +15,29 @@ const LONGEST_TRIMMED: usize = 1024;
 const MOST_EXPANDED: usize = 8 << 20;
 
 /// A stretch of an expanded word.
-enum Part {
+enum WordPart {
     Quoted(String),
     /// Written out in the script, so it is a glob but is not split.
     Bare(String),
     Expanded(String),
     /// Between two of the arguments in `"$@"`.
-    Gap,
+    ArgumentBreak,
 }
 
 impl Shell<'_> {
     /// One value, as in an assignment.
-    pub(super) fn text(&mut self, word: &str) -> Text {
-        Some(self.parts(word)?.iter().map(Part::text).collect())
+    pub(super) fn text(&mut self, word: &str) -> MaybeText {
+        Some(self.parts(word)?.iter().map(WordPart::text).collect())
     }
 
     /// A word that is not known counts as one field.
-    pub(super) fn fields(&mut self, word: &str) -> Vec<Text> {
+    pub(super) fn fields(&mut self, word: &str) -> Vec<MaybeText> {
         if self.afford(0).is_none() {
             return vec![None];
         }
         if let Some(arguments) = self.scope.arguments.as_ref().filter(|_| matches!(word, "\"$@\"" | "\"${@}\"")) {
             let arguments = Vec::from_iter(arguments.iter().skip(1).cloned());
-            let bytes = arguments.iter().map(|it| size_of::<Text>() + it.as_ref().map_or(0, String::len)).sum();
+            let bytes = arguments.iter().map(|it| size_of::<MaybeText>() + it.as_ref().map_or(0, String::len)).sum();
             return self.afford(bytes).map_or(vec![None], |()| arguments);
         }
         let Some(parts) = self.parts(word) else { return vec![None] };
@@ -45,19 +45,19 @@ impl Shell<'_> {
         let mut fields: Vec<Option<(String, String)>> = vec![None];
         let separators = self.scope.variables.get("IFS").flatten().unwrap_or(" \t\n".into());
         for part in &parts {
-            let splits = matches!(part, Part::Expanded(_) | Part::Gap);
-            let is_a_cut = |it: char| matches!(part, Part::Gap) || (splits && separators.contains(it));
+            let splits = matches!(part, WordPart::Expanded(_) | WordPart::ArgumentBreak);
+            let is_a_cut = |it: char| matches!(part, WordPart::ArgumentBreak) || (splits && separators.contains(it));
             for (number, text) in part.text().split(is_a_cut).enumerate() {
                 fields.extend((number > 0).then_some(None));
                 if let Some(field) = fields.last_mut().filter(|_| !(splits && text.is_empty())) {
                     let (plain, pattern) = field.get_or_insert_default();
                     *plain += text;
-                    *pattern += &if matches!(part, Part::Quoted(_)) { Pattern::escape(text) } else { text.into() };
+                    *pattern += &if matches!(part, WordPart::Quoted(_)) { Pattern::escape(text) } else { text.into() };
                 }
             }
         }
         let fields = Vec::from_iter(fields.into_iter().flatten());
-        if self.afford(fields.len() * size_of::<Text>()).is_none() {
+        if self.afford(fields.len() * size_of::<MaybeText>()).is_none() {
             return vec![None];
         }
         fields.into_iter().flat_map(|(plain, pattern)| self.globbed(plain, &pattern)).collect()
@@ -73,7 +73,7 @@ impl Shell<'_> {
     }
 
     /// Only a pattern in the last name is followed.
-    fn globbed(&self, plain: String, pattern: &str) -> Vec<Text> {
+    fn globbed(&self, plain: String, pattern: &str) -> Vec<MaybeText> {
         let has_braces = pattern.split_once('{').is_some_and(|(_, rest)| rest.contains(',') || rest.contains(".."));
         if !has_braces
             && (Pattern::escape(&plain) == pattern
@@ -86,12 +86,12 @@ impl Shell<'_> {
         let listed = self.kernel.read(if folder.is_empty() { "." } else { folder });
         let is_one_folder = !has_braces && !folder.contains(['*', '?', '[']);
         let unmatched = |plain| vec![(!self.scope.has_shell_options).then_some(plain)];
-        if is_one_folder && matches!(listed, Err(Fault::Refused(Blocker { errno: Errno::Access, .. }))) {
+        if is_one_folder && matches!(listed, Err(SyscallError::Refused(FileDenial { errno: Errno::Access, .. }))) {
             return unmatched(plain);
         }
-        let is_plain = |it: &Located| {
-            let is_whole =
-                self.kernel.tree.get(&format!("{}/\0", it.path)) == Seen::Absent && !self.may_have_appeared(&it.path);
+        let is_plain = |it: &ResolvedPath| {
+            let is_whole = self.kernel.tree.get(&format!("{}/\0", it.path)) == PathState::Absent
+                && !self.may_have_appeared(&it.path);
             is_whole && is_one_folder
         };
         let (Some(listed), Ok(pattern)) = (listed.ok().filter(is_plain), Pattern::new(pattern)) else {
@@ -100,7 +100,7 @@ impl Shell<'_> {
         let inside = self.kernel.tree.beneath(&listed.path);
         let names = inside.iter().filter(|path| parent(path) == listed.path).map(|path| &path[listed.path.len() + 1..]);
         let paths = names.filter(|name| !name.starts_with('.')).map(|name| format!("{folder}{name}"));
-        let matching: Vec<Text> = paths.filter(|path| pattern.matches(path)).map(Some).collect();
+        let matching: Vec<MaybeText> = paths.filter(|path| pattern.matches(path)).map(Some).collect();
         if matching.is_empty() { unmatched(plain) } else { matching }
     }
 
@@ -109,28 +109,29 @@ impl Shell<'_> {
     }
 
     fn pattern(&mut self, word: &str) -> Option<Pattern> {
-        let escaped =
-            |part: &Part| if let Part::Quoted(text) = part { Pattern::escape(text) } else { part.text().into() };
+        let escaped = |part: &WordPart| {
+            if let WordPart::Quoted(text) = part { Pattern::escape(text) } else { part.text().into() }
+        };
         let pattern: String = self.parts(word)?.iter().map(escaped).collect();
         // Character classes and bash's extended patterns would be taken for plain text.
         (!pattern.contains("[:") && !pattern.contains("[^") && !pattern.contains('('))
             .then(|| Pattern::new(&pattern).ok())?
     }
 
-    fn parts(&mut self, word: &str) -> Option<Vec<Part>> {
+    fn parts(&mut self, word: &str) -> Option<Vec<WordPart>> {
         let mut parts = Vec::new();
         parse::pieces(word)?.iter().try_for_each(|piece| self.expand(piece, false, &mut parts))?;
         Some(parts)
     }
 
-    fn expand(&mut self, piece: &WordPiece, is_quoted: bool, parts: &mut Vec<Part>) -> Option<()> {
-        let expanded = if is_quoted { Part::Quoted } else { Part::Expanded };
+    fn expand(&mut self, piece: &WordPiece, is_quoted: bool, parts: &mut Vec<WordPart>) -> Option<()> {
+        let expanded = if is_quoted { WordPart::Quoted } else { WordPart::Expanded };
         let part = match piece {
-            WordPiece::Text(text) if !is_quoted => Part::Bare(text.clone()),
-            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => Part::Quoted(text.clone()),
-            WordPiece::EscapeSequence(text) => Part::Quoted(text.get(1..)?.trim_matches('\n').into()),
+            WordPiece::Text(text) if !is_quoted => WordPart::Bare(text.clone()),
+            WordPiece::Text(text) | WordPiece::SingleQuotedText(text) => WordPart::Quoted(text.clone()),
+            WordPiece::EscapeSequence(text) => WordPart::Quoted(text.get(1..)?.trim_matches('\n').into()),
             WordPiece::DoubleQuotedSequence(inner) => {
-                parts.push(Part::Quoted(String::new()));
+                parts.push(WordPart::Quoted(String::new()));
                 return inner.iter().try_for_each(|it| self.expand(&it.piece, true, parts));
             }
             WordPiece::ParameterExpansion(Expr::Parameter {
@@ -139,7 +140,12 @@ impl Shell<'_> {
             }) if is_quoted => {
                 self.scope.arguments.as_ref()?;
                 for (number, argument) in self.fields("\"$@\"").into_iter().enumerate() {
-                    parts.extend((number > 0).then_some(Part::Gap).into_iter().chain([Part::Quoted(argument?)]));
+                    parts.extend(
+                        (number > 0)
+                            .then_some(WordPart::ArgumentBreak)
+                            .into_iter()
+                            .chain([WordPart::Quoted(argument?)]),
+                    );
                 }
                 return Some(());
             }
@@ -154,7 +160,7 @@ impl Shell<'_> {
         Some(())
     }
 
-    fn expression(&mut self, expression: &Expr) -> Text {
+    fn expression(&mut self, expression: &Expr) -> MaybeText {
         let is_missing = |value: &Option<String>, test: &ParameterTestType| {
             value.as_ref().is_none_or(|value| value.is_empty() && matches!(test, ParameterTestType::UnsetOrNull))
         };
@@ -212,7 +218,7 @@ impl Shell<'_> {
 
     /// The inner `None` is for one that is unset.
     fn parameter(&self, parameter: &Parameter) -> Option<Option<String>> {
-        let known = |value: Option<Text>| value.map_or(Some(None), |text| text.map(Some));
+        let known = |value: Option<MaybeText>| value.map_or(Some(None), |text| text.map(Some));
         let arguments = self.scope.arguments.as_ref();
         Some(Some(match parameter {
             Parameter::Named(name) if name == "PWD" => self.working_folder()?,
@@ -228,19 +234,25 @@ impl Shell<'_> {
                 arguments?.iter().skip(1).cloned().collect::<Option<Vec<_>>>()?.join(" ")
             }
             Parameter::Special(SpecialParameter::LastExitStatus) => match self.last_status {
-                Status::Success => "0".into(),
-                Status::Failure(_) => "1".into(),
+                ExitStatus::Success => "0".into(),
+                ExitStatus::Failure(_) => "1".into(),
                 _ => return None,
             },
             _ => return None,
         }))
     }
 
-    fn working_folder(&self) -> Text {
+    fn working_folder(&self) -> MaybeText {
         self.kernel.working_folder.as_ref().map(|folder| if folder.is_empty() { "/".into() } else { folder.clone() })
     }
 
-    fn trimmed(&mut self, parameter: &Parameter, pattern: &Option<String>, from_start: bool, longest: bool) -> Text {
+    fn trimmed(
+        &mut self,
+        parameter: &Parameter,
+        pattern: &Option<String>,
+        from_start: bool,
+        longest: bool,
+    ) -> MaybeText {
         let value =
             Some(self.parameter(parameter)?.unwrap_or_default()).filter(|value| value.len() <= LONGEST_TRIMMED)?;
         let pattern = self.pattern(pattern.as_deref()?)?;
@@ -254,7 +266,7 @@ impl Shell<'_> {
     }
 
     /// What a command prints, for the few that scripts find their user and their paths by.
-    fn output(&mut self, command: &str) -> Text {
+    fn output(&mut self, command: &str) -> MaybeText {
         let (name, argument) = command.trim().split_once(' ').unwrap_or((command.trim(), ""));
         let process = &self.kernel.process;
         match (name.rsplit('/').next()?, argument.trim()) {
@@ -286,11 +298,11 @@ impl Shell<'_> {
     }
 }
 
-impl Part {
+impl WordPart {
     fn text(&self) -> &str {
         match self {
             Self::Quoted(text) | Self::Bare(text) | Self::Expanded(text) => text,
-            Self::Gap => " ",
+            Self::ArgumentBreak => " ",
         }
     }
 }

@@ -3,23 +3,24 @@
 use std::ops::Range;
 
 use super::{key_name, scalar};
-use crate::model::json::Value;
-use crate::model::object;
-use crate::model::redact::{REDACTED, redact_fields_of};
-use crate::sources::files::rewrite::tree::{Form, Key, Node};
+use crate::json::Value;
+use crate::json::redacted::REDACTED;
+use crate::model::cluster::redact::redact_fields_of;
+use crate::model::k8s::object;
+use crate::yaml::rewrite::tree::{EntryKey, NodeStyle, YamlNode};
 
 /// As kubectl reads YAML.
 const BOOLEANS: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
 
-pub(super) struct Masked<'a> {
+pub(super) struct MaskedText<'a> {
     text: &'a str,
     object: Range<usize>,
     /// In order, each with whether it may be shown.
     scalars: Vec<(Range<usize>, bool)>,
 }
 
-impl<'a> Masked<'a> {
-    pub(super) fn new(text: &'a str, object: &Node, written: &Value, key: &object::Key) -> Self {
+impl<'a> MaskedText<'a> {
+    pub(super) fn new(text: &'a str, object: &YamlNode, written: &Value, key: &object::ObjectKey) -> Self {
         let mut kept = written.clone();
         redact_fields_of(key, &mut kept);
         let mut masked = Self { text, object: object.range.clone(), scalars: Vec::new() };
@@ -27,27 +28,27 @@ impl<'a> Masked<'a> {
         masked
     }
 
-    fn note(&mut self, node: &Node, kept: &Value) {
+    fn note(&mut self, node: &YamlNode, kept: &Value) {
         for (index, entry) in node.entries.iter().enumerate() {
             let value = &entry.value;
             let kept = match &entry.key {
-                Key::Item => &kept[index],
-                Key::Name(_) => &kept[key_name(entry)],
-                Key::Merge => &Value::Null,
+                EntryKey::Item => &kept[index],
+                EntryKey::Name(_) => &kept[key_name(entry)],
+                EntryKey::Merge => &Value::Null,
             };
             if !value.entries.is_empty() {
                 self.note(value, kept);
-            } else if value.range.is_empty() && node.form == Form::Flow {
+            } else if value.range.is_empty() && node.form == NodeStyle::Flow {
                 // In `{value: pass,word}`, the end of the value has become a key.
                 self.scalars.push((entry.range(), false));
             } else if !value.range.is_empty() {
                 let is_harmless = match value.form {
-                    Form::Scalar(_) => {
+                    NodeStyle::Scalar(_) => {
                         let written = scalar(value, self.text);
                         value.anchor == 0 && (*kept == written || BOOLEANS.contains(&&*written.to_lowercase()))
                     }
-                    Form::BlockScalar => false,
-                    Form::Alias(_) | Form::Block | Form::Flow | Form::Pair => true,
+                    NodeStyle::BlockScalar => false,
+                    NodeStyle::Alias(_) | NodeStyle::Block | NodeStyle::Flow | NodeStyle::Pair => true,
                 };
                 self.scalars.push((value.range.clone(), is_harmless));
             }

@@ -2,7 +2,7 @@
 //!
 //! It is a courtesy: where a file has gone or changed, the finding keeps the line at which its object started.
 
-mod aim;
+mod fields;
 mod mask;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,15 +11,15 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use self::aim::Aim;
-use self::mask::Masked;
-use super::piece::{Piece, Stop, count_lines};
-use super::rewrite::tree::{self, Entry, Key, Node};
+use self::fields::ShownFields;
+use self::mask::MaskedText;
 use super::{Input, split};
-use crate::model::excerpt::{Excerpt, Line};
-use crate::model::finding::Finding;
-use crate::model::json::Value;
-use crate::model::object;
+use crate::json::Value;
+use crate::model::k8s::object;
+use crate::model::result::excerpt::{ExcerptLine, SourceExcerpt};
+use crate::model::result::finding::Finding;
+use crate::yaml::piece::{InputPiece, SplitStop, count_lines};
+use crate::yaml::rewrite::tree::{self, EntryKey, YamlEntry, YamlNode};
 
 const MOST_LINES: usize = 6;
 const MOST_LINES_OF_A_FIELD: usize = 3;
@@ -27,22 +27,22 @@ const MOST_LINES_OF_A_FIELD: usize = 3;
 const LONGEST_LINE: usize = 200;
 
 /// Places in a list of findings, by the line and name of their object.
-type Wanted = BTreeMap<(usize, Arc<str>), Vec<usize>>;
+type FindingsByLine = BTreeMap<(usize, Arc<str>), Vec<usize>>;
 
 /// `inputs` supplies the text of those that are not files.
 pub(crate) fn attach(findings: &mut [&mut Finding], inputs: &[&Input]) {
-    let mut by_file: HashMap<Arc<str>, Wanted> = HashMap::new();
+    let mut by_file: HashMap<Arc<str>, FindingsByLine> = HashMap::new();
     for (index, finding) in findings.iter().enumerate() {
         if let Some((evidence, origin)) = finding.evidence.first().zip(finding.origin()) {
             let wanted = by_file.entry(origin.file.clone()).or_default();
             wanted.entry((origin.line, evidence.object.name.clone())).or_default().push(index);
         }
     }
-    let in_file = |(file, wanted): (&Arc<str>, &Wanted)| {
+    let in_file = |(file, wanted): (&Arc<str>, &FindingsByLine)| {
         let pieces = readable(file, inputs).map(|input| pieces(&input, wanted)).unwrap_or_default();
         pieces.par_iter().flat_map_iter(|piece| in_piece(piece, wanted, findings)).collect::<Vec<_>>()
     };
-    let excerpts: Vec<(usize, Excerpt)> = by_file.par_iter().flat_map_iter(in_file).collect();
+    let excerpts: Vec<(usize, SourceExcerpt)> = by_file.par_iter().flat_map_iter(in_file).collect();
     for (index, excerpt) in excerpts {
         findings[index].excerpt = Some(excerpt);
     }
@@ -57,10 +57,10 @@ fn readable(file: &str, inputs: &[&Input]) -> Option<Input> {
     }
 }
 
-fn pieces(input: &Input, wanted: &Wanted) -> Vec<Piece> {
+fn pieces(input: &Input, wanted: &FindingsByLine) -> Vec<InputPiece> {
     let mut pieces = Vec::new();
-    let mut keep = |piece: Piece| {
-        let ((next, _), _) = wanted.range((piece.line, Arc::default())..).next().ok_or(Stop::NotWanted)?;
+    let mut keep = |piece: InputPiece| {
+        let ((next, _), _) = wanted.range((piece.line, Arc::default())..).next().ok_or(SplitStop::NotWanted)?;
         let lines = 1 + count_lines(piece.text.trim_ascii_end());
         if *next <= piece.file_line(lines) && (lines > 1 || piece.text.len() <= LONGEST_LINE) {
             pieces.push(piece);
@@ -71,10 +71,10 @@ fn pieces(input: &Input, wanted: &Wanted) -> Vec<Piece> {
     pieces
 }
 
-fn in_piece(piece: &Piece, wanted: &Wanted, findings: &[&mut Finding]) -> Vec<(usize, Excerpt)> {
+fn in_piece(piece: &InputPiece, wanted: &FindingsByLine, findings: &[&mut Finding]) -> Vec<(usize, SourceExcerpt)> {
     let text = std::str::from_utf8(&piece.text).unwrap_or_default().trim_start_matches('\u{feff}');
     let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
-    let page = Page { piece, text, line_starts };
+    let page = IndexedPiece { piece, text, line_starts };
     let roots = tree::parse(text).unwrap_or_default();
     let mut objects = Vec::new();
     roots.iter().for_each(|root| collect_objects(root, root.range.start, &mut objects));
@@ -82,68 +82,70 @@ fn in_piece(piece: &Piece, wanted: &Wanted, findings: &[&mut Finding]) -> Vec<(u
     let mut excerpts = Vec::new();
     for (start, node) in objects {
         let written = as_written(node, text);
-        let name = object::Key::of(&written).name;
+        let name = object::ObjectKey::of(&written).name;
         let lines = page.number(start)..=page.number(node.range.start);
         for &index in lines.filter_map(|line| wanted.get(&(line, name.clone()))).flatten() {
             let finding = &*findings[index];
             let Some(evidence) = finding.evidence.first().filter(|it| is_same(&written, &it.object)) else { continue };
-            let masked = Masked::new(text, node, &written, &evidence.object);
-            excerpts.push((index, page.excerpt(&aim::at(finding, &evidence.pointer, node, text), &masked)));
+            let masked = MaskedText::new(text, node, &written, &evidence.object);
+            excerpts.push((index, page.excerpt(&fields::at(finding, &evidence.pointer, node, text), &masked)));
         }
     }
     excerpts
 }
 
 /// Each with where its dash is, if it is an item of a list.
-fn collect_objects<'a>(node: &'a Node, start: usize, found: &mut Vec<(usize, &'a Node)>) {
+fn collect_objects<'a>(node: &'a YamlNode, start: usize, found: &mut Vec<(usize, &'a YamlNode)>) {
     if field(node, "metadata").is_some() {
         found.push((start, node));
     }
     let list = field(node, "items").map_or(node, |items| &items.value);
-    for item in list.entries.iter().filter(|entry| entry.key == Key::Item) {
+    for item in list.entries.iter().filter(|entry| entry.key == EntryKey::Item) {
         collect_objects(&item.value, item.start, found);
     }
 }
 
 /// Several objects may start on one line. A list may give its items their kind, and a flag their namespace.
-fn is_same(written: &Value, key: &object::Key) -> bool {
+fn is_same(written: &Value, key: &object::ObjectKey) -> bool {
     let fits = |written: &Value, known: &str| written.text().is_empty() || known.is_empty() || written == known;
     fits(&written["kind"], &key.kind) && fits(&written["metadata"]["namespace"], &key.namespace)
 }
 
 /// Of two keys with one name, the last counts.
-fn field<'a>(node: &'a Node, name: &str) -> Option<&'a Entry> {
-    node.entries.iter().rfind(|entry| matches!(&entry.key, Key::Name(own) if own == name))
+fn field<'a>(node: &'a YamlNode, name: &str) -> Option<&'a YamlEntry> {
+    node.entries.iter().rfind(|entry| matches!(&entry.key, EntryKey::Name(own) if own == name))
 }
 
 /// Every scalar is a string, so that a PIN is redacted like a password. Aliases are not followed.
-fn as_written(node: &Node, text: &str) -> Value {
+fn as_written(node: &YamlNode, text: &str) -> Value {
     match node.entries.first() {
-        Some(first) if first.key == Key::Item => node.entries.iter().map(|it| as_written(&it.value, text)).collect(),
+        Some(first) if first.key == EntryKey::Item => {
+            node.entries.iter().map(|it| as_written(&it.value, text)).collect()
+        }
         Some(_) => Value::from_iter(node.entries.iter().map(|it| (key_name(it), as_written(&it.value, text)))),
         None => scalar(node, text).into(),
     }
 }
 
-fn key_name(entry: &Entry) -> &str {
+fn key_name(entry: &YamlEntry) -> &str {
     match &entry.key {
-        Key::Name(name) => name,
-        Key::Merge | Key::Item => "",
+        EntryKey::Name(name) => name,
+        EntryKey::Merge | EntryKey::Item => "",
     }
 }
 
-fn scalar(node: &Node, text: &str) -> String {
+fn scalar(node: &YamlNode, text: &str) -> String {
     let written = text.get(node.range.clone()).unwrap_or_default();
     serde_json::from_str(written).unwrap_or_else(|_| written.trim_matches(['\'', '"']).to_owned())
 }
 
-struct Page<'a> {
-    piece: &'a Piece,
+struct IndexedPiece<'a> {
+    piece: &'a InputPiece,
     text: &'a str,
     line_starts: Vec<usize>,
 }
 
-impl Page<'_> {
+impl IndexedPiece<'_> {
     /// Counted from 0, within the piece.
     fn row(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|start| *start <= offset).saturating_sub(1)
@@ -153,7 +155,7 @@ impl Page<'_> {
         self.piece.file_line(self.row(offset) + 1)
     }
 
-    fn excerpt(&self, aim: &Aim, masked: &Masked<'_>) -> Excerpt {
+    fn excerpt(&self, aim: &ShownFields, masked: &MaskedText<'_>) -> SourceExcerpt {
         let rows_of = |range: &Range<usize>| (self.row(range.start)..=self.row(range.end)).take(MOST_LINES_OF_A_FIELD);
         let mut rows = BTreeSet::new();
         for row in aim.shown.iter().flat_map(rows_of) {
@@ -163,8 +165,8 @@ impl Page<'_> {
             let end = self.line_starts.get(row + 1).copied().unwrap_or(self.text.len());
             let text = masked.line(self.line_starts[row]..end);
             let is_readable = !text.trim().is_empty() && text.len() <= LONGEST_LINE;
-            is_readable.then(|| Line { number: self.piece.file_line(row + 1), text })
+            is_readable.then(|| ExcerptLine { number: self.piece.file_line(row + 1), text })
         };
-        Excerpt { line: self.number(aim.start), lines: rows.into_iter().filter_map(line).collect() }
+        SourceExcerpt { line: self.number(aim.start), lines: rows.into_iter().filter_map(line).collect() }
     }
 }

@@ -1,0 +1,88 @@
+//! An expression's text, parsed when first needed.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::OnceLock;
+
+use super::tree::{ExprNode, ExprTreeBuilder};
+
+/// The server's limits are 100,000 characters and 250 levels.
+const LONGEST: usize = 100_000;
+const DEEPEST: u16 = 250;
+/// The parser recurses a dozen times a level, and once a link of a chain. Only the pages that it touches are real.
+const PARSER_STACK: usize = 64 << 20;
+const PARSER_STACK_A_BYTE: usize = 2 << 10;
+
+pub(crate) struct Expression {
+    text: String,
+    program: OnceLock<Result<ParsedExpression, CompileError>>,
+}
+
+pub(super) struct ParsedExpression {
+    pub(super) root: ExprNode,
+    variables: BTreeSet<String>,
+}
+
+pub(super) enum CompileError {
+    Syntax(String),
+    TooLarge,
+}
+
+impl Expression {
+    pub(crate) fn new(text: &str) -> Self {
+        Self { text: text.into(), program: OnceLock::new() }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Only if it certainly is not CEL.
+    pub(crate) fn syntax_error(&self) -> Option<String> {
+        match self.program() {
+            Err(CompileError::Syntax(words)) => Some(words.clone()),
+            _ => None,
+        }
+    }
+
+    /// Whether its own text does. What it reads through `variables` does not count.
+    pub(crate) fn reads(&self, variable: &str) -> bool {
+        self.program().is_ok_and(|program| program.variables.contains(variable))
+    }
+
+    pub(super) fn program(&self) -> Result<&ParsedExpression, &CompileError> {
+        let stack = PARSER_STACK + PARSER_STACK_A_BYTE * self.text.len().min(LONGEST);
+        self.program.get_or_init(|| stacker::grow(stack, || compile(&self.text))).as_ref()
+    }
+}
+
+fn compile(text: &str) -> Result<ParsedExpression, CompileError> {
+    if text.len() > LONGEST {
+        return Err(CompileError::TooLarge);
+    }
+    // An empty environment has no macros, which leaves loops as the calls that they are written as.
+    let parser = cel::Env::default().parser().enable_ident_escape_syntax(true).max_recursion_depth(DEEPEST);
+    let parsed = parser.parse(text).map_err(|faults| {
+        if faults.errors.iter().any(|fault| fault.msg.contains("Recursion limit")) {
+            return CompileError::TooLarge;
+        }
+        CompileError::Syntax(faults.errors.first().map(|fault| fault.msg.clone()).unwrap_or_default())
+    })?;
+    let mut builder = ExprTreeBuilder::default();
+    Ok(ParsedExpression { root: builder.node(&parsed)?, variables: builder.variables })
+}
+
+impl fmt::Display for CompileError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Syntax(words) => write!(f, "this is not CEL: {words}"),
+            Self::TooLarge => write!(f, "the limits are {LONGEST} bytes, and {DEEPEST} levels deep"),
+        }
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.text)
+    }
+}

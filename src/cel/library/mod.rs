@@ -1,0 +1,121 @@
+//! The functions, one file a library.
+
+mod addresses;
+pub(super) mod authorizer;
+pub(super) mod conversions;
+mod formats;
+pub(super) mod lists;
+mod optionals;
+mod patterns;
+mod printf;
+pub(super) mod quantities;
+mod re2;
+mod strings;
+pub(super) mod time;
+pub(super) mod urls;
+mod versions;
+
+use self::authorizer::AuthorizerFn;
+use super::cost_limit::CostLimit;
+use super::errors::EvalError;
+use super::value::{EvalResult, Value};
+
+/// Before a dot, these are part of a function's name.
+pub(super) const NAMESPACES: [&str; 7] = ["format", "ip", "jsonpatch", "lists", "optional", "sets", "strings"];
+
+const LIBRARIES: [&FunctionLibrary; 13] = [
+    &conversions::LIBRARY,
+    &strings::LIBRARY,
+    &lists::LIBRARY,
+    &optionals::LIBRARY,
+    &patterns::LIBRARY,
+    &printf::LIBRARY,
+    &quantities::LIBRARY,
+    &time::LIBRARY,
+    &urls::LIBRARY,
+    &addresses::LIBRARY,
+    &versions::LIBRARY,
+    &formats::LIBRARY,
+    &authorizer::LIBRARY,
+];
+
+/// These look no deeper than they must, so they pay their own way and mind hidden values themselves.
+const SHALLOW: &str = "size startsWith optional.of optional.ofNonZeroValue hasValue value first last slice reverse \
+    sets.contains sets.intersects sets.equivalent";
+
+/// None if the library has nothing for arguments of these types.
+type OverloadResult = Result<Option<Value>, EvalError>;
+
+struct FunctionLibrary {
+    /// Each is a name, after a dot if it is a method, and the number of arguments between its brackets.
+    signatures: &'static str,
+    answer: fn(&FunctionCall<'_>) -> OverloadResult,
+}
+
+struct FunctionCall<'a> {
+    name: &'a str,
+    /// A method's target is the first.
+    arguments: &'a [Value],
+    cost_limit: &'a CostLimit,
+    authorizer: Option<AuthorizerFn<'a>>,
+}
+
+pub(super) struct CelFunction {
+    pub(super) name: String,
+    libraries: Vec<&'static FunctionLibrary>,
+    is_shallow: bool,
+}
+
+impl CelFunction {
+    pub(super) fn named(name: &str, is_method: bool, arguments: usize) -> Self {
+        let signature = format!("{}{name}/{arguments}", if is_method { "." } else { "" });
+        let has_it = |library: &&FunctionLibrary| library.signatures.split(' ').any(|it| it == signature);
+        let is_shallow = SHALLOW.split(' ').any(|it| it == name);
+        Self { name: name.into(), libraries: LIBRARIES.into_iter().filter(has_it).collect(), is_shallow }
+    }
+
+    pub(super) fn is_known(&self) -> bool {
+        !self.libraries.is_empty()
+    }
+
+    pub(super) fn call(
+        &self,
+        arguments: &[Value],
+        cost_limit: &CostLimit,
+        authorizer: Option<AuthorizerFn<'_>>,
+    ) -> EvalResult {
+        for summary in arguments.iter().filter(|_| !self.is_shallow).map(Value::summary) {
+            cost_limit.spend(summary.weight)?;
+            if summary.hides {
+                return Err(EvalError::hidden());
+            }
+        }
+        let call = FunctionCall { name: &self.name, arguments, cost_limit, authorizer };
+        match self.libraries.iter().find_map(|library| (library.answer)(&call).transpose()) {
+            Some(Err(EvalError::Error(words))) => Err(EvalError::Refused(self.name.clone(), words)),
+            Some(outcome) => outcome?.bounded(),
+            None if arguments.iter().any(|it| matches!(it, Value::Hidden(_))) => Err(EvalError::hidden()),
+            None => Err(self.mismatch(arguments)),
+        }
+    }
+
+    /// The server's words vary with how the function is registered.
+    fn mismatch(&self, arguments: &[Value]) -> EvalError {
+        let (name, kinds) = (&self.name, Vec::from_iter(arguments.iter().map(Value::kind)).join(", "));
+        match (name.as_str(), arguments) {
+            ("contains" | "startsWith" | "endsWith", _)
+            | ("matches", [Value::String(_), _])
+            | ("matches" | "find" | "findAll", [_, Value::String(_)]) => EvalError::no_overload(),
+            ("size" | "matches", _) => EvalError::Error(format!("no such overload: {name}")),
+            _ => EvalError::Error(format!("no such overload: {name}({kinds})")),
+        }
+    }
+}
+
+/// For `isURL` and its like.
+fn is_valid<T>(parsed: Result<T, EvalError>) -> EvalResult {
+    match parsed {
+        Err(stop) if !stop.is_certain() => Err(stop),
+        other => Ok(other.is_ok().into()),
+    }
+}

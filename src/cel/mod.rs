@@ -1,0 +1,29 @@
+//! Kubernetes' CEL, as admission policies and webhooks' match conditions use it.
+//!
+//! The `cel` crate parses. Its interpreter has no bound on cost, no unknown values and its own words for errors, so
+//! the tree is run here. There is no type checker: a server refuses to store an expression that fails its own.
+
+mod compare;
+mod cost_limit;
+mod errors;
+mod expression;
+mod library;
+mod loops;
+mod operators;
+mod run;
+mod scope;
+#[cfg(test)]
+mod server_tests;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod value;
+
+pub(crate) use self::errors::{CelError, EvalError};
+pub(crate) use self::expression::Expression;
+pub(crate) use self::library::authorizer::AccessReview;
+pub(crate) use self::scope::Activation;
+pub(crate) use self::value::CelInput;
+
+/// In a string, stands for a part that only the real server could fill in.
+pub(crate) const UNKNOWN: &str = "<unknown>";

@@ -1,0 +1,123 @@
+//! Gathers what only the change can say is needed: some custom resources, policies' parameters, and the calls to the APIs that go.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::change::convert::third_party;
+use crate::change::{Change, node_labels};
+use crate::error::Error;
+use crate::json::Value;
+use crate::model::cluster::api_calls::ApiCalls;
+use crate::model::cluster::world::World;
+use crate::model::k8s::crd::Crd;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::policy_engine_kinds::PolicyEngine;
+use crate::model::k8s::selector;
+use crate::model::release::apis::{ApiLifecycle, group_of};
+use crate::rehearse::api_changes::ApiChanges;
+use crate::simulate::admission::policies::{self, MUTATING, VALIDATING};
+use crate::sources::audit;
+use crate::sources::cluster::{LiveCluster, OnDemandList};
+use crate::text::plural::counted;
+
+/// Those whose definition is replaced or goes; and all of them where a node label goes, which any may select.
+pub(crate) fn custom_objects(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
+    let loses_a_label =
+        change.to.is_some_and(|to| node_labels::moves(world, to).iter().any(|it| it.remove_label.is_some()));
+    let is_touched = |key: &ObjectKey| loses_a_label || change.apply.iter().any(|it| it.key == *key);
+    let defined = Crd::all(&world.objects).filter(|it| is_touched(&it.key)).filter_map(|it| {
+        Some((it.key.clone(), [format!("{}/{}", it.group(), it.best_version()?), it.kind().into(), it.plural().into()]))
+    });
+    let third_party = third_party::kinds(world).map(|(object, names)| (object.key.clone(), names));
+    let (keys, kinds): (Vec<ObjectKey>, Vec<[String; 3]>) = defined.chain(third_party).unzip();
+    let kinds = Vec::from_iter(kinds.into_iter().map(|names| OnDemandList { names, ..OnDemandList::default() }));
+    let (mut listed, mut uses) = (Vec::new(), world.api_uses.to_vec());
+    for (key, list) in keys.into_iter().zip(cluster.custom_objects(&kinds)?) {
+        let Some(list) = list else { continue };
+        listed.push(key);
+        uses.extend(list.api_uses);
+        list.objects.into_iter().for_each(|object| drop(Arc::make_mut(&mut world.fetched).insert(object)));
+    }
+    (world.fetched_for, world.api_uses) = (listed.into(), uses.into());
+    Ok(())
+}
+
+/// The policies of each engine that the change has a manifest for, to tell what it alters from what it only repeats.
+pub(crate) fn engine_policies(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
+    let touched: Vec<PolicyEngine> =
+        change.apply.iter().map(|it| &it.key).chain(&change.delete).filter_map(PolicyEngine::of).collect();
+    let wanted = Crd::all(&world.objects).filter(|_| !touched.is_empty()).filter_map(|it| {
+        let api_version = format!("{}/{}", it.group(), it.best_version()?);
+        PolicyEngine::of(&ObjectKey::new(&api_version, it.kind(), "", "")).filter(|engine| touched.contains(engine))?;
+        Some(OnDemandList { names: [api_version, it.kind().into(), it.plural().into()], ..OnDemandList::default() })
+    });
+    for object in cluster.custom_objects(&Vec::from_iter(wanted))?.into_iter().flatten().flat_map(|list| list.objects) {
+        if world.objects.get(&object.key).is_none() {
+            Arc::make_mut(&mut world.objects).insert(object);
+        }
+    }
+    Ok(())
+}
+
+/// The objects that admission policies take as parameters, today or after the change. Secrets are never read.
+pub(crate) fn parameters(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
+    let after = change.with_manifests(world)?;
+    let of_world = |world: &World| {
+        let bound = [VALIDATING, MUTATING].into_iter().flat_map(|kind| policies::bindings(world, kind));
+        Vec::from_iter(bound.filter_map(|(binding, policy)| {
+            let kind = world.objects.get(&policy)?.value()["spec"]["paramKind"].take();
+            Some((
+                binding.key.clone(),
+                wanted_parameters(world, &kind, binding.value()["spec"]["paramRef"].present()?)?,
+            ))
+        }))
+    };
+    let mut all = of_world(world);
+    let changed = Vec::from_iter(of_world(&after).into_iter().filter(|it| !all.contains(it)));
+    all.extend(changed);
+    let (bindings, wanted): (Vec<ObjectKey>, Vec<OnDemandList>) = all.into_iter().unzip();
+    let lists = cluster.custom_objects(&wanted)?;
+    let failed =
+        Vec::from_iter(bindings.iter().zip(&lists).filter(|(_, list)| list.is_none()).map(|(key, _)| key.clone()));
+    world.fetched_for =
+        world.fetched_for.iter().cloned().chain(bindings.into_iter().filter(|it| !failed.contains(it))).collect();
+    for object in lists.into_iter().flatten().flat_map(|list| list.objects) {
+        // A manifest for one is merged with it. Some ConfigMaps are there already, by name alone.
+        let is_applied = change.apply.iter().any(|it| it.key == object.key);
+        let is_stub = world.objects.get(&object.key).is_some_and(|it| it.origin.is_none() && !it.from_server);
+        Arc::make_mut(if is_applied || is_stub { &mut world.objects } else { &mut world.fetched }).insert(object);
+    }
+    Ok(())
+}
+
+fn wanted_parameters(world: &World, kind: &Value, reference: &Value) -> Option<OnDemandList> {
+    let (api_version, kind) = (kind["apiVersion"].as_str()?, kind["kind"].as_str().filter(|kind| *kind != "Secret")?);
+    let defined = || Crd::all(&world.objects).find(|it| it.group() == group_of(api_version) && it.kind() == kind);
+    let shipped = ApiLifecycle::shipped()
+        .find(|api| api.version == api_version && api.kind == kind)
+        .map(|api| api.resource.clone());
+    let resource =
+        shipped.or((kind == "ConfigMap").then(|| "configmaps".into())).or_else(|| Some(defined()?.plural().into()))?;
+    let selector = match reference["name"].text() {
+        "" => ("labelSelector", selector::text(&reference["selector"])),
+        name => ("fieldSelector", format!("metadata.name={name}")),
+    };
+    let namespace = reference["namespace"].as_str().filter(|name| !name.is_empty()).map(String::from);
+    Some(OnDemandList { names: [api_version.into(), kind.into(), resource], namespace, selector: Some(selector) })
+}
+
+/// With a sentence on what the logs cover.
+pub(crate) fn read_audit_logs(paths: &[PathBuf], world: &World, change: &Change) -> Result<(ApiCalls, String), Error> {
+    let api_changes =
+        ApiChanges::new((world, &change.with_manifests(world)?), &change.steps(world.version)?, &change.tables);
+    let calls = audit::read(paths, &|version, resource| api_changes.takes_away(version, resource))?;
+    let period =
+        calls.period.map(|(from, to)| format!(", from {} to {}", from.strftime("%FT%TZ"), to.strftime("%FT%TZ")));
+    let torn = (calls.torn > 0).then(|| format!("; last lines that were cut short: {}", calls.torn));
+    let coverage = format!(
+        "the audit log shows every caller: {}{}",
+        counted(calls.events as usize, "event"),
+        String::from_iter(period.into_iter().chain(torn))
+    );
+    Ok((calls, coverage))
+}

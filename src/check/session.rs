@@ -1,0 +1,157 @@
+//! A cluster that has been read, on which changes are rehearsed. It fetches whatever a rehearsal turns out to need.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use super::ask_admission;
+use crate::change::Change;
+use crate::error::Error;
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::world::World;
+use crate::model::data::DataTables;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::release::distro::Distro;
+use crate::model::release::kubernetes::Behaviour;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::report::{self, ChangeSummary, NotChecked, NotCheckedCode, Report};
+use crate::rehearse::{self, Rehearsal, snapshot_age};
+use crate::sources::access::AccessOptions;
+use crate::sources::cluster::LiveCluster;
+use crate::sources::detect::DetectedCluster;
+use crate::sources::images::facts;
+use crate::triage::managers;
+use crate::triage::scope::ReportScope;
+use crate::triage::suppress::Suppressions;
+
+/// Whom a stage may ask, and what its reports are to hold.
+#[derive(Clone, Copy)]
+pub(crate) struct SessionOptions<'a> {
+    pub(crate) access: &'a AccessOptions,
+    pub(crate) asks_webhooks: bool,
+    pub(crate) runs_engines: bool,
+    pub(crate) scope: &'a ReportScope,
+    pub(crate) accepted: &'a Suppressions,
+    pub(crate) fail_on: &'a [Outcome],
+    pub(crate) notes: &'a [String],
+}
+
+pub(crate) struct Session<'a> {
+    options: SessionOptions<'a>,
+    detected: DetectedCluster,
+    cluster: Option<LiveCluster>,
+    /// The ConfigMaps that have been asked for.
+    asked: BTreeSet<ObjectKey>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn new(options: SessionOptions<'a>, detected: DetectedCluster, cluster: Option<LiveCluster>) -> Self {
+        Self { options, detected, cluster, asked: BTreeSet::new() }
+    }
+
+    pub(crate) fn world(&self) -> &World {
+        &self.detected.world
+    }
+
+    pub(crate) fn into_world(self) -> World {
+        self.detected.world
+    }
+
+    pub(crate) fn rehearse(&mut self, change: &Change, target: Option<&NamedObject>) -> Result<Rehearsal, Error> {
+        if self.world().images.has_only_unread_layouts() {
+            let foreseen = rehearse::image_prefetch::wanted_images(self.world(), change);
+            // A fault matters only in an image that the rehearsal does ask for, and shows then.
+            facts::read_stored_contents(&mut self.detected.world, &foreseen).ok();
+        }
+        loop {
+            let rehearsal = rehearse::run(self.world(), change, target)?;
+            if !self.fetch(&rehearsal)? {
+                return Ok(rehearsal);
+            }
+        }
+    }
+
+    /// Adds the facts that a rehearsal had a use for, and returns whether there were any.
+    fn fetch(&mut self, rehearsal: &Rehearsal) -> Result<bool, Error> {
+        let (options, world, cluster, asked) =
+            (self.options, &mut self.detected.world, self.cluster.as_ref(), &mut self.asked);
+        let (workloads, wanted) = (&rehearsal.workloads, &rehearsal.wanted_images);
+        let mut has_new_facts = facts::read_stored_contents(world, wanted)?;
+        if let Some(registries) = options.access.registries(cluster) {
+            // A user may show that the files do not matter, so those wait.
+            has_new_facts |=
+                registries.complete(world, workloads, wanted)? || registries.read_contents(world, workloads, wanted)?;
+        }
+        let unasked: Vec<&ObjectKey> =
+            rehearsal.wanted_config_maps.iter().filter(|key| asked.insert((*key).clone())).collect();
+        for config_map in cluster.map(|cluster| cluster.config_maps(&unasked)).transpose()?.into_iter().flatten() {
+            has_new_facts |= Arc::make_mut(&mut world.objects).insert(Arc::new(config_map)).is_none();
+        }
+        if let Some(cluster) = cluster.filter(|_| options.asks_webhooks) {
+            has_new_facts |= ask_admission::webhooks(world, &rehearsal.questions, cluster)?;
+        }
+        Ok(has_new_facts || (options.runs_engines && ask_admission::engines(world, &rehearsal.questions)))
+    }
+
+    /// `findings` are the rehearsal's. A caller that is done with it can spare a copy of them.
+    pub(crate) fn report(
+        &self,
+        change: &Change,
+        rehearsal: &Rehearsal,
+        mut findings: Vec<Finding>,
+    ) -> Result<Report, Error> {
+        let (options, DetectedCluster { world, psp_basis, assumptions, not_checked, unjudged, source, .. }) =
+            (self.options, &self.detected);
+        findings.extend(unjudged.iter().cloned());
+        findings.extend(snapshot_age::finding(source, change.now));
+        findings.sort_by_key(Finding::rank);
+        let mut assumptions = assumptions.clone();
+        if world.version.has(Behaviour::Psp) && world.distro != Distro::Openshift {
+            let state = if world.plugins.psp { "on" } else { "off" };
+            assumptions.push(format!("PodSecurityPolicy admission is {state} today ({psp_basis})"));
+        }
+        assumptions.extend(rehearsal.assumptions.iter().cloned());
+        let owners = options.scope.narrow(&rehearsal.workloads, &mut findings)?;
+        managers::attribute(&mut findings, &rehearsal.workloads, world);
+        let affected: HashSet<_> =
+            findings.iter().filter(|it| it.outcome != Outcome::Advice).map(|it| &it.object).collect();
+        let unaffected = owners.difference(&affected).count();
+        let today = jiff::tz::Offset::UTC.to_datetime(change.now).date();
+        let suppressed = options.accepted.set_aside(&mut findings, today);
+        assumptions.extend(options.notes.iter().cloned().chain(options.accepted.expiries(today)));
+        let lacks_workloads = unjudged.iter().any(|it| it.code == Code::NoWorkloads);
+        let is_no_unknown =
+            |unchecked: &&NotChecked| !(lacks_workloads && unchecked.code == NotCheckedCode::NoWorkloads);
+        Ok(Report {
+            schema: report::SCHEMA,
+            from: world.version,
+            to: change.to.unwrap_or(world.version),
+            verdict: report::verdict(&findings, options.fail_on),
+            source: source.clone(),
+            time: change.now,
+            distro: world.distro,
+            data_date: DataTables::shipped_date(),
+            change: ChangeSummary {
+                upgrade: change.to.is_some(),
+                drain: !change.drain_options.nodes.is_empty(),
+                applied: change.apply.len() + change.edits.len() + change.undone.len(),
+                etcd: change.etcd,
+                deleted: change.delete.len(),
+            },
+            scope: options.scope.describe(),
+            nodes: world.objects.count("Node"),
+            workloads: owners.len(),
+            unaffected,
+            findings,
+            roll: rehearsal.roll.clone(),
+            suppressed,
+            assumptions,
+            not_checked: NotChecked::joined(
+                not_checked.iter().chain(&rehearsal.not_checked).filter(is_no_unknown).cloned(),
+            ),
+            fail_on: options.fail_on.to_vec(),
+            fate_summaries: rehearsal.fate_summaries.iter().filter(|it| owners.contains(&it.owner)).cloned().collect(),
+        })
+    }
+}

@@ -1,0 +1,81 @@
+//! What we keep of a Helm release. Its values and rendered objects may hold secrets, so only names stay.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Value;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{ManagedBy, ManagingTool};
+
+/// The resources in which Helm keeps its records.
+pub(crate) const STORES: [&str; 2] = ["configmaps", "secrets"];
+/// Helm annotates all that it deploys with these.
+pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct HelmReleaseName {
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+}
+
+impl HelmReleaseName {
+    /// The release that deployed an object.
+    pub(crate) fn marked_on(metadata: &Value) -> Option<Self> {
+        let annotations = &metadata["annotations"];
+        let namespace = annotations[RELEASE_NAMESPACE].as_str().unwrap_or(metadata["namespace"].text());
+        Some(Self { namespace: namespace.into(), name: annotations[RELEASE_NAME].as_str()?.into() })
+    }
+
+    /// From an entry of a snapshot's `unreadable_helm_releases`, such as `Secret shop/sh.helm.release.v1.web.v3 (why)`.
+    pub(crate) fn of_unreadable(entry: &str) -> Self {
+        let (namespace, record) = entry.split(' ').nth(1).and_then(|it| it.split_once('/')).unwrap_or(("", entry));
+        let name = record.trim_start_matches("sh.helm.release.v1.");
+        Self { namespace: namespace.into(), name: name.rsplit_once(".v").map_or(name, |(name, _)| name).into() }
+    }
+}
+
+impl fmt::Display for HelmReleaseName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "struct Release")]
+pub(crate) struct HelmRelease {
+    pub(crate) name: String,
+    pub(crate) namespace: String,
+    pub(crate) revision: u64,
+    /// Such as `redis-19.0.1`.
+    pub(crate) chart: String,
+    pub(crate) objects: Vec<RenderedObject>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "struct Rendered")]
+pub(crate) struct RenderedObject {
+    pub(crate) api_version: String,
+    pub(crate) kind: String,
+    /// As the manifest gives it, which is often not at all.
+    pub(crate) namespace: Option<String>,
+    pub(crate) name: String,
+}
+
+impl HelmRelease {
+    pub(crate) fn full_name(&self) -> HelmReleaseName {
+        HelmReleaseName { namespace: self.namespace.clone(), name: self.name.clone() }
+    }
+
+    pub(crate) fn manager(&self) -> ManagedBy {
+        let manager = ManagedBy::new(ManagingTool::Helm, &self.name, Some(&self.namespace));
+        ManagedBy { chart: Some(self.chart.clone()), revision: Some(self.revision), ..manager }
+    }
+
+    pub(crate) fn keys(&self) -> impl Iterator<Item = ObjectKey> {
+        self.objects.iter().map(|it| {
+            ObjectKey::new(&it.api_version, &it.kind, it.namespace.as_ref().unwrap_or(&self.namespace), &it.name)
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! Karpenter's NodePools, NodeClaims and node classes.
+
+mod budgets;
+mod images;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+pub(crate) use self::budgets::{DisruptionWindow, NodePoolBudgets};
+pub(crate) use self::images::{AmiSelection, NodeClass};
+use crate::json::Value;
+use crate::model::k8s::node;
+use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
+use crate::quantity;
+
+pub(crate) const GROUP: &str = "karpenter.sh";
+pub(crate) const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
+pub(crate) const DISRUPTED_TAINT: &str = "karpenter.sh/disrupted";
+/// The resource of which each node takes one.
+pub(crate) const NODES: &str = "nodes";
+/// EKS Auto Mode, which may give a NodeClaim a grace period that its NodePool does not show.
+const AUTO_MODE_GROUP: &str = "eks.amazonaws.com";
+
+pub(crate) type ResourceTotals = BTreeMap<String, i64>;
+
+pub(crate) struct NodePool {
+    pub(crate) key: ObjectKey,
+    /// False where only its nodes' labels show it. All else is then Karpenter's default.
+    pub(crate) is_seen: bool,
+    pub(crate) weight: i64,
+    pub(crate) labels: Value,
+    pub(crate) taints: Vec<Value>,
+    pub(crate) requirements: Vec<Value>,
+    pub(crate) limits: ResourceTotals,
+    pub(crate) budgets: NodePoolBudgets,
+    /// It keeps a set number of nodes, and adds none for a pod.
+    pub(crate) is_static: bool,
+    pub(crate) class: Option<NodeClass>,
+    /// Why it, or its class, is not Ready.
+    pub(crate) unready: Option<String>,
+    class_group: String,
+    grace_period: Option<String>,
+    pub(crate) expire_after: Option<String>,
+}
+
+/// What a node's own objects say about its replacement.
+#[derive(Clone, Default)]
+pub(crate) struct NodeDisruptionSettings {
+    /// The value of its do-not-disrupt annotation.
+    pub(crate) hold: Option<String>,
+    pub(crate) grace_period: TerminationGracePeriod,
+    pub(crate) image_id: Option<String>,
+}
+
+/// How long a drain may take before what is left is deleted.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) enum TerminationGracePeriod {
+    Of(String),
+    Endless,
+    #[default]
+    Unseen,
+}
+
+impl NodePool {
+    pub(crate) fn names(objects: &Objects) -> impl Iterator<Item = &str> {
+        objects.of_group(GROUP, "NodePool").map(|object| &*object.key.name)
+    }
+
+    pub(crate) fn named(objects: &Objects, name: &str) -> Self {
+        let object = find(objects, GROUP, "NodePool", name);
+        let value = object.map(|it| it.value()).unwrap_or_default();
+        let (spec, template) = (&value["spec"], &value["spec"]["template"]["spec"]);
+        let text = |field: &Value| field.as_str().map(String::from);
+        // Before v1, expiry was a part of `disruption`.
+        let expire_after = text(&template["expireAfter"]).or(text(&spec["disruption"]["expireAfter"]));
+        let class = NodeClass::referred_to(objects, &template["nodeClassRef"]);
+        let of_class = || unready(&class.as_ref()?.object.as_ref()?.value());
+        Self {
+            unready: unready(&value).or_else(of_class),
+            key: object.map_or_else(|| ObjectKey::new("karpenter.sh/v1", "NodePool", "", name), |it| it.key.clone()),
+            is_seen: object.is_some(),
+            weight: spec["weight"].as_i64().unwrap_or(0),
+            labels: spec["template"]["metadata"]["labels"].clone(),
+            taints: template["taints"].items().iter().filter(|taint| node::repels(taint)).cloned().collect(),
+            requirements: template["requirements"].items().to_vec(),
+            limits: quantity::of_resources(&spec["limits"]),
+            budgets: NodePoolBudgets::of(&spec["disruption"]["budgets"]),
+            is_static: spec["replicas"].is_number(),
+            class,
+            class_group: template["nodeClassRef"]["group"].text().into(),
+            grace_period: text(&template["terminationGracePeriod"]),
+            expire_after: Some(expire_after.unwrap_or_else(|| "720h".into())).filter(|it| it != "Never"),
+        }
+    }
+
+    /// A node keeps the grace period that its NodeClaim was made with, whatever the NodePool has come to say.
+    pub(crate) fn disruption_settings(&self, node: &Value, claim: Option<&Value>) -> NodeDisruptionSettings {
+        let grace_period = match claim.map(|claim| claim["spec"]["terminationGracePeriod"].as_str()) {
+            Some(own) => own.map_or(TerminationGracePeriod::Endless, |it| TerminationGracePeriod::Of(it.into())),
+            None if self.grace_period.is_none() && (!self.is_seen || self.class_group == AUTO_MODE_GROUP) => {
+                TerminationGracePeriod::Unseen
+            }
+            None => self.grace_period.clone().map_or(TerminationGracePeriod::Endless, TerminationGracePeriod::Of),
+        };
+        NodeDisruptionSettings {
+            hold: pod::annotations(node)[DO_NOT_DISRUPT].as_str().map(String::from),
+            grace_period,
+            image_id: claim.and_then(|claim| claim["status"]["imageID"].as_str()).map(String::from),
+        }
+    }
+
+    /// Reaching a limit is not passing it.
+    pub(crate) fn passed_limit(&self, usage: &ResourceTotals) -> Option<&str> {
+        let is_passed = |(name, limit): &(&String, &i64)| usage.get(*name).is_some_and(|used| used > limit);
+        self.limits.iter().find(is_passed).map(|(name, _)| name.as_str())
+    }
+}
+
+fn unready(object: &Value) -> Option<String> {
+    Some(object.condition("Ready")).filter(|it| it["status"] == "False").map(|it| it["reason"].text().into())
+}
+
+/// By the name of their node.
+pub(crate) fn claims(objects: &Objects) -> HashMap<String, Value> {
+    let claims = objects.of_group(GROUP, "NodeClaim").map(|claim| claim.value());
+    claims.filter_map(|claim| Some((claim["status"]["nodeName"].as_str()?.into(), claim))).collect()
+}
+
+fn find<'a>(objects: &'a Objects, group: &str, kind: &str, name: &str) -> Option<&'a Arc<Object>> {
+    objects.get(&ObjectKey { group: group.into(), ..ObjectKey::built_in(kind, "", name) })
+}

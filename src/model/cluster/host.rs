@@ -1,0 +1,195 @@
+//! One machine, put together from its Node, its mirror pods and its node facts, any of which may be missing.
+
+use std::collections::BTreeMap;
+
+use super::component_config::{self, ComponentConfigKind};
+use super::node_facts::{self, NodeFacts, StaticPod};
+use crate::json::Value;
+use crate::model::k8s::flags::ComponentFlags;
+use crate::model::k8s::image_reference::ImageReference;
+use crate::model::k8s::node::{Node, NodeReadiness};
+use crate::model::k8s::object::{self, FileLocation, Object, ObjectKey};
+use crate::model::k8s::objects::Objects;
+use crate::model::k8s::pod;
+use crate::model::release::version::Version;
+use crate::quantity;
+
+const CRI_SOCKET: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Host {
+    /// Empty for manifests and configuration that do not say which node they are on.
+    pub(crate) name: String,
+    pub(crate) node: Option<Node>,
+    /// The Node's `status.nodeInfo`.
+    pub(crate) info: Value,
+    pub(crate) cri_socket: Option<String>,
+    /// In bytes.
+    pub(crate) scratch_capacity: Option<u64>,
+    pub(crate) facts: Option<NodeFacts>,
+    pub(crate) origin: Option<FileLocation>,
+    /// By name.
+    pub(crate) programs: BTreeMap<&'static str, ControlPlaneComponent>,
+    pub(crate) static_pods: Vec<StaticPod>,
+    /// Second manifests for a program. The kubelet reads a backup too, and may run either.
+    pub(crate) duplicates: Vec<String>,
+    pub(crate) kubelet_config: Option<Value>,
+}
+
+/// A part of the control plane.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ControlPlaneComponent {
+    pub(crate) flags: ComponentFlags,
+    pub(crate) version: Option<String>,
+    pub(crate) config_version: Option<String>,
+    /// The file or pod that defines it.
+    pub(crate) place: String,
+    pub(crate) is_static_pod: bool,
+    /// It is seen to run with these very flags.
+    pub(crate) is_running: bool,
+    /// The change brings this manifest.
+    pub(crate) is_edited: bool,
+}
+
+impl ControlPlaneComponent {
+    pub(crate) fn all_in<'a>(pod: &'a Value, place: &'a str) -> impl Iterator<Item = (&'static str, Self)> {
+        pod::containers(pod).filter_map(move |container| {
+            let name = pod::component(container.json)?;
+            let program = Self {
+                flags: ComponentFlags::of_container(container.json, name).redacted(),
+                version: Some(ImageReference::parse(container.image()).tag.into()),
+                place: place.into(),
+                is_static_pod: true,
+                is_running: pod["status"]["phase"] == "Running" && super::live_pod::is_ready(pod),
+                ..Self::default()
+            };
+            Some((name, program))
+        })
+    }
+}
+
+impl Host {
+    /// By name.
+    pub(crate) fn all(objects: &Objects) -> Vec<Self> {
+        let of_nodes = objects.read_each("Node", |object, node| (object.key.name.to_string(), Self::of(object, node)));
+        let mut hosts = BTreeMap::from_iter(of_nodes);
+        for object in objects.of_kind("Pod").filter(|pod| pod.key.namespace.contains("kube-")) {
+            let pod = object.value();
+            if component_config::is_control_plane_pod(&object.key, &pod) {
+                let owner = object.owner.as_ref().map_or("", |node| &node.name);
+                let host = hosts.entry(pod["spec"]["nodeName"].as_str().unwrap_or(owner).into()).or_default();
+                host.programs.extend(ControlPlaneComponent::all_in(&pod, "its static pod manifest"));
+            }
+        }
+        for object in objects.of_group(object::OWN_GROUP, node_facts::KIND) {
+            let host = hosts.entry(object.key.name.to_string()).or_default();
+            host.learn(object.value().decode().unwrap_or_default());
+            host.origin = object.origin.clone();
+        }
+        let [kubelet, scheduler] =
+            [ComponentConfigKind::Kubelet, ComponentConfigKind::Scheduler].map(|it| it.find(objects));
+        if hosts.is_empty() && kubelet.is_some() {
+            hosts.insert(String::new(), Self::default());
+        }
+        let [kubelet, scheduler] = [kubelet, scheduler].map(|object| object.map(|it| it.value()));
+        let finish = |(name, mut host): (String, Self)| {
+            host.kubelet_config = host.kubelet_config.or_else(|| kubelet.clone());
+            if let Some((program, config)) = host.programs.get_mut("kube-scheduler").zip(scheduler.as_ref()) {
+                program.config_version.get_or_insert_with(|| config["apiVersion"].text().into());
+            }
+            Self { name, ..host }
+        };
+        hosts.into_iter().map(finish).collect()
+    }
+
+    fn of(object: &Object, mut node: Value) -> Self {
+        let capacity = quantity::of_resource("ephemeral-storage", &node["status"]["capacity"]["ephemeral-storage"]);
+        Self {
+            node: Some(Node::of(&node)),
+            cri_socket: pod::annotations(&node)[CRI_SOCKET].as_str().map(String::from),
+            scratch_capacity: capacity.and_then(|bytes| bytes.try_into().ok()),
+            info: node.remove(&["status", "nodeInfo"]).unwrap_or_default(),
+            origin: object.origin.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// The files are what the next start reads, so they count for more than a mirror pod.
+    fn learn(&mut self, facts: NodeFacts) {
+        let mut programs = Vec::new();
+        for file in &facts.static_pods {
+            let config_version = &file.config_version;
+            let found = ControlPlaneComponent::all_in(&file.pod, &file.path);
+            programs.extend(
+                found.map(|(name, it)| (name, ControlPlaneComponent { config_version: config_version.clone(), ..it })),
+            );
+        }
+        // A backup has the longer name.
+        programs.sort_by_key(|(name, program)| (*name, program.place.len()));
+        programs.dedup_by(|second, first| {
+            self.duplicates.extend((second.0 == first.0).then(|| second.1.place.clone()));
+            second.0 == first.0
+        });
+        self.static_pods = facts.static_pods.clone();
+        programs.extend(facts.etcd.iter().min_by_key(|member| member.path.len()).map(|member| {
+            let (flags, version, place) = (member.flags.clone(), member.version.clone(), member.path.clone());
+            (
+                "etcd",
+                ControlPlaneComponent {
+                    flags,
+                    version,
+                    place,
+                    is_static_pod: member.is_static_pod,
+                    ..ControlPlaneComponent::default()
+                },
+            )
+        }));
+        for (name, mut program) in programs {
+            if let Some(mirror) = self.programs.remove(name) {
+                program.is_running = mirror.is_running && mirror.flags == program.flags;
+                program.version = program.version.or(mirror.version);
+            }
+            self.programs.insert(name, program);
+        }
+        self.kubelet_config = facts.kubelet.as_ref().and_then(|kubelet| kubelet.config.clone());
+        self.facts = Some(facts);
+    }
+
+    /// What findings are reported on.
+    pub(crate) fn key(&self) -> ObjectKey {
+        if self.name.is_empty() { ObjectKey::cluster() } else { ObjectKey::built_in("Node", "", &self.name) }
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        self.node.as_ref().is_some_and(|node| node.health == NodeReadiness::Ready)
+    }
+
+    /// True on Fargate too, though no upgrade drains its nodes.
+    pub(crate) fn has_real_kubelet(&self) -> bool {
+        !self.node.as_ref().is_some_and(Node::is_virtual_kubelet)
+    }
+
+    pub(crate) fn is_linux(&self) -> bool {
+        self.has_real_kubelet() && self.info["operatingSystem"] != "windows"
+    }
+
+    pub(crate) fn kubelet(&self) -> Option<&node_facts::KubeletFacts> {
+        self.facts.as_ref()?.kubelet.as_ref()
+    }
+
+    pub(crate) fn kubelet_version(&self) -> Option<Version> {
+        self.info["kubeletVersion"].as_str().or_else(|| self.kubelet()?.version.as_deref())?.parse().ok()
+    }
+
+    pub(crate) fn kernel(&self) -> Option<&str> {
+        let reported = self.info["kernelVersion"].as_str().filter(|it| !it.is_empty());
+        self.facts.as_ref().and_then(|facts| facts.kernel.as_deref()).or(reported)
+    }
+
+    /// Its name, and its version if that is known. The Node says which of several is in use.
+    pub(crate) fn runtime(&self) -> Option<(&str, Option<&str>)> {
+        let reported = self.info["containerRuntimeVersion"].text().split_once("://");
+        let installed = || self.facts.as_ref()?.runtime.as_ref().map(|it| (it.name.as_str(), it.version.as_deref()));
+        reported.map(|(name, version)| (name, Some(version))).or_else(installed)
+    }
+}

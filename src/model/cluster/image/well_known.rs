@@ -1,0 +1,31 @@
+//! Images whose user is known without a registry, from `data/images.toml`.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::ImageUser;
+use crate::model::embedded;
+
+#[derive(Deserialize)]
+struct WellKnownImages {
+    images: Vec<WellKnownImage>,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "struct Family")]
+struct WellKnownImage {
+    registries: Vec<String>,
+    names: Vec<String>,
+    user: String,
+}
+
+pub(super) fn user(repository: &str) -> Option<ImageUser> {
+    static TABLE: LazyLock<WellKnownImages> =
+        LazyLock::new(|| embedded::table(include_str!("../../../../data/images.toml")));
+    let (registry, name) = repository.rsplit_once('/')?;
+    let name = name.trim_end_matches("-amd64").trim_end_matches("-arm64");
+    let has = |list: &[String], item: &str| list.iter().any(|listed| listed == item);
+    let family = TABLE.images.iter().find(|row| has(&row.registries, registry) && has(&row.names, name))?;
+    Some(ImageUser::from_config(&family.user))
+}

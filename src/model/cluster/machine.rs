@@ -1,0 +1,87 @@
+//! What a node's image gives its pods.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+
+use super::host::Host;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::model::release::node_spec::VersionRange;
+use crate::text::pattern::fits;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MachineSoftware {
+    /// As a Node gives it. Empty if it is not known.
+    pub(crate) os: String,
+    pub(crate) cgroup: Option<u8>,
+    /// Of `os`, `kernel`, the runtime by its name, and packages.
+    pub(crate) versions: BTreeMap<String, DottedVersion>,
+}
+
+impl MachineSoftware {
+    /// Of the host's many packages, only those that are `wanted`.
+    pub(crate) fn of(host: &Host, wanted: &[&str]) -> Self {
+        let facts = host.facts.as_ref();
+        let os = host.info["osImage"].as_str().or(facts.and_then(|it| it.os.as_deref())).unwrap_or_default();
+        let packages = facts.and_then(|it| it.packages.as_ref());
+        let packages = wanted.iter().filter_map(|name| Some((*name, packages?.versions.get(*name)?.last()?.as_str())));
+        let own = [
+            os.split(' ').find(|word| word.starts_with(|first: char| first.is_ascii_digit())).map(|it| ("os", it)),
+            host.kernel().map(|version| ("kernel", version)),
+            host.runtime().and_then(|(name, version)| Some((name, version?))),
+        ];
+        let versions = packages.chain(own.into_iter().flatten());
+        Self {
+            os: os.into(),
+            cgroup: facts.and_then(|it| it.cgroup_version),
+            versions: versions
+                .filter_map(|(name, version)| Some((name.into(), DottedVersion::leading(version)?)))
+                .collect(),
+        }
+    }
+
+    pub(crate) fn has(&self, part: &str, least: impl IntoIterator<Item = u64>) -> Option<bool> {
+        Some(self.versions.get(part)?.reaches(&DottedVersion::of(least)))
+    }
+}
+
+impl fmt::Display for MachineSoftware {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let versions =
+            ["kernel", "containerd", "cri-o"].map(|part| Some(format!("{part} {}", self.versions.get(part)?)));
+        let [os, cgroup] =
+            [(!self.os.is_empty()).then(|| self.os.clone()), self.cgroup.map(|it| format!("cgroup v{it}"))];
+        f.write_str(&Vec::from_iter([os].into_iter().chain(versions).chain([cgroup]).flatten()).join(", "))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[serde(expecting = "struct Lack")]
+pub(crate) struct MissingOnNewNodes {
+    pub(crate) id: String,
+    pub(crate) os: Option<String>,
+    pub(crate) cgroup: Option<u8>,
+    pub(crate) kernel: Option<VersionRange>,
+    /// With all that is under them.
+    #[serde(default)]
+    pub(crate) paths: Vec<String>,
+    #[serde(default)]
+    pub(crate) sysctls: Vec<String>,
+    pub(crate) instead: String,
+    pub(crate) source: String,
+}
+
+impl MissingOnNewNodes {
+    /// `None` where a fact that decides it is not known.
+    pub(crate) fn holds_on(&self, machine: &MachineSoftware) -> Option<bool> {
+        let kernel = |range: &VersionRange| range.holds(&machine.versions.get("kernel")?.to_string());
+        let answers = [
+            self.os.as_ref().map(|pattern| (!machine.os.is_empty()).then(|| fits(pattern, &machine.os))),
+            self.cgroup.map(|wanted| Some(machine.cgroup? == wanted)),
+            self.kernel.as_ref().map(kernel),
+        ];
+        answers.into_iter().flatten().try_fold(true, |so_far, answer| Some(so_far && answer?))
+    }
+}

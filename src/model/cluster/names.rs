@@ -1,0 +1,50 @@
+//! ConfigMaps and Secrets are listed by name alone, and whether an object is there at all.
+
+use super::world::World;
+use crate::json::{Value, json};
+use crate::model::k8s::object::{self, ObjectKey};
+use crate::model::k8s::resources;
+
+/// Each kind, with its resource and with what the list of its names is called.
+pub(crate) const KINDS: [(&str, &str, &str); 2] =
+    [("ConfigMap", "configmaps", "configmapnames"), ("Secret", "secrets", "secretnames")];
+const RECORD: &str = "Name";
+
+/// How we know that an object is not there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum AbsenceReason {
+    Deleted,
+    /// A list of its kind lacks it.
+    NotFound,
+    /// It is being deleted, and something holds it back.
+    Terminating,
+}
+
+/// All that is kept of such an object.
+pub(crate) fn record(kind: &str, object: &Value) -> Value {
+    let metadata = json!({"namespace": object["metadata"]["namespace"], "name": object["metadata"]["name"]});
+    json!({"apiVersion": object::OWN_API_VERSION, "kind": RECORD, "of": kind, "metadata": metadata})
+}
+
+pub(crate) fn recorded(key: &ObjectKey, record: &Value) -> Option<ObjectKey> {
+    let is_record = (&*key.group, &*key.kind) == (object::OWN_GROUP, RECORD);
+    is_record.then(|| ObjectKey::built_in(record["of"].text(), &key.namespace, &key.name))
+}
+
+impl World {
+    /// Whether every object of a kind is known, by name at least.
+    pub(crate) fn has_listed(&self, kind: &str) -> bool {
+        let by_name = KINDS.iter().find(|(known, ..)| *known == kind).map(|(.., list)| *list);
+        let whole = || resources::all().iter().find(|it| it.kind == kind).map(|it| it.name.as_str());
+        by_name.or_else(whole).is_some_and(|list| self.listed.contains(list))
+    }
+
+    /// `None` if it is there, or may be: files can leave out anything.
+    pub(crate) fn absence(&self, key: &ObjectKey) -> Option<AbsenceReason> {
+        match self.objects.get(key) {
+            Some(_) => None,
+            None if self.objects.was_deleted(key) => Some(AbsenceReason::Deleted),
+            None => (self.has_listed(&key.kind) && !self.names.contains(key)).then_some(AbsenceReason::NotFound),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A condition on objects, in CEL.
+
+use std::sync::OnceLock;
+
+use serde::Deserialize;
+
+use crate::cel::{Activation, CelInput, EvalError, Expression};
+use crate::json::Value;
+use crate::model::release::node_spec::VersionRange;
+
+/// A condition is run on every object, so it is held to less than a policy is.
+const DEEPEST: i32 = 8;
+const MOST_OPERATORS: usize = 100;
+const VARIABLES: [&str; 3] = ["object", "container", "image"];
+/// Every snapshot lacks these values. They are matched as their markers, so that a defect which only a setting
+/// avoids is still reported. Any other redacted value leaves a condition undecided.
+const FREE_TEXT: [&str; 3] = ["args", "command", "value"];
+
+/// It is compiled when first needed, which most never are.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub(crate) struct CelCondition {
+    expression: Expression,
+    flaw: OnceLock<Option<String>>,
+}
+
+/// Variables, which several conditions can share.
+pub(crate) struct ConditionVariables<'a>(Activation<'a>);
+
+impl From<String> for CelCondition {
+    fn from(text: String) -> Self {
+        Self { expression: Expression::new(&text), flaw: OnceLock::new() }
+    }
+}
+
+impl CelCondition {
+    fn compiled(&self) -> Result<&Expression, String> {
+        let flaw = self.flaw.get_or_init(|| match self.is_within_limits() {
+            true => self.expression.syntax_error().map(|words| format!("this is not CEL: {words}")),
+            false => Some(format!("the limits are {MOST_OPERATORS} operators, and brackets {DEEPEST} deep")),
+        });
+        flaw.clone().map_or(Ok(&self.expression), Err)
+    }
+
+    fn is_within_limits(&self) -> bool {
+        let text = self.expression.text();
+        let (mut depth, mut deepest, mut operators) = (0, 0, text.matches(" in ").count());
+        let (mut quote, mut symbols) = (None, text.chars());
+        while let Some(symbol) = symbols.next() {
+            match (quote, symbol) {
+                (Some(_), '\\') => drop(symbols.next()),
+                (Some(open), _) => quote = quote.filter(|_| symbol != open),
+                (None, '"' | '\'') => quote = Some(symbol),
+                (None, '(' | '[' | '{') => (depth, operators) = (depth + 1, operators + 1),
+                (None, ')' | ']' | '}') => depth -= 1,
+                (None, _) => operators += usize::from("!%*+-./<=>?".contains(symbol)),
+            }
+            deepest = deepest.max(depth);
+        }
+        deepest <= DEEPEST && operators <= MOST_OPERATORS && text.len() <= 20 * MOST_OPERATORS
+    }
+
+    /// Why it could never be judged.
+    pub(crate) fn fault(&self) -> Option<String> {
+        let is_about_something = || VARIABLES.iter().any(|name| self.reads(name));
+        self.compiled().err().or((!is_about_something()).then(|| "it reads none of object, container and image".into()))
+    }
+
+    pub(crate) fn reads(&self, variable: &str) -> bool {
+        self.compiled().is_ok_and(|expression| expression.reads(variable))
+    }
+
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.expression.text().contains(text)
+    }
+
+    /// One that comes upon a missing field is not met.
+    pub(crate) fn is_met(&self, bindings: &ConditionVariables<'_>) -> Result<bool, String> {
+        match bindings.0.test(self.compiled()?) {
+            Ok(answer) => answer.ok_or_else(|| "it gives neither true nor false".into()),
+            Err(EvalError::NoKey(_)) => Ok(false),
+            // The error's own words may quote a value from the cluster.
+            Err(EvalError::Undefined(name)) => Err(format!("{name} is not defined")),
+            Err(EvalError::Refused(function, _)) => Err(format!("{function} refuses its argument")),
+            Err(EvalError::Error(_)) => Err("it is applied to a value of the wrong type".into()),
+            Err(EvalError::Unknown(reason)) => Err(reason),
+        }
+    }
+}
+
+impl ConditionVariables<'_> {
+    pub(crate) fn new() -> Self {
+        Self(Activation::of_our_own("within", within))
+    }
+
+    pub(crate) fn with(&self, variables: &[(&'static str, &Value)]) -> ConditionVariables<'_> {
+        let datum = |value| CelInput::with_literal_fields(value, &FREE_TEXT);
+        ConditionVariables(variables.iter().fold(self.0.clone(), |scope, (name, it)| scope.bind(name, datum(it))))
+    }
+}
+
+fn within(version: &str, range: &str) -> Result<bool, String> {
+    Ok(VersionRange::try_from(range.to_owned())?.holds(version) == Some(true))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::json;
+
+    #[test]
+    fn a_missing_field_is_no_match_and_no_fault() {
+        let object = json!({"spec": {"replicas": 2, "gone": null, "version": "8.0.292"}});
+        let root = ConditionVariables::new();
+        for (text, answer) in [
+            ("object.spec.replicas > 1", Ok(true)),
+            ("object.status.ready", Ok(false)),
+            ("object.status.ready || !has(object.spec.gone)", Ok(true)),
+            ("within(object.spec.version, '>=8 <8.0.372')", Ok(true)),
+            ("object.status.ready || image.java", Err("image is not defined".into())),
+            ("within('1', 'new')", Err("within refuses its argument".into())),
+            ("size(lists.range(2000000)) > 0", Err("it may exceed the cost limit of 1000000".into())),
+            ("objekt.spec", Err("objekt is not defined".into())),
+            ("object.spec", Err("it gives neither true nor false".into())),
+        ] {
+            assert_eq!(
+                CelCondition::from(text.to_owned()).is_met(&root.with(&[("object", &object)])),
+                answer,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_largest_conditions_fit_a_threads_stack() {
+        let (open, close) = ("(".repeat(DEEPEST as usize), ")".repeat(DEEPEST as usize));
+        for link in [" + 1", ".a", "[0]", " ? true : true"] {
+            let condition = CelCondition::from(format!("{open}object{close}{}", link.repeat(MOST_OPERATORS - 10)));
+            assert_eq!(condition.fault(), None);
+            assert!(condition.is_met(&ConditionVariables::new().with(&[("object", &json!(1))])).is_err());
+        }
+    }
+
+    #[test]
+    fn broken_text_is_a_fault() {
+        let (deep, long) = (format!("{}object{}", "(".repeat(900), ")".repeat(900)), "object + ".repeat(300));
+        for text in ["", "object.", "object ==", "'é", "object.a(", "1 + 1", "has(object)", &deep, &long] {
+            assert!(CelCondition::from(text.to_owned()).fault().is_some(), "{text}");
+        }
+    }
+}

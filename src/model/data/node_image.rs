@@ -1,0 +1,111 @@
+//! The families of node images that providers offer, and what newer nodes lack.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::DataRow;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::machine::{MachineSoftware, MissingOnNewNodes};
+use crate::model::release::distro::Distro;
+use crate::model::release::dotted_version::DottedVersion;
+use crate::text::pattern::fits;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[serde(expecting = "struct Family")]
+pub(crate) struct NodeImageFamily {
+    pub(crate) distro: Distro,
+    pub(crate) name: String,
+    os_image: Vec<String>,
+    runtime: Option<String>,
+    label: Option<String>,
+    /// What Karpenter calls it.
+    pub(crate) alias: Option<String>,
+    /// The last minor release that has it.
+    pub(crate) last: Option<u16>,
+    /// Past that, the provider moves the pool to `instead` by itself.
+    #[serde(default)]
+    pub(crate) migrates: bool,
+    #[serde(default)]
+    pub(crate) instead: String,
+    /// The family that pods are then judged against.
+    pub(crate) successor: Option<String>,
+    #[serde(default)]
+    images: Vec<NodeImage>,
+    /// By minor release.
+    #[serde(default)]
+    pub(crate) first_builds: BTreeMap<u16, DottedVersion>,
+    pub(crate) source: String,
+}
+
+/// What a new node has, from one minor release until the next row.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[serde(expecting = "struct Image")]
+struct NodeImage {
+    since: u16,
+    os: Option<String>,
+    kernel: Option<DottedVersion>,
+    cgroup: Option<u8>,
+    containerd: Option<DottedVersion>,
+    #[serde(rename = "source")]
+    _source: String,
+}
+
+impl NodeImageFamily {
+    /// `None` for a custom image, which is also what a kubelet newer than the family's last release shows.
+    pub(crate) fn of<'a>(host: &Host, distro: Distro, families: &[&'a Self]) -> Option<&'a Self> {
+        let family = families.iter().find(|family| family.distro == distro && family.describes(host))?;
+        family.last.zip(host.kubelet_version()).is_none_or(|(last, kubelet)| kubelet.minor <= last).then_some(family)
+    }
+
+    fn describes(&self, host: &Host) -> bool {
+        let has_label =
+            |(key, pattern)| host.node.as_ref().and_then(|node| node.label(key)).is_some_and(|it| fits(pattern, it));
+        self.label.as_ref().and_then(|label| label.split_once('=')).is_none_or(has_label)
+            && self.runtime.as_ref().is_none_or(|wanted| host.runtime().is_some_and(|(name, _)| name == wanted))
+            && self.os_image.iter().any(|pattern| fits(pattern, host.info["osImage"].text()))
+    }
+
+    pub(crate) fn ends_before(&self, minor: u16) -> bool {
+        self.last.is_some_and(|last| last < minor)
+    }
+
+    /// A new node at that release, taken to have the newest patch of each series.
+    pub(crate) fn machine(&self, minor: u16) -> Option<MachineSoftware> {
+        let image = self.images.iter().rfind(|image| image.since <= minor)?;
+        let parts = [("kernel", &image.kernel), ("containerd", &image.containerd)];
+        let versions =
+            parts.into_iter().filter_map(|(part, series)| Some((part.into(), series.as_ref()?.newest_patch())));
+        let os = image.os.clone().unwrap_or_else(|| self.name.clone());
+        Some(MachineSoftware { os, cgroup: image.cgroup, versions: versions.collect() })
+    }
+}
+
+impl DataRow for NodeImageFamily {
+    fn name(&self) -> String {
+        format!("{} on {}", self.name, self.distro)
+    }
+
+    fn fault(&self) -> Option<String> {
+        let faults = [
+            (self.label.as_ref().is_some_and(|label| !label.contains('=')), "label must be KEY=PATTERN"),
+            (self.last.is_some() && self.instead.is_empty(), "a family with `last` needs `instead`"),
+            (!self.images.is_sorted_by(|a, b| a.since < b.since), "images must be in the order of `since`"),
+            (self.images.iter().any(|it| !matches!(it.cgroup, None | Some(1 | 2))), "cgroup must be 1 or 2"),
+        ];
+        faults.iter().find(|(is_so, _)| *is_so).map(|(_, cause)| (*cause).into())
+    }
+}
+
+impl DataRow for MissingOnNewNodes {
+    fn name(&self) -> String {
+        self.id.clone()
+    }
+
+    fn fault(&self) -> Option<String> {
+        let is_of_every_node = self.os.is_none() && self.cgroup.is_none() && self.kernel.is_none();
+        is_of_every_node.then(|| "it needs one of os, cgroup and kernel".into())
+    }
+}

@@ -1,0 +1,83 @@
+//! A CustomResourceDefinition, in either of its forms.
+
+use super::object::{Object, ObjectKey};
+use super::objects::Objects;
+use crate::json::Value;
+
+pub(crate) const GROUP: &str = "apiextensions.k8s.io";
+pub(crate) const KIND: &str = "CustomResourceDefinition";
+
+pub(crate) struct Crd {
+    pub(crate) key: ObjectKey,
+    pub(crate) json: Value,
+}
+
+impl Crd {
+    pub(crate) fn all(objects: &Objects) -> impl Iterator<Item = Self> {
+        objects.of_group(GROUP, KIND).map(|object| Self::of(object))
+    }
+
+    pub(crate) fn of(object: &Object) -> Self {
+        Self { key: object.key.clone(), json: object.value() }
+    }
+
+    pub(crate) fn is_kind_of(key: &ObjectKey) -> bool {
+        (&*key.group, &*key.kind) == (GROUP, KIND)
+    }
+
+    pub(crate) fn group(&self) -> &str {
+        self.json["spec"]["group"].text()
+    }
+
+    pub(crate) fn kind(&self) -> &str {
+        self.json["spec"]["names"]["kind"].text()
+    }
+
+    pub(crate) fn plural(&self) -> &str {
+        self.json["spec"]["names"]["plural"].text()
+    }
+
+    /// Served or not.
+    pub(crate) fn versions(&self) -> Vec<&str> {
+        let listed = self.json["spec"]["versions"].items().iter().map(|version| version["name"].text());
+        let mut names: Vec<&str> = listed.collect();
+        names.extend(self.json["spec"]["version"].as_str().filter(|_| names.is_empty()));
+        names
+    }
+
+    pub(crate) fn version(&self, name: &str) -> &Value {
+        self.json["spec"]["versions"].items().iter().find(|version| version["name"] == name).unwrap_or(&Value::Null)
+    }
+
+    pub(crate) fn serves(&self, name: &str) -> bool {
+        self.versions().contains(&name) && self.version(name)["served"] != false
+    }
+
+    /// The stored version if that is served, or else another.
+    pub(crate) fn best_version(&self) -> Option<&str> {
+        let rank = |name: &&str| (!self.version(name)["deprecated"].is_true(), self.version(name)["storage"].is_true());
+        self.versions().into_iter().filter(|name| self.serves(name)).max_by_key(rank)
+    }
+
+    /// `None` if unknown fields are kept, as they are by default in the old form.
+    pub(crate) fn pruning_schema(&self, name: &str) -> Option<&Value> {
+        let spec = &self.json["spec"];
+        let keeps =
+            spec["preserveUnknownFields"].as_bool().unwrap_or(self.json["apiVersion"].text().ends_with("beta1"));
+        let own = self.version(name)["schema"]["openAPIV3Schema"].present();
+        own.or(spec["validation"]["openAPIV3Schema"].present()).filter(|_| !keeps)
+    }
+
+    /// The `clientConfig` of its conversion webhook.
+    pub(crate) fn converter(&self) -> Option<&Value> {
+        let conversion = Some(&self.json["spec"]["conversion"]).filter(|it| it["strategy"] == "Webhook")?;
+        conversion["webhook"]["clientConfig"].present().or(conversion["webhookClientConfig"].present())
+    }
+}
+
+/// A stored definition's schemas are large, and its objects have been pruned by them already.
+pub(crate) fn drop_schemas(definition: &mut Value) {
+    definition.remove(&["spec", "validation"]);
+    let versions = definition.pointer_mut("/spec/versions").into_iter().flat_map(Value::items_mut);
+    versions.for_each(|version| drop(version.remove(&["schema"])));
+}

@@ -1,0 +1,178 @@
+//! The defaults that the API server gives an object as it decodes it.
+//!
+//! Most stages read a missing field as its default. An expression can tell the two apart, so it gets them all.
+
+use super::image_reference::ImageReference;
+use super::object::ObjectKey;
+use super::pod;
+use super::resource_amounts::{self, ResourceAmount};
+use super::workload_kind::WorkloadKind;
+use crate::json::{self, Value, json};
+
+const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
+/// The flags and numbers that the server leaves out when they are false or zero.
+const PLAIN: [&str; 11] = [
+    "hostIPC",
+    "hostNetwork",
+    "hostPID",
+    "hostPort",
+    "initialDelaySeconds",
+    "minReadySeconds",
+    "paused",
+    "readOnly",
+    "stdin",
+    "stdinOnce",
+    "tty",
+];
+/// Mappings of the user's own keys, in which an empty value counts.
+const MAPPINGS: [&str; 6] = ["annotations", "labels", "limits", "matchLabels", "nodeSelector", "requests"];
+
+/// Those that the built-in plugins read.
+pub(crate) fn apply(pod: &mut Value) {
+    let spec = &pod["spec"];
+    let account = [spec["serviceAccountName"].text(), spec["serviceAccount"].text(), "default"];
+    let account = account.into_iter().find(|name| !name.is_empty()).unwrap_or_default().to_owned();
+    *pod.slot(&["spec", "serviceAccountName"]) = account.into();
+
+    if pod["spec"]["hostNetwork"].is_true() {
+        let ports =
+            pod::containers_mut(pod).filter_map(|container| container.get_mut("ports")).flat_map(Value::items_mut);
+        for port in ports.filter(|port| port["hostPort"].as_i64().unwrap_or(0) == 0) {
+            *port.slot(&["hostPort"]) = port["containerPort"].clone();
+        }
+    }
+    for container in pod::containers_mut(pod).filter(|it| it["resources"]["limits"].is_object()) {
+        let requests = json!({"resources": {"requests": container["resources"]["limits"]}});
+        json::fill(container, requests);
+    }
+    // A pod with limits of its own asks for what its containers ask for, or else for those limits.
+    if pod["spec"]["resources"]["limits"].is_object() {
+        let sums = resource_amounts::of_pod(pod, "requests");
+        let sums = sums.into_iter().filter(|(name, _)| name == "cpu" || name == "memory");
+        let mut requests = Value::from_iter(sums.map(|(name, sum)| (name, sum.to_string())));
+        json::fill(&mut requests, pod["spec"]["resources"]["limits"].clone());
+        json::fill(pod.slot(&["spec", "resources", "requests"]), requests);
+    }
+}
+
+/// Gives an object all of its defaults. Returns false for a kind whose defaults we do not know.
+pub(crate) fn complete(object: &mut Value) -> bool {
+    let key = ObjectKey::of(object);
+    let kind = if key.group.is_empty() { &*key.kind } else { "" };
+    if let Some(template) = WorkloadKind::of(&key).and_then(|kind| object.pointer_mut(kind.template)) {
+        complete_template(template);
+    }
+    let has = |pointer: &str, value: &str| object.pointer(pointer).is_some_and(|it| it == value);
+    let rolling = |field: &str, limits: Value| match object["spec"][field]["type"].text() {
+        "" | "RollingUpdate" => json!({"type": "RollingUpdate", "rollingUpdate": limits}),
+        _ => json!({}),
+    };
+    let spec = match kind {
+        "Pod" => json!({"enableServiceLinks": true}),
+        "Deployment" => json!({"replicas": 1, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600,
+            "strategy": rolling("strategy", json!({"maxSurge": "25%", "maxUnavailable": "25%"}))}),
+        "DaemonSet" => json!({"revisionHistoryLimit": 10,
+            "updateStrategy": rolling("updateStrategy", json!({"maxSurge": 0, "maxUnavailable": 1}))}),
+        "StatefulSet" => json!({"replicas": 1, "revisionHistoryLimit": 10, "podManagementPolicy": "OrderedReady",
+            "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
+            "updateStrategy": rolling("updateStrategy", json!({"partition": 0}))}),
+        "ReplicaSet" | "ReplicationController" => json!({"replicas": 1}),
+        "Job" if object["spec"]["parallelism"].is_null() => json!({"backoffLimit": 6, "completionMode": "NonIndexed",
+            "suspend": false, "parallelism": 1, "completions": 1}),
+        "Job" => json!({"backoffLimit": 6, "completionMode": "NonIndexed", "suspend": false}),
+        "CronJob" => json!({"concurrencyPolicy": "Allow", "suspend": false, "failedJobsHistoryLimit": 1,
+            "successfulJobsHistoryLimit": 3, "jobTemplate": {"metadata": {}}}),
+        "Service" if has("/spec/type", "ExternalName") => json!({"sessionAffinity": "None"}),
+        "Service" => json!({"type": "ClusterIP", "sessionAffinity": "None", "internalTrafficPolicy": "Cluster"}),
+        "Namespace" | "ConfigMap" | "ServiceAccount" | "Role" | "ClusterRole" => return true,
+        _ => return false,
+    };
+    json::fill(object.slot(&["spec"]), spec);
+    for port in each(object, "/spec/ports") {
+        let defaults = json!({"protocol": "TCP", "targetPort": port["port"]});
+        json::fill(port, defaults);
+    }
+    true
+}
+
+pub(in crate::model) fn complete_template(pod: &mut Value) {
+    drop_empty(pod);
+    let spec = json!({"dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler",
+        "securityContext": {}, "terminationGracePeriodSeconds": 30});
+    json::fill(pod, json!({"metadata": {}, "spec": spec}));
+    if let Some(account) = pod["spec"]["serviceAccountName"].present().or(pod["spec"]["serviceAccount"].present()) {
+        let both = json!({"spec": {"serviceAccount": account, "serviceAccountName": account}});
+        json::fill(pod, both);
+    }
+    pod::containers_mut(pod).for_each(complete_container);
+    for volume in each(pod, "/spec/volumes") {
+        let source = pod::volume_type(volume).to_owned();
+        let defaults = match source.as_str() {
+            "configMap" | "secret" | "projected" | "downwardAPI" => json!({"defaultMode": 0o644}),
+            "hostPath" => json!({"type": ""}),
+            "ephemeral" => json!({"volumeClaimTemplate": {"metadata": {}, "spec": {"volumeMode": "Filesystem"}}}),
+            _ => json!({}),
+        };
+        json::fill(volume, json!({source: defaults}));
+        each(volume, "/downwardAPI/items").for_each(complete_reference);
+        for source in each(volume, "/projected/sources") {
+            fill_at(source, "/serviceAccountToken", json!({"expirationSeconds": 3600}));
+            each(source, "/downwardAPI/items").for_each(complete_reference);
+        }
+    }
+}
+
+fn complete_container(container: &mut Value) {
+    let name = container["image"].text();
+    let image = ImageReference::parse(name);
+    let is_latest = (image.tag == "latest" && image.digest.is_none()) || name.contains(":latest@");
+    let defaults = json!({"imagePullPolicy": if is_latest { "Always" } else { "IfNotPresent" }, "resources": {},
+        "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"});
+    json::fill(container, defaults);
+    each(container, "/ports").for_each(|port| json::fill(port, json!({"protocol": "TCP"})));
+    each(container, "/env").filter_map(|it| it.get_mut("valueFrom")).for_each(complete_reference);
+    for probe in PROBES {
+        let timing = json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3});
+        fill_at(container, &format!("/{probe}"), timing);
+        fill_at(container, &format!("/{probe}/grpc"), json!({"service": ""}));
+    }
+    for action in PROBES.into_iter().chain(["lifecycle/postStart", "lifecycle/preStop"]) {
+        fill_at(container, &format!("/{action}/httpGet"), json!({"path": "/", "scheme": "HTTP"}));
+    }
+    for side in ["requests", "limits"] {
+        let amounts = container["resources"].get_mut(side).and_then(Value::as_object_mut);
+        for amount in amounts.into_iter().flat_map(|amounts| amounts.values_mut()) {
+            ResourceAmount::of(amount).into_iter().for_each(|measure| *amount = measure.to_string().into());
+        }
+    }
+}
+
+fn complete_reference(source: &mut Value) {
+    fill_at(source, "/fieldRef", json!({"apiVersion": "v1"}));
+    fill_at(source, "/resourceFieldRef", json!({"divisor": "0"}));
+}
+
+fn each<'a>(object: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+    object.pointer_mut(list).into_iter().flat_map(Value::items_mut)
+}
+
+fn fill_at(object: &mut Value, pointer: &str, defaults: Value) {
+    object.pointer_mut(pointer).into_iter().for_each(|inner| json::fill(inner, defaults.clone()));
+}
+
+/// The server's types have no place for an empty list or string.
+fn drop_empty(value: &mut Value) {
+    value.items_mut().iter_mut().for_each(drop_empty);
+    let Some(fields) = value.as_object_mut() else { return };
+    fields.retain(|name, field| match field {
+        Value::Object(entries) if MAPPINGS.contains(&name) => !entries.is_empty(),
+        Value::Array(items) if items.is_empty() => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Bool(_) | Value::Number(_) => !(PLAIN.contains(&name) && (*field == false || *field == 0)),
+        Value::Null => false,
+        _ => {
+            drop_empty(field);
+            true
+        }
+    });
+}

@@ -1,0 +1,103 @@
+//! What the scheduler sees of a Node.
+
+use std::collections::BTreeMap;
+
+use super::objects::Objects;
+use crate::json::Value;
+use crate::quantity;
+
+pub(crate) const KARPENTER_POOL_LABEL: &str = "karpenter.sh/nodepool";
+
+/// The key under which a selector asks for a node's name.
+pub(crate) const NAME: &str = "metadata.name";
+pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
+pub(crate) const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
+const ZONES: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) name: String,
+    pub(crate) labels: Value,
+    /// Those that keep pods off, but for the cordon's.
+    pub(crate) taints: Vec<Value>,
+    pub(crate) is_cordoned: bool,
+    pub(crate) health: NodeReadiness,
+    /// What is left for pods after the kubelet's reservations.
+    pub(crate) allocatable: BTreeMap<String, i64>,
+    pub(crate) capacity: BTreeMap<String, i64>,
+    /// How many volumes each CSI driver can attach.
+    pub(crate) attach_limits: BTreeMap<String, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum NodeReadiness {
+    Ready,
+    NotReady,
+    /// Its kubelet has stopped reporting.
+    Unreachable,
+}
+
+pub(crate) fn repels(taint: &Value) -> bool {
+    taint["effect"] != "PreferNoSchedule" && taint["key"] != CORDON_TAINT
+}
+
+impl Node {
+    /// By name.
+    pub(crate) fn all(objects: &Objects) -> Vec<Self> {
+        let mut nodes = objects.read_each("Node", |_, node| Self::of(&node));
+        for drivers in objects.of_group("storage.k8s.io", "CSINode") {
+            if let Ok(index) = nodes.binary_search_by(|node| node.name.as_str().cmp(&drivers.key.name)) {
+                let limit =
+                    |it: &Value| Some((it["name"].text().into(), it["allocatable"]["count"].as_u64()? as usize));
+                nodes[index].attach_limits =
+                    drivers.value()["spec"]["drivers"].items().iter().filter_map(limit).collect();
+            }
+        }
+        nodes
+    }
+
+    /// A program that poses as a node, so its version and its machine say nothing.
+    pub(crate) fn is_virtual_kubelet(&self) -> bool {
+        self.label("type") == Some("virtual-kubelet")
+    }
+
+    pub(crate) fn of(node: &Value) -> Self {
+        let allocatable = node["status"]["allocatable"].present().unwrap_or(&node["status"]["capacity"]);
+        let ready = node.condition("Ready").present();
+        Self {
+            health: match ready.map(|condition| condition["status"].text()) {
+                _ if is_karpenter_node_in_transit(node) => NodeReadiness::Ready,
+                Some("Unknown") => NodeReadiness::Unreachable,
+                Some("False") => NodeReadiness::NotReady,
+                _ => NodeReadiness::Ready,
+            },
+            name: node["metadata"]["name"].text().into(),
+            labels: node["metadata"]["labels"].clone(),
+            taints: node["spec"]["taints"].items().iter().filter(|taint| repels(taint)).cloned().collect(),
+            is_cordoned: node["spec"]["unschedulable"].is_true(),
+            allocatable: quantity::of_resources(allocatable),
+            capacity: quantity::of_resources(node["status"]["capacity"].present().unwrap_or(allocatable)),
+            attach_limits: BTreeMap::new(),
+        }
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels[key].as_str()
+    }
+
+    pub(crate) fn zone(&self) -> Option<&str> {
+        ZONES.iter().find_map(|key| self.label(key))
+    }
+
+    /// Whether a label names this very node, as the hostname does and local storage drivers' labels do.
+    pub(crate) fn is_identified_by(&self, key: &str) -> bool {
+        key == NAME || self.label(key).is_some_and(|value| value == self.name || Some(value) == self.label(HOSTNAME))
+    }
+}
+
+/// Karpenter is still bringing the Node up, or is taking it away. Neither is a fault.
+pub(in crate::model) fn is_karpenter_node_in_transit(node: &Value) -> bool {
+    let (metadata, labels) = (&node["metadata"], &node["metadata"]["labels"]);
+    let is_joining = labels["karpenter.sh/registered"].is_string() && labels["karpenter.sh/initialized"].is_null();
+    labels[KARPENTER_POOL_LABEL].is_string() && (is_joining || metadata["deletionTimestamp"].is_string())
+}

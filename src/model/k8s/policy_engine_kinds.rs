@@ -1,0 +1,124 @@
+//! `data/engines.toml`.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::object::ObjectKey;
+use crate::json::Value;
+use crate::model::embedded;
+use crate::text::pattern;
+
+pub(in crate::model) static TABLE: LazyLock<EngineTable> =
+    LazyLock::new(|| embedded::table(include_str!("../../../data/engines.toml")));
+
+#[derive(Deserialize)]
+pub(in crate::model) struct EngineTable {
+    kinds: Vec<EngineKinds>,
+    pub(in crate::model) pod_controllers: Vec<String>,
+    pub(in crate::model) outside_calls: Vec<String>,
+    pub(in crate::model) defaults: Vec<EngineDefault>,
+    kyverno: EngineFacts,
+    gatekeeper: EngineFacts,
+}
+
+#[derive(Deserialize)]
+struct EngineKinds {
+    role: EngineKindRole,
+    group: String,
+    names: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub(in crate::model) struct EngineDefault {
+    pub(in crate::model) role: EngineKindRole,
+    pub(in crate::model) path: String,
+    pub(in crate::model) value: Value,
+}
+
+#[derive(Deserialize)]
+pub(in crate::model) struct EngineFacts {
+    pub(super) exempt: Vec<String>,
+    pub(in crate::model) signs: Vec<OutsideCallSign>,
+}
+
+#[derive(Deserialize)]
+pub(in crate::model) struct OutsideCallSign {
+    pub(in crate::model) words: Vec<String>,
+    pub(in crate::model) reason: String,
+}
+
+/// What a kind is to its engine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(in crate::model) enum EngineKindRole {
+    Rules,
+    Validating,
+    Mutating,
+    ImageValidating,
+    Exception,
+    GlobalContext,
+    Constraint,
+    Template,
+    Mutator,
+    Config,
+    Expansion,
+    Provider,
+    Sync,
+}
+
+impl EngineKindRole {
+    pub(in crate::model) fn of(key: &ObjectKey) -> Option<Self> {
+        let mut in_group = TABLE.kinds.iter().filter(|it| *it.group == *key.group);
+        in_group.find(|it| it.names.iter().any(|name| pattern::fits(name, &key.kind))).map(|it| it.role)
+    }
+
+    pub(in crate::model) fn engine(self) -> PolicyEngine {
+        use EngineKindRole::*;
+        match self {
+            Rules | Validating | Mutating | ImageValidating | Exception | GlobalContext => PolicyEngine::Kyverno,
+            Constraint | Template | Mutator | Config | Expansion | Provider | Sync => PolicyEngine::Gatekeeper,
+        }
+    }
+}
+
+pub(in crate::model) fn facts(engine: PolicyEngine) -> &'static EngineFacts {
+    match engine {
+        PolicyEngine::Kyverno => &TABLE.kyverno,
+        PolicyEngine::Gatekeeper => &TABLE.gatekeeper,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum PolicyEngine {
+    Kyverno,
+    Gatekeeper,
+}
+
+impl PolicyEngine {
+    /// The engine on whose admission decisions objects of this kind bear.
+    pub(crate) fn of(key: &ObjectKey) -> Option<Self> {
+        EngineKindRole::of(key).map(EngineKindRole::engine)
+    }
+
+    pub(crate) fn program(self) -> &'static str {
+        match self {
+            Self::Kyverno => "kyverno",
+            Self::Gatekeeper => "gator",
+        }
+    }
+
+    pub(crate) fn exempts_by_default(self, namespace: &str) -> bool {
+        facts(self).exempt.iter().any(|it| it == namespace)
+    }
+}
+
+impl fmt::Display for PolicyEngine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Kyverno => "Kyverno",
+            Self::Gatekeeper => "Gatekeeper",
+        })
+    }
+}

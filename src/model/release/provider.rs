@@ -1,0 +1,39 @@
+//! The workloads that a cluster's provider installs.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::distro::Distro;
+use crate::json::Value;
+use crate::model::embedded;
+use crate::text::pattern;
+
+#[derive(Deserialize)]
+struct ProviderTable {
+    providers: Vec<ProviderMarks>,
+}
+
+#[derive(Deserialize)]
+struct ProviderMarks {
+    distro: Distro,
+    marks: Vec<String>,
+    #[serde(default)]
+    namespaces: Vec<String>,
+}
+
+static TABLE: LazyLock<ProviderTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/managers.toml")));
+
+/// A label or an annotation.
+pub(crate) fn mark<'a>(metadata: &'a Value, key: &str) -> Option<&'a str> {
+    metadata["labels"][key].as_str().or_else(|| metadata["annotations"][key].as_str())
+}
+
+pub(crate) fn manages(distro: Distro, namespace: &str, metadata: &Value) -> bool {
+    let has = |wanted: &String| match wanted.split_once('=') {
+        Some((key, value)) => mark(metadata, key) == Some(value),
+        None => mark(metadata, wanted).is_some(),
+    };
+    let mut own = TABLE.providers.iter().filter(|row| row.distro == distro);
+    own.any(|row| row.marks.iter().any(has) || row.namespaces.iter().any(|it| pattern::fits(it, namespace)))
+}

@@ -1,0 +1,49 @@
+//! Which versions work together, from `data/skew.toml`.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::distro::Distro;
+use super::node_spec::VersionRange;
+use super::version::Version;
+use crate::model::embedded;
+
+pub(crate) static SKEW: LazyLock<SkewTable> =
+    LazyLock::new(|| embedded::table(include_str!("../../../data/skew.toml")));
+
+#[derive(Deserialize)]
+pub(crate) struct SkewTable {
+    pub(crate) policy: SkewLimits,
+    pub(crate) kubeadm: SkewLimits,
+    pub(crate) providers: HashMap<Distro, ProviderSkew>,
+    pub(crate) cri_v1: BTreeMap<String, VersionRange>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct ProviderSkew {
+    /// Its words for a skipped minor, with `{from}` and `{to}`.
+    pub(crate) skipping: String,
+    /// Where it is stricter than Kubernetes.
+    pub(crate) behind: Option<SkewLimits>,
+    /// Its words for a pool that is too far behind, with `{node}`, `{to}` and `{minors}`.
+    pub(crate) too_old: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct SkewLimits(Vec<SkewLimit>);
+
+#[derive(Deserialize)]
+struct SkewLimit {
+    since: u16,
+    minors: u16,
+}
+
+impl SkewLimits {
+    /// The oldest minor that may run beside an API server of this release.
+    pub(crate) fn oldest_beside(&self, release: Version) -> u16 {
+        let limit = self.0.iter().rfind(|limit| limit.since <= release.minor);
+        limit.map_or(0, |limit| release.minor.saturating_sub(limit.minors))
+    }
+}

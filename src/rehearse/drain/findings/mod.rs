@@ -1,0 +1,136 @@
+//! Words what the two playings of a roll show.
+
+mod disruptions;
+mod karpenter_blocks;
+mod stalls;
+mod unreachable_nodes;
+mod unschedulable;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::log::DrainLog;
+use super::model::DrainModel;
+use crate::change::drain_procedure::DrainProcedure;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::drain_summary;
+use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Stage};
+use crate::model::result::report::{NotChecked, NotCheckedCode};
+
+const BY_CHANCE: &str =
+    "this hangs on the order in which pods are evicted, and on which nodes the scheduler picks for them";
+
+pub(super) struct DrainReporter<'a> {
+    pub(super) model: &'a DrainModel<'a>,
+    pub(super) procedure: &'a DrainProcedure,
+    pub(super) chosen: &'a [bool],
+    pub(super) records: &'a [DrainLog; 2],
+}
+
+impl DrainReporter<'_> {
+    pub(super) fn findings(&self) -> (Vec<Finding>, Vec<drain_summary::DrainStall>) {
+        let (mut findings, mut stalls) = self.stalls();
+        let silent = self.silent_nodes().into_iter().map(|node| self.never_empties(node));
+        for (finding, stall) in silent.chain(self.holds()) {
+            findings.push(finding);
+            stalls.push(stall);
+        }
+        findings.extend(
+            self.unschedulable_pods().into_iter().chain(self.losses()).chain(self.preemptions()).chain(self.outages()),
+        );
+        findings.extend(self.delays().into_iter().chain(self.unseen_pools()));
+        // One owner may have many workloads or pods that meet the same end.
+        let mut worst: BTreeMap<String, Finding> = BTreeMap::new();
+        for finding in findings {
+            let rank = |it: &Finding| (it.outcome, !it.certain);
+            if worst.get(&finding.fingerprint).is_none_or(|known| rank(&finding) < rank(known)) {
+                worst.insert(finding.fingerprint.clone(), finding);
+            }
+        }
+        (worst.into_values().collect(), stalls)
+    }
+
+    pub(super) fn not_checked(&self) -> Vec<NotChecked> {
+        let model = self.model;
+        let displaced = self.records[0].displaced.iter().map(|&pod_group| &model.pod_groups[pod_group]);
+        let (mut claims, mut placed_by_others) = (BTreeSet::new(), BTreeSet::new());
+        for pod_group in displaced {
+            for traits in pod_group.members.iter().map(|&pod| model.catalog.traits(model.pods.get(pod).shape)) {
+                claims.extend(&traits.unseen_claims);
+                placed_by_others.extend(traits.has_other_rules.then_some(&pod_group.owner));
+            }
+        }
+        let operator_rules = model.budgets.iter().filter_map(|pdb_pods| pdb_pods.pdb_owner.operator_rule());
+        let unseen = operator_rules.filter_map(|operator_rule| {
+            Some(format!("{}: {}", operator_rule.operator, operator_rule.unseen.as_ref()?))
+        });
+        let has_no_pods = model.state.world.pods.is_empty() && !model.nodes.is_empty() && !model.pods.is_empty();
+        [
+            has_no_pods.then(|| {
+                NotChecked::plain(
+                    NotCheckedCode::NoPods,
+                    "where pods really run: the input has none, so they were placed by simulation",
+                )
+            }),
+            NotChecked::listing(
+                NotCheckedCode::NoPods,
+                "replicas that fit none of the input's nodes, and are taken to run elsewhere",
+                self.records[0].unplaced.iter().map(|&pod_group| model.pod_groups[pod_group].owner.to_string()),
+            ),
+            NotChecked::listing(
+                NotCheckedCode::Volumes,
+                "which nodes can reach the volumes of",
+                claims.iter().map(ToString::to_string),
+            ),
+            NotChecked::listing(
+                NotCheckedCode::Schedulers,
+                "other schedulers' and devices' rules for",
+                placed_by_others.iter().map(ToString::to_string),
+            ),
+            NotChecked::listing(NotCheckedCode::Operators, "what operators wait for", unseen),
+        ]
+        .into_iter()
+        .chain(self.not_checked_of_autoscalers())
+        .flatten()
+        .collect()
+    }
+
+    fn finding(
+        &self,
+        pod_group: usize,
+        code: Code,
+        (outcome, stage): (Outcome, Stage),
+        message: impl Into<String>,
+    ) -> Finding {
+        let pod_group = &self.model.pod_groups[pod_group];
+        let workload = pod_group.workload.map(|workload| &self.model.state.workloads[workload]);
+        let template = workload.filter(|workload| workload.definition.is_some());
+        let evidence = template.map(|it| self.evidence(&it.id.source, &format!("{}/spec", it.template_pointer())));
+        Finding {
+            evidence: evidence.into_iter().collect(),
+            ..Finding::new(code, outcome, stage, pod_group.owner.clone(), message.into())
+        }
+    }
+
+    fn evidence(&self, object: &ObjectKey, pointer: &str) -> Evidence {
+        let origin = self.model.state.world.objects.get(object).and_then(|object| object.origin.clone());
+        Evidence { object: object.clone(), pointer: pointer.into(), origin }
+    }
+
+    fn procedure_on(&self, node: usize) -> &DrainProcedure {
+        if self.is_drifting(&[node]) { DrainProcedure::karpenters() } else { self.procedure }
+    }
+
+    fn node_name(&self, node: usize) -> &str {
+        self.model.nodes.get(node).map_or("a surge node", |node| &node.name)
+    }
+}
+
+/// What would break becomes unknown, for want of `fact`.
+fn uncertain(finding: Finding, fact: &str, why: &str) -> Finding {
+    let finding = finding.uncertain(why);
+    if finding.outcome == Outcome::Breaks { finding.lacking(fact.into()) } else { finding }
+}
+
+fn by_chance(finding: Finding) -> Finding {
+    uncertain(finding, "scheduling-order", BY_CHANCE)
+}

@@ -1,0 +1,46 @@
+//! Nodes whose kubelet does not answer. An eviction there succeeds, and the pod never goes.
+
+use std::collections::HashSet;
+
+use super::{DrainReporter, uncertain};
+use crate::model::cluster::live_pod::PodPhase;
+use crate::model::k8s::node::NodeReadiness;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::drain_summary::DrainStall;
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+
+impl DrainReporter<'_> {
+    /// Those that are drained, and have a pod to wait for.
+    pub(in crate::rehearse::drain) fn silent_nodes(&self) -> Vec<usize> {
+        let nodes = &self.model.nodes;
+        let mut silent: Vec<usize> = (0..nodes.len())
+            .filter(|&node| self.chosen[node] && nodes[node].health == NodeReadiness::Unreachable)
+            .collect();
+        if !silent.is_empty() {
+            let pods = self.model.state.world.pods.iter();
+            let awaited = pods.filter(|pod| pod.phase != PodPhase::Finished && &*pod.owner.kind != "DaemonSet");
+            let occupied: HashSet<&str> = awaited.filter_map(|pod| pod.node.as_deref()).collect();
+            silent.retain(|&node| occupied.contains(nodes[node].name.as_str()));
+        }
+        silent
+    }
+
+    pub(super) fn never_empties(&self, node: usize) -> (Finding, DrainStall) {
+        let name = self.node_name(node);
+        let object = ObjectKey::built_in("Node", "", name);
+        let message = "its pods stay Terminating, and the drain waits for them".into();
+        let finding = Finding {
+            impact: Some(format!("the drain of {name} stalls")),
+            caused_by: vec![Cause::new(Role::Today, "Kubelet stopped posting node status.")],
+            fix: Some(FixAdvice::new("bring the node back").or("if its machine is gone for good, delete the Node")),
+            ..Finding::new(Code::NodeUnreachable, Outcome::Breaks, Stage::Drain, object.clone(), message)
+        };
+        let finding = match self.procedure.method.wipes_nodes() {
+            true => uncertain(finding, "node-repair", "the provider may repair or remove the node first"),
+            false => finding,
+        };
+        let stall =
+            DrainStall { node: Some(name.into()), pod: None, object, code: finding.code, certain: finding.certain };
+        (finding, stall)
+    }
+}

@@ -1,0 +1,214 @@
+//! Replacements with nowhere to go, and the pods that they push out.
+
+use std::collections::BTreeSet;
+
+use super::{DrainReporter, by_chance, uncertain};
+use crate::change::node_groups::{NodeGroup, NodeGroupAutoscaler};
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::drain::log::{PendingUntil, PreemptedPod, UnschedulablePod};
+use crate::simulate::scheduler::FilterFailure;
+
+const DISRUPTS: (Outcome, Stage) = (Outcome::Disrupts, Stage::Scheduling);
+const BREAKS: (Outcome, Stage) = (Outcome::Breaks, Stage::Scheduling);
+const UNSEEN_LIMIT: &str = ", which comes only if the pool is below its limit";
+
+impl DrainReporter<'_> {
+    pub(super) fn unschedulable_pods(&self) -> Vec<Finding> {
+        let pod_groups: BTreeSet<usize> =
+            self.records.iter().flat_map(|record| record.unschedulable_pods.keys().copied()).collect();
+        let finding = |pod_group: usize| {
+            let [first, second] = self.records.each_ref().map(|record| record.unschedulable_pods.get(&pod_group));
+            // Where the two differ, only the milder end is certain.
+            let milder = first.into_iter().chain(second).min_by_key(|unschedulable| unschedulable.end)?;
+            Some(self.unschedulable_finding(pod_group, milder, first.is_some() && second.is_some()))
+        };
+        pod_groups.into_iter().filter_map(finding).collect()
+    }
+
+    fn unschedulable_finding(&self, pod_group: usize, unschedulable: &UnschedulablePod, is_in_both: bool) -> Finding {
+        let UnschedulablePod { refusal, end, .. } = unschedulable;
+        let pod = unschedulable
+            .left
+            .map_or("a replica that the change adds".into(), |node| format!("its pod from {}", self.node_name(node)));
+        let meanwhile = if unschedulable.has_no_replica_left { ", and no replica is left" } else { "" };
+        let pending = |kind, impact: String| {
+            let finding = self.finding(pod_group, Code::PodUnschedulable, kind, &refusal.message);
+            let cause = Cause::new(Role::After, obstacle(refusal.nearest));
+            let limit = self
+                .limit(unschedulable)
+                .map(|limit| Cause::new(Role::Today, format!("{limit} leaves no room for another node")));
+            Finding {
+                impact: Some(impact + meanwhile),
+                caused_by: [cause].into_iter().chain(limit).collect(),
+                ..finding
+            }
+            .fixed_by(self.remedy_for(unschedulable))
+        };
+        let finding = match *end {
+            PendingUntil::NewNode(pool) => {
+                let (autoscaler, proviso) = match &self.model.pools[pool].autoscaler {
+                    Some(NodeGroupAutoscaler::Karpenter(spec)) => {
+                        ("Karpenter", if spec.is_seen { "" } else { UNSEEN_LIMIT })
+                    }
+                    Some(NodeGroupAutoscaler::Cluster(Some(_))) => ("cluster-autoscaler", ""),
+                    _ => ("cluster-autoscaler", UNSEEN_LIMIT),
+                };
+                let finding = self.finding(pod_group, Code::WaitsForNewNode, DISRUPTS, &refusal.message);
+                let impact = format!("its pod waits for a new node from {autoscaler}{proviso}");
+                Finding { impact: Some(impact), ..finding }
+                    .fixed_by("make sure that the pool may grow, or add a node beforehand")
+            }
+            PendingUntil::NodeReturns => pending(DISRUPTS, format!("{pod} stays Pending while that node is out")),
+            PendingUntil::Never => match self.lost_with_its_node(pod_group, unschedulable) {
+                Some(finding) => return self.with_uncertainty(finding, unschedulable, true),
+                None if is_in_both && !unschedulable.is_contested => {
+                    pending(BREAKS, format!("{pod} is still Pending when the roll ends"))
+                }
+                None => pending(DISRUPTS, format!("{pod} may still be Pending when the roll ends")),
+            },
+        };
+        self.with_uncertainty(finding, unschedulable, is_in_both)
+    }
+
+    fn limit(&self, unschedulable: &UnschedulablePod) -> Option<String> {
+        let pool = &self.model.pools[unschedulable.capped_by?];
+        Some(format!("{}'s limit on pool {}", pool.autoscaler.as_ref()?, pool.name.as_ref()?))
+    }
+
+    pub(super) fn remedy_for(&self, unschedulable: &UnschedulablePod) -> String {
+        self.limit(unschedulable)
+            .map_or_else(|| remedy(unschedulable.refusal.nearest).into(), |limit| format!("raise {limit}"))
+    }
+
+    pub(super) fn lost_with_its_node(&self, pod_group: usize, unschedulable: &UnschedulablePod) -> Option<Finding> {
+        let left = unschedulable.left.filter(|&node| self.procedure_on(node).method.wipes_nodes())?;
+        let node = self.model.nodes.get(left);
+        if let Some(finding) = node.and_then(|_| self.local_volume(pod_group, unschedulable.shape, left)) {
+            return Some(Finding {
+                stage: Stage::Scheduling,
+                message: unschedulable.refusal.message.clone(),
+                ..finding
+            });
+        }
+        let named = self
+            .model
+            .catalog
+            .selected_keys(unschedulable.shape)
+            .find(|key| node.is_some_and(|node| node.is_identified_by(key)));
+        let (cause, fix) = match (self.lost_label(unschedulable), named) {
+            (Some((pool, key)), _) => {
+                let others =
+                    pool.name.as_ref().map_or("the other nodes".into(), |name| format!("other nodes of pool {name}"));
+                (
+                    format!("it selects the label {key}, which {others} lack, so a new node will not have it"),
+                    format!("put the label {key} in the node pool's configuration, or drop it from the pod's selector"),
+                )
+            }
+            (None, Some(key)) => (
+                format!("it selects its node by {key}, and the new node has another name"),
+                "select a label of the node pool in place of one node's name".into(),
+            ),
+            (None, None) => return None,
+        };
+        Some(Finding {
+            impact: Some("its pod stays Pending for good".into()),
+            caused_by: vec![Cause::new(Role::After, cause)],
+            fix: Some(FixAdvice::new(fix)),
+            ..self.finding(pod_group, Code::NodeLabelLost, BREAKS, &unschedulable.refusal.message)
+        })
+    }
+
+    fn lost_label(&self, unschedulable: &UnschedulablePod) -> Option<(&NodeGroup, &str)> {
+        let keys =
+            self.model.catalog.selected_keys(unschedulable.shape).filter(|_| self.procedure.method.wipes_nodes());
+        keys.into_iter()
+            .find_map(|key| Some((self.model.pools.iter().find(|pool| pool.stray_labels.contains(key))?, key)))
+    }
+
+    pub(super) fn with_uncertainty(
+        &self,
+        finding: Finding,
+        unschedulable: &UnschedulablePod,
+        is_in_both: bool,
+    ) -> Finding {
+        if let Some((_, key)) = self.lost_label(unschedulable).filter(|(pool, _)| pool.name.is_none()) {
+            let why = format!("no label names the node's pool, so {key} may be part of a pool of its own after all");
+            uncertain(finding, "node-pool", &why)
+        } else if self.records[0].has_zone_without_surge && unschedulable.is_tied_to_a_zone() {
+            uncertain(finding, "surge-zone", "a surge node would help if it came in the volume's zone")
+        } else if !is_in_both || unschedulable.is_contested {
+            by_chance(finding)
+        } else if self.model.catalog.traits(unschedulable.shape).has_other_rules {
+            uncertain(finding, "scheduler", "another scheduler, or a claim on devices, has a say that is not simulated")
+        } else {
+            finding
+        }
+    }
+
+    pub(super) fn preemptions(&self) -> Vec<Finding> {
+        let [first, second] = self.records.each_ref().map(|record| &record.preemptions);
+        let all = first.iter().chain(second.iter().filter(|(pod_group, _)| !first.contains_key(pod_group)));
+        let finding = |(&pod_group, preempted): (&usize, &PreemptedPod)| {
+            let (node, by) = (self.node_name(preempted.node), &self.model.pod_groups[preempted.by].owner);
+            let budget = preempted
+                .broken_budget
+                .map(|budget| format!(", in spite of {}", self.model.budgets[budget].budget.key));
+            let finding = Finding {
+                impact: Some(format!("its pod on {node} is deleted{}", budget.unwrap_or_default())),
+                caused_by: vec![
+                    Cause::new(Role::After, format!("a pod of {by} has a higher priority, and no other room"))
+                        .by(Some(by.clone())),
+                ],
+                ..self.finding(pod_group, Code::PodPreempted, DISRUPTS, format!("Preempted by a pod on node {node}"))
+            };
+            let finding = finding.fixed_by(remedy(FilterFailure::Resources));
+            let is_certain = preempted.is_certain && first.contains_key(&pod_group) && second.contains_key(&pod_group);
+            if is_certain { finding } else { by_chance(finding) }
+        };
+        all.map(finding).collect()
+    }
+}
+
+fn obstacle(nearest: FilterFailure) -> &'static str {
+    match nearest {
+        FilterFailure::Cordon => "no other node is open",
+        FilterFailure::Taint(_) => "every other open node has a taint that it does not tolerate",
+        FilterFailure::NodeAffinity => "no other node that it may use has the labels that it selects",
+        FilterFailure::HostPort => "its host port is taken on every other node that it may use",
+        FilterFailure::Resources => "no other node that it may use has room for its requests",
+        FilterFailure::AttachLimit => "the nodes with room can attach no more volumes",
+        FilterFailure::VolumeAffinity | FilterFailure::VolumeZone => "no other node with room can reach its volume",
+        FilterFailure::SpreadLabel(_) => "the nodes with room lack the label that it is spread by",
+        FilterFailure::Spread(_) => {
+            "its topology spread rules out the nodes with room, and a cordoned node still counts as a domain"
+        }
+        FilterFailure::PodAffinity(_) => "no node with room has the pods that it must run beside",
+        FilterFailure::AntiAffinity(_) => "every node with room has a pod that it must keep away from",
+        FilterFailure::OthersAntiAffinity(_) => "every node with room has a pod that must keep away from it",
+    }
+}
+
+fn remedy(nearest: FilterFailure) -> &'static str {
+    match nearest {
+        FilterFailure::Cordon => "uncordon or add a node before the drain",
+        FilterFailure::Resources | FilterFailure::AttachLimit => {
+            "add a node before the drain, or lower the pods' requests"
+        }
+        FilterFailure::Taint(_) => "add a node that it can use, or let it tolerate another node's taint",
+        FilterFailure::NodeAffinity => "give a second node the labels that it selects, or widen its selector",
+        FilterFailure::HostPort => "keep one node more than it has replicas, or drop the hostPort",
+        FilterFailure::VolumeAffinity | FilterFailure::VolumeZone => {
+            "for a zonal volume, add a node in its zone; for a local one, keep each replica on a node of its own"
+        }
+        FilterFailure::SpreadLabel(_) => "label the other nodes with the constraint's topologyKey",
+        FilterFailure::Spread(_) => {
+            "set nodeTaintsPolicy: Honor in the constraint, or whenUnsatisfiable: ScheduleAnyway"
+        }
+        FilterFailure::PodAffinity(_) => {
+            "run the pods that it needs on a second node, or make the affinity a preferred one"
+        }
+        FilterFailure::AntiAffinity(_) | FilterFailure::OthersAntiAffinity(_) => {
+            "keep one node more than there are replicas, or make the anti-affinity a preferred one"
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Adds to a roll's summary the nodes that never become Ready again, and a control plane that does not come back.
+//!
+//! An upgrader waits for each node before it takes the next, so the first of these ends the roll, whatever becomes of
+//! the pods.
+
+use std::collections::BTreeSet;
+
+use super::DrainRehearsal;
+use crate::model::result::drain_summary::{DrainStall, NodeUpgradeMethod};
+use crate::model::result::finding::{Code, Finding, Outcome, Stage};
+
+/// What ends a roll besides a pod that cannot be evicted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum DrainHalt {
+    ControlPlane,
+    /// The network plugin, or the kube-proxy that it needs.
+    Network,
+    Kubelet,
+}
+
+impl DrainHalt {
+    fn of(finding: &Finding) -> Option<Self> {
+        if finding.outcome != Outcome::Breaks {
+            return None;
+        }
+        match (finding.stage, finding.code) {
+            (Stage::ControlPlane, Code::OptionRemoved | Code::EtcdFolderMode | Code::EtcdStepUnsupported) => {
+                Some(Self::ControlPlane)
+            }
+            (Stage::Node, Code::NodesNotReady) => Some(Self::Network),
+            (
+                Stage::Node,
+                Code::OptionRemoved
+                | Code::CgroupV1Refused
+                | Code::SwapRefused
+                | Code::RuntimeUnsupported
+                | Code::NodeLabelForbidden
+                | Code::KubeletForbidden,
+            ) => Some(Self::Kubelet),
+            _ => None,
+        }
+    }
+
+    fn ending(self) -> &'static str {
+        match self {
+            Self::ControlPlane => "the control plane does not come back, so no node follows it",
+            Self::Network => "no upgraded node becomes Ready",
+            Self::Kubelet => "a node whose kubelet fails stays NotReady",
+        }
+    }
+}
+
+/// Whether this finding's node is certain to run no more pods.
+pub(in crate::rehearse) fn stops_kubelet(finding: &Finding) -> bool {
+    finding.certain && DrainHalt::of(finding) == Some(DrainHalt::Kubelet)
+}
+
+impl DrainRehearsal {
+    pub(in crate::rehearse) fn add_halts(&mut self, findings: &[Finding]) {
+        let Some(roll) = &mut self.summary else { return };
+        let drained = self.nodes.iter().zip(&self.chosen).filter(|(_, is_chosen)| **is_chosen);
+        let drained: BTreeSet<&str> = drained.map(|(node, _)| node.name.as_str()).collect();
+        let (mut stalled, mut halts, mut stalls) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        for finding in findings {
+            let Some(halt) = DrainHalt::of(finding) else { continue };
+            let node = drained.get(&*finding.object.name).filter(|_| finding.object.is("Node"));
+            let nodes = match (halt, node) {
+                // A node that is upgraded in place keeps the plugin's pod, and a plain drain brings no node back.
+                (DrainHalt::Network, _) if !roll.method.wipes_nodes() => continue,
+                (DrainHalt::Kubelet, _) if roll.method == NodeUpgradeMethod::Drain => continue,
+                (DrainHalt::Kubelet, Some(node)) => vec![*node],
+                (DrainHalt::Kubelet, None) if finding.object.is("Node") => continue,
+                _ => drained.iter().copied().collect(),
+            };
+            stalled.extend(nodes.into_iter().map(String::from));
+            halts.insert(halt);
+            let node = node.map(ToString::to_string);
+            let Finding { code, certain, .. } = *finding;
+            stalls.push(DrainStall { node, pod: None, object: finding.object.clone(), code, certain });
+        }
+        if stalls.is_empty() {
+            return;
+        }
+        stalls.dedup();
+        let mut endings: Vec<&str> = halts.into_iter().map(DrainHalt::ending).collect();
+        if !roll.stalls.is_empty() {
+            endings.push(&roll.stall_ends);
+        }
+        roll.stall_ends = endings.join("; ");
+        roll.stalls.extend(stalls);
+        roll.leave_out(&stalled);
+    }
+}

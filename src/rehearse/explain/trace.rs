@@ -1,0 +1,105 @@
+//! One workload's way through the stages, in each state of a rehearsal.
+
+use std::collections::BTreeSet;
+
+use super::revisions;
+use crate::model::cluster::host::Host;
+use crate::model::cluster::target::NamedObject;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::Stage;
+use crate::rehearse::state::SimulatedWorld;
+use crate::simulate::apiserver::node_access;
+use crate::simulate::fate::FatePath;
+use crate::simulate::scheduler::EligibleNodes;
+
+#[derive(Default)]
+pub(crate) struct Traces {
+    pub(crate) of_workloads: Vec<Trace>,
+    pub(crate) revisions: Vec<revisions::RevisionFates>,
+    /// The nodes whose kubelet does not start in the state that is recorded next.
+    pub(in crate::rehearse) stopped_kubelets: BTreeSet<String>,
+    /// Where the target is a node: what it can read, each with a pod that names it.
+    pub(crate) of_node: Option<BTreeSet<(ObjectKey, ObjectKey)>>,
+}
+
+pub(crate) struct Trace {
+    pub(crate) owner: ObjectKey,
+    pub(crate) source: ObjectKey,
+    /// When, as in "at 1.25". Several where nothing differs from one to the next.
+    pub(crate) moments: Vec<String>,
+    /// Several where a missing fact decides between them.
+    pub(crate) branches: Vec<TraceBranch>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct TraceBranch {
+    pub(crate) notes: Vec<(Stage, String)>,
+    pub(crate) end: TraceEnd,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TraceEnd {
+    Starts,
+    Unknown,
+    /// Nothing that is simulated stops it, yet none of its pods is ready today.
+    Down,
+    Stops(Stage),
+}
+
+impl Traces {
+    pub(in crate::rehearse) fn record_node(&mut self, world: &World, target: Option<&NamedObject>) {
+        let Some(name) = target.filter(|target| target.is_node()).map(|target| target.name.as_str()) else { return };
+        let is_known = Host::all(&world.objects).iter().any(|host| host.name == name)
+            || world.pods.iter().any(|pod| pod.node.as_deref() == Some(name));
+        self.of_node = is_known.then(|| node_access::within_reach(world, name));
+    }
+
+    /// Whether the kubelet is down on every node that the workload's pods can be placed on.
+    fn lacks_a_kubelet(&self, world: &World, workload: &Workload) -> bool {
+        let eligible = EligibleNodes::new(&world.machines);
+        let pod = workload.template();
+        let hosts: Vec<&Host> =
+            eligible.groups_for(&pod).into_iter().flat_map(|group| eligible.hosts_for(&pod, group)).collect();
+        !hosts.is_empty() && hosts.iter().all(|host| self.stopped_kubelets.contains(&host.name))
+    }
+
+    pub(in crate::rehearse) fn record(&mut self, moment: &str, state: &SimulatedWorld, target: Option<&NamedObject>) {
+        for (workload, fate) in state.iter().filter(|(workload, _)| target.is_some_and(|target| target.names(workload)))
+        {
+            let has_no_kubelet = self.lacks_a_kubelet(&state.world, workload);
+            let branches: Vec<TraceBranch> =
+                fate.paths.iter().map(|path| TraceBranch::of(path, workload, has_no_kubelet)).collect();
+            match self.of_workloads.iter_mut().rfind(|trace| trace.source == workload.id.source) {
+                Some(last) if last.branches == branches => last.moments.push(moment.into()),
+                _ => self.of_workloads.push(Trace {
+                    owner: workload.owner.clone(),
+                    source: workload.id.source.clone(),
+                    moments: vec![moment.into()],
+                    branches,
+                }),
+            }
+        }
+    }
+}
+
+impl TraceBranch {
+    fn of(path: &FatePath, workload: &Workload, has_no_kubelet: bool) -> Self {
+        let mut notes = path.trace_log.notes().to_vec();
+        let end = match path.refusals.first() {
+            Some(refusal) => TraceEnd::Stops(refusal.stage()),
+            None if has_no_kubelet => {
+                notes.push((Stage::Node, "REFUSED: the kubelet starts on none of the nodes that it can use".into()));
+                TraceEnd::Stops(Stage::Node)
+            }
+            None if let Some(not_ready) = workload.down.as_ref().filter(|_| !workload.edited) => {
+                notes.push((not_ready.stage, format!("no pod is ready today: {}", not_ready.reason)));
+                TraceEnd::Down
+            }
+            None if path.missing_facts.is_empty() => TraceEnd::Starts,
+            None => TraceEnd::Unknown,
+        };
+        Self { notes, end }
+    }
+}

@@ -1,0 +1,90 @@
+//! Risks, and workloads that are down today, at one line for each cause.
+
+use foldhash::HashMap;
+
+use super::groups::FindingGroup;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::result::finding::{Code, Finding, Outcome};
+use crate::model::result::report::Report;
+use crate::text::plural::{counted, listed};
+
+const MOST_NAMES: usize = 2;
+/// Some codes word each object's finding differently, and must not crowd out the rest.
+const MOST_OF_A_CODE: usize = 10;
+/// Each of their messages is a row of the data, and so a cause of its own.
+const NEVER_CUT: [Code; 2] = [Code::AddonUnsupported, Code::KnownDefect];
+
+pub(super) struct OneLineCause {
+    pub(super) outcome: Outcome,
+    pub(super) code: Code,
+    pub(super) text: String,
+    /// A line for each defect that an early patch has.
+    pub(super) details: Vec<String>,
+}
+
+/// Whether a finding is of a kind that takes one line.
+pub(super) fn suits(finding: &Finding) -> bool {
+    finding.outcome == Outcome::AtRisk || finding.code == Code::NoReadyPod
+}
+
+/// What fails the check, or takes something else down, is told in full.
+pub(super) fn covers(group: &FindingGroup<'_>, report: &Report) -> bool {
+    suits(group.first()) && group.casualties.is_empty() && !report.fails_on(group.first())
+}
+
+/// In the order of `groups`.
+pub(super) fn of(groups: &[FindingGroup<'_>]) -> Vec<OneLineCause> {
+    let mut places = HashMap::default();
+    let mut causes: Vec<Vec<&Finding>> = Vec::new();
+    for group in groups {
+        let first = group.first();
+        let place = *places.entry((first.code, &first.message)).or_insert(causes.len());
+        causes.resize_with(causes.len().max(place + 1), Vec::new);
+        causes[place].extend(&group.findings);
+    }
+    let mut totals: HashMap<Code, usize> = HashMap::default();
+    for cause in &causes {
+        *totals.entry(cause[0].code).or_default() += 1;
+    }
+    let (mut briefs, mut counts) = (Vec::new(), HashMap::default());
+    for cause in &causes {
+        let Finding { code, outcome, .. } = *cause[0];
+        let rank = *counts.entry(code).and_modify(|count| *count += 1).or_insert(1);
+        if rank <= MOST_OF_A_CODE || NEVER_CUT.contains(&code) {
+            briefs.push(brief(cause));
+        } else if rank == MOST_OF_A_CODE + 1 {
+            let text = format!(
+                "… and {} of this kind (--all lists them)",
+                counted(totals[&code] - MOST_OF_A_CODE, "more cause")
+            );
+            briefs.push(OneLineCause { outcome, code, text, details: Vec::new() });
+        }
+    }
+    briefs
+}
+
+fn brief(findings: &[&Finding]) -> OneLineCause {
+    let first = findings[0];
+    let mut objects = Vec::from_iter(findings.iter().map(|it| &it.object).filter(|it| **it != ObjectKey::cluster()));
+    objects.sort();
+    objects.dedup();
+    let mut text = match objects.is_empty() {
+        true => first.message.clone(),
+        false => format!("{}: {}", listed(objects.iter(), MOST_NAMES), first.message),
+    };
+    if first.outcome == Outcome::AtRisk {
+        if let Some(impact) = &first.impact {
+            text += &format!("; {impact}");
+        }
+        if let Some(fix) = &first.fix {
+            text += &format!(". Fix: {}", fix.summary);
+        }
+    }
+    let causes = first.caused_by.iter().filter(|_| first.code == Code::PatchAdvised);
+    OneLineCause {
+        outcome: first.outcome,
+        code: first.code,
+        text,
+        details: causes.map(|it| it.summary.clone()).collect(),
+    }
+}

@@ -1,0 +1,45 @@
+//! The lines on the drains as a whole.
+
+use std::collections::HashSet;
+use std::io;
+
+use super::{MOST_NAMES, TextPrinter};
+use crate::model::result::drain_summary::{DrainPlan, DrainStall, NodeUpgradeMethod};
+use crate::report::terminal::{BOLD, labelled};
+use crate::report::wording;
+use crate::text::plural::counted;
+
+impl TextPrinter<'_> {
+    pub(super) fn roll(&mut self) -> io::Result<()> {
+        let Some(roll) = &self.report.roll else { return Ok(()) };
+        let (manner, end) = (wording::drain_manner(roll), wording::drain_end(roll));
+        let title = if roll.method == NodeUpgradeMethod::Drain { "DRAIN" } else { "ROLL" };
+        writeln!(self.out, "\n{BOLD}{title}{BOLD:#}  {manner}: {BOLD}{end}{BOLD:#}")?;
+        if let Some(stall) = wording::drain_stall(roll, self.most(MOST_NAMES)) {
+            labelled(self.out, "on", stall)?;
+            let told: HashSet<_> = self.report.findings.iter().map(|finding| &finding.object).collect();
+            let untold: Vec<&DrainStall> = roll.stalls.iter().filter(|stall| !told.contains(&stall.object)).collect();
+            if !untold.is_empty() {
+                let objects = self.listed(untold.iter().map(|stall| &stall.object), MOST_NAMES);
+                labelled(self.out, "by", format!("{objects}, outside this report's scope or accepted"))?;
+            }
+        }
+        if roll.empty_dir_pods > 0 {
+            let evicted = counted(roll.evicted_pods, "evicted pod");
+            labelled(self.out, "emptyDir", format!("emptied in {} of {evicted}", roll.empty_dir_pods))?;
+        }
+        roll.plan.iter().try_for_each(|plan| self.plan(plan))
+    }
+
+    fn plan(&mut self, plan: &DrainPlan) -> io::Result<()> {
+        let mut line = wording::drain_plan(plan, self.most(MOST_NAMES));
+        if !self.all && !plan.waves.is_empty() {
+            line += " (--all lists the waves)";
+        }
+        labelled(self.out, "plan", line)?;
+        let waves = plan.waves.iter().zip(1..).filter(|_| self.all);
+        waves
+            .into_iter()
+            .try_for_each(|(wave, number)| labelled(self.out, format!("wave {number}"), wave.nodes.join(", ")))
+    }
+}

@@ -1,0 +1,176 @@
+//! Takes one node through its phases. Each is stored before it begins, and may be begun again.
+
+use std::time::Instant;
+
+use super::context::{POLL, RollContext};
+use super::events::RollEvent;
+use super::progress::{NodeProgress, NodeUpgradePhase};
+use super::server::{name, node_path};
+use super::stop::RollStop;
+use super::{command, cordon, evict, preconditions, replicas};
+use crate::change::node_groups;
+use crate::json::Value;
+use crate::model::k8s::node::{Node, NodeReadiness};
+
+/// `nodes` are all that the cluster has.
+pub(super) fn new(node: &Value, nodes: &[Value]) -> NodeProgress {
+    let created = nodes.iter().map(|it| it["metadata"]["creationTimestamp"].text());
+    NodeProgress {
+        uid: node["metadata"]["uid"].text().into(),
+        address: address(node).into(),
+        pool: node_groups::name_of(&Node::of(node)).map(String::from),
+        newest: created.max().unwrap_or_default().into(),
+        ..NodeProgress::default()
+    }
+}
+
+pub(super) fn address(node: &Value) -> &str {
+    let of_type = |kind| node["status"]["addresses"].items().iter().find(|it| it["type"] == kind);
+    ["InternalIP", "ExternalIP", "Hostname"].into_iter().find_map(of_type).map_or(name(node), |it| it["address"].text())
+}
+
+pub(super) fn complete(context: RollContext<'_>, node: &str, mut node_progress: NodeProgress) -> Result<(), RollStop> {
+    let mut has_gone_back = false;
+    loop {
+        if node_progress.phase == NodeUpgradePhase::Exec && is_still_there(context, node, &node_progress)? {
+            // Draining may have taken long, or the roll have been stopped for days.
+            context.await_clear(node, POLL, || preconditions::objection(context, node, &context.server.nodes()?))?;
+            if needs_another_drain(context, node, has_gone_back)? {
+                (node_progress.phase, has_gone_back) = (NodeUpgradePhase::Cordon, true);
+                context.lease.update(|progress| progress.nodes.insert(node.into(), node_progress.clone()))?;
+            }
+        }
+        (context.tell)(RollEvent::Phase { node, phase: node_progress.phase });
+        perform(context, node, &mut node_progress)?;
+        let Some(next) = node_progress.phase.next() else { break };
+        node_progress.phase = next;
+        context.lease.update(|progress| progress.nodes.insert(node.into(), node_progress.clone()))?;
+    }
+    context.lease.update(|progress| progress.done += usize::from(progress.nodes.remove(node).is_some()))?;
+    context.record(
+        node,
+        ("Normal", "RollUpgraded"),
+        &format!("It is at {}, and its workloads are back", context.options.to),
+    );
+    (context.tell)(RollEvent::Upgraded { node });
+    Ok(())
+}
+
+fn is_still_there(context: RollContext<'_>, node: &str, node_progress: &NodeProgress) -> Result<bool, RollStop> {
+    Ok(context.server.get(&node_path(node))?.is_some_and(|it| it["metadata"]["uid"] == *node_progress.uid))
+}
+
+/// Someone may have opened it for a time. A pod that comes back even so names the node, or tolerates the cordon.
+fn needs_another_drain(context: RollContext<'_>, node: &str, has_gone_back: bool) -> Result<bool, RollStop> {
+    let is_open = context.server.get(&node_path(node))?.is_some_and(|it| !it["spec"]["unschedulable"].is_true());
+    let tenants = evict::tenants(context, node)?;
+    let is_needed = is_open || (!has_gone_back && !tenants.iter().all(evict::tolerates_cordon));
+    for pod in tenants.iter().filter(|_| !is_needed).map(evict::full_name) {
+        (context.tell)(RollEvent::Note {
+            message: &format!("{node}: no cordon keeps pod {pod} away, so it stays for the upgrade"),
+        });
+    }
+    Ok(is_needed)
+}
+
+fn perform(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgress) -> Result<(), RollStop> {
+    let server = context.server;
+    let set_cordon =
+        |name: &str, is_closed| cordon::set(server, name, is_closed, &|path, patch| context.patch(path, patch));
+    let await_replicas = |spares_unplaced| {
+        let mut short = node_progress.controllers.clone();
+        context.await_clear(node, POLL, || replicas::shortfall(server, &mut short, spares_unplaced))
+    };
+    match node_progress.phase {
+        NodeUpgradePhase::Cordon => {
+            if !set_cordon(node, true)? {
+                (context.tell)(RollEvent::Note {
+                    message: &format!("{node} was cordoned by someone else, and will stay so"),
+                });
+            }
+            context.record(
+                node,
+                ("Normal", "RollDraining"),
+                &format!("It is drained for an upgrade to {}", context.options.to),
+            );
+            let mut found = replicas::controllers_on(server, node)?;
+            found.retain(|new| {
+                !node_progress.controllers.iter().any(|old| (&old.0, &old.1, &old.2) == (&new.0, &new.1, &new.2))
+            });
+            node_progress.controllers.extend(found);
+        }
+        // Someone may have opened it while the roll was stopped.
+        NodeUpgradePhase::Evict => set_cordon(node, true).and_then(|_| evict::evict_all(context, node))?,
+        NodeUpgradePhase::Settle => await_replicas(true)?,
+        NodeUpgradePhase::Exec if is_still_there(context, node, node_progress)? => {
+            context.record(node, ("Normal", "RollUpgrading"), "It is drained, and its upgrade command runs");
+            command::run(context, ("--exec", &context.options.exec), node, &node_progress.address)?;
+        }
+        NodeUpgradePhase::Exec => {}
+        NodeUpgradePhase::Rejoin => rejoin(context, node, node_progress)?,
+        NodeUpgradePhase::Uncordon => drop(set_cordon(node, false)?),
+        NodeUpgradePhase::Verify => {
+            await_replicas(false)?;
+            let own = node_progress.replacement.as_deref().unwrap_or(node);
+            context.await_clear(node, POLL, || replicas::missing_resident(server, &node_progress.controllers, own))?;
+        }
+    }
+    Ok(())
+}
+
+/// At first the pods are Ready only because the old kubelet said so.
+fn rejoin(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgress) -> Result<(), RollStop> {
+    let (least, mut since) = (context.options.min_ready, None);
+    context.await_clear(node, POLL, || {
+        let obstacle = obstacle_to_rejoining(context, node, node_progress)?;
+        since = since.or(Some(Instant::now())).filter(|_| obstacle.is_none());
+        Ok(obstacle.or(since.filter(|it| it.elapsed() < least).map(|_| format!("it must stay Ready for {least:?}"))))
+    })
+}
+
+fn obstacle_to_rejoining(
+    context: RollContext<'_>,
+    node: &str,
+    node_progress: &mut NodeProgress,
+) -> Result<Option<String>, RollStop> {
+    let (to, is_ready) = (context.options.to, |node: &Value| Node::of(node).health == NodeReadiness::Ready);
+    let own = context.server.get(&node_path(node_progress.replacement.as_deref().unwrap_or(node)))?;
+    match &own {
+        Some(own) if is_ready(own) && preconditions::has_reached(own, to) => {
+            return replicas::missing_resident(context.server, &node_progress.controllers, name(own));
+        }
+        Some(own) if is_ready(own) => {
+            return Ok(Some(format!("its kubelet is at {}, not {to}", preconditions::kubelet(own))));
+        }
+        _ => {}
+    }
+    let is_heir = |other: &&Value| {
+        other["metadata"]["creationTimestamp"].text() > node_progress.newest.as_str()
+            && node_groups::name_of(&Node::of(other)) == node_progress.pool.as_deref()
+            && is_ready(other)
+            && preconditions::has_reached(other, to)
+    };
+    let nodes = context.server.nodes()?;
+    let heirs = Vec::from_iter(nodes.iter().filter(is_heir).map(name));
+    // A node that is only rebooting is not Ready either, so nothing stands in for one that still exists.
+    if own.is_some() || heirs.is_empty() {
+        return Ok(Some(if own.is_some() {
+            "it is not Ready".into()
+        } else {
+            format!("it is gone, and no new node of its pool is Ready at {to}")
+        }));
+    }
+    node_progress.replacement = context.lease.update(|progress| {
+        let is_free = |heir: &&&str| !progress.claimed.iter().any(|it| it == **heir);
+        let heir = heirs.iter().find(is_free)?.to_string();
+        progress.claimed.push(heir.clone());
+        progress.nodes.get_mut(node)?.replacement = Some(heir.clone());
+        Some(heir)
+    })?;
+    Ok(Some(
+        node_progress
+            .replacement
+            .as_ref()
+            .map_or("it is gone, and has no replacement of its own yet".into(), |it| format!("{it} replaces it")),
+    ))
+}

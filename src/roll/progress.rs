@@ -1,0 +1,127 @@
+//! Where a roll stands, as it is stored in the cluster. `docs/rolling.md` describes the format.
+//!
+//! A node that is done shows that by its kubelet's version, so only those in the middle are recorded.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Value;
+
+const VERSION: u64 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(expecting = "struct Progress")]
+pub(crate) struct RollProgress {
+    version: u64,
+    pub(crate) to: String,
+    pub(crate) selector: Option<String>,
+    pub(crate) started: String,
+    pub(crate) done: usize,
+    /// By name.
+    pub(crate) nodes: BTreeMap<String, NodeProgress>,
+    /// The new nodes that stand in for those of this wave.
+    pub(crate) claimed: Vec<String>,
+    pub(crate) halted: Option<String>,
+}
+
+/// One node's way through the roll.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(expecting = "struct Passage")]
+pub(crate) struct NodeProgress {
+    /// The one that has begun, and is not known to have ended.
+    pub(crate) phase: NodeUpgradePhase,
+    pub(crate) uid: String,
+    pub(crate) address: String,
+    pub(crate) pool: Option<String>,
+    /// When the cluster's newest node was created. A newer one may be this one's replacement.
+    pub(crate) newest: String,
+    pub(crate) replacement: Option<String>,
+    pub(crate) controllers: Vec<ControllerReadiness>,
+}
+
+/// Its namespace, kind and name, and how many ready pods it had.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ControllerReadiness(pub(crate) String, pub(crate) String, pub(crate) String, pub(crate) usize);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum NodeUpgradePhase {
+    #[default]
+    Cordon,
+    Evict,
+    Settle,
+    Exec,
+    Rejoin,
+    Uncordon,
+    Verify,
+}
+
+impl RollProgress {
+    pub(crate) fn new(to: String, selector: Option<String>, now: jiff::Timestamp) -> Self {
+        let started = now.strftime("%FT%TZ").to_string();
+        Self {
+            version: VERSION,
+            to,
+            selector,
+            started,
+            done: 0,
+            nodes: BTreeMap::new(),
+            claimed: Vec::new(),
+            halted: None,
+        }
+    }
+
+    pub(crate) fn read(text: &str) -> Result<Self, String> {
+        let damaged = |cause| format!("the stored progress is damaged: {cause}");
+        let value: Value = serde_json::from_str(text).map_err(damaged)?;
+        match value["version"].as_u64() {
+            Some(newer) if newer > VERSION => {
+                Err(format!("the roll's format version {newer} is newer than this build reads; update kube-rehearse"))
+            }
+            _ => value.decode().map_err(damaged),
+        }
+    }
+}
+
+impl NodeUpgradePhase {
+    pub(crate) fn next(self) -> Option<Self> {
+        let all = [Self::Evict, Self::Settle, Self::Exec, Self::Rejoin, Self::Uncordon, Self::Verify];
+        all.into_iter().find(|phase| *phase > self)
+    }
+}
+
+impl fmt::Display for NodeUpgradePhase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Cordon => "cordoning",
+            Self::Evict => "evicting its pods",
+            Self::Settle => "waiting for their replacements",
+            Self::Exec => "running the command",
+            Self::Rejoin => "waiting for it to be Ready at the new version",
+            Self::Uncordon => "uncordoning",
+            Self::Verify => "waiting for every replica to be back",
+        })
+    }
+}
+
+impl fmt::Display for ControllerReadiness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}/{}", self.1, self.0, self.2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_opens_whole_and_a_newer_one_is_refused() {
+        let stored = include_str!("../../tests/formats/roll-1.json");
+        let again = Value::encode(&RollProgress::read(stored).unwrap());
+        assert_eq!(again, serde_json::from_str::<Value>(stored).unwrap());
+        assert!(RollProgress::read(r#"{"version": 2}"#).unwrap_err().contains("update kube-rehearse"));
+        assert!(RollProgress::read("{").unwrap_err().contains("damaged"));
+    }
+}

@@ -1,0 +1,6 @@
+//! What the API server does besides admission: authorization, the validation of pods, and pruning.
+
+pub(crate) mod node_access;
+pub(crate) mod pod_strategy;
+pub(crate) mod pruning;
+pub(crate) mod rbac;

@@ -1,0 +1,5 @@
+//! The controllers that make pods of templates, and what keeps etcd or another component from starting.
+
+pub(crate) mod controllers;
+pub(crate) mod etcd;
+pub(crate) mod options;

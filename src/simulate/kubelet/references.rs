@@ -1,0 +1,193 @@
+//! The objects that a pod names. A running pod goes on without them, and its replacement cannot.
+
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use crate::json::Value;
+use crate::model::cluster::names::AbsenceReason;
+use crate::model::cluster::workload::Workload;
+use crate::model::cluster::world::World;
+use crate::model::k8s::object::ObjectKey;
+use crate::model::k8s::workload_kind::WorkloadKind;
+use crate::model::k8s::{defaults, pod};
+use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
+use crate::simulate::fate::{FatePath, RefusalReason};
+
+/// Controllers put these in every namespace.
+const PUBLISHED: [&str; 2] = ["kube-root-ca.crt", "openshift-service-ca.crt"];
+/// It makes Secrets as it mounts a volume, and takes them away with the last pod.
+const SECRETS_STORE: &str = "secrets-store.csi.k8s.io";
+
+/// The ConfigMaps and Secrets that some controller may make from a manifest, by namespace.
+#[derive(Default)]
+pub(in crate::simulate) struct GeneratedObjects(OnceLock<GeneratedNames>);
+
+#[derive(Default)]
+struct GeneratedNames {
+    /// Such as a Certificate's `secretName`.
+    names: HashSet<(Arc<str>, String)>,
+    /// Custom resources, whose operators name what they make after them.
+    stems: HashSet<(Arc<str>, String)>,
+    /// The templates of new workloads that may create this kind in their own namespace, as a chart's hook does.
+    creators: HashMap<(Arc<str>, &'static str), Vec<Value>>,
+}
+
+impl GeneratedObjects {
+    fn may_make(&self, world: &World, key: &ObjectKey) -> bool {
+        let expected = self.0.get_or_init(|| GeneratedNames::of(world));
+        [key.namespace.clone(), Arc::default()].into_iter().any(|namespace| {
+            let mut stems = key.name.match_indices('-').map(|(end, _)| &key.name[..end]);
+            expected.names.contains(&(namespace.clone(), key.name.to_string()))
+                || stems.any(|stem| expected.stems.contains(&(namespace.clone(), stem.into())))
+        })
+    }
+
+    /// A pod that waits for the object cannot be the one that creates it.
+    fn may_create(&self, world: &World, kind: &'static str, key: &ObjectKey) -> bool {
+        let waits = |pod: &Value| required(pod).any(|(other, name, _)| (other, name) == (kind, &*key.name));
+        let creators = self.0.get_or_init(|| GeneratedNames::of(world)).creators.get(&(key.namespace.clone(), kind));
+        creators.is_some_and(|templates| !templates.iter().all(waits))
+    }
+}
+
+impl GeneratedNames {
+    fn of(world: &World) -> Self {
+        let mut expected = Self::default();
+        for object in world.objects.all().filter(|it| !it.from_server && WorkloadKind::of(&it.key).is_none()) {
+            let key = &object.key;
+            let is_custom = key.group.contains('.') && !key.group.ends_with("k8s.io");
+            let mut names = Vec::from_iter((is_custom && is_a_store(&key.kind)).then(|| key.name.to_string()));
+            targets(&object.value(), false, &mut names);
+            expected.names.extend(names.into_iter().map(|name| (key.namespace.clone(), name)));
+            expected.stems.extend(is_custom.then(|| (key.namespace.clone(), key.name.to_string())));
+        }
+        expected.find_creators(world);
+        expected
+    }
+
+    fn find_creators(&mut self, world: &World) {
+        let rbac = LazyCell::new(|| RbacGrants::for_verb(&world.objects, "create"));
+        for object in world.objects.all().filter(|it| !it.from_server) {
+            let Some(mut template) =
+                WorkloadKind::of(&object.key).and_then(|it| object.value().pointer(it.template).cloned())
+            else {
+                continue;
+            };
+            defaults::apply(&mut template);
+            let namespace = &object.key.namespace;
+            let account = ServiceAccount { namespace, name: template["spec"]["serviceAccountName"].text() };
+            for (kind, resource) in [("ConfigMap", "configmaps"), ("Secret", "secrets")] {
+                if rbac
+                    .grant(account, &ResourceAttributes { verb: "create", group: "", resource, name: "", namespace })
+                    .is_some()
+                {
+                    self.creators.entry((namespace.clone(), kind)).or_default().push(template.clone());
+                }
+            }
+        }
+    }
+}
+
+fn is_a_store(word: &str) -> bool {
+    ["secret", "configmap", "bundle", "target", "destination"].iter().any(|it| word.to_lowercase().contains(it))
+}
+
+/// The strings in fields that are named for such an object, and the `name` just below one.
+fn targets(value: &Value, is_named_so: bool, found: &mut Vec<String>) {
+    found.extend(value.as_str().filter(|_| is_named_so).map(String::from));
+    value.items().iter().for_each(|item| targets(item, is_named_so, found));
+    let inner = value.entries().filter(|(field, _)| !field.ends_with("Ref"));
+    inner.for_each(|(field, it)| targets(it, is_a_store(field) || (is_named_so && field == "name"), found));
+}
+
+/// The NamespaceLifecycle plugin. What is already in a namespace that is ending goes with it, as is meant.
+pub(in crate::simulate) fn check_namespace(world: &World, workload: &Workload, path: &mut FatePath) {
+    let (name, key) = (workload.namespace(), ObjectKey::built_in("Namespace", "", workload.namespace()));
+    if !workload.edited {
+        return;
+    }
+    if world.absence(&key) == Some(AbsenceReason::NotFound) {
+        path.refuse(RefusalReason::Missing(key, AbsenceReason::NotFound), format!("namespaces {name:?} not found"));
+    } else if is_ending(world, &key) {
+        let message = format!("unable to create new content in namespace {name} because it is being terminated");
+        path.refuse(RefusalReason::Missing(key, AbsenceReason::Terminating), message);
+    }
+}
+
+fn is_ending(world: &World, key: &ObjectKey) -> bool {
+    let object = world.objects.get(key).filter(|it| it.mentions("\"deletionTimestamp\":\""));
+    object.is_some_and(|it| it.value()["metadata"]["deletionTimestamp"].is_string())
+}
+
+/// The scheduler waits for claims, and the kubelet for ConfigMaps and Secrets.
+pub(in crate::simulate) fn check(
+    world: &World,
+    generated: &GeneratedObjects,
+    workload: &Workload,
+    pod: &Value,
+    path: &mut FatePath,
+) {
+    let key = |kind: &str, name: &str| ObjectKey::built_in(kind, workload.namespace(), name);
+    // What a webhook adds may name things that it makes as it does so.
+    let absence = |key: &ObjectKey| {
+        world.absence(key).filter(|absence| {
+            *absence == AbsenceReason::Deleted
+                || (workload.mentions(&format!("\"{}\"", key.name)) && !generated.may_make(world, key))
+        })
+    };
+    let has_store = pod::volumes(pod).iter().any(|volume| volume["csi"]["driver"] == SECRETS_STORE);
+    for (kind, name, volume) in required(pod) {
+        let key = key(kind, name);
+        let is_made = key.name.is_empty()
+            || PUBLISHED.contains(&&*key.name)
+            || (has_store && kind == "Secret" && volume.is_none());
+        if let Some(absence) = absence(&key).filter(|_| !is_made) {
+            if absence == AbsenceReason::NotFound && workload.edited && generated.may_create(world, kind, &key) {
+                path.awaited.push(key);
+                continue;
+            }
+            let mount =
+                volume.map(|name| format!("MountVolume.SetUp failed for volume {name:?} : ")).unwrap_or_default();
+            let message = format!("{mount}{} {:?} not found", kind.to_lowercase(), key.name);
+            path.refuse(RefusalReason::Missing(key, absence), message);
+        }
+    }
+    for volume in pod::volumes(pod).iter().filter(|it| it["persistentVolumeClaim"].is_object()) {
+        let key = key("PersistentVolumeClaim", volume["persistentVolumeClaim"]["claimName"].text());
+        let ending = is_ending(world, &key).then_some(AbsenceReason::Terminating);
+        if let Some(absence) = absence(&key).or(ending).filter(|_| !is_from_a_claim_template(workload, &key)) {
+            // A claim that a pod uses is kept until that pod ends.
+            let state = if absence == AbsenceReason::Terminating { "is being deleted" } else { "not found" };
+            path.refuse(
+                RefusalReason::Missing(key.clone(), absence),
+                format!("persistentvolumeclaim {:?} {state}", key.name),
+            );
+        }
+    }
+}
+
+/// A StatefulSet makes those again. We cannot tell which they are from its pods alone.
+fn is_from_a_claim_template(workload: &Workload, claim: &ObjectKey) -> bool {
+    workload.id.source.kind.ends_with("StatefulSet") && claim.name.contains(&format!("-{}-", workload.id.source.name))
+}
+
+/// Each use of a ConfigMap or a Secret that is not optional: its kind, its name, and the volume if it is one.
+fn required(pod: &Value) -> impl Iterator<Item = (&'static str, &str, Option<&str>)> {
+    let mounted = pod::volumes(pod).iter().filter(|volume| pod::mounts(pod, volume["name"].text()));
+    let in_volumes = mounted.flat_map(|volume| {
+        let holders = volume["projected"]["sources"].items().iter().chain([volume]);
+        holders.map(|holder| ([&holder["configMap"], &holder["secret"]], volume["name"].as_str()))
+    });
+    let in_variables = pod::containers(pod).flat_map(|container| {
+        let whole = container.json["envFrom"].items().iter().map(|it| [&it["configMapRef"], &it["secretRef"]]);
+        let single = container.json["env"].items().iter().map(|it| &it["valueFrom"]);
+        whole.chain(single.map(|it| [&it["configMapKeyRef"], &it["secretKeyRef"]])).map(|pair| (pair, None))
+    });
+    let all = in_volumes.chain(in_variables);
+    all.flat_map(|(pair, volume)| {
+        ["ConfigMap", "Secret"].into_iter().zip(pair).map(move |(kind, it)| (kind, it, volume))
+    })
+    .filter(|(_, source, _)| source.is_object() && !source["optional"].is_true())
+    .map(|(kind, source, volume)| (kind, source["secretName"].present().unwrap_or(&source["name"]).text(), volume))
+}

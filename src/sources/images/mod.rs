@@ -1,0 +1,6 @@
+//! Reads container images, from registries and from OCI layouts.
+
+pub(crate) mod facts;
+mod layer;
+pub(crate) mod oci_layout;
+pub(crate) mod registry;

@@ -1,0 +1,205 @@
+//! Follows one image from its tag to its user, checking each digest on the way.
+
+use std::io::{self, Seek, Write};
+
+use futures::TryStreamExt;
+use oci_client::client::Certificate;
+use oci_client::errors::{OciDistributionError, OciErrorCode};
+use oci_client::secrets::RegistryAuth;
+use oci_client::{Client, Reference};
+use serde::{Deserialize, Serialize};
+use tracing::debug;
+
+use super::route::ImageRoute;
+use super::{ImageQuery, cache};
+use crate::json::Value;
+use crate::model::cluster::image::{ImageFacts, ImagePlatform, ImageUser};
+use crate::model::k8s::image_reference::is_digest;
+use crate::sources::images::layer;
+
+pub(super) type Result<T> = std::result::Result<T, OciDistributionError>;
+
+pub(super) const LARGEST_CONFIG: u64 = 16 << 20;
+/// How much of an image is downloaded in search of `/etc/passwd`.
+const MOST_LAYER_BYTES: u64 = 256 << 20;
+const LAYERS_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
+const MEDIA_TYPES: [&str; 5] = [
+    "application/vnd.oci.image.index.v1+json",
+    "application/vnd.oci.image.manifest.v1+json",
+    "application/vnd.docker.distribution.manifest.list.v2+json",
+    "application/vnd.docker.distribution.manifest.v2+json",
+    super::schema1::MEDIA_TYPE,
+];
+
+/// All that we need from a manifest. A config's `Env` may hold secrets, so the raw blobs are never kept.
+#[derive(Serialize, Deserialize)]
+enum ImageManifest {
+    /// Each Linux entry's architecture and digest.
+    Index(Vec<(String, String)>),
+    Image {
+        config: String,
+        platform: Option<ImagePlatform>,
+    },
+    Schema1,
+}
+
+pub(super) struct RemoteImage<'a> {
+    pub(super) client: &'a Client,
+    pub(super) auth: &'a RegistryAuth,
+    pub(super) route: &'a ImageRoute,
+    pub(super) authorities: &'a [Certificate],
+}
+
+impl RemoteImage<'_> {
+    pub(super) async fn facts(&self, question: &ImageQuery, architectures: &[String]) -> Result<ImageFacts> {
+        let top = self.top_digest().await?;
+        let mut facts = ImageFacts { digests: vec![top.clone()], ..ImageFacts::default() };
+        // Runtimes differ in which of an image's digests they report, so a mismatch needs a closer look.
+        if !question.wants_user && (question.running_as.is_empty() || question.running_as.contains(&top)) {
+            return Ok(facts);
+        }
+        let mut manifests = vec![self.manifest(&top).await?];
+        if let [ImageManifest::Schema1] = manifests[..] {
+            return Ok(ImageFacts { is_schema_1: true, ..facts });
+        }
+        if let [ImageManifest::Index(entries)] = &manifests[..] {
+            let entries = entries.clone();
+            for (architecture, digest) in entries {
+                if architectures.contains(&architecture) {
+                    match self.manifest(&digest).await {
+                        // Mirrors often hold only some of an index's platforms. The image itself is there.
+                        Err(error) if is_missing(&error) => {}
+                        manifest => manifests.push(manifest?),
+                    }
+                }
+                facts.digests.push(digest);
+            }
+        }
+        for manifest in manifests {
+            if let ImageManifest::Image { config, platform } = manifest {
+                facts.digests.push(config);
+                facts.platforms.extend(platform);
+            }
+        }
+        if facts.platforms.is_empty() && question.wants_user {
+            return Err(fault(format!("it has no Linux image for {}", architectures.join(" or "))));
+        }
+        Ok(facts)
+    }
+
+    /// A HEAD request does not count against Docker Hub's pull limit.
+    pub(super) async fn top_digest(&self) -> Result<String> {
+        let reference = match &self.route.digest {
+            Some(digest) => self.at(digest)?,
+            None => Reference::with_tag(self.route.host.clone(), self.route.path.clone(), self.route.tag.clone()),
+        };
+        let name = self.route.digest.as_ref().unwrap_or(&self.route.tag);
+        self.logged("HEAD manifest", name, self.client.fetch_manifest_digest(&reference, self.auth)).await
+    }
+
+    pub(super) async fn raw_manifest(&self, digest: &str) -> Result<Value> {
+        let reference = self.at(digest)?;
+        let request = self.client.pull_manifest_raw(&reference, self.auth, &MEDIA_TYPES);
+        let (body, _) = self.logged("GET manifest", digest, request).await?;
+        Ok(serde_json::from_slice(&body)?)
+    }
+
+    pub(super) fn at(&self, digest: &str) -> Result<Reference> {
+        match is_digest(digest) {
+            true => Ok(Reference::with_digest(self.route.host.clone(), self.route.path.clone(), digest.into())),
+            false => Err(fault("the registry gave a malformed digest, or a schema 1 manifest")),
+        }
+    }
+
+    async fn manifest(&self, digest: &str) -> Result<ImageManifest> {
+        if let Some(known) = cache::read(digest) {
+            debug!("the manifest {digest} is in the cache");
+            return Ok(known);
+        }
+        let json = match self.raw_manifest(digest).await {
+            Err(OciDistributionError::DigestError(_)) if self.is_signed_schema_1(digest).await? => {
+                return Ok(ImageManifest::Schema1);
+            }
+            json => json?,
+        };
+        let (manifest, is_final) = match json["manifests"].as_array() {
+            _ if json["schemaVersion"] == 1 => (ImageManifest::Schema1, true),
+            Some(entries) => {
+                let linux = entries.iter().filter(|entry| entry["platform"]["os"] == "linux");
+                (
+                    ImageManifest::Index(
+                        linux
+                            .map(|it| (it["platform"]["architecture"].text().into(), it["digest"].text().into()))
+                            .collect(),
+                    ),
+                    true,
+                )
+            }
+            None => self.image(&json).await?,
+        };
+        if is_final {
+            cache::write(digest, &manifest);
+        }
+        Ok(manifest)
+    }
+
+    /// With whether the answer is final. It is not if a layer that we wanted could not be had.
+    async fn image(&self, manifest: &Value) -> Result<(ImageManifest, bool)> {
+        let digest = manifest["config"]["digest"].text();
+        let mut bytes = Vec::new();
+        self.blob(digest, LARGEST_CONFIG, &mut bytes).await?;
+        let mut platform = ImagePlatform::of_config(&serde_json::from_slice(&bytes)?);
+        let mut is_final = true;
+        if let Some(platform) = &mut platform
+            && let ImageUser::Name(name, None) = platform.user()
+        {
+            match tokio::time::timeout(LAYERS_TIMEOUT, self.passwd(manifest["layers"].items())).await {
+                Ok(Ok(passwd)) => platform.uid = layer::id_of(&name, &passwd),
+                _ => is_final = false,
+            }
+        }
+        Ok((ImageManifest::Image { config: digest.into(), platform }, is_final))
+    }
+
+    /// Empty if the image has none within the limit.
+    async fn passwd(&self, layers: &[Value]) -> Result<String> {
+        let mut budget = MOST_LAYER_BYTES;
+        for layer in layers.iter().rev() {
+            let size = layer["size"].as_u64().unwrap_or(u64::MAX);
+            let Some(left) = budget.checked_sub(size) else { break };
+            let mut file = tempfile::tempfile()?;
+            self.blob(layer["digest"].text(), budget, &mut file).await?;
+            file.rewind()?;
+            if let Some(passwd) =
+                tokio::task::spawn_blocking(|| layer::passwd(file)).await.map_err(io::Error::other)??
+            {
+                return Ok(passwd);
+            }
+            budget = left;
+        }
+        Ok(String::new())
+    }
+
+    pub(super) async fn blob(&self, digest: &str, mut room: u64, out: &mut impl Write) -> Result<()> {
+        let mut stream =
+            self.logged("GET blob", digest, self.client.pull_blob_stream(&self.at(digest)?, digest)).await?;
+        while let Some(chunk) = stream.try_next().await? {
+            room = room.checked_sub(chunk.len() as u64).ok_or_else(|| fault("a blob is over the size limit"))?;
+            out.write_all(&chunk)?;
+        }
+        Ok(())
+    }
+}
+
+/// Only the registry's own word counts. A bare 404 may come from any web server on the way.
+pub(super) fn is_missing(error: &OciDistributionError) -> bool {
+    let OciDistributionError::RegistryError { envelope, url } = error else { return false };
+    let says_so = |code: &OciErrorCode| {
+        matches!(code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
+    };
+    url.contains("/manifests/") && envelope.errors.iter().any(|error| says_so(&error.code))
+}
+
+pub(super) fn fault(message: impl Into<String>) -> OciDistributionError {
+    OciDistributionError::GenericError(Some(message.into()))
+}
