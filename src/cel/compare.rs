@@ -59,7 +59,7 @@ fn same(left: &Value, right: &Value) -> Result<bool, EvalError> {
             left.entries().len() == right.entries().len() && all(left.entries().iter().map(is_shared))?
         }
         (Type(left), Type(right)) | (Format(left), Format(right)) => left == right,
-        (Quantity(left), Quantity(right)) => left.nanos == right.nanos,
+        (Quantity(left), Quantity(right)) => left == right,
         (Url(left), Url(right)) => left.is_same(right),
         (Ip(left), Ip(right)) => left == right,
         (Cidr(left), Cidr(right)) => left == right,

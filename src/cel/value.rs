@@ -12,10 +12,10 @@ use super::UNKNOWN;
 use super::cost_limit::{afford, text_cost};
 use super::errors::EvalError;
 use super::library::authorizer::AccessReviewBuilder;
-use super::library::quantities::Quantity;
 use super::library::urls::Url;
 use crate::json::Value as Json;
 use crate::json::redacted::{self, REDACTED};
+use crate::quantity::Quantity;
 
 /// The names that stand for types in an expression.
 pub(super) static TYPES: [&str; 11] =

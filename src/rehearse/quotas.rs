@@ -11,8 +11,9 @@ use crate::json;
 use crate::model::cluster::live_pod::PodPhase;
 use crate::model::cluster::workload::{self, Workload};
 use crate::model::k8s::node::Node;
-use crate::model::k8s::resource_amounts::{ResourceAmount, ResourceAmounts, add};
+use crate::model::k8s::resource_amounts::{ResourceAmounts, add};
 use crate::model::k8s::rollout::RolloutStrategy;
+use crate::quantity::Quantity;
 use crate::simulate::admission::quota::{EVERY_POD, QuotaCharge, ResourceQuota, ResourceQuotas};
 use crate::simulate::fate::{QuotaShortage, RefusalReason};
 use crate::simulate::scheduler::NodeConstraints;
@@ -164,7 +165,7 @@ fn judge(
 ) -> Vec<(usize, QuotaShortfall)> {
     let under = |charges| under(quota, charges);
     let (mut used, mut released) = (ResourceAmounts::new(), ResourceAmounts::new());
-    add(&mut used, &[(EVERY_POD.into(), ResourceAmount::ONE)].into(), under(&namespace_pods.finished).len() as i64);
+    add(&mut used, &[(EVERY_POD.into(), Quantity::ONE)].into(), under(&namespace_pods.finished).len() as i64);
     under(&namespace_pods.deleted).into_iter().for_each(|pod| add(&mut released, pod, 1));
     let mut usages = Vec::new();
     for &index in members {
@@ -232,7 +233,7 @@ fn judge(
             .asks
             .clone()
             .into_iter()
-            .filter(|(name, _)| growth.get(name).is_some_and(|it| it.thousandths > 0))
+            .filter(|(name, _)| growth.get(name).is_some_and(|it| it.thousandths() > 0))
             .collect();
         let mut used = grown.clone();
         add(&mut used, &asks, -1);
@@ -268,9 +269,9 @@ impl QuotaUsage<'_> {
         others: &ResourceAmounts,
         (is_edited, uncertainty): (bool, Option<&'static str>),
     ) -> Option<QuotaShortfall> {
-        let room = |(name, hard): (&String, &ResourceAmount)| {
-            let left = hard.plus(others.get(name).copied().unwrap_or_default(), -1).thousandths;
-            left.checked_div(self.asks.get(name)?.thousandths)
+        let room = |(name, hard): (&String, &Quantity)| {
+            let left = hard.plus(others.get(name).copied().unwrap_or_default(), -1).thousandths();
+            left.checked_div(self.asks.get(name)?.thousandths())
         };
         let fit = quota.hard.iter().filter_map(room).min().filter(|fit| *fit < self.wanted as i128)? as usize;
         let (mut at_first, mut at_last) = (others.clone(), others.clone());

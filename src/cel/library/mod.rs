@@ -8,7 +8,7 @@ pub(super) mod lists;
 mod optionals;
 mod patterns;
 mod printf;
-pub(super) mod quantities;
+mod quantities;
 mod re2;
 mod strings;
 pub(super) mod time;

@@ -5,9 +5,10 @@
 use super::image_reference::ImageReference;
 use super::object::ObjectKey;
 use super::pod;
-use super::resource_amounts::{self, ResourceAmount};
+use super::resource_amounts;
 use super::workload_kind::WorkloadKind;
 use crate::json::{self, Value, json};
+use crate::quantity::Quantity;
 
 const PROBES: [&str; 3] = ["livenessProbe", "readinessProbe", "startupProbe"];
 /// The flags and numbers that the server leaves out when they are false or zero.
@@ -142,7 +143,7 @@ fn complete_container(container: &mut Value) {
     for side in ["requests", "limits"] {
         let amounts = container["resources"].get_mut(side).and_then(Value::as_object_mut);
         for amount in amounts.into_iter().flat_map(|amounts| amounts.values_mut()) {
-            ResourceAmount::of(amount).into_iter().for_each(|measure| *amount = measure.to_string().into());
+            Quantity::of(amount).into_iter().for_each(|measure| *amount = measure.to_string().into());
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Views of a pod, or of a pod template, held as JSON.
 
+use std::collections::BTreeMap;
+
 use crate::json::{Value, json};
 
 pub(crate) const PSP_ANNOTATION: &str = "kubernetes.io/psp";
@@ -12,13 +14,15 @@ pub(crate) const CRITICAL: &str = "scheduler.alpha.kubernetes.io/critical-pod";
 pub(crate) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 pub(crate) const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/// In the order in which they start, which is also the order of admission's messages.
+/// The lists of containers, in the order in which they start, which is also the order of admission's messages.
 pub(crate) const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
+/// One container of a pod, with its place in the pod's spec.
 #[derive(Clone, Copy)]
 pub(crate) struct Container<'a> {
     pub(crate) pod: &'a Value,
     pub(crate) json: &'a Value,
+    /// One of [`CONTAINER_LISTS`].
     pub(crate) list: &'static str,
     pub(crate) index: usize,
 }
@@ -32,7 +36,7 @@ impl<'a> Container<'a> {
         self.json["image"].text()
     }
 
-    /// An init container ends before the next one starts, unless it is a sidecar.
+    /// Whether it keeps running beside later containers. An init container does so only as a sidecar.
     pub(crate) fn lasts(self) -> bool {
         self.list == "containers" || self.json["restartPolicy"] == "Always"
     }
@@ -47,6 +51,7 @@ impl<'a> Container<'a> {
         self.own(field).present().unwrap_or(&context(self.pod)[field])
     }
 
+    /// The pod's annotation whose key is `prefix` and then the container's name.
     pub(crate) fn annotation(self, prefix: &str) -> Option<&'a str> {
         annotations(self.pod).as_object()?.get(&[prefix, self.name()].concat())?.as_str()
     }
@@ -71,6 +76,29 @@ pub(crate) fn containers_mut(pod: &mut Value) -> impl Iterator<Item = &mut Value
     spec.filter(|(field, _)| CONTAINER_LISTS.contains(field)).flat_map(|(_, list)| list.items_mut())
 }
 
+/// The most of each resource that a pod's containers hold at one time: sidecars and regular containers add up, and
+/// any other init container runs beside the sidecars before it (KEP-753). `amounts` reads one container's `resources`.
+pub(crate) fn peak_resources<'a, Name: Ord + Clone, Amount: Ord + Copy>(
+    pod: &'a Value,
+    amounts: impl Fn(&'a Value) -> BTreeMap<Name, Amount>,
+    add: impl Fn(Amount, Amount) -> Amount,
+) -> BTreeMap<Name, Amount> {
+    let mut running = BTreeMap::new();
+    let mut peak = BTreeMap::new();
+    for container in containers(pod) {
+        for (name, amount) in amounts(&container.json["resources"]) {
+            let held = running.get(&name).map_or(amount, |others| add(*others, amount));
+            if container.lasts() {
+                running.insert(name.clone(), held);
+            }
+            let most = peak.entry(name).or_insert(held);
+            *most = (*most).max(held);
+        }
+    }
+    peak
+}
+
+/// The pod's own security context.
 pub(crate) fn context(pod: &Value) -> &Value {
     &pod["spec"]["securityContext"]
 }
@@ -131,7 +159,7 @@ pub(crate) fn profile_field(name: &str) -> Option<Value> {
     }
 }
 
-/// The kubelet leaves alone a volume that no container mounts.
+/// Whether any container mounts the volume. The kubelet leaves alone one that none does.
 pub(crate) fn mounts(pod: &Value, volume: &str) -> bool {
     containers(pod)
         .flat_map(|container| ["volumeMounts", "volumeDevices"].map(|list| container.json[list].items()))

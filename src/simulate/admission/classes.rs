@@ -61,7 +61,8 @@ pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut FatePath) {
     };
     let spec = pod.slot(&["spec"]);
     let (overhead, selector) = (&class["overhead"]["podFixed"], &class["scheduling"]["nodeSelector"]);
-    let amounts = |list| Vec::from_iter(ResourceAmount::all(list).into_iter().map(|(name, it)| (name, it.thousandths)));
+    let amounts =
+        |list| Vec::from_iter(ResourceAmount::all(list).into_iter().map(|(name, it)| (name, it.thousandths())));
     let clash = selector.entries().find_map(|(label, wanted)| {
         let (wanted, own) = (wanted.text(), spec["nodeSelector"][label].as_str().filter(|own| wanted != own)?);
         Some(format!(

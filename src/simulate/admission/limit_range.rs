@@ -153,10 +153,10 @@ fn breaches(limit: &Value, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<Str
         }
     }
     for (name, most) in ResourceAmount::all(&limit["maxLimitRequestRatio"]) {
-        let fault = match [requests, limits].map(|all| all.get(&name).map_or(0, |it| it.thousandths) as f64) {
+        let fault = match [requests, limits].map(|all| all.get(&name).map_or(0, |it| it.thousandths()) as f64) {
             [0.0, _] => "no request is specified or request is 0".into(),
             [_, 0.0] => "no limit is specified or limit is 0".into(),
-            [request, limit] if limit / request * 1000.0 > most.thousandths as f64 => {
+            [request, limit] if limit / request * 1000.0 > most.thousandths() as f64 => {
                 format!("provided ratio is {:.6}", limit / request)
             }
             _ => continue,

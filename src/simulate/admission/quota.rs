@@ -98,7 +98,7 @@ impl ResourceQuota {
     pub(crate) fn refusal(&self, used: &ResourceAmounts, asked: &ResourceAmounts) -> Option<String> {
         let over = self.hard.iter().filter_map(|(name, hard)| {
             let (asked, used) = (*asked.get(name)?, used.get(name).copied().unwrap_or_default());
-            (asked.thousandths > 0 && used.plus(asked, 1).exceeds(*hard)).then_some((name, [asked, used, *hard]))
+            (asked.thousandths() > 0 && used.plus(asked, 1).exceeds(*hard)).then_some((name, [asked, used, *hard]))
         });
         let over: Vec<_> = over.collect();
         let column =
@@ -170,7 +170,7 @@ pub(super) fn quality(pod: &Value) -> &'static str {
         None => pod::containers(pod).map(|container| &container.json["resources"]).collect(),
     };
     let amounts = |resources: &Value, name: &str| {
-        ["requests", "limits"].map(|side| ResourceAmount::of(&resources[side][name]).map_or(0, |it| it.thousandths))
+        ["requests", "limits"].map(|side| ResourceAmount::of(&resources[side][name]).map_or(0, |it| it.thousandths()))
     };
     let pairs = Vec::from_iter(holders.iter().flat_map(|it| [amounts(it, "cpu"), amounts(it, "memory")]));
     if pairs.iter().all(|pair| *pair == [0, 0]) {

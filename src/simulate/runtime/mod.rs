@@ -101,8 +101,7 @@ impl<'a> ContainerContext<'a> {
     }
 
     fn crash(&self, before: &ScriptRun, after: &ScriptRun) -> Option<StartupFailure> {
-        let runs_to_completion = (self.container.list == "initContainers"
-            && self.container.json["restartPolicy"] != "Always")
+        let runs_to_completion = !self.container.lasts()
             || matches!(self.container.pod["spec"]["restartPolicy"].text(), "Never" | "OnFailure");
         let misses_a_program = after.programs < before.programs;
         // What follows a server's last program happens only as it shuts down.

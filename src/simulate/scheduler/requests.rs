@@ -12,17 +12,7 @@ type ResourceRequests<'a> = BTreeMap<&'a str, i64>;
 
 /// The most that the pod needs at any one time. Resources that it does not ask for are left out.
 pub(crate) fn of(pod: &Value) -> ResourceRequests<'_> {
-    let (mut lasting, mut peak) = (ResourceRequests::new(), ResourceRequests::new());
-    for container in pod::containers(pod) {
-        for (name, amount) in asked(&container.json["resources"]) {
-            let beside_sidecars = lasting.get(name).map_or(amount, |sidecars| amount.saturating_add(*sidecars));
-            if container.lasts() {
-                lasting.insert(name, beside_sidecars);
-            }
-            let peak = peak.entry(name).or_default();
-            *peak = beside_sidecars.max(*peak);
-        }
-    }
+    let mut peak = pod::peak_resources(pod, asked, i64::saturating_add);
     let whole_pod = &pod["spec"]["resources"];
     for (name, limit) in amounts(&whole_pod["limits"]) {
         peak.entry(name).or_insert(limit);
