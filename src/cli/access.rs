@@ -10,6 +10,7 @@ use crate::sources::access::AccessOptions;
 use crate::sources::cluster::ConnectionOptions;
 use crate::sources::images::registry::{RegistryMirror, RegistrySettings};
 
+/// The options for reaching a cluster and its registries, and for finding the config file.
 #[derive(clap::Args)]
 pub(super) struct AccessArgs {
     /// Read settings and ignore rules from this file [default: ./kube-rehearse.toml, if it exists]
@@ -32,11 +33,11 @@ pub(super) struct AccessArgs {
     #[arg(long, value_name = "GROUP", requires = "as_user", help_heading = "Cluster")]
     as_group: Vec<String>,
 
-    /// How long to wait for one request, such as 10s or 2m; 0 waits for ever [default: 30s]
+    /// How long to wait for one request, such as 10s or 2m; 0 means no timeout [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = duration, help_heading = "Cluster")]
     request_timeout: Option<Duration>,
 
-    /// Ask TO for the images of FROM, where * is any host and http:// means plain HTTP; may be repeated
+    /// Read the images of registry FROM from the mirror TO; * is any registry, and http:// means plain HTTP; may be repeated
     #[arg(long, value_name = "FROM=TO", help_heading = "Registries")]
     registry_mirror: Vec<String>,
 
@@ -58,7 +59,7 @@ impl AccessArgs {
         ConfigFile::load(self.config.as_deref())
     }
 
-    /// The first flag that is given and that only a live cluster has a use for.
+    /// The first given flag that applies only to a live cluster.
     pub(super) fn cluster_flag(&self) -> Option<&'static str> {
         let given = [
             ("--kubeconfig", self.kubeconfig.is_some()),

@@ -14,9 +14,10 @@ use crate::memory;
 use crate::model::result::finding::Outcome;
 use crate::sources::reports::baseline;
 
+/// The arguments of `check`.
 #[derive(clap::Args)]
 pub(super) struct CheckArgs {
-    /// Exit with 1 on these outcomes as well as on breaks; advice includes at-risk
+    /// Also exit with 1 on these outcomes; advice includes at-risk
     #[arg(long, value_name = "OUTCOME", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(Outcome::ALL.iter().map(|outcome| outcome.name())))]
     fail_on: Vec<String>,
@@ -25,7 +26,7 @@ pub(super) struct CheckArgs {
     #[arg(long, value_name = "REPORT")]
     baseline: Option<PathBuf>,
 
-    /// Use no baseline, whatever the config file says
+    /// Ignore the config file's baseline
     #[arg(long, conflicts_with = "baseline")]
     no_baseline: bool,
 

@@ -26,6 +26,7 @@ use crate::triage::suppress::IgnoreRule;
 
 const USUAL_NAME: &str = "kube-rehearse.toml";
 
+/// The settings in `kube-rehearse.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 #[serde(expecting = "struct Config")]
@@ -67,6 +68,7 @@ pub(super) struct ConfigFile {
     pub(super) rules: Vec<IgnoreRule>,
 }
 
+/// One `[[ignore]]` table of the config file, as it is written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Ignore")]

@@ -12,6 +12,7 @@ use crate::model::cluster::image::{
 };
 use crate::sources::files::Input;
 
+/// The arguments of `demo`.
 #[derive(clap::Args)]
 pub(super) struct DemoArgs {
     /// The scenario
@@ -22,19 +23,20 @@ pub(super) struct DemoArgs {
     output: ReportOutputArgs,
 }
 
+/// One of the built-in scenarios.
 #[derive(Clone, Copy, ValueEnum)]
 enum DemoName {
-    /// A shop that leans on PodSecurityPolicy upgrades to 1.25
+    /// A shop that relies on PodSecurityPolicy upgrades to 1.25
     Shop,
-    /// kubeadm's own pods meet a non-root policy
+    /// A non-root PodSecurityPolicy stops kubeadm's own pods
     Kubeadm,
     /// EKS 1.13 turns PodSecurityPolicy on
     Eks,
-    /// Budgets and placement rules meet a rolling upgrade
+    /// A PodDisruptionBudget stalls a node upgrade
     Drain,
-    /// Two operators' namespaces give up their run-level
+    /// Two operators' namespaces lose their run-level
     Openshift,
-    /// A new etcd meets a 0755 folder
+    /// A new etcd refuses a data folder with mode 0755
     Etcd,
 }
 

@@ -14,6 +14,7 @@ use crate::rehearse::explain::trace::Traces;
 use crate::report::{history, node, reference, trace, unjudged};
 use crate::text::plural::listed;
 
+/// The arguments of `explain`.
 #[derive(clap::Args)]
 pub(super) struct ExplainArgs {
     /// A finding code such as image-runs-as-root, a workload such as deployment/cart, or node/NAME [default: list the codes]
@@ -72,7 +73,7 @@ fn explain_object(check: &Check, target: NamedObject) -> Result<(), Error> {
     }
 }
 
-/// Returns the object, whose own findings it has shown.
+/// Prints what was traced of a workload or a node, with its findings, and returns its key.
 fn write_traces(target: NamedObject, traces: Traces, report: &Report) -> Result<ObjectKey, Error> {
     if target.is_node() {
         let node = ObjectKey::built_in("Node", "", &target.name);

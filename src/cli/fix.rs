@@ -10,6 +10,7 @@ use crate::error::Error;
 use crate::fix::{self, FixOptions, write};
 use crate::report::{json, plan};
 
+/// The arguments of `fix`.
 #[derive(clap::Args)]
 pub(super) struct FixArgs {
     /// Write manifests for `kubectl apply -f`, with notes and undo steps, to this folder [default: print a diff]
@@ -20,11 +21,11 @@ pub(super) struct FixArgs {
     #[arg(long, requires = "out")]
     kustomize: bool,
 
-    /// Edit the input's own files in place
+    /// Edit the input files in place
     #[arg(long, conflicts_with = "out")]
     write: bool,
 
-    /// Include the remedies that grant more than today, or lower availability
+    /// Include fixes that loosen security or lower availability
     #[arg(long)]
     allow_weakening: bool,
 

@@ -19,6 +19,7 @@ use crate::sources::reports::{self, baseline};
 
 const USUAL_JOBS: usize = 4;
 
+/// The options that make `check` cover many clusters.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Fleets")]
 pub(super) struct FleetArgs {
@@ -26,11 +27,11 @@ pub(super) struct FleetArgs {
     #[arg(long, conflicts_with = "context")]
     all_contexts: bool,
 
-    /// Check each snapshot, folder or file in this folder as a cluster of its own
+    /// Check each snapshot, folder or file in this folder as a separate cluster
     #[arg(long, value_name = "DIR", conflicts_with_all = ["all_contexts", "context", "kubeconfig", "live", "ask_webhooks", "as_user", "use_pull_secrets"])]
     snapshots: Option<PathBuf>,
 
-    /// Check only this share of the clusters, such as 0/4, for `merge` to join with the others
+    /// Check only this shard of the clusters, such as 0/4; `merge` joins the shards
     #[arg(long, value_name = "INDEX/COUNT")]
     shard: Option<Shard>,
 
@@ -39,6 +40,7 @@ pub(super) struct FleetArgs {
     jobs: Option<NonZeroUsize>,
 }
 
+/// The arguments of `merge`.
 #[derive(clap::Args)]
 pub(super) struct MergeArgs {
     /// Files or folders of reports from `check -o json`, or - for standard input
@@ -54,6 +56,7 @@ pub(super) struct MergeArgs {
     all: bool,
 }
 
+/// The output formats of a fleet's report.
 #[derive(Clone, Copy, ValueEnum)]
 pub(super) enum FleetFormat {
     Text,
@@ -99,7 +102,7 @@ impl FleetArgs {
         Ok(is_fleet)
     }
 
-    /// `check` is what all the clusters have in common.
+    /// Checks each cluster. `check` holds the settings that they share.
     pub(super) fn run(
         &self,
         mut check: Check,
@@ -134,7 +137,7 @@ impl FleetArgs {
     }
 }
 
-/// One cluster, for a format that is made for fleets.
+/// Checks one cluster as a fleet of one, for the formats that only fleets have.
 pub(super) fn of_one(mut check: Check) -> Result<FleetReport, Error> {
     let name = check.access.connection.context.clone().filter(|_| check.is_live).unwrap_or_default();
     let progress = std::mem::take(&mut check.access.progress);

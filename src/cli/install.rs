@@ -8,12 +8,14 @@ use clap_complete::Shell;
 use crate::disk::{self, NewFile};
 use crate::error::Error;
 
+/// The arguments of `completions`.
 #[derive(clap::Args)]
 pub(super) struct CompletionArgs {
     /// The shell
     shell: Shell,
 }
 
+/// The arguments of the hidden `man-pages` command.
 #[derive(clap::Args)]
 pub(super) struct ManualArgs {
     /// An existing folder

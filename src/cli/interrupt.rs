@@ -9,7 +9,7 @@ use super::INTERRUPTED;
 use crate::disk;
 use crate::error::Error;
 
-/// A hang-up that we were told to ignore stays ignored, so that `nohup` works.
+/// Calls `handler` on each of those signals. A hang-up that we were told to ignore stays ignored, so that `nohup` works.
 pub(super) fn handle(handler: impl FnMut(i32) + Send + 'static) -> Result<(), Error> {
     let hang_up = Some(SIGHUP).filter(|_| !ignores_hang_ups());
     let signals = Signals::new([SIGINT, SIGTERM].into_iter().chain(hang_up));
@@ -18,7 +18,8 @@ pub(super) fn handle(handler: impl FnMut(i32) + Send + 'static) -> Result<(), Er
     Ok(())
 }
 
-/// Asking the kernel directly takes unsafe code. Where there is no `/proc`, a child inherits the setting and shows it.
+/// Whether SIGHUP is ignored. Asking the kernel directly takes unsafe code.
+/// Where there is no `/proc`, a child inherits the setting and shows it.
 fn ignores_hang_ups() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     match status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok()) {
@@ -27,13 +28,13 @@ fn ignores_hang_ups() -> bool {
     }
 }
 
-/// Leaves no half-written file.
+/// Exits with 130, leaving no half-written file.
 pub(super) fn exit() -> ! {
     let _held = disk::abandon();
     std::process::exit(INTERRUPTED.into())
 }
 
-/// Likewise, but it ends by the signal, so that a shell's loop ends too.
+/// Like `exit`, but ends by the signal, so that a shell's loop ends too.
 pub(super) fn die(signal: i32) {
     let _held = disk::abandon();
     // A container's first process cannot.

@@ -14,7 +14,7 @@ use super::progress;
 use crate::error::without_logins;
 use crate::report::terminal::TerminalSafe;
 
-/// `verbosity` is the number of times that `-v` was given.
+/// Starts logging. `verbosity` is the number of times that `-v` was given.
 pub(super) fn start(verbosity: u8) {
     let level = match verbosity {
         0 => return,
@@ -40,6 +40,7 @@ fn standard_error() -> impl Write {
     out
 }
 
+/// Stamps each log line with the time since the run began.
 struct ElapsedTimer(Instant);
 
 impl FormatTime for ElapsedTimer {

@@ -38,7 +38,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// Contact no registry
+    /// Do not contact image registries
     #[arg(long, global = true)]
     offline: bool,
 
@@ -47,41 +47,42 @@ struct Cli {
     verbose: u8,
 }
 
+/// The subcommands.
 #[derive(Subcommand)]
 enum Command {
-    /// Rehearse an upgrade or a change to the cluster's objects
+    /// Find what an upgrade, a drain or a change to manifests or policies would break
     #[command(
-        after_help = "Exit codes: 0 nothing breaks, 1 something breaks, 2 bad usage or input, 3 a fate is unknown"
+        after_help = "Exit codes: 0 nothing breaks, 1 something breaks, 2 bad usage or input, 3 something could not be read or judged"
     )]
     Check(check::CheckArgs),
-    /// Write the fixes for what `check` finds, once another rehearsal has proved them
+    /// Write the fixes for what `check` finds, each verified by checking again
     #[command(
-        after_help = "It never writes to a cluster. The exit code is what `check` would give with the fixes in place, and no baseline."
+        after_help = "It never writes to a cluster. The exit code is what `check` would give with the fixes in place, ignoring any baseline."
     )]
     Fix(fix::FixArgs),
-    /// Upgrade the nodes with your own command, draining each within its disruption budgets
+    /// Upgrade the nodes with your own command, draining each within its PodDisruptionBudgets
     #[command(
-        after_help = "Exit codes: 0 done, 1 refused or halted, 2 bad usage, 3 the cluster failed, 130 interrupted. The same command resumes it."
+        after_help = "Exit codes: 0 done, 1 refused or halted, 2 bad usage, 3 the cluster failed, 130 interrupted. Run the same command again to resume."
     )]
     Roll(roll::RollArgs),
     /// Join the JSON reports of several clusters, or of a fleet's shards, into one table
     Merge(fleet::MergeArgs),
     /// Save what `check` reads from the cluster and its registries, with no secrets, to check later
     Snapshot(snapshot::SnapshotArgs),
-    /// Print what a host shows and the API does not, for `check` to read
+    /// Collect this host's node facts (kubelet flags, cgroups, etcd, certificates) for `check`
     Node(node::NodeArgs),
     /// Rehearse a small built-in scenario, with no cluster or network
     Demo(demo::DemoArgs),
-    /// Say what a finding code means, or follow one workload through each stage
+    /// Say what a finding code means, or why a workload's next pod starts or fails
     Explain(explain::ExplainArgs),
-    /// Print the script that completes these commands in a shell
+    /// Print a shell completion script
     Completions(install::CompletionArgs),
     /// Write the man pages
     #[command(hide = true)]
     ManPages(install::ManualArgs),
 }
 
-/// Runs the command line. It is public for the binary's sake alone.
+/// Runs the command line. It is public only so that the binary can call it.
 pub fn main() -> ExitCode {
     let Cli { command, offline, verbose } = parse();
     logging::start(verbose);

@@ -10,13 +10,14 @@ use crate::error::Error;
 use crate::report::json;
 use crate::sources::host;
 
+/// The arguments of `node`.
 #[derive(clap::Args)]
 pub(super) struct NodeArgs {
     /// Where the host's / is mounted
     #[arg(long, value_name = "DIR", default_value = "/")]
     root: PathBuf,
 
-    /// The Node's name, where the kubelet's files and the host name do not give it
+    /// The Node's name [default: from the kubelet's files, or the host name]
     #[arg(long, value_name = "NODE", value_parser = NonEmptyStringValueParser::new())]
     name: Option<String>,
 }

@@ -10,17 +10,19 @@ use crate::model::result::fleet::{FleetCluster, FleetReport};
 use crate::model::result::report::Report;
 use crate::report::{html, json, junit, markdown, prometheus, sarif, text};
 
+/// The output options of the commands that print a report.
 #[derive(clap::Args)]
 pub(super) struct ReportOutputArgs {
     /// The report's format [default: text]
     #[arg(short = 'o', long = "output", value_enum)]
     pub(super) format: Option<ReportFormat>,
 
-    /// Fold nothing in the text report: show risks in full, advice, and every object and gap. In Markdown, show the first two
+    /// Show everything in the text report: risks in full, advice, every object, and all that was not checked. In Markdown, show risks and advice
     #[arg(long)]
     pub(super) all: bool,
 }
 
+/// The output formats of one cluster's report.
 #[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum ReportFormat {
@@ -33,18 +35,19 @@ pub(super) enum ReportFormat {
     Prometheus,
 }
 
-// For the commands that print something other than a report.
+/// The output options of the commands that print something other than a report.
 #[derive(clap::Args)]
 pub(super) struct OutputArgs {
     /// The report's format [default: text]
     #[arg(short = 'o', long = "output", value_enum)]
     pub(super) format: Option<OutputFormat>,
 
-    /// Fold nothing in the text report: show advice, and every object and gap
+    /// Show everything in the text report: advice, every object, and all that was not checked
     #[arg(long)]
     pub(super) all: bool,
 }
 
+/// The output formats of the commands that print something other than a report.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum OutputFormat {
     Text,
@@ -63,7 +66,7 @@ impl ReportFormat {
 }
 
 impl ReportOutputArgs {
-    /// `check` made the report, and `usual` is the config file's format.
+    /// Prints the report that `check` made. `usual` is the config file's format.
     pub(super) fn print(&self, report: &mut Report, check: &Check, usual: Option<ReportFormat>) -> Result<(), Error> {
         let format = self.format.or(usual).unwrap_or(ReportFormat::Text);
         match format {

@@ -21,9 +21,10 @@ use crate::roll::stop::{self, RollStop};
 use crate::roll::window::MaintenanceWindow;
 use crate::roll::{self, RollOptions, status};
 
+/// The arguments of `roll`.
 #[derive(clap::Args)]
 pub(super) struct RollArgs {
-    /// The version that every kubelet is to reach, such as 1.34 or 1.34.3
+    /// The kubelet version to upgrade to, such as 1.34 or 1.34.3
     #[arg(long, value_name = "VERSION", required_unless_present_any = ["status", "abort"])]
     to: Option<String>,
 
@@ -35,15 +36,15 @@ pub(super) struct RollArgs {
     #[arg(long, value_name = "COMMAND")]
     health: Option<String>,
 
-    /// Start on a node only in these hours, in UTC, such as "Mon-Fri 22:00-04:00"
+    /// The maintenance window: start on a node only in these hours, in UTC, such as "Mon-Fri 22:00-04:00"
     #[arg(long, value_name = "HOURS")]
     window: Option<MaintenanceWindow>,
 
-    /// Roll only the nodes with these labels, such as pool=web
+    /// Upgrade only the nodes with these labels, such as pool=web
     #[arg(short = 'l', long, value_name = "LABELS")]
     selector: Option<String>,
 
-    /// How many of a pool's workers may be out at once, such as 2 or 25% [default: 1]
+    /// How many workers of a node group may be unavailable at once, such as 2 or 25% [default: 1]
     #[arg(long, value_name = "AMOUNT")]
     max_unavailable: Option<IntOrPercent>,
 
@@ -55,7 +56,7 @@ pub(super) struct RollArgs {
     #[arg(long, value_name = "TIME", value_parser = duration, default_value = "30s")]
     min_ready: Duration,
 
-    /// Evict pods that have no controller, and are then gone for good
+    /// Evict pods that have no controller; nothing recreates them
     #[arg(long)]
     force: bool,
 
@@ -67,15 +68,15 @@ pub(super) struct RollArgs {
     #[arg(short, long)]
     yes: bool,
 
-    /// Rehearse, print the plan, and stop there
+    /// Print the rehearsal and the plan, and change nothing
     #[arg(long)]
     dry_run: bool,
 
-    /// Show where the cluster's roll stands
+    /// Show the progress of the cluster's roll
     #[arg(long, conflicts_with_all = ["to", "exec", "abort"])]
     status: bool,
 
-    /// End the cluster's roll: uncordon what it cordoned, and remove its progress
+    /// Abort the cluster's roll: uncordon the nodes that it cordoned, and delete its stored progress
     #[arg(long, conflicts_with_all = ["to", "exec", "dry_run"])]
     abort: bool,
 
@@ -83,7 +84,7 @@ pub(super) struct RollArgs {
     #[arg(short = 'o', long = "output", value_enum, default_value = "text")]
     format: OutputFormat,
 
-    /// Fold nothing in the rehearsal's report
+    /// Show everything in the rehearsal's report
     #[arg(long)]
     all: bool,
 
@@ -152,7 +153,7 @@ impl RollArgs {
         })
     }
 
-    /// From here on the first Ctrl-C stops the roll in good order, and the second at once.
+    /// Asks whether to start. After that the first Ctrl-C stops the roll in good order, and the second at once.
     fn may_start(&self) -> Result<bool, RollStop> {
         if self.dry_run {
             return Ok(false);

@@ -13,9 +13,10 @@ use crate::roll::events::RollEvent;
 use crate::roll::status::RollStatus;
 use crate::text::plural::counted;
 
-/// A longer line would wrap, and could not be wiped.
+/// The longest status line. A longer one would wrap, and could not be wiped.
 const LIVE_WIDTH: usize = 78;
 
+/// Prints a roll's events, as text or as JSON lines.
 pub(super) struct RollPrinter {
     format: OutputFormat,
     all: bool,
@@ -28,7 +29,7 @@ impl RollPrinter {
         Self { format, all, doing: Mutex::default() }
     }
 
-    /// A roll goes on though nobody is listening.
+    /// Prints one event. A failed write does not stop the roll.
     pub(super) fn tell(&self, event: &RollEvent<'_>) {
         let (mut doing, now) = (self.doing.lock().unwrap_or_else(PoisonError::into_inner), jiff::Timestamp::now());
         if self.format == OutputFormat::Json {
@@ -47,7 +48,7 @@ impl RollPrinter {
         }
         super::print(|out| match event {
             RollEvent::Rehearsed { report } => text::write(report, self.all, out),
-            // What would be cut off may be the name of a budget.
+            // What would be cut off may be the name of a PodDisruptionBudget.
             RollEvent::Waiting { node, reason } if is_live && node.len() + reason.len() + 4 <= LIVE_WIDTH => Ok(()),
             event => write(event, &now.strftime("%T").to_string(), out),
         })

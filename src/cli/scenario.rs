@@ -15,49 +15,50 @@ use crate::model::k8s::selector;
 use crate::model::release::distro::DISTROS;
 use crate::quantity::IntOrPercent;
 
+/// The arguments that name the cluster, the change to rehearse, and the part to report on.
 #[derive(clap::Args)]
 pub(super) struct ScenarioArgs {
     /// Files or folders that hold the cluster's objects, or - for standard input [default: the live cluster]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    /// Read the live cluster too, and add the files to it, such as node facts
+    /// Read the live cluster as well as the files, such as node facts
     #[arg(long)]
     live: bool,
 
-    /// Upgrade to this version, such as 1.35, or 4.20 on OpenShift [default with no other change: the next minor]
+    /// Rehearse an upgrade to this version, such as 1.35, or 4.20 on OpenShift [default with no other change: the next minor]
     #[arg(long, value_name = "VERSION")]
     to: Option<String>,
 
-    /// Move every etcd member to this version, such as 3.6.11 [default: what kubeadm ships with --to]
+    /// Rehearse an etcd upgrade to this version, such as 3.6.11 [default: what kubeadm ships with --to]
     #[arg(long, value_name = "VERSION")]
     etcd: Option<String>,
 
-    /// Hold each node's kernel, runtime and packages against this YAML or TOML file [default: the release's]
+    /// Check each node's kernel, runtime and packages against this YAML or TOML file [default: the release's]
     #[arg(long, value_name = "FILE")]
     node_spec: Option<PathBuf>,
 
-    /// The nodes become like this canary node, or this file of node facts [default: the provider's next image]
+    /// Assume that the new nodes are like this canary node, or this file of node facts [default: the provider's next image]
     #[arg(long, value_name = "NODE")]
     node_like: Option<String>,
 
-    /// Add the node images, add-ons and defects in this folder's TOML files to the shipped ones; may be repeated
+    /// Add the node images, add-ons and defects in this folder's TOML files to the built-in data; may be repeated
     #[arg(long, value_name = "DIR")]
     data: Vec<PathBuf>,
 
-    /// Name the callers of APIs that go, from this audit log or folder of them; may be repeated
+    /// Find the callers of removed APIs in this audit log, or folder of logs; may be repeated
     #[arg(long, value_name = "PATH")]
     audit_log: Vec<PathBuf>,
 
-    /// Apply the manifests in this file or folder; may be repeated
+    /// Rehearse `kubectl apply` of this file or folder; may be repeated
     #[arg(long, value_name = "PATH")]
     apply: Vec<PathBuf>,
 
-    /// Delete the objects in this file or folder; may be repeated
+    /// Rehearse `kubectl delete` of this file or folder; may be repeated
     #[arg(long, value_name = "PATH")]
     delete: Vec<PathBuf>,
 
-    /// Roll a workload back, as `kubectl rollout undo` does, such as daemonset/agent@3; may be repeated
+    /// Rehearse `kubectl rollout undo` of a workload, such as daemonset/agent@3; may be repeated
     #[arg(long, value_name = "KIND/NAME[@REVISION]")]
     rollback: Vec<String>,
 
@@ -65,15 +66,15 @@ pub(super) struct ScenarioArgs {
     #[arg(long)]
     ask_webhooks: bool,
 
-    /// Drain this node, or the nodes with these labels, such as pool=web; may be repeated
+    /// Rehearse `kubectl drain` of this node, or of the nodes with these labels, such as pool=web; may be repeated
     #[arg(long, value_name = "NODE")]
     drain: Vec<String>,
 
-    /// How many of a pool's nodes may be out at once, such as 2 or 25% [default: the distribution's]
+    /// How many nodes of a node group may be unavailable at once, such as 2 or 25% [default: the distribution's]
     #[arg(long, value_name = "AMOUNT")]
     max_unavailable: Option<IntOrPercent>,
 
-    /// How many extra nodes a pool gets during the roll, such as 1 or 33% [default: the distribution's]
+    /// How many extra nodes a node group gets during the upgrade, such as 1 or 33% [default: the distribution's]
     #[arg(long, value_name = "AMOUNT")]
     max_surge: Option<IntOrPercent>,
 
@@ -93,7 +94,7 @@ pub(super) struct ScenarioArgs {
     #[arg(long, value_enum)]
     psp: Option<OnOff>,
 
-    /// Report only on this namespace, and put manifests that name none in it
+    /// Report only on this namespace, which is also the default for manifests that name none
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
 
@@ -109,6 +110,7 @@ pub(super) struct ScenarioArgs {
     pub(super) access: AccessArgs,
 }
 
+/// The value of `--psp`.
 #[derive(Clone, Copy, PartialEq, ValueEnum, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum OnOff {
@@ -127,7 +129,7 @@ impl ScenarioArgs {
         all().find(|path| path.is_dir()).or_else(|| all().next()?.parent())
     }
 
-    /// A flag wins over the config file.
+    /// Builds the check. A flag wins over the config file.
     pub(super) fn check(&self, config: &ConfigFile, offline: bool) -> Result<Check, Error> {
         if let Some(flag) =
             self.access.cluster_flag().or(self.ask_webhooks.then_some("--ask-webhooks")).filter(|_| !self.is_live())

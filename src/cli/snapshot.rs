@@ -10,13 +10,14 @@ use crate::report::terminal::TerminalSafe;
 use crate::sources::snapshot::SnapshotWriter;
 use crate::text::plural::counted;
 
+/// The arguments of `snapshot`.
 #[derive(clap::Args)]
 pub(super) struct SnapshotArgs {
     /// The folder to write: a new or empty one, or an earlier snapshot
     #[arg(value_name = "DIR")]
     folder: PathBuf,
 
-    /// Where a list is forbidden across the cluster, save this namespace's part of it
+    /// If listing a resource across the cluster is forbidden, list it in this namespace
     #[arg(short, long, value_name = "NAME")]
     namespace: Option<String>,
 
