@@ -11,10 +11,11 @@ const KIND: &str = "AutoscalerStatus";
 pub(crate) fn status(groups: Vec<(String, u64)>) -> Option<Value> {
     // On GKE a group's name is a URL.
     let group = |(name, most): &(String, u64)| json!({"name": name.rsplit('/').next(), "maxSize": most});
-    (!groups.is_empty()).then(|| {
-        json!({"apiVersion": object::OWN_API_VERSION, "kind": KIND, "metadata": {"name": STATUS_CONFIG_MAP},
-            "nodeGroups": Vec::from_iter(groups.iter().map(group))})
-    })
+    if groups.is_empty() {
+        return None;
+    }
+    Some(json!({"apiVersion": object::OWN_API_VERSION, "kind": KIND, "metadata": {"name": STATUS_CONFIG_MAP},
+        "nodeGroups": Vec::from_iter(groups.iter().map(group))}))
 }
 
 /// The most nodes that a pool may have. No label ties a node to its group, so this goes by providers' ways of naming.
@@ -26,8 +27,10 @@ pub(crate) fn largest_size(objects: &Objects, pool: &str) -> Option<usize> {
 
 fn is_group_of(group: &str, pool: &str) -> bool {
     let without_last = |parts: usize| group.rsplitn(parts + 1, '-').nth(parts).unwrap_or_default();
+    if group == pool {
+        return true;
+    }
     match group.split('-').next() {
-        _ if group == pool => true,
         // eks-POOL-UUID, aks-POOL-NUMBER-vmss and gke-CLUSTER-POOL-HASH-grp.
         Some("eks") => without_last(5).strip_prefix("eks-") == Some(pool),
         Some("aks") => without_last(2).strip_prefix("aks-") == Some(pool),

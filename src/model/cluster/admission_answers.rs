@@ -6,14 +6,16 @@ use std::sync::Arc;
 use super::workload::Workload;
 use crate::model::addons::engines::EngineDecision;
 
+/// The admission decisions that were fetched for simulated pods.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AdmissionAnswers {
-    /// By the digest of the workload.
+    /// The server's answers to dry runs, by the digest of the workload.
     pub(crate) dry_runs: HashMap<u64, (Workload, DryRunResult)>,
-    /// By the digests of the policy and the pod.
+    /// The policy engines' decisions, by the digests of the policy and the pod.
     pub(crate) engine_decisions: HashMap<(u64, u64), EngineDecision>,
 }
 
+/// The API server's answer to creating a pod in a dry run.
 #[derive(Clone, Debug)]
 pub(crate) enum DryRunResult {
     /// With the shape of the pod that the server would store.

@@ -11,15 +11,16 @@ use crate::model::k8s::resources::METRICS;
 /// What the API server's metrics say, as an object of our own.
 pub(crate) const METRICS_KIND: &str = "DeprecatedRequests";
 
+/// The API requests that audit logs record, and how much of those logs could be read.
 #[derive(Debug, Default)]
 pub(crate) struct ApiCalls {
     pub(crate) tallies: BTreeMap<ApiCaller, CallCount>,
-    /// All that were read, of any API.
+    /// How many events were read, of any API.
     pub(crate) events: u64,
     pub(crate) period: Option<(Timestamp, Timestamp)>,
-    /// Some logs leave reads out.
+    /// Whether any event is a get, list or watch. Some audit policies leave those out.
     pub(crate) has_reads: bool,
-    /// Last lines that were cut short.
+    /// How many files end in a line that was cut short.
     pub(crate) torn: u64,
     /// The first few lines or wrapped messages that are no events, and how many there are.
     pub(crate) unread: (Vec<String>, u64),
@@ -29,6 +30,7 @@ pub(crate) struct ApiCalls {
     pub(crate) empty: Vec<String>,
 }
 
+/// A user and user agent that called one resource in one API version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ApiCaller {
     pub(crate) version: String,
@@ -39,12 +41,13 @@ pub(crate) struct ApiCaller {
     pub(crate) agent: String,
 }
 
+/// How often one caller made its request, and when it last did.
 #[derive(Debug, Default)]
 pub(crate) struct CallCount {
     pub(crate) count: u64,
     pub(crate) last: Option<Timestamp>,
     pub(crate) writes: bool,
-    /// One that made such a call, where its token says so.
+    /// A pod that made such a call, where its token says so.
     pub(crate) pod: Option<String>,
 }
 
@@ -52,15 +55,17 @@ pub(crate) fn is_read(verb: &str) -> bool {
     ["get", "list", "watch"].iter().any(|read| read.eq_ignore_ascii_case(verb))
 }
 
-/// From the text of `/metrics`.
+/// Our own object that lists the deprecated APIs which have been requested, from the text of `/metrics`.
 pub(crate) fn deprecated_requests(metrics: &str) -> Value {
     let request = |line: &str| {
         let (labels, value) = line.strip_prefix("apiserver_requested_deprecated_apis{")?.rsplit_once("} ")?;
         let label =
             |name: &str| labels.split(',').find_map(|it| it.strip_prefix(name)?.strip_prefix("=\"")?.strip_suffix('"'));
         let version = [label("group")?, label("version")?].join("/");
-        (value.trim() != "0")
-            .then_some(json!({"version": version.trim_start_matches('/'), "resource": label("resource")?}))
+        if value.trim() == "0" {
+            return None;
+        }
+        Some(json!({"version": version.trim_start_matches('/'), "resource": label("resource")?}))
     };
     let start =
         metrics.lines().find_map(|line| line.strip_prefix("process_start_time_seconds ")?.trim().parse::<f64>().ok());

@@ -9,10 +9,11 @@ use crate::model::k8s::object::{FileLocation, LAST_APPLIED, ObjectKey, is_from_s
 use crate::model::k8s::pod;
 use crate::model::release::apis::ApiLifecycle;
 
-/// An upgrade brings these up to date.
+/// Kubernetes' own field managers, which an upgrade brings up to date.
 const OWN_MANAGERS: [&str; 5] =
     ["api-priority-and-fairness-", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"];
 
+/// One place that names an API version for an object.
 #[derive(Clone, Debug)]
 pub(crate) struct ApiVersionUse {
     pub(crate) key: ObjectKey,
@@ -21,12 +22,13 @@ pub(crate) struct ApiVersionUse {
     pub(crate) place: ApiVersionSource,
 }
 
+/// The kind of place in which an API version is named.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ApiVersionSource {
     Manifest,
     /// A file that has a server's marks. It is a manifest after all if no such server has that version.
     Export,
-    /// With the day of kubectl's last write, where that is known.
+    /// The last-applied annotation, with the day of kubectl's last write where that is known.
     LastApplied(Option<String>),
     Manager {
         name: String,
@@ -34,6 +36,7 @@ pub(crate) enum ApiVersionSource {
     },
 }
 
+/// An object's `apiVersion` and `kind`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct TypeMeta {
@@ -42,13 +45,12 @@ struct TypeMeta {
 }
 
 impl ApiVersionUse {
-    /// Copies of a live object say the same, but each manifest needs mending where it stands.
+    /// What tells one use from another. Copies of a live object count once, but each manifest needs its own fix.
     pub(crate) fn identity(&self) -> impl Eq + Hash + use<> {
-        let origin = self
-            .origin
-            .as_ref()
-            .filter(|_| self.place == ApiVersionSource::Manifest)
-            .map(|it| (it.file.clone(), it.line));
+        let origin = match (&self.place, &self.origin) {
+            (ApiVersionSource::Manifest, Some(origin)) => Some((origin.file.clone(), origin.line)),
+            _ => None,
+        };
         (self.key.clone(), self.version.clone(), self.place.clone(), origin)
     }
 
@@ -57,10 +59,12 @@ impl ApiVersionUse {
             |version: &str, place| Self { key: key.clone(), version: version.into(), origin: origin.cloned(), place };
         let own = object["apiVersion"].text();
         if !is_from_server(object) {
-            return Vec::from_iter(
-                (own != "v1" || &*key.kind == "Endpoints").then(|| at(own, ApiVersionSource::Manifest)),
-            );
-        } else if own == "v1" {
+            if own == "v1" && &*key.kind != "Endpoints" {
+                return Vec::new();
+            }
+            return vec![at(own, ApiVersionSource::Manifest)];
+        }
+        if own == "v1" {
             return Vec::new();
         }
         let day = |entry: &Value| entry["time"].as_str().and_then(|time| time.get(..10)).map(String::from);
@@ -93,6 +97,9 @@ fn old_managers(object: &Value) -> impl Iterator<Item = &Value> {
 /// The entries of `managedFields` that may name an old version, without their fields.
 pub(super) fn traces(object: &Value) -> Option<Value> {
     let short = |it: &Value| json!({"manager": it["manager"], "operation": it["operation"], "apiVersion": it["apiVersion"], "time": it["time"]});
-    let entries: Vec<Value> = old_managers(object).filter(|_| object["apiVersion"] != "v1").map(short).collect();
+    if object["apiVersion"] == "v1" {
+        return None;
+    }
+    let entries: Vec<Value> = old_managers(object).map(short).collect();
     (!entries.is_empty()).then(|| entries.into())
 }

@@ -9,6 +9,7 @@ use crate::model::k8s::pod;
 /// The ConfigMap that `kubeadm upgrade` copies over each kubelet's own file.
 pub(crate) const SHARED_KUBELET_CONFIG: &str = "kubelet-config";
 
+/// Which component a configuration file is for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum ComponentConfigKind {
     Kubelet,
@@ -35,14 +36,14 @@ impl ComponentConfigKind {
         KINDS.iter().find(|(_, group, kind, _)| (*group, *kind) == (&*key.group, &*key.kind)).map(|row| row.0)
     }
 
-    /// kubeadm leaves the ConfigMaps of old releases behind, each named for its minor, so the newest counts.
+    /// The configuration in force. kubeadm leaves old releases' ConfigMaps behind, so the newest minor's counts.
     pub(crate) fn find(self, objects: &Objects) -> Option<&Object> {
         let (_, group, kind, _) = KINDS.iter().find(|row| row.0 == self)?;
         let minor = |object: &&Object| object.key.name.rsplit('.').next()?.parse::<u16>().ok();
         objects.of_group(group, kind).map(|object| &**object).max_by_key(|object| minor(object).unwrap_or(u16::MAX))
     }
 
-    /// One with no name is named after its program.
+    /// Names a configuration after its program, if it has no name.
     pub(crate) fn name(self, value: &mut Value) {
         if let Some(row) = KINDS.iter().find(|row| row.0 == self && value["metadata"]["name"].text().is_empty()) {
             *value.slot(&["metadata"]) = json!({"name": row.3});
@@ -63,7 +64,7 @@ pub(crate) fn pruned_kubeadm(whole: &Value) -> Value {
     kept
 }
 
-/// They were a mapping before v1beta4, and are a list since.
+/// A program's `extraArgs` in kubeadm's configuration: a mapping before v1beta4, and a list since.
 pub(crate) fn extra_flags(kubeadm: &Value, program: &str) -> ComponentFlags {
     let path = EXTRA_FLAGS.iter().find(|(name, _)| *name == program).map_or(&[][..], |(_, path)| path);
     let given = path.iter().fold(kubeadm, |parent, field| &parent[field]);

@@ -16,6 +16,7 @@ use crate::quantity;
 
 const CRI_SOCKET: &str = "kubeadm.alpha.kubernetes.io/cri-socket";
 
+/// One machine, with all that the input shows of its kubelet, runtime and control plane components.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Host {
     /// Empty for manifests and configuration that do not say which node they are on.
@@ -24,11 +25,11 @@ pub(crate) struct Host {
     /// The Node's `status.nodeInfo`.
     pub(crate) info: Value,
     pub(crate) cri_socket: Option<String>,
-    /// In bytes.
+    /// The Node's ephemeral storage, in bytes.
     pub(crate) scratch_capacity: Option<u64>,
     pub(crate) facts: Option<NodeFacts>,
     pub(crate) origin: Option<FileLocation>,
-    /// By name.
+    /// The control plane components that run on it, by name.
     pub(crate) programs: BTreeMap<&'static str, ControlPlaneComponent>,
     pub(crate) static_pods: Vec<StaticPod>,
     /// Second manifests for a program. The kubelet reads a backup too, and may run either.
@@ -36,7 +37,7 @@ pub(crate) struct Host {
     pub(crate) kubelet_config: Option<Value>,
 }
 
-/// A part of the control plane.
+/// One control plane program on one host, such as kube-apiserver or etcd.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ControlPlaneComponent {
     pub(crate) flags: ComponentFlags,
@@ -69,7 +70,7 @@ impl ControlPlaneComponent {
 }
 
 impl Host {
-    /// By name.
+    /// Every host in the input, in the order of their names.
     pub(crate) fn all(objects: &Objects) -> Vec<Self> {
         let of_nodes = objects.read_each("Node", |object, node| (object.key.name.to_string(), Self::of(object, node)));
         let mut hosts = BTreeMap::from_iter(of_nodes);
@@ -86,12 +87,11 @@ impl Host {
             host.learn(object.value().decode().unwrap_or_default());
             host.origin = object.origin.clone();
         }
-        let [kubelet, scheduler] =
-            [ComponentConfigKind::Kubelet, ComponentConfigKind::Scheduler].map(|it| it.find(objects));
+        let kubelet = ComponentConfigKind::Kubelet.find(objects).map(Object::value);
+        let scheduler = ComponentConfigKind::Scheduler.find(objects).map(Object::value);
         if hosts.is_empty() && kubelet.is_some() {
             hosts.insert(String::new(), Self::default());
         }
-        let [kubelet, scheduler] = [kubelet, scheduler].map(|object| object.map(|it| it.value()));
         let finish = |(name, mut host): (String, Self)| {
             host.kubelet_config = host.kubelet_config.or_else(|| kubelet.clone());
             if let Some((program, config)) = host.programs.get_mut("kube-scheduler").zip(scheduler.as_ref()) {
@@ -114,7 +114,7 @@ impl Host {
         }
     }
 
-    /// The files are what the next start reads, so they count for more than a mirror pod.
+    /// Takes in node facts. Their files are what the next start reads, so they count for more than a mirror pod.
     fn learn(&mut self, facts: NodeFacts) {
         let mut programs = Vec::new();
         for file in &facts.static_pods {
@@ -127,23 +127,23 @@ impl Host {
         // A backup has the longer name.
         programs.sort_by_key(|(name, program)| (*name, program.place.len()));
         programs.dedup_by(|second, first| {
-            self.duplicates.extend((second.0 == first.0).then(|| second.1.place.clone()));
-            second.0 == first.0
+            let is_duplicate = second.0 == first.0;
+            if is_duplicate {
+                self.duplicates.push(second.1.place.clone());
+            }
+            is_duplicate
         });
         self.static_pods = facts.static_pods.clone();
-        programs.extend(facts.etcd.iter().min_by_key(|member| member.path.len()).map(|member| {
-            let (flags, version, place) = (member.flags.clone(), member.version.clone(), member.path.clone());
-            (
-                "etcd",
-                ControlPlaneComponent {
-                    flags,
-                    version,
-                    place,
-                    is_static_pod: member.is_static_pod,
-                    ..ControlPlaneComponent::default()
-                },
-            )
-        }));
+        if let Some(member) = facts.etcd.iter().min_by_key(|member| member.path.len()) {
+            let etcd = ControlPlaneComponent {
+                flags: member.flags.clone(),
+                version: member.version.clone(),
+                place: member.path.clone(),
+                is_static_pod: member.is_static_pod,
+                ..ControlPlaneComponent::default()
+            };
+            programs.push(("etcd", etcd));
+        }
         for (name, mut program) in programs {
             if let Some(mirror) = self.programs.remove(name) {
                 program.is_running = mirror.is_running && mirror.flags == program.flags;
@@ -155,7 +155,7 @@ impl Host {
         self.facts = Some(facts);
     }
 
-    /// What findings are reported on.
+    /// The object that its findings are reported on.
     pub(crate) fn key(&self) -> ObjectKey {
         if self.name.is_empty() { ObjectKey::cluster() } else { ObjectKey::built_in("Node", "", &self.name) }
     }
@@ -164,7 +164,7 @@ impl Host {
         self.node.as_ref().is_some_and(|node| node.health == NodeReadiness::Ready)
     }
 
-    /// True on Fargate too, though no upgrade drains its nodes.
+    /// False only for a virtual kubelet. Fargate has a real one, though no upgrade drains its nodes.
     pub(crate) fn has_real_kubelet(&self) -> bool {
         !self.node.as_ref().is_some_and(Node::is_virtual_kubelet)
     }
@@ -186,7 +186,7 @@ impl Host {
         self.facts.as_ref().and_then(|facts| facts.kernel.as_deref()).or(reported)
     }
 
-    /// Its name, and its version if that is known. The Node says which of several is in use.
+    /// The container runtime's name, and its version if that is known. The Node says which of several is in use.
     pub(crate) fn runtime(&self) -> Option<(&str, Option<&str>)> {
         let reported = self.info["containerRuntimeVersion"].text().split_once("://");
         let installed = || self.facts.as_ref()?.runtime.as_ref().map(|it| (it.name.as_str(), it.version.as_deref()));

@@ -13,6 +13,8 @@ use crate::model::release::openshift::{ADMITTED_BY, REQUIRED_SCC};
 
 pub(crate) const TOKEN_PREFIX: &str = "kube-api-access-";
 
+/// A pod that exists in the cluster, reduced to what the simulation reads.
+///
 /// `sources/files/replica_pods.rs` lists the fields that this and [`image_observations`] must not depend on.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LivePod {
@@ -29,6 +31,7 @@ pub(crate) struct LivePod {
     pub(crate) shape: Arc<str>,
 }
 
+/// A pod's `status.phase`, with Pending and Unknown as one, and Succeeded and Failed as one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum PodPhase {
     Waiting,
@@ -66,35 +69,37 @@ impl LivePod {
     }
 }
 
-/// A pod written by hand may have a phase and no conditions.
+/// Whether a pod is Running and Ready. One written by hand may have a phase and no conditions.
 pub(crate) fn is_ready(pod: &Value) -> bool {
     let ready = pod.condition("Ready").present();
     PodPhase::of(pod) == PodPhase::Running && ready.is_none_or(|condition| condition["status"] == "True")
 }
 
-/// The kubelet runs a static pod from a file, so admission has no say in it.
+/// Whether it is a static pod's mirror. The kubelet runs such a pod from a file, so admission has no say in it.
 pub(crate) fn is_static(pod: &Value) -> bool {
     pod::annotations(pod)["kubernetes.io/config.mirror"].is_string()
         || object::controller(pod, "").is_some_and(|owner| owner.is("Node"))
 }
 
+/// A pod's labels, annotations and spec, without what differs from one replica to the next.
 pub(crate) fn shape(mut pod: Value) -> Value {
     let is_daemon = object::controller(&pod, "").is_some_and(|owner| &*owner.kind == "DaemonSet");
     let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
     if let Some(annotations) = annotations.as_object_mut() {
-        annotations
-            .iter_mut()
-            .filter(|(key, _)| !keeps_annotation(key))
-            .for_each(|(_, value)| *value = REDACTED.into());
+        for (key, value) in annotations.iter_mut() {
+            if !keeps_annotation(key) {
+                *value = REDACTED.into();
+            }
+        }
     }
     let labels = pod.remove(&["metadata", "labels"]);
     let spec = pod.remove(&["spec"]);
     let mut shape = json!({"metadata": {}});
     *shape.slot(&["metadata", "annotations"]) = annotations;
     *shape.slot(&["metadata", "labels"]) = labels.unwrap_or_default();
-    pod.remove(&["metadata", "initializers"])
-        .into_iter()
-        .for_each(|it| *shape.slot(&["metadata", "initializers"]) = it);
+    if let Some(initializers) = pod.remove(&["metadata", "initializers"]) {
+        *shape.slot(&["metadata", "initializers"]) = initializers;
+    }
     *shape.slot(&["spec"]) = spec.unwrap_or_default();
     for assigned in ["nodeName", "hostname", "ephemeralContainers"] {
         shape.remove(&["spec", assigned]);
@@ -106,7 +111,7 @@ pub(crate) fn shape(mut pod: Value) -> Value {
     shape
 }
 
-/// Network plugins and operators write a different value on every pod.
+/// Whether a shape keeps an annotation's value. Network plugins and operators write a different one on every pod.
 pub(crate) fn keeps_annotation(key: &str) -> bool {
     (key.contains("kubernetes.io/") && key != object::LAST_APPLIED)
         || [ADMITTED_BY, REQUIRED_SCC, DO_NOT_DISRUPT].contains(&key)
@@ -135,7 +140,9 @@ fn remove_token_volume(pod: &mut Value) {
         }
     };
     drop_token(pod.pointer_mut("/spec/volumes"));
-    pod::containers_mut(pod).for_each(|container| drop_token(container.get_mut("volumeMounts")));
+    for container in pod::containers_mut(pod) {
+        drop_token(container.get_mut("volumeMounts"));
+    }
 }
 
 /// What the kubelet's treatment of this pod shows about its images.
@@ -151,9 +158,10 @@ pub(crate) fn image_observations(pod: &Value) -> Vec<ImageObservation> {
         let is_left_to_image = container.effective("runAsUser").is_null() && !pod::runs_on_windows(pod);
         let passed_check = has_started && container.effective("runAsNonRoot").is_true();
         let id = status["imageID"].text();
+        let user = revealed_user(status).or(passed_check.then_some(ImageUser::NonRoot));
         ImageObservation {
             image: container.image().into(),
-            user: revealed_user(status).or(passed_check.then_some(ImageUser::NonRoot)).filter(|_| is_left_to_image),
+            user: if is_left_to_image { user } else { None },
             was_pulled: has_started || !id.is_empty(),
             digest: id.rfind("sha256:").map(|start| id[start..].into()),
         }

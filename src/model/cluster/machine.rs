@@ -10,17 +10,18 @@ use crate::model::release::dotted_version::DottedVersion;
 use crate::model::release::node_spec::VersionRange;
 use crate::text::pattern::fits;
 
+/// A node's operating system, cgroup version, kernel, container runtime and packages.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct MachineSoftware {
-    /// As a Node gives it. Empty if it is not known.
+    /// The operating system, as a Node names it. Empty if it is not known.
     pub(crate) os: String,
     pub(crate) cgroup: Option<u8>,
-    /// Of `os`, `kernel`, the runtime by its name, and packages.
+    /// The versions of `os`, `kernel`, the runtime by its name, and packages.
     pub(crate) versions: BTreeMap<String, DottedVersion>,
 }
 
 impl MachineSoftware {
-    /// Of the host's many packages, only those that are `wanted`.
+    /// What a host runs. Of its many packages, only those that are `wanted` are kept.
     pub(crate) fn of(host: &Host, wanted: &[&str]) -> Self {
         let facts = host.facts.as_ref();
         let os = host.info["osImage"].as_str().or(facts.and_then(|it| it.os.as_deref())).unwrap_or_default();
@@ -41,6 +42,7 @@ impl MachineSoftware {
         }
     }
 
+    /// Whether `part` is at version `least` or later. `None` if its version is not known.
     pub(crate) fn has(&self, part: &str, least: impl IntoIterator<Item = u64>) -> Option<bool> {
         Some(self.versions.get(part)?.reaches(&DottedVersion::of(least)))
     }
@@ -48,14 +50,23 @@ impl MachineSoftware {
 
 impl fmt::Display for MachineSoftware {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let versions =
-            ["kernel", "containerd", "cri-o"].map(|part| Some(format!("{part} {}", self.versions.get(part)?)));
-        let [os, cgroup] =
-            [(!self.os.is_empty()).then(|| self.os.clone()), self.cgroup.map(|it| format!("cgroup v{it}"))];
-        f.write_str(&Vec::from_iter([os].into_iter().chain(versions).chain([cgroup]).flatten()).join(", "))
+        let mut parts = Vec::new();
+        if !self.os.is_empty() {
+            parts.push(self.os.clone());
+        }
+        for part in ["kernel", "containerd", "cri-o"] {
+            if let Some(version) = self.versions.get(part) {
+                parts.push(format!("{part} {version}"));
+            }
+        }
+        if let Some(cgroup) = self.cgroup {
+            parts.push(format!("cgroup v{cgroup}"));
+        }
+        f.write_str(&parts.join(", "))
     }
 }
 
+/// Host paths and sysctls that nodes lack once they have a certain operating system, cgroup version or kernel.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Lack")]
@@ -64,7 +75,7 @@ pub(crate) struct MissingOnNewNodes {
     pub(crate) os: Option<String>,
     pub(crate) cgroup: Option<u8>,
     pub(crate) kernel: Option<VersionRange>,
-    /// With all that is under them.
+    /// The missing paths, with all that is under them.
     #[serde(default)]
     pub(crate) paths: Vec<String>,
     #[serde(default)]
@@ -74,7 +85,7 @@ pub(crate) struct MissingOnNewNodes {
 }
 
 impl MissingOnNewNodes {
-    /// `None` where a fact that decides it is not known.
+    /// Whether such a machine lacks them. `None` where a fact that decides it is not known.
     pub(crate) fn holds_on(&self, machine: &MachineSoftware) -> Option<bool> {
         let kernel = |range: &VersionRange| range.holds(&machine.versions.get("kernel")?.to_string());
         let answers = [

@@ -47,7 +47,7 @@ pub(crate) enum DockerChange {
 }
 
 impl MachineGroup {
-    /// By name.
+    /// Its hosts, in the order of their names.
     pub(crate) fn hosts(&self) -> impl Iterator<Item = &Host> {
         self.members.iter().map(|&member| &self.all_hosts[member])
     }

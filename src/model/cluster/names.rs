@@ -1,4 +1,4 @@
-//! ConfigMaps and Secrets are listed by name alone, and whether an object is there at all.
+//! Tells whether an object exists, and keeps the names of ConfigMaps and Secrets, which are listed by name alone.
 
 use super::world::World;
 use crate::json::{Value, json};
@@ -20,7 +20,7 @@ pub(crate) enum AbsenceReason {
     Terminating,
 }
 
-/// All that is kept of such an object.
+/// All that is kept of a ConfigMap or Secret: its kind, namespace and name.
 pub(crate) fn record(kind: &str, object: &Value) -> Value {
     let metadata = json!({"namespace": object["metadata"]["namespace"], "name": object["metadata"]["name"]});
     json!({"apiVersion": object::OWN_API_VERSION, "kind": RECORD, "of": kind, "metadata": metadata})
@@ -39,7 +39,7 @@ impl World {
         by_name.or_else(whole).is_some_and(|list| self.listed.contains(list))
     }
 
-    /// `None` if it is there, or may be: files can leave out anything.
+    /// How we know that an object does not exist. `None` if it does, or may: files can leave out anything.
     pub(crate) fn absence(&self, key: &ObjectKey) -> Option<AbsenceReason> {
         match self.objects.get(key) {
             Some(_) => None,

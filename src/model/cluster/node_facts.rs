@@ -46,14 +46,19 @@ pub(crate) fn fault(key: &ObjectKey, value: &Value) -> Option<String> {
             && facts.certificates.iter().all(|it| it.not_after.parse::<jiff::Timestamp>().is_ok())
     };
     let is_unsound = |part: &Value| !part.decode().is_ok_and(is_sound);
-    is_unsound(value).then(|| {
-        let alone = |name: &str, field: &Value| json!({"metadata": value["metadata"], name: field});
-        let culprit = value.entries().find(|(name, field)| is_unsound(&alone(name, field)));
-        let culprit = culprit.filter(|_| !key.name.is_empty()).map_or("metadata", |(name, _)| name);
-        format!("the field {culprit} of these node facts is not as `kube-rehearse node` writes it")
-    })
+    if !is_unsound(value) {
+        return None;
+    }
+    let alone = |name: &str, field: &Value| json!({"metadata": value["metadata"], name: field});
+    let culprit = match value.entries().find(|(name, field)| is_unsound(&alone(name, field))) {
+        Some((name, _)) if !key.name.is_empty() => name,
+        _ => "metadata",
+    };
+    Some(format!("the field {culprit} of these node facts is not as `kube-rehearse node` writes it"))
 }
 
+/// What `kube-rehearse node` collects from one host.
+///
 /// `None` means that it was not found or not read. Paths are as the host sees them.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -79,11 +84,13 @@ pub(crate) struct NodeFacts {
     pub(crate) unread: Vec<UnreadHostFile>,
 }
 
+/// The name of the node that the facts are about.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct NodeFactsMetadata {
     pub(crate) name: String,
 }
 
+/// Whether a host has swap, now and after a reboot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct SwapFacts {
@@ -92,14 +99,16 @@ pub(crate) struct SwapFacts {
     pub(crate) at_boot: bool,
 }
 
+/// Whether a host has AppArmor, and with which profiles.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct AppArmorFacts {
     pub(crate) enabled: bool,
-    /// Those that the kernel has loaded.
+    /// The profiles that the kernel has loaded.
     pub(crate) profiles: Option<Vec<String>>,
 }
 
+/// A static pod manifest on a host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct StaticPod {
@@ -110,7 +119,7 @@ pub(crate) struct StaticPod {
     pub(crate) config_version: Option<String>,
 }
 
-/// One member.
+/// An etcd member that runs on a host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct EtcdFacts {
@@ -118,37 +127,40 @@ pub(crate) struct EtcdFacts {
     pub(crate) path: String,
     pub(crate) is_static_pod: bool,
     pub(crate) version: Option<String>,
-    /// Those on its command line.
+    /// The flags on its command line.
     pub(crate) flags: ComponentFlags,
-    /// Those that etcd checks as it starts and that exist, in the order of its checks: the data folder first.
+    /// The existing folders that etcd checks as it starts, in the order of its checks: the data folder first.
     pub(crate) folders: Vec<EtcdFolder>,
 }
 
+/// A folder of etcd's data, with its permissions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct EtcdFolder {
     /// Within the data folder: empty, `fixtures/peer`, `fixtures/client`, `member` or `member/snap`.
     pub(crate) part: String,
-    /// As etcd sees it.
+    /// The path as etcd sees it, which in a container differs from `host_path`.
     pub(crate) path: String,
     pub(crate) host_path: String,
     /// Four octal digits.
     pub(crate) mode: String,
 }
 
+/// The version, flags and configuration of a host's kubelet.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct KubeletFacts {
     pub(crate) version: Option<String>,
-    /// By the file that gives them, in the order of the command line.
+    /// Its flags, by the file that gives them, in the order of the command line.
     pub(crate) flags: Vec<FlagFile>,
     pub(crate) config_path: Option<String>,
-    /// With its drop-ins, and only the fields that hold no secret.
+    /// Its configuration, with the drop-ins applied, and only the fields that hold no secret.
     pub(crate) config: Option<Value>,
     /// Who its client certificate says that it is.
     pub(crate) identity: Option<ClientIdentity>,
 }
 
+/// The kubelet flags that one file gives.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct FlagFile {
@@ -156,6 +168,7 @@ pub(crate) struct FlagFile {
     pub(crate) flags: ComponentFlags,
 }
 
+/// The user and groups that a client certificate names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ClientIdentity {
@@ -163,6 +176,7 @@ pub(crate) struct ClientIdentity {
     pub(crate) groups: Vec<String>,
 }
 
+/// The version and configuration of a host's container runtime.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct ContainerRuntimeFacts {
@@ -177,13 +191,15 @@ pub(crate) struct ContainerRuntimeFacts {
     pub(crate) cri_disabled: bool,
 }
 
+/// The packages that are installed on a host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct InstalledPackages {
     pub(crate) manager: PackageManager,
-    /// Several where a package is installed more than once, as kernels are.
+    /// Versions by package. One may be installed more than once, as kernels are.
     pub(crate) versions: BTreeMap<String, Vec<String>>,
 }
 
+/// The size and free space of one of a host's file systems.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct DiskUsage {
@@ -194,6 +210,7 @@ pub(crate) struct DiskUsage {
     pub(crate) free_bytes: u64,
 }
 
+/// The subject and expiry of a certificate on a host.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct CertificateFacts {
@@ -204,6 +221,7 @@ pub(crate) struct CertificateFacts {
     pub(crate) not_after: String,
 }
 
+/// A file on a host that could not be read, and why.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct UnreadHostFile {

@@ -40,7 +40,7 @@ const STARTING: [&str; 3] = ["", "ContainerCreating", "PodInitializing"];
 const CRASHING: [&str; 3] = ["CrashLoopBackOff", "RunContainerError", "PostStartHookError"];
 
 impl NotReadyReason {
-    /// For a pod that is not ready. `None` if it has finished, or has no status.
+    /// Why this pod, which is not ready, is not. `None` if it has finished, or has no status.
     pub(crate) fn of(pod: &Value) -> Option<Self> {
         let status = &pod["status"];
         let phase = status["phase"].as_str().filter(|it| !["Succeeded", "Failed"].contains(it))?;
@@ -70,7 +70,8 @@ impl NotReadyReason {
     }
 
     fn of_container(status: &Value) -> Option<Self> {
-        let (waiting, ended) = (&status["state"]["waiting"], &status["state"]["terminated"]);
+        let waiting = &status["state"]["waiting"];
+        let ended = &status["state"]["terminated"];
         let exit = |end: &Value| Some(format!("{}, exit code {}", words(end, "Error"), end["exitCode"].as_u64()?));
         let (stage, reason) = match waiting["reason"].text() {
             reason if CRASHING.contains(&reason) => match exit(&status["lastState"]["terminated"]) {

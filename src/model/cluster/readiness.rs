@@ -61,19 +61,19 @@ pub(super) fn of(workloads: &[Workload], world: &World) -> Vec<Option<Arc<NotRea
     workloads.iter().map(judge).collect()
 }
 
-/// Its controller's word, where the input has none of its pods.
+/// Why a workload is down by its controller's status, for where the input has none of its pods.
 fn by_status(workload: &Workload) -> Option<NotReadyReason> {
     let status = workload.definition.as_ref().filter(|it| it.mentions("\"status\":{\""))?.field("status");
     let counts = |field: &str| status[field].as_u64() > Some(0);
-    let lacks_pods = match workload.id.source.is("DaemonSet") {
-        true => counts("desiredNumberScheduled") && status["numberReady"] == 0,
+    let lacks_pods = if workload.id.source.is("DaemonSet") {
+        counts("desiredNumberScheduled") && status["numberReady"] == 0
+    } else if !workload.is_scaled() || workload.controller.is_none() {
         // Other custom resources count their pods in their own ways.
-        false if !workload.is_scaled() || workload.controller.is_none() => false,
+        false
+    } else {
         // A count of none is left out, so only a status that a controller wrote says anything.
-        false => {
-            let is_written = counts("unavailableReplicas") || !status["observedGeneration"].is_null();
-            !counts("availableReplicas") && (is_written || status["readyReplicas"] == 0)
-        }
+        let is_written = counts("unavailableReplicas") || !status["observedGeneration"].is_null();
+        !counts("availableReplicas") && (is_written || status["readyReplicas"] == 0)
     };
     if !lacks_pods {
         return None;

@@ -25,15 +25,15 @@ pub(crate) fn drain_alike(a: &Object, b: &Object, objects: &Objects) -> bool {
     as_drained(a, objects) == as_drained(b, objects)
 }
 
-/// With no nodes to place pods on, only a budget can stall a drain.
+/// What a drain sees of a workload. With no nodes to place pods on, only a PodDisruptionBudget can stall it.
 fn as_drained(object: &Object, objects: &Objects) -> Value {
     let value = object.value();
     let pointer = WorkloadKind::of(&object.key).map_or("/spec/template", |kind| kind.template);
     let template = value.pointer(pointer).unwrap_or(&Value::Null);
     let labels = &template["metadata"]["labels"];
-    let budgets = objects.beside(ObjectKey::built_in("PodDisruptionBudget", &object.key.namespace, ""));
-    let budgets = budgets.flat_map(|it| objects.definitions(&it.key));
-    let selected = Vec::from_iter(budgets.map(|it| selector::selects(&it.field("spec")["selector"], labels)));
+    let pdbs = objects.beside(ObjectKey::built_in("PodDisruptionBudget", &object.key.namespace, ""));
+    let pdbs = pdbs.flat_map(|it| objects.definitions(&it.key));
+    let selected = Vec::from_iter(pdbs.map(|it| selector::selects(&it.field("spec")["selector"], labels)));
     let has_nodes = objects.of_kind("Node").next().is_some();
     if !has_nodes && !selected.contains(&true) {
         return Value::Null;

@@ -16,6 +16,7 @@ const REVISION: &str = "deployment.kubernetes.io/revision";
 const DEPLOYMENT_HASH: &str = "pod-template-hash";
 const HASH: &str = "controller-revision-hash";
 
+/// One pod template that a workload has had, with the ReplicaSet or ControllerRevision that records it.
 pub(crate) struct TemplateRevision {
     /// Higher is later. A rollback gives an old template the next number.
     pub(crate) number: u64,
@@ -25,14 +26,16 @@ pub(crate) struct TemplateRevision {
     replicas: u64,
 }
 
-/// The records of each owner.
+/// The ReplicaSets and ControllerRevisions of each owner.
 pub(crate) struct RevisionHistories<'a>(HashMap<&'a ObjectKey, Vec<&'a Arc<Object>>>);
 
 impl<'a> RevisionHistories<'a> {
     pub(crate) fn of(objects: &'a Objects) -> Self {
         let mut records: HashMap<_, Vec<_>> = HashMap::default();
         for record in objects.of_kind("ReplicaSet").chain(objects.for_hints("", "ControllerRevision")) {
-            record.owner.iter().for_each(|owner| records.entry(owner).or_default().push(record));
+            if let Some(owner) = &record.owner {
+                records.entry(owner).or_default().push(record);
+            }
         }
         Self(records)
     }
@@ -41,7 +44,7 @@ impl<'a> RevisionHistories<'a> {
         self.0.get(owner).map_or(0, Vec::len)
     }
 
-    /// The oldest first.
+    /// An owner's revisions, the oldest first.
     pub(crate) fn revisions(&self, owner: &ObjectKey) -> Vec<TemplateRevision> {
         let mut revisions =
             Vec::from_iter(self.0.get(owner).into_iter().flatten().filter_map(|it| TemplateRevision::of(it)));
@@ -63,7 +66,7 @@ impl TemplateRevision {
         is_whole.then(|| Self { number: number.unwrap_or(0), record: record.clone(), template, replicas })
     }
 
-    /// The one that a pod of `owner` was made from.
+    /// The revision that a pod of `owner` was made from.
     pub(crate) fn behind(shape: &str, owner: &ObjectKey, objects: &Objects) -> Option<Self> {
         Self::of(objects.get(&record_of(shape, owner)?)?)
     }
@@ -87,7 +90,7 @@ pub(crate) fn in_use(owner: &Object, objects: &Objects) -> Option<TemplateRevisi
     own.filter(|revision| revision.replicas > 0).max_by_key(|revision| revision.number)
 }
 
-/// A pod names its revision in a label.
+/// The ReplicaSet or ControllerRevision that a pod names in its labels.
 pub(crate) fn record_of(shape: &str, owner: &ObjectKey) -> Option<ObjectKey> {
     let labels = json::expand(shape)["metadata"]["labels"].take();
     let (kind, name) = match &*owner.kind {
@@ -107,7 +110,8 @@ pub(crate) fn differences(old: &Value, new: &Value) -> Vec<String> {
         redact_fields(&mut redacted);
         [stored, redacted]
     };
-    let ([old, old_shown], [new, new_shown]) = (with_redacted(old), with_redacted(new));
+    let [old, old_shown] = with_redacted(old);
+    let [new, new_shown] = with_redacted(new);
     let mut found = Vec::new();
     compare("", [&old, &new, &old_shown, &new_shown], &mut found);
     found
@@ -144,7 +148,7 @@ fn compare(path: &str, sides: [&Value; 4], found: &mut Vec<String>) {
     }
 }
 
-/// The first few, on one line.
+/// The first few differences, on one line.
 pub(crate) fn summary(differences: &[String]) -> String {
     match differences {
         [] => "the templates differ in values that the input lacks".into(),

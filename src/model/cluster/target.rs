@@ -14,6 +14,7 @@ const SHORT_NAMES: [(&str, &str); 8] = [
     ("sts", "StatefulSet"),
 ];
 
+/// The kind, namespace and name that a person typed to pick an object.
 #[derive(Clone, Debug)]
 pub(crate) struct NamedObject {
     pub(crate) kind: String,
@@ -42,10 +43,11 @@ impl NamedObject {
     }
 
     pub(crate) fn is(&self, key: &ObjectKey) -> bool {
-        *key.name == self.name && self.namespace.as_deref().is_none_or(|namespace| *namespace == *key.namespace) && {
-            let typed = self.kind.split('.').next().unwrap_or_default();
-            let kind = SHORT_NAMES.iter().find(|(short, _)| *short == typed).map_or(typed, |(_, kind)| kind);
-            ["", "s", "es"].iter().any(|plural| format!("{}{plural}", key.kind).eq_ignore_ascii_case(kind))
+        if *key.name != self.name || self.namespace.as_deref().is_some_and(|namespace| *namespace != *key.namespace) {
+            return false;
         }
+        let typed = self.kind.split('.').next().unwrap_or_default();
+        let kind = SHORT_NAMES.iter().find(|(short, _)| *short == typed).map_or(typed, |(_, kind)| kind);
+        ["", "s", "es"].iter().any(|plural| format!("{}{plural}", key.kind).eq_ignore_ascii_case(kind))
     }
 }

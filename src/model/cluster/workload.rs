@@ -29,7 +29,7 @@ const LONGEST_OWNER_CHAIN: usize = 16;
 const STAMPED_OUT: [(&str, &str); 3] =
     [("ReplicaSet", "Deployment"), ("ReplicationController", "DeploymentConfig"), ("Job", "CronJob")];
 
-/// Stays the same from one World to the next.
+/// What identifies a workload. It stays the same from one World to the next.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct WorkloadId {
     /// The object that holds the template or, where we have only pods, their controller.
@@ -37,6 +37,7 @@ pub(crate) struct WorkloadId {
     variant: usize,
 }
 
+/// One source of new pods: a pod template, with its owner and the state of its pods today.
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {
     pub(crate) id: WorkloadId,
@@ -69,22 +70,22 @@ impl Workload {
         json::expand(&self.template)
     }
 
-    /// Its pods'.
+    /// The labels of its pods.
     pub(crate) fn labels(&self) -> Value {
         json::expand_field(&self.template, "metadata").remove(&["labels"]).unwrap_or_default()
     }
 
-    /// A quick look, which spares most templates from being opened.
+    /// Whether its template's JSON contains `text`. This is quick, and spares most templates from being parsed.
     pub(crate) fn mentions(&self, text: &str) -> bool {
         self.template.contains(text)
     }
 
-    /// As quick, and may hold more than its containers' images.
+    /// The images that its template names, found without parsing it. There may be more than its containers' own.
     pub(crate) fn images(&self) -> impl Iterator<Item = &str> {
         json::images(&self.template)
     }
 
-    /// Tells its next pod from any other, within one run.
+    /// A hash that tells its next pod from any other, within one run.
     pub(crate) fn digest(&self) -> u64 {
         json::digest(&(&self.id.source, &*self.template))
     }
@@ -95,7 +96,7 @@ impl Workload {
             && !self.template()["spec"]["nodeName"].text().is_empty()
     }
 
-    /// As the server would store the two. A snapshot's redacted template equals its original.
+    /// Whether the server would store the two templates alike. A snapshot's redacted template equals its original.
     pub(crate) fn same_template(&self, other: &Self) -> bool {
         let stored = |workload: &Self| {
             let mut template = workload.template();
@@ -152,19 +153,25 @@ impl Workload {
             return None;
         }
         let workload = Self::without_template(object, &value, objects, variant)?;
-        let held = rollout::is_held(&value).then(|| revisions::in_use(object, objects)).flatten();
+        let held = if rollout::is_held(&value) { revisions::in_use(object, objects) } else { None };
         let value = held.map_or(value, |revision| revision.restored(object).value());
         let (template, rebuilt_from_pod) = match kind.name {
             "Pod" if object.from_server => original_of_bare_pod(value),
             _ => (template_with_claims(&object.key, value, kind.template), false),
         };
-        let (template, pointer) = (object.part(&template), kind.template.into());
-        Some(Self { template, pointer, rebuilt_from_pod, controller: kind.controller, ..workload })
+        Some(Self {
+            template: object.part(&template),
+            pointer: kind.template.into(),
+            rebuilt_from_pod,
+            controller: kind.controller,
+            ..workload
+        })
     }
 
-    /// One for each plain pod template of a custom resource.
+    /// A workload for each plain pod template of a custom resource.
     fn of_custom(object: &Arc<Object>, objects: &Objects) -> Vec<Self> {
-        let (pointers, mut workloads) = (custom_workload::templates(object), Vec::new());
+        let pointers = custom_workload::templates(object);
+        let mut workloads = Vec::new();
         let value = if pointers.is_empty() { Value::Null } else { object.value() };
         // One with no namespace is cluster-wide, and does not say where its pods go.
         if has_finished(&value) || object.key.namespace.is_empty() {
@@ -173,7 +180,8 @@ impl Workload {
         for (variant, pointer) in pointers.into_iter().enumerate() {
             let Some(mut workload) = Self::without_template(object, &value, objects, variant) else { continue };
             if pointer != "/spec/template" {
-                (workload.replicas, workload.scaled_to_zero) = (None, false);
+                workload.replicas = None;
+                workload.scaled_to_zero = false;
             }
             workload.template = object.part(&template_with_claims(&object.key, value.clone(), &pointer));
             workload.controller = is_rollout(&object.key).then_some("replicaset-controller");
@@ -268,8 +276,9 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
     let mut rebuilt = Vec::new();
     for (owner, holder, mut pods) in kept {
         if let Some(holder) = holder {
-            running
-                .extend(pods.iter().find(|pod| pod.phase == PodPhase::Running).map(|pod| (holder, pod.shape.clone())));
+            if let Some(pod) = pods.iter().find(|pod| pod.phase == PodPhase::Running) {
+                running.insert(holder, pod.shape.clone());
+            }
         } else {
             pods.sort_by_key(|&pod| (&pod.shape, pod.phase != PodPhase::Running));
             pods.dedup_by_key(|pod| pod.shape.clone());
@@ -290,8 +299,8 @@ pub(crate) fn workloads(world: &World) -> Vec<Workload> {
         workload.running = running.get(&workload.id.source).cloned();
     }
     workloads.sort_by(|a, b| a.id.cmp(&b.id));
-    let troubles = readiness::of(&workloads, world);
-    for (workload, not_ready) in workloads.iter_mut().zip(troubles) {
+    let reasons = readiness::of(&workloads, world);
+    for (workload, not_ready) in workloads.iter_mut().zip(reasons) {
         workload.down = not_ready;
     }
     workloads
@@ -329,7 +338,7 @@ pub(crate) fn position_of(pod: &LivePod, workloads: &[Workload], objects: &Objec
     }
 }
 
-/// `None` if the change deletes it, or anything on the way to it.
+/// The top owner of an object. `None` if the change deletes that, or anything on the way to it.
 pub(crate) fn surviving_top_owner(key: &ObjectKey, objects: &Objects) -> Option<ObjectKey> {
     owner_chain(key, objects).try_fold(key.clone(), |_, link| (!objects.was_deleted(&link)).then_some(link))
 }
@@ -359,7 +368,10 @@ fn template_holder(key: &ObjectKey, objects: &Objects) -> Option<ObjectKey> {
 /// A Deployment names each ReplicaSet after itself and the template's hash.
 fn deployment_behind(replica_set: &ObjectKey, shape: &str) -> Option<ObjectKey> {
     let pod = json::expand(shape);
-    let hash = pod["metadata"]["labels"]["pod-template-hash"].as_str().filter(|_| replica_set.is("ReplicaSet"))?;
+    if !replica_set.is("ReplicaSet") {
+        return None;
+    }
+    let hash = pod["metadata"]["labels"]["pod-template-hash"].as_str()?;
     let name = replica_set.name.strip_suffix(hash)?.strip_suffix('-')?;
     Some(ObjectKey::built_in("Deployment", &replica_set.namespace, name))
 }
@@ -382,7 +394,8 @@ fn original_of_bare_pod(pod: Value) -> (Value, bool) {
     }
 }
 
-/// A StatefulSet puts a volume for each claim template first, in place of any with that name.
+/// An object's pod template. A StatefulSet puts a volume for each of its `volumeClaimTemplates` first, in place of any
+/// with that name.
 fn template_with_claims(key: &ObjectKey, mut object: Value, pointer: &str) -> Value {
     let mut template = object.pointer_mut(pointer).map(Value::take).unwrap_or_default();
     let claims: Vec<&str> =

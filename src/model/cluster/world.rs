@@ -20,6 +20,8 @@ use crate::model::release::distro::Distro;
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 
+/// Everything known about one cluster at one moment: today, or after a step of the change.
+///
 /// Cloning is cheap: a changed World shares whatever the change left alone.
 #[derive(Clone, Debug)]
 pub(crate) struct World {
@@ -58,16 +60,16 @@ pub(crate) struct World {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct AdmissionPlugins {
     pub(crate) psp: bool,
-    /// The policies or their grants are out of sight, which is not the same as there being none.
+    /// The PodSecurityPolicies or their grants could not be seen, which is not the same as there being none.
     pub(crate) psp_unseen: bool,
-    /// It is taken to be off, though there are policies and no pod to show either way.
+    /// PodSecurityPolicy is taken to be off, though there are policies and no pod to show either way.
     pub(crate) psp_may_be_on: bool,
-    /// Set only where a flag overrides the release's default.
+    /// Whether Pod Security admission is on. Set only where a flag overrides the release's default.
     pub(crate) pod_security: Option<bool>,
 }
 
 impl AdmissionPlugins {
-    /// By the API server's flags.
+    /// Whether the API server's flags turn Pod Security admission on or off.
     pub(crate) fn pod_security_by(flags: &ComponentFlags) -> Option<bool> {
         let is_disabled = flags.list("disable-admission-plugins").any(|plugin| plugin == "PodSecurity");
         if is_disabled { Some(false) } else { flags.gate("PodSecurity", &Value::Null) }
@@ -75,6 +77,7 @@ impl AdmissionPlugins {
 }
 
 impl World {
+    /// Whether the list of this resource failed.
     pub(crate) fn lacks(&self, resource: &str) -> bool {
         self.unlisted.iter().any(|unlisted| unlisted.resource == resource)
     }

@@ -6,12 +6,13 @@ use super::DataRow;
 use crate::model::release::dotted_version::DottedVersion;
 use crate::text::pattern::admits;
 
+/// An add-on, known by its images, with the releases that its versions support and those that they fail on.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Addon {
     pub(crate) name: String,
     images: Vec<String>,
-    /// The makers' word for a release within the range.
+    /// The maintainers' word for a release within the range.
     #[serde(default = "supported")]
     pub(crate) range_is: String,
     /// What to do where no version reaches a release, if that is not to wait for one.
@@ -27,7 +28,7 @@ fn supported() -> String {
     "supported".into()
 }
 
-/// It holds from its version until the next row's.
+/// The Kubernetes minors that an add-on supports, from one of its versions until the next row's.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Support")]
@@ -39,6 +40,7 @@ pub(crate) struct SupportedRange {
     pub(crate) newest: Option<u16>,
 }
 
+/// A failure that an add-on's older versions are known to have from some Kubernetes minor on.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Failure")]
@@ -55,11 +57,14 @@ impl Addon {
         !self.images.is_empty() && admits(&self.images, path)
     }
 
-    /// `None` for a version that is newer than the rows. One that is older reaches no further than the first.
+    /// What a version supports. `None` for one that is newer than the rows; an older one gets the first row.
     pub(crate) fn support(&self, version: &DottedVersion) -> Option<&SupportedRange> {
         let last = self.releases.last()?;
         let is_newer = version.series() > last.version.series() && last.newest.is_some();
-        self.releases.iter().rfind(|row| version.reaches(&row.version)).or(self.releases.first()).filter(|_| !is_newer)
+        if is_newer {
+            return None;
+        }
+        self.releases.iter().rfind(|row| version.reaches(&row.version)).or(self.releases.first())
     }
 }
 

@@ -16,42 +16,54 @@ const VARIABLES: [&str; 3] = ["object", "container", "image"];
 /// avoids is still reported. Any other redacted value leaves a condition undecided.
 const FREE_TEXT: [&str; 3] = ["args", "command", "value"];
 
-/// It is compiled when first needed, which most never are.
+/// A CEL expression that picks the objects which a defect strikes. It is compiled on first use, as most get none.
 #[derive(Debug, Deserialize)]
 #[serde(from = "String")]
 pub(crate) struct CelCondition {
     expression: Expression,
-    flaw: OnceLock<Option<String>>,
+    compile_error: OnceLock<Option<String>>,
 }
 
-/// Variables, which several conditions can share.
+/// The variables that conditions are evaluated with. Several conditions can share them.
 pub(crate) struct ConditionVariables<'a>(Activation<'a>);
 
 impl From<String> for CelCondition {
     fn from(text: String) -> Self {
-        Self { expression: Expression::new(&text), flaw: OnceLock::new() }
+        Self { expression: Expression::new(&text), compile_error: OnceLock::new() }
     }
 }
 
 impl CelCondition {
     fn compiled(&self) -> Result<&Expression, String> {
-        let flaw = self.flaw.get_or_init(|| match self.is_within_limits() {
-            true => self.expression.syntax_error().map(|words| format!("this is not CEL: {words}")),
-            false => Some(format!("the limits are {MOST_OPERATORS} operators, and brackets {DEEPEST} deep")),
+        let error = self.compile_error.get_or_init(|| {
+            if self.is_within_limits() {
+                self.expression.syntax_error().map(|words| format!("this is not CEL: {words}"))
+            } else {
+                Some(format!("the limits are {MOST_OPERATORS} operators, and brackets {DEEPEST} deep"))
+            }
         });
-        flaw.clone().map_or(Ok(&self.expression), Err)
+        error.clone().map_or(Ok(&self.expression), Err)
     }
 
     fn is_within_limits(&self) -> bool {
         let text = self.expression.text();
-        let (mut depth, mut deepest, mut operators) = (0, 0, text.matches(" in ").count());
-        let (mut quote, mut symbols) = (None, text.chars());
+        let mut depth = 0;
+        let mut deepest = 0;
+        let mut operators = text.matches(" in ").count();
+        let mut quote = None;
+        let mut symbols = text.chars();
         while let Some(symbol) = symbols.next() {
             match (quote, symbol) {
-                (Some(_), '\\') => drop(symbols.next()),
-                (Some(open), _) => quote = quote.filter(|_| symbol != open),
+                (Some(_), '\\') => {
+                    symbols.next();
+                }
+                (Some(open), _) if symbol == open => quote = None,
+                (Some(_), _) => {}
                 (None, '"' | '\'') => quote = Some(symbol),
-                (None, '(' | '[' | '{') => (depth, operators) = (depth + 1, operators + 1),
+                (None, '(' | '[' | '{') => {
+                    depth += 1;
+                    operators += 1;
+                }
                 (None, ')' | ']' | '}') => depth -= 1,
                 (None, _) => operators += usize::from("!%*+-./<=>?".contains(symbol)),
             }
@@ -62,8 +74,13 @@ impl CelCondition {
 
     /// Why it could never be judged.
     pub(crate) fn fault(&self) -> Option<String> {
-        let is_about_something = || VARIABLES.iter().any(|name| self.reads(name));
-        self.compiled().err().or((!is_about_something()).then(|| "it reads none of object, container and image".into()))
+        if let Err(cause) = self.compiled() {
+            return Some(cause);
+        }
+        if !VARIABLES.iter().any(|name| self.reads(name)) {
+            return Some("it reads none of object, container and image".into());
+        }
+        None
     }
 
     pub(crate) fn reads(&self, variable: &str) -> bool {
@@ -74,7 +91,7 @@ impl CelCondition {
         self.expression.text().contains(text)
     }
 
-    /// One that comes upon a missing field is not met.
+    /// Evaluates it. A condition that comes upon a missing field is not met.
     pub(crate) fn is_met(&self, bindings: &ConditionVariables<'_>) -> Result<bool, String> {
         match bindings.0.test(self.compiled()?) {
             Ok(answer) => answer.ok_or_else(|| "it gives neither true nor false".into()),

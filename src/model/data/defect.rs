@@ -14,6 +14,7 @@ use crate::text::pattern::admits;
 
 const OUTCOMES: [Outcome; 5] = [Outcome::Breaks, Outcome::Disrupts, Outcome::Changes, Outcome::AtRisk, Outcome::Advice];
 
+/// A bug in some versions of a component, with the condition under which it strikes an object.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Defect")]
@@ -40,6 +41,7 @@ pub(crate) struct KnownDefect {
     pub(crate) source: String,
 }
 
+/// A range of versions that have a defect.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Span")]
@@ -61,7 +63,7 @@ impl KnownDefect {
         self.affected.iter().filter_map(|span| span.fixed.as_ref()).filter(|fixed| !version.reaches(fixed)).min()
     }
 
-    /// For where it is reported as a risk.
+    /// How likely it is to do harm, for where it is reported as a risk.
     pub(crate) fn likelihood(&self) -> Likelihood {
         self.likelihood.unwrap_or(if self.outcome.is_warning() { Likelihood::Possible } else { Likelihood::Likely })
     }

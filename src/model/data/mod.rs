@@ -23,13 +23,14 @@ use crate::model::release::apis::ApiLifecycle;
 
 pub(crate) const FORMAT: u32 = 1;
 
+/// One file of rows: a shipped one, or one that the user gave with `--data`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct File")]
 pub(crate) struct DataFile {
     #[serde(rename = "format")]
     _format: u32,
-    /// Of its sources.
+    /// The day on which its sources were read.
     pub(crate) date: Spanned<Datetime>,
     #[serde(default)]
     family: Vec<Spanned<NodeImageFamily>>,
@@ -52,31 +53,25 @@ static SHIPPED: LazyLock<[DataFile; 3]> = LazyLock::new(|| {
     .map(embedded::table)
 });
 
-/// The user's files, the last first, and then the shipped ones.
+/// The rows of all data files together. It holds the user's files, the last first; the shipped ones come after them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DataTables(Arc<[DataFile]>);
 
+/// A row of a data file, which can be replaced by name and checked on loading.
 trait DataRow {
     /// A row takes the place of any with the same name that comes from a file of lower rank.
     fn name(&self) -> String;
+    /// Why it makes no sense, if it does not.
     fn fault(&self) -> Option<String>;
 }
 
 impl DataFile {
     /// The first row that makes no sense, with its place in the text.
     pub(crate) fn fault(&self) -> Option<(usize, String)> {
-        let no_day = self
-            .date
-            .get_ref()
-            .date
-            .is_none()
-            .then(|| (self.date.span().start, "date must be a day, such as 2027-01-31".into()));
-        no_day
-            .or(fault(&self.family))
-            .or(fault(&self.lack))
-            .or(fault(&self.addon))
-            .or(fault(&self.defect))
-            .or(fault(&self.api))
+        if self.date.get_ref().date.is_none() {
+            return Some((self.date.span().start, "date must be a day, such as 2027-01-31".into()));
+        }
+        fault(&self.family).or(fault(&self.lack)).or(fault(&self.addon)).or(fault(&self.defect)).or(fault(&self.api))
     }
 
     pub(crate) fn day(&self) -> String {
@@ -86,11 +81,15 @@ impl DataFile {
 
 fn fault(rows: &[Spanned<impl DataRow>]) -> Option<(usize, String)> {
     let mut names = std::collections::HashSet::new();
-    rows.iter().find_map(|row| {
+    for row in rows {
         let name = row.get_ref().name();
-        let repeated = (!names.insert(name.clone())).then(|| "an earlier row has the same name".into());
-        Some((row.span().start, format!("{name}: {}", repeated.or_else(|| row.get_ref().fault())?)))
-    })
+        let is_new = names.insert(name.clone());
+        let cause = if is_new { row.get_ref().fault() } else { Some("an earlier row has the same name".into()) };
+        if let Some(cause) = cause {
+            return Some((row.span().start, format!("{name}: {cause}")));
+        }
+    }
+    None
 }
 
 impl DataTables {
@@ -98,12 +97,12 @@ impl DataTables {
         Self(files.rev().collect())
     }
 
-    /// That of the oldest shipped table.
+    /// The date of the oldest shipped table.
     pub(crate) fn shipped_date() -> String {
         SHIPPED.iter().map(DataFile::day).min().unwrap_or_default()
     }
 
-    /// A row that takes another's place keeps that place, since the order of families counts. New ones come first.
+    /// The rows in force. One that replaces another keeps its place, since order counts. New ones come first.
     fn rows<T: DataRow>(&self, of: fn(&DataFile) -> &[Spanned<T>]) -> Vec<&T> {
         let mut rows: Vec<&T> = SHIPPED.iter().flat_map(of).map(Spanned::get_ref).collect();
         for file in self.0.iter().rev() {
@@ -129,7 +128,7 @@ impl DataTables {
         self.rows(|file| &file.addon)
     }
 
-    /// The user's own alone.
+    /// The user's own rows for API versions. The shipped ones are in `data/apis/`.
     pub(crate) fn apis(&self) -> Vec<&ApiLifecycle> {
         self.rows(|file| &file.api)
     }

@@ -11,6 +11,7 @@ use crate::model::release::distro::Distro;
 use crate::model::release::dotted_version::DottedVersion;
 use crate::text::pattern::fits;
 
+/// A line of node images that a provider offers, such as Amazon Linux 2, and what its nodes have at each release.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Family")]
@@ -33,7 +34,7 @@ pub(crate) struct NodeImageFamily {
     pub(crate) successor: Option<String>,
     #[serde(default)]
     images: Vec<NodeImage>,
-    /// By minor release.
+    /// The first build that has each minor release.
     #[serde(default)]
     pub(crate) first_builds: BTreeMap<u16, DottedVersion>,
     pub(crate) source: String,
@@ -54,7 +55,8 @@ struct NodeImage {
 }
 
 impl NodeImageFamily {
-    /// `None` for a custom image, which is also what a kubelet newer than the family's last release shows.
+    /// The family of a host's image. `None` for a custom image, which is also what a kubelet newer than the family's
+    /// last release shows.
     pub(crate) fn of<'a>(host: &Host, distro: Distro, families: &[&'a Self]) -> Option<&'a Self> {
         let family = families.iter().find(|family| family.distro == distro && family.describes(host))?;
         family.last.zip(host.kubelet_version()).is_none_or(|(last, kubelet)| kubelet.minor <= last).then_some(family)

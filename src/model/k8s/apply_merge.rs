@@ -7,6 +7,7 @@ use crate::json::{Value, json};
 const ATOMIC_MAPPINGS: [&str; 6] =
     ["nodeSelector", "selector", "labelSelector", "namespaceSelector", "objectSelector", "roleRef"];
 
+/// The rules for merging a manifest into a live object, by `kubectl apply` or by server-side apply.
 pub(crate) struct ApplyMerge<'a> {
     /// `None` for a custom resource, whose lists are always replaced whole.
     kind: Option<&'a str>,
@@ -18,7 +19,7 @@ impl<'a> ApplyMerge<'a> {
         Self { kind, is_server_side: false }
     }
 
-    /// For an object of any kind.
+    /// kubectl's rules for the object with this key, whatever its kind.
     pub(crate) fn for_patching(key: &'a ObjectKey) -> Self {
         Self::of_kubectl(key.group.is_empty().then_some(&*key.kind))
     }
@@ -39,7 +40,9 @@ impl<'a> ApplyMerge<'a> {
                 // To the server, null is an empty mapping or list to merge in.
                 (Value::Null, key) if self.is_server_side && (key.is_some() || self.is_merged(field, &live[field])) => {
                 }
-                (Value::Null, _) => drop(live.remove(&[field])),
+                (Value::Null, _) => {
+                    live.remove(&[field]);
+                }
                 (Value::Array(items), Some(_)) => {
                     *live.slot(&[field]) = self.keyed_list(field, live[field].items(), last[field].items(), items);
                 }
@@ -92,7 +95,8 @@ impl<'a> ApplyMerge<'a> {
         // Elements that someone else added stay, each ahead of the manifest's elements that it was ahead of.
         let is_foreign = |item: &Value| position(wanted, item).is_none() && position(last, item).is_none();
         let mut foreign = live.iter().enumerate().filter(|(_, item)| is_foreign(item)).peekable();
-        let (mut merged, mut reached) = (Vec::new(), 0);
+        let mut merged = Vec::new();
+        let mut reached = 0;
         for (number, item) in wanted.iter().enumerate() {
             let at = position(live, item);
             let mut boundary = at.unwrap_or(0);
@@ -107,7 +111,9 @@ impl<'a> ApplyMerge<'a> {
             }
             let mut element = at.map(|at| live[at].clone()).unwrap_or_default();
             // A volume has one source, so a new one displaces the old.
-            if let Some(fields) = element.as_object_mut().filter(|_| field == "volumes") {
+            if field == "volumes"
+                && let Some(fields) = element.as_object_mut()
+            {
                 fields.retain(|name, _| item.get(name).is_some());
             }
             self.mapping(&mut element, position(last, item).map_or(&Value::Null, |at| &last[at]), item);

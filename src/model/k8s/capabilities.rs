@@ -2,13 +2,14 @@
 
 use std::sync::LazyLock;
 
-/// In the order of their numbers.
+/// The capabilities' names, in the order of their numbers.
 const NAMES: &str = "CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE \
     NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE \
     SYS_PACCT SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL \
     SETFCAP MAC_OVERRIDE MAC_ADMIN SYSLOG WAKE_ALARM BLOCK_SUSPEND AUDIT_READ PERFMON BPF CHECKPOINT_RESTORE";
 static BY_NUMBER: LazyLock<Vec<&str>> = LazyLock::new(|| NAMES.split(' ').collect());
 
+/// A set of Linux capabilities, one bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Capabilities(u64);
 

@@ -7,6 +7,7 @@ use crate::json::Value;
 pub(crate) const GROUP: &str = "apiextensions.k8s.io";
 pub(crate) const KIND: &str = "CustomResourceDefinition";
 
+/// A CustomResourceDefinition, of `v1` or `v1beta1`.
 pub(crate) struct Crd {
     pub(crate) key: ObjectKey,
     pub(crate) json: Value,
@@ -37,11 +38,13 @@ impl Crd {
         self.json["spec"]["names"]["plural"].text()
     }
 
-    /// Served or not.
+    /// The names of its versions, served or not.
     pub(crate) fn versions(&self) -> Vec<&str> {
         let listed = self.json["spec"]["versions"].items().iter().map(|version| version["name"].text());
         let mut names: Vec<&str> = listed.collect();
-        names.extend(self.json["spec"]["version"].as_str().filter(|_| names.is_empty()));
+        if names.is_empty() {
+            names.extend(self.json["spec"]["version"].as_str());
+        }
         names
     }
 
@@ -59,13 +62,17 @@ impl Crd {
         self.versions().into_iter().filter(|name| self.serves(name)).max_by_key(rank)
     }
 
-    /// `None` if unknown fields are kept, as they are by default in the old form.
+    /// The schema that a version's objects are pruned by. `None` if unknown fields are kept, as they are by
+    /// default in `v1beta1`.
     pub(crate) fn pruning_schema(&self, name: &str) -> Option<&Value> {
         let spec = &self.json["spec"];
         let keeps =
             spec["preserveUnknownFields"].as_bool().unwrap_or(self.json["apiVersion"].text().ends_with("beta1"));
+        if keeps {
+            return None;
+        }
         let own = self.version(name)["schema"]["openAPIV3Schema"].present();
-        own.or(spec["validation"]["openAPIV3Schema"].present()).filter(|_| !keeps)
+        own.or(spec["validation"]["openAPIV3Schema"].present())
     }
 
     /// The `clientConfig` of its conversion webhook.
@@ -79,5 +86,7 @@ impl Crd {
 pub(crate) fn drop_schemas(definition: &mut Value) {
     definition.remove(&["spec", "validation"]);
     let versions = definition.pointer_mut("/spec/versions").into_iter().flat_map(Value::items_mut);
-    versions.for_each(|version| drop(version.remove(&["schema"])));
+    for version in versions {
+        version.remove(&["schema"]);
+    }
 }

@@ -59,7 +59,7 @@ pub(crate) fn borrowed_template(rollout: &Object) -> Option<ObjectKey> {
     Some(ObjectKey::new("apps/v1", lender["kind"].text(), &rollout.key.namespace, lender["name"].text()))
 }
 
-/// Each such Deployment, with the replicas that the Rollout runs of it.
+/// Each Deployment whose template a Rollout borrows, with the replicas that the Rollout runs of it.
 pub(crate) fn borrowed_templates(objects: &Objects) -> impl Iterator<Item = (ObjectKey, u64)> {
     let rollouts = objects.of_group(ROLLOUT.0, ROLLOUT.1);
     rollouts.filter_map(|it| Some((borrowed_template(it)?, it.field("spec")["replicas"].as_u64().unwrap_or(1))))

@@ -28,7 +28,7 @@ const PLAIN: [&str; 11] = [
 /// Mappings of the user's own keys, in which an empty value counts.
 const MAPPINGS: [&str; 6] = ["annotations", "labels", "limits", "matchLabels", "nodeSelector", "requests"];
 
-/// Those that the built-in plugins read.
+/// Gives a pod the defaults that the built-in admission plugins read.
 pub(crate) fn apply(pod: &mut Value) {
     let spec = &pod["spec"];
     let account = [spec["serviceAccountName"].text(), spec["serviceAccount"].text(), "default"];
@@ -105,7 +105,9 @@ pub(in crate::model) fn complete_template(pod: &mut Value) {
         let both = json!({"spec": {"serviceAccount": account, "serviceAccountName": account}});
         json::fill(pod, both);
     }
-    pod::containers_mut(pod).for_each(complete_container);
+    for container in pod::containers_mut(pod) {
+        complete_container(container);
+    }
     for volume in each(pod, "/spec/volumes") {
         let source = pod::volume_type(volume).to_owned();
         let defaults = match source.as_str() {
@@ -130,7 +132,9 @@ fn complete_container(container: &mut Value) {
     let defaults = json!({"imagePullPolicy": if is_latest { "Always" } else { "IfNotPresent" }, "resources": {},
         "terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File"});
     json::fill(container, defaults);
-    each(container, "/ports").for_each(|port| json::fill(port, json!({"protocol": "TCP"})));
+    for port in each(container, "/ports") {
+        json::fill(port, json!({"protocol": "TCP"}));
+    }
     each(container, "/env").filter_map(|it| it.get_mut("valueFrom")).for_each(complete_reference);
     for probe in PROBES {
         let timing = json!({"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3});
@@ -143,7 +147,9 @@ fn complete_container(container: &mut Value) {
     for side in ["requests", "limits"] {
         let amounts = container["resources"].get_mut(side).and_then(Value::as_object_mut);
         for amount in amounts.into_iter().flat_map(|amounts| amounts.values_mut()) {
-            Quantity::of(amount).into_iter().for_each(|measure| *amount = measure.to_string().into());
+            if let Some(parsed) = Quantity::of(amount) {
+                *amount = parsed.to_string().into();
+            }
         }
     }
 }
@@ -158,7 +164,9 @@ fn each<'a>(object: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut V
 }
 
 fn fill_at(object: &mut Value, pointer: &str, defaults: Value) {
-    object.pointer_mut(pointer).into_iter().for_each(|inner| json::fill(inner, defaults.clone()));
+    if let Some(inner) = object.pointer_mut(pointer) {
+        json::fill(inner, defaults);
+    }
 }
 
 /// The server's types have no place for an empty list or string.

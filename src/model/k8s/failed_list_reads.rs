@@ -5,13 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::object::ObjectKey;
 use super::resources::{self, ListFailure};
 
+/// The kinds whose list failed, each marked once the simulation has looked for it.
 #[derive(Debug)]
 pub(crate) struct FailedListReads(Vec<FailedListRead>);
 
+/// One kind whose list failed, and whether the simulation has looked for it.
 #[derive(Debug)]
 struct FailedListRead {
     resource: &'static str,
-    /// It has no name.
+    /// Its group and kind, as a key with no name.
     kind: ObjectKey,
     was_read: AtomicBool,
 }

@@ -35,7 +35,7 @@ const READ_VALUES: [&str; 26] = [
     "system-reserved",
 ];
 
-/// In the order given. Each is stored as `--name=value`, or as `--name` if it has no value.
+/// A component's flags, in the order given. Each is stored as `--name=value`, or as `--name` if it has no value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct ComponentFlags(Vec<String>);
@@ -62,7 +62,7 @@ impl ComponentFlags {
         Self(flags)
     }
 
-    /// Those that a container gives to `program`, and not to a wrapper around it.
+    /// The flags that a container gives to `program`, and not to a wrapper around it.
     pub(crate) fn of_container(container: &Value, program: &str) -> Self {
         // Some installers wrap the whole command in one `sh -c` string.
         let words: Vec<&str> =
@@ -78,7 +78,7 @@ impl ComponentFlags {
         self.0.is_empty()
     }
 
-    /// Names without dashes. Snapshots once hid names too, and those are left out.
+    /// Each flag's name, without dashes, and value. Names that an older snapshot hid are left out.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
         let split = self.0.iter().map(|flag| {
             let flag = flag.trim_start_matches('-');
@@ -96,7 +96,7 @@ impl ComponentFlags {
         self.list("enable-admission-plugins").chain(self.list("admission-control")).any(|plugin| plugin == name)
     }
 
-    /// A flag wins over the `featureGates` of the configuration.
+    /// How a feature gate is set. A flag wins over the `featureGates` of the configuration.
     pub(crate) fn gate(&self, name: &str, config: &Value) -> Option<bool> {
         let given = self.list("feature-gates").filter_map(|gate| boolean(gate.strip_prefix(name)?.strip_prefix('=')?));
         given.last().or(config["featureGates"][name].as_bool())
@@ -106,7 +106,7 @@ impl ComponentFlags {
         self.iter().any(|(given, _)| given == name)
     }
 
-    /// The last one given.
+    /// A flag's value. Where it is given more than once, the last counts.
     pub(crate) fn value(&self, name: &str) -> Option<&str> {
         self.iter().filter(|(given, _)| *given == name).last()?.1
     }
@@ -154,7 +154,7 @@ fn words_of(argument: &str) -> Vec<&str> {
     if is_one_flag { vec![argument] } else { argument.split_whitespace().collect() }
 }
 
-/// As Go programs spell it.
+/// Parses a boolean as Go programs do.
 pub(crate) fn boolean(text: &str) -> Option<bool> {
     match text.trim() {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Some(true),

@@ -14,11 +14,12 @@ pub(crate) const HOSTNAME: &str = "kubernetes.io/hostname";
 pub(crate) const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
 const ZONES: [&str; 2] = ["topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone"];
 
+/// A Node, reduced to the fields that scheduling and draining read.
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub(crate) name: String,
     pub(crate) labels: Value,
-    /// Those that keep pods off, but for the cordon's.
+    /// The taints that keep pods off, but for the cordon's.
     pub(crate) taints: Vec<Value>,
     pub(crate) is_cordoned: bool,
     pub(crate) health: NodeReadiness,
@@ -29,6 +30,7 @@ pub(crate) struct Node {
     pub(crate) attach_limits: BTreeMap<String, usize>,
 }
 
+/// The status of a Node's Ready condition.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum NodeReadiness {
     Ready,
@@ -42,7 +44,7 @@ pub(crate) fn repels(taint: &Value) -> bool {
 }
 
 impl Node {
-    /// By name.
+    /// Every Node, in the order of their names.
     pub(crate) fn all(objects: &Objects) -> Vec<Self> {
         let mut nodes = objects.read_each("Node", |_, node| Self::of(&node));
         for drivers in objects.of_group("storage.k8s.io", "CSINode") {
@@ -56,7 +58,7 @@ impl Node {
         nodes
     }
 
-    /// A program that poses as a node, so its version and its machine say nothing.
+    /// Whether it is a program that poses as a node, so that its version and its machine say nothing.
     pub(crate) fn is_virtual_kubelet(&self) -> bool {
         self.label("type") == Some("virtual-kubelet")
     }

@@ -69,7 +69,7 @@ const OTHERS_CLUSTER_SCOPED: &[(&str, &[&str])] = &[
     ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass"]),
 ];
 
-/// Names one object.
+/// The group, kind, namespace and name that identify one object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Key"))]
@@ -151,6 +151,7 @@ impl fmt::Display for FileLocation {
     }
 }
 
+/// One Kubernetes object, kept as compact JSON and parsed when it is looked at.
 #[derive(Debug)]
 pub(crate) struct Object {
     pub(crate) key: ObjectKey,
@@ -218,14 +219,15 @@ impl Object {
     pub(crate) fn may_ask_for_pods(&self) -> bool {
         let fields = ["image", "imageName", "instances", "replicas"];
         let is_custom = !["", self::OWN_GROUP].contains(&&*self.key.group);
-        is_custom && fields.iter().any(|field| self.mentions(&format!("\"{field}\":"))) && {
-            let spec = self.value()["spec"].take();
-            // A template with no containers is of something else, such as machines.
-            spec["template"].is_null() && fields.iter().any(|field| spec[field].is_string() || spec[field].is_number())
+        if !is_custom || !fields.iter().any(|field| self.mentions(&format!("\"{field}\":"))) {
+            return false;
         }
+        let spec = self.value()["spec"].take();
+        // A template with no containers is of something else, such as machines.
+        spec["template"].is_null() && fields.iter().any(|field| spec[field].is_string() || spec[field].is_number())
     }
 
-    /// A quick look, which spares most objects from being opened.
+    /// Whether its JSON contains `text`. This is quick, and spares most objects from being parsed.
     pub(crate) fn mentions(&self, text: &str) -> bool {
         self.compact.contains(text)
     }
@@ -239,7 +241,8 @@ pub(crate) fn is_from_server(object: &Value) -> bool {
     SERVER_MARKS.iter().any(|field| !object["metadata"][field].text().is_empty())
 }
 
-/// They are large, and say no more than the last applied manifest until someone applies on the server side.
+/// Removes `managedFields`, which are large, and returns them if someone has applied on the server side. Until then
+/// they say no more than the last applied manifest.
 pub(in crate::model) fn take_managers(object: &mut Value) -> Option<Value> {
     let managers = object.remove(&["metadata", "managedFields"])?;
     managers.items().iter().any(|it| it["operation"] == "Apply" && it["subresource"].is_null()).then_some(managers)

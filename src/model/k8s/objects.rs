@@ -13,18 +13,19 @@ use super::failed_list_reads::FailedListReads;
 use super::object::{FileLocation, Object, ObjectKey};
 use crate::json::Value;
 
+/// The objects of a World, with their earlier definitions and those that the change has deleted.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Objects {
     by_key: HashSet<ObjectByKey>,
-    /// The same objects.
+    /// The same objects, in the order of their keys.
     in_order: BTreeSet<ObjectByKey>,
     /// Earlier, different definitions of a workload, as in a repository with a folder for each environment.
     alternates: BTreeMap<ObjectKey, Vec<Arc<Object>>>,
     /// Every other earlier definition. They are not simulated, but a fix may have to edit them.
     shadowed: BTreeMap<ObjectKey, Vec<Arc<Object>>>,
-    /// Only a deletion tells us that an object is absent: files may simply leave it out.
+    /// The objects that the change deletes. Only a deletion shows that one is absent: files may leave it out.
     deleted: BTreeMap<ObjectKey, Option<Arc<Object>>>,
-    /// Shared with every copy, so it covers each step of a change.
+    /// The failed lists that have been looked for. Shared with every copy, so it covers each step of a change.
     reads: Option<Arc<FailedListReads>>,
 }
 
@@ -67,7 +68,7 @@ impl Objects {
         Vec::from_iter(self.of_kind(kind)).into_par_iter().map(|object| read(object, object.value())).collect()
     }
 
-    /// Those of one kind in one namespace. `like` has no name.
+    /// The objects of one kind in one namespace. `like` has no name.
     pub(crate) fn beside(&self, like: ObjectKey) -> impl Iterator<Item = &Arc<Object>> {
         self.note_read(&like.group, &like.kind);
         let from_first = self.starting_at(like.clone());
@@ -89,7 +90,7 @@ impl Objects {
         from_first.take_while(move |it| (&*it.key.group, &*it.key.kind) == (group, kind))
     }
 
-    /// Those outside the built-in groups, whose empty name sorts before any other.
+    /// The objects outside the built-in groups, whose empty name sorts before any other.
     pub(crate) fn custom(&self) -> impl Iterator<Item = &Arc<Object>> {
         self.starting_at(ObjectKey { group: "\0".into(), ..ObjectKey::built_in("", "", "") })
     }
@@ -106,7 +107,7 @@ impl Objects {
         self.in_order.iter().map(|it| &it.0)
     }
 
-    /// Each with its number among the definitions of that workload, from 1.
+    /// The earlier definitions of workloads, each with its number among those of its workload, from 1.
     pub(crate) fn alternates(&self) -> impl Iterator<Item = (&Arc<Object>, usize)> {
         self.alternates.values().flat_map(|definitions| definitions.iter().zip(1..))
     }
@@ -123,7 +124,7 @@ impl Objects {
         self.by_key.take(key).map(|it| it.0)
     }
 
-    /// The one in force comes first.
+    /// Every definition of an object. The one in force comes first.
     pub(crate) fn definitions(&self, key: &ObjectKey) -> impl Iterator<Item = &Arc<Object>> + use<'_> {
         self.get(key)
             .into_iter()
@@ -196,7 +197,7 @@ impl FromIterator<Arc<Object>> for Objects {
     }
 }
 
-/// Stands for its key in a set, which then needs no copy of that.
+/// An object that compares and hashes as its key, so that a set needs no copy of the key.
 #[derive(Clone, Debug)]
 struct ObjectByKey(Arc<Object>);
 

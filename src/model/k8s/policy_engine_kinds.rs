@@ -1,4 +1,4 @@
-//! `data/engines.toml`.
+//! The kinds of Kyverno and Gatekeeper, and what their programs cannot judge, from `data/engines.toml`.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -13,6 +13,7 @@ use crate::text::pattern;
 pub(in crate::model) static TABLE: LazyLock<EngineTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/engines.toml")));
 
+/// The contents of `data/engines.toml`.
 #[derive(Deserialize)]
 pub(in crate::model) struct EngineTable {
     kinds: Vec<EngineKinds>,
@@ -23,6 +24,7 @@ pub(in crate::model) struct EngineTable {
     gatekeeper: EngineFacts,
 }
 
+/// Kinds of one API group that have the same role in their engine.
 #[derive(Deserialize)]
 struct EngineKinds {
     role: EngineKindRole,
@@ -30,6 +32,7 @@ struct EngineKinds {
     names: Vec<String>,
 }
 
+/// A default that the server fills in under the `spec` of an engine's object.
 #[derive(Deserialize)]
 pub(in crate::model) struct EngineDefault {
     pub(in crate::model) role: EngineKindRole,
@@ -37,12 +40,14 @@ pub(in crate::model) struct EngineDefault {
     pub(in crate::model) value: Value,
 }
 
+/// The namespaces that an engine exempts by default, and the signs of a policy that its program cannot judge.
 #[derive(Deserialize)]
 pub(in crate::model) struct EngineFacts {
     pub(super) exempt: Vec<String>,
     pub(in crate::model) signs: Vec<OutsideCallSign>,
 }
 
+/// Words that together show that a policy needs more than the request, with the reason to report.
 #[derive(Deserialize)]
 pub(in crate::model) struct OutsideCallSign {
     pub(in crate::model) words: Vec<String>,
@@ -90,6 +95,7 @@ pub(in crate::model) fn facts(engine: PolicyEngine) -> &'static EngineFacts {
     }
 }
 
+/// A policy engine that judges pods through an admission webhook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum PolicyEngine {
     Kyverno,

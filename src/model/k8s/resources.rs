@@ -15,11 +15,13 @@ pub(crate) const COLLECTOR_NAMESPACE: &str = "kube-rehearse";
 /// The resource that their output is read from.
 pub(crate) const POD_LOGS: &str = "pods/log";
 
+/// The contents of `data/resources.toml`.
 #[derive(Deserialize)]
 struct ResourceTable {
     resources: Vec<ListedResource>,
 }
 
+/// A resource that is listed from a live cluster.
 #[derive(Deserialize)]
 pub(crate) struct ListedResource {
     pub(crate) kind: String,
@@ -56,6 +58,7 @@ pub(crate) struct ListFailure {
     pub(crate) cause: ListFailureCause,
 }
 
+/// Why a resource was not listed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ListFailureCause {

@@ -3,6 +3,7 @@
 use crate::json::Value;
 use crate::quantity::IntOrPercent;
 
+/// How a workload's controller replaces its pods when the template changes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RolloutStrategy {
     /// How many pods there may be above and below the number wanted.
@@ -20,7 +21,8 @@ pub(crate) enum RolloutStrategy {
 impl RolloutStrategy {
     /// `None` for a kind that has no rollouts. `pods` is the number wanted.
     pub(crate) fn of(object: &Value, pods: usize) -> Option<Self> {
-        let (kind, spec) = (object["kind"].text(), &object["spec"]);
+        let kind = object["kind"].text();
+        let spec = &object["spec"];
         let strategy = spec["strategy"].present().unwrap_or(&spec["updateStrategy"]);
         let amount = |field: &str, usual| IntOrPercent::of(&strategy["rollingUpdate"][field]).unwrap_or(usual);
         let was_manual = matches!(object["apiVersion"].text(), "extensions/v1beta1" | "apps/v1beta1");

@@ -4,6 +4,7 @@ use super::object::ObjectKey;
 use super::pod;
 use crate::json::Value;
 
+/// A built-in kind that holds a pod template.
 pub(crate) struct WorkloadKind {
     pub(crate) name: &'static str,
     /// A JSON pointer to the pod template.

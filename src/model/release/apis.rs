@@ -7,12 +7,13 @@ use serde::Deserialize;
 
 use crate::model::embedded;
 
+/// The contents of one file in `data/apis/`.
 #[derive(Deserialize)]
 struct ApiTable {
     api: Vec<ApiLifecycle>,
 }
 
-/// The numbers are minor releases.
+/// When one kind in one API version is introduced, deprecated and removed. The numbers are minor releases.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[serde(expecting = "struct Api")]
@@ -36,7 +37,7 @@ pub(crate) struct ApiLifecycle {
     _source: Option<String>,
 }
 
-/// By version. A documented row takes the place of a generated one.
+/// The shipped rows, by API version. A documented row takes the place of a generated one.
 static SHIPPED: LazyLock<HashMap<String, Vec<ApiLifecycle>>> = LazyLock::new(|| {
     let texts = [
         include_str!("../../../data/apis/generated.toml"),
@@ -69,10 +70,11 @@ impl ApiLifecycle {
         let meant =
             apis.iter().map(|api| api.kind.as_str()).chain(["List"]).find(|it| it.eq_ignore_ascii_case(&tidy(kind)));
         match meant {
-            Some(meant) => (meant != kind).then(|| format!("there is no kind {kind:?}; it is spelt {meant}")),
-            None => {
-                (!kind.is_ascii()).then(|| format!("there is no kind {kind:?}; a kind is in ASCII letters and digits"))
+            Some(meant) if meant != kind => Some(format!("there is no kind {kind:?}; it is spelt {meant}")),
+            None if !kind.is_ascii() => {
+                Some(format!("there is no kind {kind:?}; a kind is in ASCII letters and digits"))
             }
+            _ => None,
         }
     }
 

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// A Kubernetes distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -19,7 +20,7 @@ pub(crate) enum Distro {
     Generic,
 }
 
-/// Each one with its spelling on the command line and in prose.
+/// Each distribution, with its spelling on the command line and in prose.
 pub(crate) const DISTROS: [(Distro, &str, &str); 8] = [
     (Distro::Kubeadm, "kubeadm", "kubeadm"),
     (Distro::Eks, "eks", "EKS"),

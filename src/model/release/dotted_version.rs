@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Stands for whichever patch of a series is the newest.
 const NEWEST: u64 = u64::MAX;
 
-/// Never empty.
+/// A version as a list of numbers, such as 1.7.22. It is never empty.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct DottedVersion(Vec<u64>);
@@ -41,7 +41,7 @@ impl DottedVersion {
         &self.0[..self.0.len().min(2)]
     }
 
-    /// A missing number counts as 0.
+    /// Whether it is `bound` or later. A missing number counts as 0.
     pub(crate) fn reaches(&self, bound: &Self) -> bool {
         let padded = self.0.iter().copied().chain(std::iter::repeat(0)).take(bound.0.len());
         padded.cmp(bound.0.iter().copied()) != Ordering::Less

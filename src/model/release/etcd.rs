@@ -12,6 +12,7 @@ use crate::model::embedded;
 pub(crate) static ETCD: LazyLock<EtcdTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/etcd.toml")));
 
+/// The contents of `data/etcd.toml`.
 #[derive(Deserialize)]
 pub(crate) struct EtcdTable {
     pub(crate) newest: EtcdVersion,
@@ -21,6 +22,7 @@ pub(crate) struct EtcdTable {
     removed_flags: Vec<RemovedEtcdFlags>,
 }
 
+/// The etcd that kubeadm installs with the first and the last patch of one Kubernetes minor.
 #[derive(Deserialize)]
 struct ShippedEtcd {
     release: u16,
@@ -28,12 +30,14 @@ struct ShippedEtcd {
     last: EtcdVersion,
 }
 
+/// A range of etcd versions, both ends included.
 #[derive(Deserialize)]
 struct EtcdVersionRange {
     from: EtcdVersion,
     to: EtcdVersion,
 }
 
+/// The version that etcd must have reached before it moves to a minor release.
 #[derive(Deserialize)]
 pub(crate) struct EtcdPrerequisite {
     pub(crate) minor: EtcdVersion,
@@ -41,6 +45,7 @@ pub(crate) struct EtcdPrerequisite {
     pub(crate) why: String,
 }
 
+/// The flags that a minor release of etcd removed, and the exceptions to their patterns.
 #[derive(Deserialize)]
 struct RemovedEtcdFlags {
     minor: EtcdVersion,
@@ -69,7 +74,7 @@ impl EtcdVersion {
         ETCD.strict_folders.iter().any(|range| (range.from..=range.to).contains(&self))
     }
 
-    /// The check stayed when the refusal went.
+    /// Whether it only warns of a data folder that others can read. The check stayed when the refusal went.
     pub(crate) fn warns_of_open_folders(self) -> bool {
         let last = ETCD.strict_folders.iter().rfind(|range| range.to.minor <= self.minor);
         last.is_some_and(|range| self > range.to)

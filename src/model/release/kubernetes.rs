@@ -11,6 +11,7 @@ use crate::model::embedded;
 pub(crate) static RELEASES: LazyLock<ReleaseTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/releases.toml")));
 
+/// The contents of `data/releases.toml`.
 #[derive(Deserialize)]
 pub(crate) struct ReleaseTable {
     pub(crate) oldest: u16,
@@ -22,7 +23,7 @@ pub(crate) struct ReleaseTable {
     pub(crate) delete_first: Vec<UnreadableAlpha>,
 }
 
-/// A fault that patches of several releases ended.
+/// A bug that was fixed in patches of several minor releases.
 #[derive(Deserialize)]
 pub(crate) struct PatchedBug {
     since: Version,
@@ -37,6 +38,7 @@ impl PatchedBug {
     }
 }
 
+/// Something that only some Kubernetes releases do. `data/releases.toml` gives the releases and the source.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Behaviour {
@@ -126,6 +128,7 @@ impl MinorRange {
     }
 }
 
+/// A pod field that the API server discards before some release.
 #[derive(Deserialize)]
 pub(crate) struct VersionedPodField {
     #[serde(rename = "in")]
@@ -134,6 +137,7 @@ pub(crate) struct VersionedPodField {
     pub(crate) since: u16,
 }
 
+/// Where in a pod a field is: the spec, a container's security context, any security context, or a volume.
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum PodFieldLocation {
@@ -143,6 +147,7 @@ pub(crate) enum PodFieldLocation {
     Volume,
 }
 
+/// A volume type that the kubelet stops mounting at some release.
 #[derive(Debug, Deserialize, PartialEq)]
 pub(crate) struct DisabledVolumeType {
     #[serde(rename = "type")]
@@ -156,6 +161,7 @@ pub(crate) struct DisabledVolumeType {
     pub(crate) instead: String,
 }
 
+/// An alpha API version whose stored objects must be deleted before the upgrade to a release.
 #[derive(Deserialize)]
 pub(crate) struct UnreadableAlpha {
     pub(crate) version: String,

@@ -11,13 +11,14 @@ use super::version::Version;
 use crate::model::embedded;
 use serde::Serialize;
 
+/// The versions of the kernel, container runtime and packages that a node must have.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct NodeSpec {
     pub(crate) kernel: Option<VersionRange>,
-    /// A runtime that is not named may have any version.
+    /// The versions allowed of each runtime. One that is not named may have any.
     pub(crate) runtimes: BTreeMap<String, VersionRange>,
-    /// Each must be installed.
+    /// The packages that must be installed, with the versions allowed.
     pub(crate) packages: BTreeMap<String, VersionRange>,
     /// The first minor release that a shipped spec holds for.
     release: u16,
@@ -25,6 +26,7 @@ pub(crate) struct NodeSpec {
     _source: String,
 }
 
+/// The contents of `data/node-specs.toml`.
 #[derive(Deserialize)]
 struct NodeSpecTable {
     spec: Vec<NodeSpec>,
@@ -39,7 +41,7 @@ impl NodeSpec {
     }
 }
 
-/// Bounds such as `>=1.6 <2`, with `||` between alternatives. `*` is any version.
+/// A range of versions, such as `>=1.6 <2`, with `||` between alternatives. `*` is any version.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct VersionRange {
@@ -47,6 +49,7 @@ pub(crate) struct VersionRange {
     alternatives: Vec<Vec<VersionBound>>,
 }
 
+/// One comparison in a range, such as `>=1.6`.
 #[derive(Clone, Debug)]
 struct VersionBound {
     allowed: &'static [Ordering],
@@ -74,7 +77,8 @@ impl TryFrom<String> for VersionRange {
 }
 
 fn bounds(text: &str) -> Option<Vec<VersionBound>> {
-    let (mut rest, mut bounds) = (text.trim(), Vec::new());
+    let mut rest = text.trim();
+    let mut bounds = Vec::new();
     if rest == "*" {
         return Some(bounds);
     }
@@ -93,21 +97,26 @@ fn bounds(text: &str) -> Option<Vec<VersionBound>> {
 }
 
 impl VersionRange {
-    /// For a kernel or runtime. Only as many numbers count as the bound has, so 5.4.0-100-generic is `=5.4`.
+    /// Whether a kernel or runtime is in the range. Only as many numbers count as the bound has, so 5.4.0-100-generic
+    /// is `=5.4`.
     pub(crate) fn holds(&self, version: &str) -> Option<bool> {
         let given = numbers(version);
-        (!given.is_empty()).then(|| {
-            self.holds_by(|bound| {
-                let bound = numbers(bound);
-                given.iter().copied().chain(std::iter::repeat(0)).take(bound.len()).cmp(bound)
-            })
-        })
+        if given.is_empty() {
+            return None;
+        }
+        Some(self.holds_by(|bound| {
+            let bound = numbers(bound);
+            given.iter().copied().chain(std::iter::repeat(0)).take(bound.len()).cmp(bound)
+        }))
     }
 
-    /// By the package manager's rules. The packager's revision counts only where the bound has one.
+    /// Whether a package is in the range, by its manager's rules. The revision counts only where the bound has one.
     pub(crate) fn holds_package(&self, manager: PackageManager, version: &str) -> bool {
         self.holds_by(|bound| {
-            let version = version.rsplit_once('-').filter(|_| !bound.contains('-')).map_or(version, |parts| parts.0);
+            let version = match version.rsplit_once('-') {
+                Some((upstream, _)) if !bound.contains('-') => upstream,
+                _ => version,
+            };
             match manager {
                 PackageManager::Dpkg => deb_version::compare_versions(version, bound),
                 PackageManager::Rpm => rpm_version::rpm_evr_compare(version, bound),
@@ -127,12 +136,13 @@ impl fmt::Display for VersionRange {
     }
 }
 
-/// The leading ones, of which a kernel's build number is the last.
+/// A version's leading numbers, of which a kernel's build number is the last.
 fn numbers(version: &str) -> Vec<u64> {
     let digits = version.trim_start_matches('v').split(|it: char| !it.is_ascii_digit() && !".-".contains(it)).next();
     digits.unwrap_or_default().split(['.', '-']).map_while(|number| number.parse().ok()).collect()
 }
 
+/// A host's package manager, whose rules order its packages' versions.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum PackageManager {

@@ -28,6 +28,7 @@ pub(crate) static OPENSHIFT: LazyLock<OpenshiftTable> =
 /// A minor release of OpenShift 4, counted on into 5.
 type OpenshiftMinor = u16;
 
+/// The contents of `data/openshift.toml`.
 #[derive(Deserialize)]
 pub(crate) struct OpenshiftTable {
     lines: Vec<OpenshiftReleaseLine>,
@@ -40,6 +41,7 @@ pub(crate) struct OpenshiftTable {
     constraints: Vec<DefaultScc>,
 }
 
+/// An OpenShift release and its Kubernetes minor. Until the next row, the two count up together.
 #[derive(Deserialize)]
 struct OpenshiftReleaseLine {
     major: u16,
@@ -47,6 +49,7 @@ struct OpenshiftReleaseLine {
     kubernetes: u16,
 }
 
+/// Something that OpenShift does from some release on. `data/openshift.toml` gives the release.
 #[derive(Clone, Copy, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum OpenshiftBehaviour {
@@ -64,6 +67,7 @@ pub(crate) enum OpenshiftBehaviour {
     CvoSetsTokenAndUserNamespace,
 }
 
+/// A SecurityContextConstraints object that OpenShift ships.
 #[derive(Deserialize)]
 pub(crate) struct DefaultScc {
     pub(crate) name: String,
@@ -110,7 +114,7 @@ impl Version {
 }
 
 impl DefaultScc {
-    /// As a fresh install of `version` has it.
+    /// The object, as a fresh install of `version` has it.
     pub(crate) fn object(&self, version: Version) -> Value {
         let parent = |it: &&Self| OPENSHIFT.constraints.iter().find(|other| Some(&other.name) == it.like.as_ref());
         let mut object =

@@ -15,6 +15,7 @@ pub(crate) static OPTIONS: LazyLock<OptionTables> = LazyLock::new(|| {
     )
 });
 
+/// A Kubernetes program whose options change from one release to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Component {
     ApiServer,
@@ -41,6 +42,7 @@ impl Component {
     }
 }
 
+/// One option of a component: a flag, feature gate, admission plugin, cloud provider or configuration version.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ComponentOption {
     /// Without its dashes.
@@ -77,18 +79,21 @@ impl fmt::Display for ComponentOption {
     }
 }
 
+/// The fact that a release no longer accepts an option, with what to use instead.
 #[derive(Debug, PartialEq)]
 pub(crate) struct OptionRemoval<'a> {
     pub(crate) certain: bool,
     pub(crate) instead: Option<&'a str>,
 }
 
+/// The value to which a release has locked a feature gate.
 #[derive(Debug, PartialEq)]
 pub(crate) struct FeatureGateLock {
     pub(crate) to: bool,
     pub(crate) certain: bool,
 }
 
+/// Which sort of option a row is about.
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 enum OptionKind {
@@ -101,7 +106,7 @@ enum OptionKind {
     Config,
 }
 
-/// Something that holds for each of several names.
+/// A row of `data/options/`: one fact that holds for each of several options.
 #[derive(Deserialize)]
 struct OptionRow<T> {
     #[serde(default)]
@@ -112,7 +117,7 @@ struct OptionRow<T> {
     fact: T,
 }
 
-fn facts<'a, T>(rows: &'a [OptionRow<T>], component: Component, (kind, name): (OptionKind, &str)) -> Vec<&'a T> {
+fn facts<'a, T>(rows: &'a [OptionRow<T>], component: Component, kind: OptionKind, name: &str) -> Vec<&'a T> {
     let covers = |row: &OptionRow<T>| match &row.components {
         Some(names) => names.iter().any(|it| it == component.name()),
         None => component != Component::Kubeadm,
@@ -121,6 +126,7 @@ fn facts<'a, T>(rows: &'a [OptionRow<T>], component: Component, (kind, name): (O
     rows.map(|row| &row.fact).collect()
 }
 
+/// What real binaries were seen to accept and to lock.
 #[derive(Deserialize)]
 struct ObservedOptions {
     binaries: Vec<Version>,
@@ -128,6 +134,7 @@ struct ObservedOptions {
     locked: Vec<OptionRow<ObservedLock>>,
 }
 
+/// The last minor whose binary accepted an option, the first that refused it, and the one that took it back.
 #[derive(Deserialize)]
 struct AcceptedReleases {
     last: u16,
@@ -135,6 +142,7 @@ struct AcceptedReleases {
     back: Option<u16>,
 }
 
+/// The minors whose binaries had a feature gate locked, and to which value.
 #[derive(Deserialize)]
 struct ObservedLock {
     to: bool,
@@ -142,24 +150,28 @@ struct ObservedLock {
     last: u16,
 }
 
+/// What Kubernetes' documents say was removed or locked.
 #[derive(Deserialize)]
 struct DocumentedOptions {
     removed: Vec<OptionRow<DocumentedRemoval>>,
     locked: Vec<OptionRow<DocumentedLock>>,
 }
 
+/// The minor that removed an option, by the documents.
 #[derive(Deserialize)]
 struct DocumentedRemoval {
     release: u16,
     instead: Option<String>,
 }
 
+/// The minor that locked a feature gate, by the documents.
 #[derive(Deserialize)]
 struct DocumentedLock {
     release: u16,
     to: bool,
 }
 
+/// Both tables of `data/options/`.
 pub(crate) struct OptionTables {
     observed: ObservedOptions,
     documented: DocumentedOptions,
@@ -176,6 +188,7 @@ impl OptionTables {
         (minors().rfind(|it| *it <= minor), minors().find(|it| *it > minor))
     }
 
+    /// Whether a release refuses an option. That is uncertain where no binary or document covers the release.
     pub(crate) fn removal(
         &self,
         component: Component,
@@ -183,32 +196,36 @@ impl OptionTables {
         release: Version,
     ) -> Option<OptionRemoval<'_>> {
         let minor = release.minor;
-        let seen = facts(&self.observed.accepted, component, setting.key());
-        let documented = facts(&self.documented.removed, component, setting.key());
-        let gap = seen.iter().filter(|it| it.last < minor && it.back.is_none_or(|back| minor < back));
-        let certain = match gap.filter_map(|it| Some((it, it.refused?))).next() {
-            Some((gap, refused)) if minor >= refused => {
+        let (kind, name) = setting.key();
+        let seen = facts(&self.observed.accepted, component, kind, name);
+        let documented = facts(&self.documented.removed, component, kind, name);
+        let mut ended = seen.iter().filter(|it| it.last < minor && it.back.is_none_or(|back| minor < back));
+        let certain = match ended.find_map(|it| Some((it, it.refused?))) {
+            Some((accepted, refused)) if minor >= refused => {
                 let (before, after) = self.binaries_around(minor);
-                before == Some(minor) || gap.back.is_none() || gap.back != after
+                before == Some(minor) || accepted.back.is_none() || accepted.back != after
             }
-            Some((gap, refused)) => {
-                match documented.iter().find(|row| gap.last < row.release && row.release <= refused) {
+            Some((accepted, refused)) => {
+                match documented.iter().find(|row| accepted.last < row.release && row.release <= refused) {
                     Some(row) if minor < row.release => return None,
                     row => row.is_some(),
                 }
             }
             None => {
                 let stands = |row: &DocumentedRemoval| seen.iter().all(|it| it.last < row.release && it.back.is_none());
-                documented.iter().any(|row| row.release <= minor && stands(row)).then_some(true)?
+                if !documented.iter().any(|row| row.release <= minor && stands(row)) {
+                    return None;
+                }
+                true
             }
         };
         Some(OptionRemoval { certain, instead: documented.iter().find_map(|row| row.instead.as_deref()) })
     }
 
-    /// Supposing that the release still has the gate.
+    /// How a release has locked a feature gate, supposing that it still has the gate.
     pub(crate) fn lock(&self, component: Component, gate: &str, release: Version) -> Option<FeatureGateLock> {
-        let (minor, key) = (release.minor, (OptionKind::Gate, gate));
-        let seen = facts(&self.observed.locked, component, key);
+        let minor = release.minor;
+        let seen = facts(&self.observed.locked, component, OptionKind::Gate, gate);
         let seen_in = |minor: u16| seen.iter().find(|it| (it.first..=it.last).contains(&minor)).map(|it| it.to);
         if let Some(to) = seen_in(minor) {
             return Some(FeatureGateLock { to, certain: true });
@@ -217,11 +234,11 @@ impl OptionTables {
         if before == Some(minor) {
             return None;
         }
-        let accepted = facts(&self.observed.accepted, component, key);
+        let accepted = facts(&self.observed.accepted, component, OptionKind::Gate, gate);
         let is_lifted_after = |to: bool| {
             after.is_some_and(|after| seen_in(after) != Some(to) && accepted.iter().any(|it| it.last >= after))
         };
-        let mut documented = facts(&self.documented.locked, component, key);
+        let mut documented = facts(&self.documented.locked, component, OptionKind::Gate, gate);
         documented.retain(|row| Some(row.release) > before && after.is_none_or(|after| row.release <= after));
         documented.retain(|row| !is_lifted_after(row.to));
         if let Some(row) = documented.iter().filter(|row| row.release <= minor).max_by_key(|row| row.release) {
@@ -231,7 +248,10 @@ impl OptionTables {
             let is_removed_after = accepted.iter().any(|it| it.refused == after);
             return Some(FeatureGateLock { to, certain: after.is_none() || is_removed_after });
         }
-        seen_in(after?).filter(|_| documented.is_empty()).map(|to| FeatureGateLock { to, certain: false })
+        if !documented.is_empty() {
+            return None;
+        }
+        seen_in(after?).map(|to| FeatureGateLock { to, certain: false })
     }
 }
 

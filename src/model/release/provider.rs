@@ -9,11 +9,13 @@ use crate::json::Value;
 use crate::model::embedded;
 use crate::text::pattern;
 
+/// The providers in `data/managers.toml`.
 #[derive(Deserialize)]
 struct ProviderTable {
     providers: Vec<ProviderMarks>,
 }
 
+/// The labels, annotations and namespaces that show that a provider manages an object.
 #[derive(Deserialize)]
 struct ProviderMarks {
     distro: Distro,
@@ -24,7 +26,7 @@ struct ProviderMarks {
 
 static TABLE: LazyLock<ProviderTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/managers.toml")));
 
-/// A label or an annotation.
+/// The value of a label, or else of an annotation.
 pub(crate) fn mark<'a>(metadata: &'a Value, key: &str) -> Option<&'a str> {
     metadata["labels"][key].as_str().or_else(|| metadata["annotations"][key].as_str())
 }

@@ -13,6 +13,7 @@ use crate::model::embedded;
 pub(crate) static SKEW: LazyLock<SkewTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/skew.toml")));
 
+/// The contents of `data/skew.toml`.
 #[derive(Deserialize)]
 pub(crate) struct SkewTable {
     pub(crate) policy: SkewLimits,
@@ -21,6 +22,7 @@ pub(crate) struct SkewTable {
     pub(crate) cri_v1: BTreeMap<String, VersionRange>,
 }
 
+/// A provider's own rules on version skew, with the words in which it refuses an upgrade.
 #[derive(Deserialize)]
 pub(crate) struct ProviderSkew {
     /// Its words for a skipped minor, with `{from}` and `{to}`.
@@ -31,9 +33,11 @@ pub(crate) struct ProviderSkew {
     pub(crate) too_old: Option<String>,
 }
 
+/// How far a component may trail the API server, by release.
 #[derive(Deserialize)]
 pub(crate) struct SkewLimits(Vec<SkewLimit>);
 
+/// How many minors a component may trail the API server by, from one release on.
 #[derive(Deserialize)]
 struct SkewLimit {
     since: u16,

@@ -37,10 +37,10 @@ impl Version {
 
     /// Another minor release of the same product. OpenShift passed over one.
     pub(crate) fn sibling(self, minor: u16) -> Option<Self> {
-        match self.is_openshift() {
-            true => Some(Self::minor(minor).on_openshift(self)).filter(|it| it.is_openshift()),
-            false => Some(Self::minor(minor)),
+        if !self.is_openshift() {
+            return Some(Self::minor(minor));
         }
+        Some(Self::minor(minor).on_openshift(self)).filter(|it| it.is_openshift())
     }
 
     pub(crate) fn next(self) -> Self {

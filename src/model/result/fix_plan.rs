@@ -10,22 +10,24 @@ use super::report::Report;
 use crate::json::Value;
 use crate::model::k8s::object::{FileLocation, Object, ObjectKey};
 
+/// The result of `fix`: the remedies that it proved, those that it did not, and the report with them applied.
 #[derive(Serialize)]
 pub(crate) struct FixPlan {
     pub(crate) schema: u32,
     pub(crate) remedies: Vec<ProvenRemedy>,
-    /// Proved too, but they weaken something and were not allowed.
+    /// Remedies that were proved too, but that weaken something and were not allowed.
     pub(crate) held_back: Vec<ProvenRemedy>,
     pub(crate) rejected: Vec<RejectedRemedy>,
-    /// Every finding that is gone, a cause's casualties included.
+    /// Every finding that is gone, those that cascaded from another included.
     pub(crate) cleared: Vec<Finding>,
     pub(crate) notes: Vec<String>,
-    /// Of the change together with the remedies.
+    /// The report of the change together with the remedies.
     pub(crate) report: Report,
     #[serde(skip)]
     pub(crate) object_edits: Vec<ObjectEdit>,
 }
 
+/// A remedy that a rehearsal has shown to work.
 #[derive(Clone, Serialize)]
 pub(crate) struct ProvenRemedy {
     #[serde(flatten)]
@@ -34,6 +36,7 @@ pub(crate) struct ProvenRemedy {
     pub(crate) clears: Vec<String>,
 }
 
+/// A remedy that was tried and set aside, with the reason.
 #[derive(Serialize)]
 pub(crate) struct RejectedRemedy {
     pub(crate) object: ObjectKey,
@@ -44,9 +47,9 @@ pub(crate) struct RejectedRemedy {
 /// All that the remedies do to one definition of one object.
 pub(crate) struct ObjectEdit {
     pub(crate) key: ObjectKey,
-    /// `None` for one that they create.
+    /// The object today. `None` for one that they create.
     pub(crate) before: Option<Arc<Object>>,
-    /// `None` for one that a person is to delete.
+    /// The object with the remedies applied. `None` for one that a person is to delete.
     pub(crate) after: Option<Value>,
     pub(crate) edits: Vec<RemedyEdit>,
     pub(crate) managed_by: Vec<ManagedBy>,

@@ -16,6 +16,7 @@ use super::report::{Report, SCHEMA};
 /// More would be a mistake, and `missing_shards` lists each.
 const MOST_SHARDS: usize = 100_000;
 
+/// The reports of several clusters, with one verdict for them all.
 #[derive(Serialize)]
 pub(crate) struct FleetReport {
     schema: u32,
@@ -26,7 +27,7 @@ pub(crate) struct FleetReport {
     pub(crate) clusters: Vec<FleetCluster>,
 }
 
-/// Every `count`th cluster, from `index`.
+/// The part of a fleet that one job checks: every `count`th cluster, from `index`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub(crate) struct Shard {
@@ -41,13 +42,13 @@ pub(crate) struct Shard {
 pub(crate) struct FleetCluster {
     pub(crate) name: String,
     pub(crate) error: Option<String>,
-    /// Whole, so that merging loses no field that another release wrote.
+    /// Its report, kept whole so that merging loses no field that another release wrote.
     report: Option<Box<RawValue>>,
     #[serde(skip)]
     pub(crate) digest: Option<ReportSummary>,
 }
 
-/// What a fleet reads of a report. Its words stay words, since a later release may have more of them.
+/// What a fleet reads of a cluster's report. Enums are read as text, since a later release may have more variants.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Digest")]
 pub(crate) struct ReportSummary {
@@ -66,6 +67,7 @@ pub(crate) struct ReportSummary {
     pub(crate) not_checked: Vec<IgnoredAny>,
 }
 
+/// The `source` of a stored report.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 #[serde(expecting = "struct Source")]
@@ -94,6 +96,7 @@ impl ReportSummary {
     }
 }
 
+/// What a fleet reads of a finding in a stored report.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Entry")]
 struct StoredFinding {
@@ -107,6 +110,7 @@ struct StoredFinding {
     fix: Option<StoredFix>,
 }
 
+/// An object's kind, namespace and name in a stored report.
 #[derive(PartialEq, Eq, Hash, Deserialize)]
 #[serde(expecting = "struct Subject")]
 struct StoredObjectKey {
@@ -115,6 +119,7 @@ struct StoredObjectKey {
     name: String,
 }
 
+/// What a fleet reads of a finding's cause in a stored report.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Reason")]
 struct StoredCause {
@@ -122,6 +127,7 @@ struct StoredCause {
     object: Option<StoredObjectKey>,
 }
 
+/// What a fleet reads of a finding's fix in a stored report.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Words")]
 struct StoredFix {
@@ -134,7 +140,7 @@ pub(crate) struct SharedCause {
     pub(crate) code: String,
     pub(crate) outcome: Outcome,
     pub(crate) cause: Option<String>,
-    /// These two are those of its first finding.
+    /// The message and the fix are those of its first finding.
     pub(crate) message: String,
     pub(crate) fix: Option<String>,
     /// The objects that it hits, by cluster.
@@ -142,7 +148,7 @@ pub(crate) struct SharedCause {
 }
 
 impl FleetReport {
-    /// All that was asked for, though that may be one shard.
+    /// The report of one run. Nothing counts as missing, even if the run was of one shard.
     pub(crate) fn new(clusters: Vec<FleetCluster>, shard: Option<Shard>) -> Self {
         Self::of(clusters, shard.into_iter().collect(), Vec::new())
     }
@@ -158,28 +164,35 @@ impl FleetReport {
     fn of(mut clusters: Vec<FleetCluster>, shards: BTreeSet<Shard>, missing_shards: Vec<Shard>) -> Self {
         clusters.sort_by(|a, b| a.name.cmp(&b.name));
         let any = |verdict| clusters.iter().any(|member| member.verdict() == verdict);
-        let verdict = match () {
-            () if any(Verdict::Breaks) => Verdict::Breaks,
-            () if any(Verdict::Incomplete) || !missing_shards.is_empty() => Verdict::Incomplete,
-            () => Verdict::Safe,
+        let verdict = if any(Verdict::Breaks) {
+            Verdict::Breaks
+        } else if any(Verdict::Incomplete) || !missing_shards.is_empty() {
+            Verdict::Incomplete
+        } else {
+            Verdict::Safe
         };
         Self { schema: SCHEMA, verdict, shards, missing_shards, shared_causes: shared_causes(&clusters), clusters }
     }
 }
 
 fn shared_causes(clusters: &[FleetCluster]) -> Vec<SharedCause> {
-    let (mut places, mut causes) = (HashMap::new(), Vec::new());
+    let mut places = HashMap::new();
+    let mut causes = Vec::new();
     for (member, entry) in clusters.iter().flat_map(|it| it.findings().iter().map(move |entry| (it, entry))) {
-        let is_casualty = entry.caused_by.iter().any(|reason| reason.role == Role::Upstream.name());
-        let Some(outcome) = Outcome::named(&entry.outcome).filter(|it| *it != Outcome::Advice && !is_casualty) else {
+        let is_cascade = entry.caused_by.iter().any(|reason| reason.role == Role::Upstream.name());
+        let Some(outcome) = Outcome::named(&entry.outcome).filter(|it| *it != Outcome::Advice && !is_cascade) else {
             continue;
         };
         let blamed = entry.caused_by.iter().find_map(|reason| reason.object.as_ref());
         let place = *places.entry((&entry.code, outcome, blamed.ok_or(&entry.message))).or_insert_with(|| {
-            let (code, message) = (entry.code.clone(), entry.message.clone());
-            let (cause, fix) =
-                (blamed.map(StoredObjectKey::to_string), entry.fix.as_ref().map(|it| it.summary.clone()));
-            causes.push(SharedCause { code, outcome, cause, message, fix, clusters: BTreeMap::new() });
+            causes.push(SharedCause {
+                code: entry.code.clone(),
+                outcome,
+                cause: blamed.map(StoredObjectKey::to_string),
+                message: entry.message.clone(),
+                fix: entry.fix.as_ref().map(|it| it.summary.clone()),
+                clusters: BTreeMap::new(),
+            });
             causes.len() - 1
         });
         causes[place].clusters.entry(member.name.clone()).or_default().insert(entry.object.to_string());
@@ -210,7 +223,7 @@ impl FleetCluster {
         self.digest.as_ref().and_then(|digest| Verdict::named(&digest.verdict)).unwrap_or(Verdict::Incomplete)
     }
 
-    /// The most urgent sorts first.
+    /// A sort key that puts the most urgent cluster first.
     pub(crate) fn urgency(&self) -> (bool, Verdict) {
         (self.verdict() == Verdict::Safe, self.verdict())
     }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::json::{PackedJson, Value};
 use crate::model::k8s::object::{FileLocation, Object, ObjectKey};
 
+/// A fix for a finding, as edits to objects.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Remedy {
@@ -21,13 +22,14 @@ pub(crate) struct Remedy {
 #[cfg_attr(test, schemars(rename = "Edit"))]
 pub(crate) struct RemedyEdit {
     pub(crate) object: ObjectKey,
-    /// Tells one definition of an object from another.
+    /// Where the edited definition is, which tells it from others of the same object.
     #[serde(flatten)]
     pub(crate) origin: Option<FileLocation>,
     #[serde(flatten)]
     pub(crate) action: EditAction,
 }
 
+/// How a remedy changes an object: by patching, creating, converting or deleting it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]

@@ -29,7 +29,7 @@ pub struct Report {
     #[cfg_attr(test, schemars(with = "String"))]
     pub(crate) time: Timestamp,
     pub(crate) distro: Distro,
-    /// Of the shipped tables of node images, add-ons and defects.
+    /// The date of the shipped tables of node images, add-ons and defects.
     pub(crate) data_date: String,
     pub(crate) change: ChangeSummary,
     /// What the report is narrowed to.
@@ -49,6 +49,7 @@ pub struct Report {
     pub(crate) fate_summaries: Vec<FateSummary>,
 }
 
+/// What the rehearsed change consists of.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct ChangeSummary {
@@ -104,6 +105,7 @@ pub(crate) struct SuppressedFinding {
     pub(crate) reason: Option<String>,
 }
 
+/// What set a finding aside: an ignore rule, or the baseline.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
@@ -123,6 +125,7 @@ pub(crate) struct NotChecked {
     pub(crate) items: Vec<String>,
 }
 
+/// The stable name of a kind of thing that was not checked.
 // A rehearsal lists its entries in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -174,7 +177,7 @@ pub(crate) enum NotCheckedCode {
 }
 
 impl NotChecked {
-    /// A gap about a list of things, or `None` if the list is empty.
+    /// An entry about a list of things, or `None` if the list is empty.
     pub(crate) fn listing(
         code: NotCheckedCode,
         message: &str,
@@ -183,10 +186,13 @@ impl NotChecked {
         let mut items: Vec<String> = items.into_iter().collect();
         items.sort();
         items.dedup();
-        (!items.is_empty()).then(|| Self { code, message: message.into(), items })
+        if items.is_empty() {
+            return None;
+        }
+        Some(Self { code, message: message.into(), items })
     }
 
-    /// Lists of the same thing become one.
+    /// Merges the entries that have the same code and message.
     pub(crate) fn joined(not_checked: impl Iterator<Item = Self>) -> Vec<Self> {
         let mut joined: Vec<Self> = Vec::new();
         for unchecked in not_checked {

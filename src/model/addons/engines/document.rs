@@ -5,6 +5,7 @@ use crate::json::{Value, json};
 use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::k8s::policy_engine_kinds::{EngineKindRole, TABLE};
 
+/// An object of Kyverno's or Gatekeeper's, reduced to the fields that decide admission and without their defaults.
 pub(super) struct EngineObject {
     pub(super) key: ObjectKey,
     pub(super) role: EngineKindRole,
@@ -53,9 +54,19 @@ pub(super) fn with_role(all: &[EngineObject], role: EngineKindRole) -> impl Iter
 
 fn drop_default(value: &mut Value, path: &str, default: &Value) {
     match path.split_once('.') {
-        Some(("*", rest)) => value.items_mut().iter_mut().for_each(|item| drop_default(item, rest, default)),
-        Some((field, rest)) => value.get_mut(field).into_iter().for_each(|inner| drop_default(inner, rest, default)),
-        None if value[path] == *default => drop(value.remove(&[path])),
+        Some(("*", rest)) => {
+            for item in value.items_mut() {
+                drop_default(item, rest, default);
+            }
+        }
+        Some((field, rest)) => {
+            if let Some(inner) = value.get_mut(field) {
+                drop_default(inner, rest, default);
+            }
+        }
+        None if value[path] == *default => {
+            value.remove(&[path]);
+        }
         None => {}
     }
 }

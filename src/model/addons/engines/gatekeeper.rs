@@ -20,7 +20,7 @@ pub(super) fn read<'a>(policy: &'a EngineObject, all: &'a [EngineObject]) -> Opt
         return None;
     }
     let defines_it = |it: &&EngineObject| it.spec()["crd"]["spec"]["names"]["kind"] == *policy.key.kind;
-    let template = with_role(all, EngineKindRole::Template).find(defines_it).filter(|_| !mutates);
+    let template = if mutates { None } else { with_role(all, EngineKindRole::Template).find(defines_it) };
     let is_for_expansions = spec["match"]["source"] == "Generated";
     let obstacle = match template {
         _ if mutates => None,

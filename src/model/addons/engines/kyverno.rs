@@ -49,7 +49,10 @@ pub(super) fn read<'a>(policy: &'a EngineObject, all: &'a [EngineObject]) -> Opt
 
 pub(super) fn global_context<'a>(spec: &Value, all: &'a [EngineObject]) -> Vec<&'a Value> {
     let reads_it = ["globalReference", "globalContext"].iter().any(|word| obstacles::mentions(spec, word));
-    with_role(all, EngineKindRole::GlobalContext).filter(|_| reads_it).map(EngineObject::spec).collect()
+    if !reads_it {
+        return Vec::new();
+    }
+    with_role(all, EngineKindRole::GlobalContext).map(EngineObject::spec).collect()
 }
 
 pub(super) fn may_match(policy: &Value, subject: MatchTarget<'_>) -> bool {
@@ -100,7 +103,7 @@ fn overrides<'a>(holder: &'a Value, field: &str) -> std::slice::Iter<'a, Value> 
     holder[field].items().iter()
 }
 
-/// A rule's own action comes before them.
+/// The policy's own overrides of the failure action. They do not apply to a rule that sets its action.
 fn policy_overrides<'a>(spec: &'a Value, rule: &Value) -> impl Iterator<Item = &'a Value> {
     let inherits = rule["validate"]["failureAction"].is_null();
     overrides(spec, "validationFailureActionOverrides").filter(move |_| inherits)
@@ -172,7 +175,7 @@ fn fits(wildcard: &str, text: &str) -> bool {
         || (wildcard.contains('?') && glob::Pattern::new(wildcard).is_ok_and(|it| it.matches(text)))
 }
 
-/// Older releases store an unused part of a rule as `{}`.
+/// Whether a field has any content. Older releases store an unused part of a rule as `{}`.
 pub(super) fn is_set(value: &Value) -> bool {
     match value {
         Value::Null => false,

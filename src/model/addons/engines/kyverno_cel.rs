@@ -31,7 +31,8 @@ pub(super) fn read<'a>(policy: &'a EngineObject, all: &'a [EngineObject]) -> Opt
 
 pub(super) fn may_match(policy: &Value, subject: MatchTarget<'_>) -> bool {
     let spec = &policy["spec"];
-    let (constraints, targets) = (&spec["matchConstraints"], &spec["targetMatchConstraints"]);
+    let constraints = &spec["matchConstraints"];
+    let targets = &spec["targetMatchConstraints"];
     let is_target = |rule: &Value| names_resource(rule, subject);
     matches(constraints, subject)
         || (extends_to(spec, subject) && matches(constraints, subject.as_pod()))

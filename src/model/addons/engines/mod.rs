@@ -26,12 +26,12 @@ pub(crate) enum EngineDecision {
     Unknown(String),
 }
 
-/// A policy that can refuse or mutate.
+/// A Kyverno or Gatekeeper policy that can refuse or mutate an object.
 #[derive(Clone, Debug)]
 pub(crate) struct EnginePolicy {
     pub(crate) key: ObjectKey,
     pub(crate) engine: PolicyEngine,
-    /// Differs whenever its answer may.
+    /// A hash of all that bears on its answers.
     pub(crate) digest: u64,
     pub(crate) mutates: bool,
     /// Why the engine's program cannot, or must not, be given it.
@@ -45,7 +45,7 @@ pub(crate) struct EnginePolicy {
     excluded: Vec<String>,
 }
 
-/// What an engine's module makes of one policy.
+/// What the code for one engine works out about one of its policies.
 #[derive(Default)]
 struct PolicyAnalysis<'a> {
     mutates: bool,
@@ -87,7 +87,7 @@ impl EnginePolicy {
         })
     }
 
-    /// False only if it is certain to leave the creation of `object` alone.
+    /// Whether it may act on the creation of `object`. False only where it certainly does not.
     pub(crate) fn may_match(&self, object: &Value, namespace_labels: &Value) -> bool {
         let subject = MatchTarget::of(object, namespace_labels);
         let home = self.document["metadata"]["namespace"].text();

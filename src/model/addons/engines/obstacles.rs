@@ -24,7 +24,9 @@ pub(super) fn find(policy: &EngineObject, companions: &[&EngineObject]) -> Optio
         return Some("it names no namespace");
     }
     match policy.role.engine() {
-        PolicyEngine::Kyverno => documents.flat_map(|it| fields(it.spec())).find_map(|it| in_kyverno(policy.role, it)),
+        PolicyEngine::Kyverno => {
+            documents.flat_map(|it| fields(it.spec())).find_map(|(name, value)| in_kyverno(policy.role, name, value))
+        }
         PolicyEngine::Gatekeeper => {
             let code =
                 documents.find(|it| it.role == EngineKindRole::Template).map(|it| fields(&it.spec()["targets"]))?;
@@ -33,7 +35,7 @@ pub(super) fn find(policy: &EngineObject, companions: &[&EngineObject]) -> Optio
     }
 }
 
-fn in_kyverno(role: EngineKindRole, (name, value): (&str, &Value)) -> Option<&'static str> {
+fn in_kyverno(role: EngineKindRole, name: &str, value: &Value) -> Option<&'static str> {
     let Some(text) = value.as_str() else {
         return match name {
             // Only a variable is known to stay inside the request.
@@ -66,7 +68,7 @@ fn in_kyverno(role: EngineKindRole, (name, value): (&str, &Value)) -> Option<&'s
     sign(PolicyEngine::Kyverno, text)
 }
 
-/// Goes by the method, since a library can be given another name.
+/// Whether CEL reaches outside the request. It goes by the method, since a library can be given another name.
 fn calls_outside(expression: &str) -> bool {
     let expression = expression.to_ascii_lowercase();
     let is_call = |(before, after): (&str, &str)| {
@@ -104,7 +106,7 @@ pub(super) fn mentions(value: &Value, word: &str) -> bool {
     fields.any(|(name, value)| has_word(name, word) || has_word(value.text(), word))
 }
 
-/// Each by the name that a policy must use to read it.
+/// The fields that hold a redacted value, each by the name that a policy must use to read it.
 pub(super) fn redacted_fields(object: &Value) -> BTreeSet<&str> {
     let is_redacted = |value: &Value| value.text().contains(REDACTED);
     let holders = fields(object).into_iter().filter(|(name, value)| match *name {

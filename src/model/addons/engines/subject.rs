@@ -4,7 +4,7 @@ use crate::json::Value;
 use crate::model::k8s::policy_engine_kinds::TABLE;
 use crate::model::release::apis;
 
-/// It has no name, since the real one is often yet to be generated.
+/// The object that a policy is matched against. It has no name, since that is often yet to be generated.
 #[derive(Clone, Copy)]
 pub(super) struct MatchTarget<'a> {
     pub(super) group: &'a str,

@@ -7,14 +7,16 @@ use std::sync::Arc;
 use crate::json::Value;
 use crate::model::k8s::capabilities::Capabilities;
 
+/// An image's file system, with its layers applied, and its start-up settings.
 #[derive(Debug, Default)]
 pub(crate) struct ImageContents {
     /// The `config` of its configuration: `User`, `Entrypoint`, `Env` and so on.
     pub(crate) config: Value,
-    /// By absolute path, with no links in it. The root folder is the empty path.
+    /// Its files by absolute path, with no links in the path. The root folder is the empty path.
     pub(crate) files: BTreeMap<Box<str>, Inode>,
 }
 
+/// The type, owner and mode of one path in an image.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Inode {
     pub(crate) kind: InodeKind,
@@ -23,6 +25,7 @@ pub(crate) struct Inode {
     pub(crate) mode: u32,
 }
 
+/// What kind of thing a path in an image is.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum InodeKind {
     Folder,
@@ -31,10 +34,11 @@ pub(crate) enum InodeKind {
     Device,
 }
 
+/// What is known of a regular file's content and capabilities.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct RegularFile {
     pub(crate) is_empty: Option<bool>,
-    /// Of shell scripts, `/etc/passwd` and `/etc/group`; and the first line of other scripts.
+    /// The text of shell scripts, `/etc/passwd` and `/etc/group`; and the first line of other scripts.
     pub(crate) text: Option<Arc<str>>,
     pub(crate) capabilities: Capabilities,
 }
@@ -65,7 +69,7 @@ impl Inode {
 }
 
 impl ImageContents {
-    /// Makes any missing folders on the way, as a runtime does.
+    /// Adds a path, and any missing folders on the way to it, as a runtime does.
     pub(crate) fn insert(&mut self, path: &str, inode: Inode) {
         for (end, _) in path.rmatch_indices('/') {
             if self.files.contains_key(&path[..end]) {

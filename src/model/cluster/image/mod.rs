@@ -40,9 +40,9 @@ impl ImageUser {
 /// What a registry or an image layout says about one image. Snapshots store it as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct ImageFacts {
-    /// Empty if its config was not read.
+    /// The image for each architecture. Empty if its config was not read.
     pub(crate) platforms: Vec<ImagePlatform>,
-    /// Of its index, manifests and configs: runtimes differ in which they report.
+    /// The digests of its index, manifests and configs: runtimes differ in which they report.
     pub(crate) digests: Vec<String>,
     pub(crate) problem: Option<ImageProblem>,
     /// Its manifest has Docker's first format, which has no config.
@@ -56,7 +56,7 @@ pub(crate) struct ImageFacts {
 pub(crate) struct ImagePlatform {
     /// Empty if the config does not say.
     pub(crate) architecture: String,
-    /// As the config gives it.
+    /// The `User` of its config.
     pub(crate) user: String,
     /// The number of a named user.
     pub(crate) uid: Option<i64>,
@@ -64,6 +64,7 @@ pub(crate) struct ImagePlatform {
     pub(crate) runtimes: Option<LanguageRuntimes>,
 }
 
+/// Why a registry gave no facts about an image.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ImageProblem {
@@ -75,10 +76,12 @@ pub(crate) enum ImageProblem {
 impl ImagePlatform {
     /// `None` for an image that is not for Linux.
     pub(crate) fn of_config(config: &Value) -> Option<Self> {
-        let (architecture, user) = (config["architecture"].text().into(), config["config"]["User"].text().into());
-        matches!(config["os"].text(), "" | "linux").then_some(Self {
-            architecture,
-            user,
+        if !matches!(config["os"].text(), "" | "linux") {
+            return None;
+        }
+        Some(Self {
+            architecture: config["architecture"].text().into(),
+            user: config["config"]["User"].text().into(),
             uid: None,
             runtimes: Some(runtimes::of(config)),
         })
@@ -131,13 +134,14 @@ pub(crate) struct ImageObservation {
     pub(crate) digest: Option<String>,
 }
 
+/// All that is known about images. Each map is keyed by [`ImageReference::identity`].
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KnownImages {
-    /// All are by [`ImageReference::identity`].
+    /// What registries and layouts say.
     facts: BTreeMap<String, ImageFacts>,
-    /// `None` where pods disagree, as they do when a tag has moved.
+    /// The user that live pods show. `None` where they disagree, as they do when a tag has moved.
     observed: HashMap<String, Option<ImageUser>>,
-    /// With the digests that pods report.
+    /// The images that pods have pulled, with the digests that they report.
     running: HashMap<String, BTreeSet<String>>,
     /// The layout that holds it, and its descriptor there.
     stored: HashMap<String, Arc<(PathBuf, Value)>>,
@@ -169,7 +173,7 @@ impl KnownImages {
         self.contents.insert(ImageReference::parse(reference).identity(), contents.map(Arc::new));
     }
 
-    /// `None` if nobody has looked.
+    /// The image's files, or why they were not read. `None` if nobody has looked.
     pub(crate) fn contents(&self, reference: &str) -> Option<Result<&ImageContents, &ContentsUnread>> {
         self.contents.get(&ImageReference::parse(reference).identity()).map(Result::as_deref)
     }
@@ -185,28 +189,33 @@ impl KnownImages {
     }
 
     fn observe(&mut self, identity: String, user: Option<ImageUser>) {
-        self.observed
-            .entry(identity)
-            .and_modify(|known| drop(known.take_if(|known| Some(&*known) != user.as_ref())))
-            .or_insert(user);
+        match self.observed.get_mut(&identity) {
+            Some(known) if *known != user => *known = None,
+            Some(_) => {}
+            None => {
+                self.observed.insert(identity, user);
+            }
+        }
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
         self.facts.extend(other.facts);
         self.stored.extend(other.stored);
         self.contents.extend(other.contents);
-        other.observed.into_iter().for_each(|(identity, user)| self.observe(identity, user));
-        other
-            .running
-            .into_iter()
-            .for_each(|(identity, digests)| self.running.entry(identity).or_default().extend(digests));
+        for (identity, user) in other.observed {
+            self.observe(identity, user);
+        }
+        for (identity, digests) in other.running {
+            self.running.entry(identity).or_default().extend(digests);
+        }
     }
 
     pub(crate) fn all_facts(&self) -> &BTreeMap<String, ImageFacts> {
         &self.facts
     }
 
-    /// A digest names the same content in any repository, but only its own can say that it is gone.
+    /// The facts about an image. A digest names the same content in any repository, but only its own can say that it
+    /// is gone.
     pub(crate) fn facts(&self, reference: &str) -> Option<&ImageFacts> {
         let reference = ImageReference::parse(reference);
         self.facts.get(&reference.identity()).or_else(|| {
@@ -215,7 +224,7 @@ impl KnownImages {
         })
     }
 
-    /// `None` if its config was not read.
+    /// The language runtimes in an image. `None` if its config was not read.
     pub(crate) fn runtimes(&self, reference: &str) -> Option<&LanguageRuntimes> {
         self.facts(reference)?.platforms.first()?.runtimes.as_ref()
     }
@@ -235,7 +244,7 @@ impl KnownImages {
         is_comparable && !facts.digests.iter().any(|digest| running.contains(digest))
     }
 
-    /// Where platforms differ, the worst among those that `can_run_on` allows, since the pod may land there.
+    /// The image's user. Where platforms differ, the worst that `can_run_on` allows, since the pod may land there.
     pub(crate) fn user(&self, reference: &str, can_run_on: impl Fn(&str) -> bool) -> Option<ImageUser> {
         let platforms = self.facts(reference).map_or(&[][..], |facts| &facts.platforms);
         let agree = platforms.windows(2).all(|pair| pair[0].user() == pair[1].user());

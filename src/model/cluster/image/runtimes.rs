@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use crate::json::Value;
 use crate::model::release::dotted_version::DottedVersion;
 
+/// The version of each language runtime in an image, by the runtime's name.
 pub(crate) type LanguageRuntimes = BTreeMap<String, DottedVersion>;
 
 const DOTNET: [&str; 4] = ["DOTNET_VERSION", "ASPNET_VERSION", "ASPNETCORE_VERSION", "DOTNET_SDK_VERSION"];
 
-/// By `java` (HotSpot), `openj9`, `dotnet` and `node`. Some images give no more than the major version.
+/// Finds `java` (HotSpot), `openj9`, `dotnet` and `node`. Some images give no more than the major version.
 pub(super) fn of(config: &Value) -> LanguageRuntimes {
-    // Some makers give the version only to a step of the build.
+    // Some images give the version only to a step of the build.
     let steps = config["history"].items().iter().rev().flat_map(|step| step["created_by"].text().split_whitespace());
     let settings: Vec<(&str, &str)> =
         config["config"]["Env"].texts().chain(steps).filter_map(|it| it.split_once('=')).collect();

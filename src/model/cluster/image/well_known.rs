@@ -7,11 +7,13 @@ use serde::Deserialize;
 use super::ImageUser;
 use crate::model::embedded;
 
+/// The contents of `data/images.toml`.
 #[derive(Deserialize)]
 struct WellKnownImages {
     images: Vec<WellKnownImage>,
 }
 
+/// Images that run as one user, under any of several registries and names.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Family")]
 struct WellKnownImage {
@@ -26,6 +28,6 @@ pub(super) fn user(repository: &str) -> Option<ImageUser> {
     let (registry, name) = repository.rsplit_once('/')?;
     let name = name.trim_end_matches("-amd64").trim_end_matches("-arm64");
     let has = |list: &[String], item: &str| list.iter().any(|listed| listed == item);
-    let family = TABLE.images.iter().find(|row| has(&row.registries, registry) && has(&row.names, name))?;
-    Some(ImageUser::from_config(&family.user))
+    let image = TABLE.images.iter().find(|row| has(&row.registries, registry) && has(&row.names, name))?;
+    Some(ImageUser::from_config(&image.user))
 }

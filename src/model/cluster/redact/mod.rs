@@ -19,6 +19,7 @@ use crate::model::k8s::flags::ComponentFlags;
 use crate::model::k8s::object::{LAST_APPLIED, Object, ObjectKey};
 use crate::model::k8s::{custom_workload, pod};
 
+/// What a redacted object is for, which decides how much of it stays.
 #[derive(Clone, Copy, PartialEq)]
 enum RedactionPurpose {
     /// For a snapshot or node facts. A mapping that the table does not know loses its keys too.
@@ -54,7 +55,7 @@ pub(crate) fn redact_fields(value: &mut Value) {
 
 /// The same for an object that may not name its own kind, as an item of a list need not.
 pub(crate) fn redact_fields_of(key: &ObjectKey, object: &mut Value) {
-    let original = Some(&*object).filter(|_| !key.group.is_empty()).map(|it| Object::new(it.clone(), None));
+    let original = if key.group.is_empty() { None } else { Some(Object::new(object.clone(), None)) };
     let mut templates = Vec::new();
     for pointer in original.iter().flat_map(custom_workload::templates) {
         templates.extend(object.pointer_mut(&pointer).map(|template| (template.take(), pointer)));
@@ -80,7 +81,8 @@ pub(crate) fn scrubbed(words: &str, object: &Value) -> String {
     }
     let mut kept = object.clone();
     redact_fields(&mut kept);
-    let (mut all, mut harmless) = (BTreeSet::new(), BTreeSet::new());
+    let mut all = BTreeSet::new();
+    let mut harmless = BTreeSet::new();
     strings(object, &mut all);
     strings(&kept, &mut harmless);
     // A value goes before one that it starts with.
@@ -141,7 +143,7 @@ fn set_command(container: &mut Value, command: Value) {
     container["command"] = command;
 }
 
-/// Only emptiness, truth and the length of a list are left.
+/// Puts markers in place of a value. Only emptiness, truth and the length of a list are left.
 fn hide(value: &mut Value, purpose: RedactionPurpose) {
     match value {
         Value::Null | Value::Bool(_) => {}

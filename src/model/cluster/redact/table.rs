@@ -10,19 +10,21 @@ use crate::json::Value;
 use crate::model::embedded;
 use crate::model::k8s::object::ObjectKey;
 
+/// The contents of `data/redaction.toml`.
 #[derive(Deserialize)]
 pub(super) struct RedactionTable {
     pub(super) annotations: AnnotationRules,
     types: BTreeMap<String, TypeRules>,
 }
 
-/// Patterns of keys.
+/// Patterns for the keys of the annotations whose values may be stored, or shown.
 #[derive(Deserialize)]
 pub(super) struct AnnotationRules {
     pub(super) keep: Vec<String>,
     pub(super) show: Vec<String>,
 }
 
+/// The rules for the fields of one API type, as the table writes them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct TypeRules {
@@ -34,6 +36,7 @@ struct TypeRules {
     fields: BTreeMap<String, FieldRule>,
 }
 
+/// What the table says of one field: a treatment, or the name of the type whose rules apply.
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum FieldRule {
@@ -41,6 +44,7 @@ enum FieldRule {
     OfType(String),
 }
 
+/// What redaction does to a value: hide it, keep it, hash it, or keep its harmless part.
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum RedactionTreatment {
@@ -66,7 +70,7 @@ pub(super) struct RedactionRule {
 pub(super) static TABLE: LazyLock<RedactionTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../../data/redaction.toml")));
 
-/// By the names under `kinds`.
+/// The rule for each name under `kinds`.
 static RULES: LazyLock<HashMap<&str, RedactionRule>> = LazyLock::new(|| {
     let mut rules: HashMap<&str, RedactionRule> = HashMap::default();
     for own in TABLE.types.values() {

@@ -16,7 +16,7 @@ use crate::model::cluster::{ip_address, pod_status};
 use crate::model::release::openshift::OPERATOR_PROPERTIES;
 use crate::text::pattern::fits;
 
-/// `None` if nothing stays.
+/// The part of a text that stays, if any does.
 pub(super) fn remainder(treatment: RedactionTreatment, text: &str, purpose: RedactionPurpose) -> Option<String> {
     match treatment {
         RedactionTreatment::Hash if purpose == RedactionPurpose::Store => Some(digest(text)),
@@ -46,7 +46,7 @@ fn digest(text: &str) -> String {
     if is_marker(text) { text.into() } else { format!("{REDACTED}{:016x}", KEY.hash_one(text)) }
 }
 
-/// A server takes a bundle that has a private key pasted into it.
+/// Only the certificates in a CA bundle. A server takes one that has a private key pasted into it.
 fn certificates(bundle: &str) -> Option<String> {
     const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
     const END: &str = "-----END CERTIFICATE-----";
@@ -64,10 +64,12 @@ fn newest_openshift(key: &str, properties: &str) -> Option<String> {
     type Fields<'a> = BTreeMap<&'a str, &'a RawValue>;
     const TYPE: &str = r#""olm.maxOpenShiftVersion""#;
     let [bare, wrapped] = OPERATOR_PROPERTIES;
-    let list = match key {
-        _ if key == bare => properties,
-        _ if key == wrapped => serde_json::from_str::<Fields<'_>>(properties).ok()?.get("properties")?.get(),
-        _ => return None,
+    let list = if key == bare {
+        properties
+    } else if key == wrapped {
+        serde_json::from_str::<Fields<'_>>(properties).ok()?.get("properties")?.get()
+    } else {
+        return None;
     };
     let list: Vec<Fields<'_>> = serde_json::from_str(list).ok()?;
     let own = list.iter().find(|property| property.get("type").is_some_and(|it| it.get() == TYPE));

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+/// The release, application or provider that manages an object, and so where it must be fixed.
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Manager"))]
@@ -15,6 +16,7 @@ pub(crate) struct ManagedBy {
     pub(crate) revision: Option<u64>,
 }
 
+/// The kind of tool that manages an object.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -44,6 +46,9 @@ impl fmt::Display for ManagedBy {
         };
         let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
         write!(f, "{what}{namespace}{}", self.name)?;
-        self.chart.iter().try_for_each(|chart| write!(f, " (chart {chart})"))
+        if let Some(chart) = &self.chart {
+            write!(f, " (chart {chart})")?;
+        }
+        Ok(())
     }
 }

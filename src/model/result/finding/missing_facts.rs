@@ -2,7 +2,7 @@
 
 use crate::text::pattern::fits;
 
-/// One that ends in a colon is followed by its subject.
+/// The names of missing facts. One that ends in a colon is followed by its subject.
 const NAMES: [&str; 34] = [
     "list:",
     "image:",
@@ -43,9 +43,12 @@ const NAMES: [&str; 34] = [
 /// Whether some fact's name can fit this pattern.
 pub(crate) fn can_name_a_fact(pattern: &str) -> bool {
     let first_star_can_end = |name: &str| pattern.split_once('*').is_some_and(|(start, _)| name.starts_with(start));
-    NAMES.iter().any(|name| match name.ends_with(':') {
-        true => pattern.strip_prefix(name).is_some_and(|subject| !subject.is_empty()) || first_star_can_end(name),
-        false => fits(pattern, name),
+    NAMES.iter().any(|name| {
+        if name.ends_with(':') {
+            pattern.strip_prefix(name).is_some_and(|subject| !subject.is_empty()) || first_star_can_end(name)
+        } else {
+            fits(pattern, name)
+        }
     })
 }
 

@@ -48,10 +48,10 @@ pub struct Finding {
     pub(crate) remedies: Vec<Remedy>,
     /// For an unknown, the name of the missing fact, such as `image:nginx:1`.
     pub(crate) gap: Option<String>,
-    /// The outermost first.
+    /// The tools that manage its object, the outermost first.
     pub(crate) managed_by: Vec<ManagedBy>,
     pub(crate) fingerprint: String,
-    /// Of its first evidence, and only once a format has asked for it.
+    /// The lines around its first evidence. They are read only once a format has asked for them.
     #[serde(skip)]
     pub(crate) excerpt: Option<SourceExcerpt>,
 }
@@ -60,6 +60,7 @@ fn first<S: serde::Serializer>(remedies: &[Remedy], serializer: S) -> Result<S::
     remedies.first().serialize(serializer)
 }
 
+/// One part of the explanation of a finding.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub(crate) struct Cause {
@@ -68,6 +69,7 @@ pub(crate) struct Cause {
     pub(crate) object: Option<ObjectKey>,
 }
 
+/// A further failure of the same object, which the finding hides or which comes at an earlier step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Further"))]
@@ -94,6 +96,7 @@ impl Evidence {
     }
 }
 
+/// What to do about a finding, in words.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[cfg_attr(test, schemars(rename = "Fix"))]
@@ -101,7 +104,7 @@ pub(crate) struct FixAdvice {
     pub(crate) summary: String,
     /// Other ways out, the better first.
     pub(crate) alternatives: Vec<String>,
-    /// Where the order matters.
+    /// The steps to take, where their order matters.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) steps: Vec<String>,
 }
@@ -111,7 +114,7 @@ impl FixAdvice {
         Self { summary: summary.into(), alternatives: Vec::new(), steps: Vec::new() }
     }
 
-    /// The rest are its alternatives.
+    /// Advice to take the first of `ways`, with the rest as its alternatives.
     pub(crate) fn of_first(ways: impl IntoIterator<Item = String>) -> Option<Self> {
         let mut ways = ways.into_iter();
         Some(Self { summary: ways.next()?, alternatives: ways.collect(), steps: Vec::new() })
@@ -177,7 +180,7 @@ impl Finding {
         Self::new(code, Outcome::Unknown, stage, object.clone(), message).identified_by(None, &fact).lacking(fact)
     }
 
-    /// Makes it an unknown, for want of `fact`.
+    /// Makes it an unknown whose missing fact is `fact`.
     pub(crate) fn lacking(self, fact: String) -> Self {
         debug_assert!(fact.ends_with(':') || can_name_a_fact(&fact), "no ignore rule could name {fact}");
         Self { outcome: Outcome::Unknown, gap: Some(fact), ..self }
@@ -207,7 +210,8 @@ impl Finding {
 
     /// Its place in a report: the most serious first, and of risks the likeliest.
     pub(crate) fn rank(&self) -> (Outcome, bool, Option<Likelihood>) {
-        (self.outcome, !self.undeployed, Some(self.likelihood).filter(|_| self.outcome == Outcome::AtRisk))
+        let likelihood = (self.outcome == Outcome::AtRisk).then_some(self.likelihood);
+        (self.outcome, !self.undeployed, likelihood)
     }
 
     pub(crate) fn fixed_by(self, fix: impl Into<String>) -> Self {

@@ -53,7 +53,7 @@ named! {
         Changes = "changes",
         /// It fails both before and after.
         AlreadyBroken = "already-broken",
-        /// It meets the condition of a failure that others have had, or leaves what its maker supports.
+        /// It meets the condition of a failure that others have had, or leaves what its maintainers support.
         AtRisk = "at-risk",
         /// Housekeeping: worth knowing, though nothing fails.
         Advice = "advice",
@@ -94,6 +94,7 @@ named! {
 }
 
 named! {
+    /// Where a finding arises: at one stage of a pod's way to running, in a drain, on a host, or in the input.
     pub(crate) enum Stage {
         Api = "api",
         Admission = "admission",
@@ -108,7 +109,7 @@ named! {
 }
 
 named! {
-    /// Each code has a section in `docs/findings.md`, and is never renamed.
+    /// The stable name of a kind of finding. Each has a section in `docs/findings.md`, and is never renamed.
     pub(crate) enum Code {
         PspRefuses = "psp-refuses",
         SccRefuses = "scc-refuses",
@@ -250,6 +251,7 @@ named! {
 }
 
 named! {
+    /// What a cause says about its finding.
     pub(crate) enum Role {
         /// What keeps it working now.
         Today = "today",
