@@ -69,7 +69,6 @@ fn furnished(mut home: Scenario) -> Scenario {
         "release/a.yaml",
         "deploy/a.yaml",
         "manifests/a.yaml",
-        "mended-deployments/a.yaml",
         "cluster/a.yaml",
         "snapshots/one/a.yaml",
     ] {
