@@ -109,7 +109,7 @@ fn wanted_parameters(world: &World, kind: &Value, reference: &Value) -> Option<O
 /// With a sentence on what the logs cover.
 pub(crate) fn read_audit_logs(paths: &[PathBuf], world: &World, change: &Change) -> Result<(ApiCalls, String), Error> {
     let api_changes =
-        ApiChanges::new((world, &change.with_manifests(world)?), &change.steps(world.version)?, &change.tables);
+        ApiChanges::new(world, &change.with_manifests(world)?, &change.steps(world.version)?, &change.tables);
     let calls = audit::read(paths, &|version, resource| api_changes.takes_away(version, resource))?;
     let period =
         calls.period.map(|(from, to)| format!(", from {} to {}", from.strftime("%FT%TZ"), to.strftime("%FT%TZ")));

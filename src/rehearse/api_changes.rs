@@ -11,15 +11,17 @@ use crate::model::release::version::Version;
 /// Replacements are replaced in turn, and the user's rows may form a loop.
 const LONGEST_CHAIN: usize = 8;
 
+/// Which API versions the change removes or deprecates, and what replaces them.
 pub(crate) struct ApiChanges<'a> {
-    /// By version. The user's rows come first.
+    /// The lifecycle rows, by apiVersion. The user's rows come first.
     apis: HashMap<&'a str, Vec<&'a ApiLifecycle>>,
-    /// By group, each as it is today and after the change.
+    /// The CRDs by group, each as it is today and after the change.
     definitions: HashMap<String, Vec<[Option<Crd>; 2]>>,
     pub(super) today: Version,
     releases: Vec<Version>,
 }
 
+/// What the change does to one kind in one API version.
 pub(crate) struct ApiChange {
     pub(super) kind: String,
     pub(super) status: ApiStatus,
@@ -28,17 +30,19 @@ pub(crate) struct ApiChange {
     pub(super) cause: String,
     /// The version to move to, with its kind if that differs.
     pub(super) successor: Option<String>,
-    /// Today's server has that one too.
+    /// Whether today's server already serves the successor.
     pub(super) can_move_today: bool,
     note: Option<String>,
 }
 
+/// Why an API version is a problem after the change.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ApiStatus {
     /// The change takes it away.
     Goes,
     /// It is served neither today nor after.
     Gone,
+    /// It is served only by a later release.
     NotYet,
     Deprecated,
     /// It is served only if the server is told to.
@@ -46,13 +50,11 @@ pub(super) enum ApiStatus {
 }
 
 impl<'a> ApiChanges<'a> {
-    pub(crate) fn new((today, applied): (&World, &World), steps: &[Option<Version>], tables: &'a DataTables) -> Self {
+    pub(crate) fn new(today: &World, applied: &World, steps: &[Option<Version>], tables: &'a DataTables) -> Self {
         let mut apis: HashMap<&str, Vec<&ApiLifecycle>> = HashMap::new();
-        tables
-            .apis()
-            .into_iter()
-            .chain(ApiLifecycle::shipped().map(|api| api as &'a ApiLifecycle))
-            .for_each(|api| apis.entry(&api.version).or_default().push(api));
+        for api in tables.apis().into_iter().chain(ApiLifecycle::shipped().map(|api| api as &'a ApiLifecycle)) {
+            apis.entry(&api.version).or_default().push(api);
+        }
         let mut pairs: HashMap<_, [Option<Crd>; 2]> = HashMap::new();
         for (side, world) in [today, applied].into_iter().enumerate() {
             for definition in Crd::all(&world.objects) {
@@ -61,7 +63,9 @@ impl<'a> ApiChanges<'a> {
             }
         }
         let mut definitions: HashMap<String, Vec<_>> = HashMap::new();
-        pairs.into_iter().for_each(|((group, _), pair)| definitions.entry(group).or_default().push(pair));
+        for ((group, _), pair) in pairs {
+            definitions.entry(group).or_default().push(pair);
+        }
         Self { apis, definitions, today: today.version, releases: steps.iter().flatten().copied().collect() }
     }
 
@@ -78,12 +82,12 @@ impl<'a> ApiChanges<'a> {
         self.apis.values().flatten().copied()
     }
 
-    /// `None` for one that is served and in good standing, or that nothing here knows.
     /// The API version that a manifest is to move to.
     pub(crate) fn heir(&self, version: &str, kind: &str) -> Option<String> {
         self.of_kind(version, kind)?.successor?.split(' ').next().map(String::from)
     }
 
+    /// What the change does to that kind. `None` if it is served and not deprecated, or if no table knows it.
     pub(super) fn of_kind(&self, version: &str, kind: &str) -> Option<ApiChange> {
         self.of(version, |it| it.kind() == kind, |it| it.kind == kind).or_else(|| self.misspelt(version, kind))
     }
@@ -136,19 +140,19 @@ impl<'a> ApiChanges<'a> {
         &self,
         group: &str,
         minor: u16,
-        is_it: impl Fn(&ApiLifecycle) -> bool,
+        is_match: impl Fn(&ApiLifecycle) -> bool,
     ) -> Vec<&'a ApiLifecycle> {
         let rows = self.apis.iter().filter(|(version, _)| group_of(version) == group).flat_map(|(_, rows)| rows);
-        rows.copied().filter(|it| it.exists_at(minor) && !it.off_by_default && is_it(it)).collect()
+        rows.copied().filter(|it| it.exists_at(minor) && !it.off_by_default && is_match(it)).collect()
     }
 
     fn of(
         &self,
         version: &str,
         defines: impl Fn(&Crd) -> bool,
-        is_it: impl Fn(&ApiLifecycle) -> bool,
+        is_match: impl Fn(&ApiLifecycle) -> bool,
     ) -> Option<ApiChange> {
-        let by_row = self.apis.get(version).and_then(|rows| self.by_row(rows.iter().find(|it| is_it(it))?));
+        let by_row = self.apis.get(version).and_then(|rows| self.by_row(rows.iter().find(|it| is_match(it))?));
         let mut pairs = self.definitions.get(group_of(version)).into_iter().flatten();
         let by_definition =
             pairs.find(|pair| pair.iter().flatten().any(&defines)).and_then(|pair| by_definition(pair, version));
@@ -159,7 +163,8 @@ impl<'a> ApiChanges<'a> {
     }
 
     fn by_row(&self, api: &ApiLifecycle) -> Option<ApiChange> {
-        let (today, target) = (self.today.minor, self.target().minor);
+        let today = self.today.minor;
+        let target = self.target().minor;
         let (status, cause) = match (api.removed, api.deprecated) {
             (Some(removed), _) if removed <= target => (
                 if removed > today { ApiStatus::Goes } else { ApiStatus::Gone },
@@ -220,18 +225,20 @@ impl<'a> ApiChanges<'a> {
         let is_known = self.apis.get(version).is_some_and(|rows| rows.iter().any(|it| it.kind == kind));
         let is_defined = self.definitions.contains_key(group_of(version));
         let is_ours = |it: &ApiLifecycle| it.kind == kind && ApiLifecycle::is_settled(&it.version, kind);
-        let real = *(!is_known && !is_defined)
-            .then(|| self.versions(group_of(version), self.target().minor, is_ours))?
-            .iter()
+        if is_known || is_defined {
+            return None;
+        }
+        let real = self
+            .versions(group_of(version), self.target().minor, is_ours)
+            .into_iter()
             .max_by_key(|it| it.introduced)?;
-        let (cause, successor) =
-            (format!("no release that this build knows serves {version} {kind}"), Some(real.version.clone()));
+        let cause = format!("no release that this build knows serves {version} {kind}");
         Some(ApiChange {
             kind: kind.into(),
             status: ApiStatus::Gone,
             step: None,
             cause,
-            successor,
+            successor: Some(real.version.clone()),
             can_move_today: true,
             note: None,
         })
@@ -258,7 +265,7 @@ fn by_definition([today, after]: &[Option<Crd>; 2], version: &str) -> Option<Api
 }
 
 impl ApiChange {
-    /// `what` is the thing to edit.
+    /// The advice on what to move to. `what` is the thing to edit.
     pub(super) fn remedy(&self, what: &str) -> String {
         match (&self.successor, &self.note) {
             _ if self.status == ApiStatus::Off => "make sure that the cluster serves it".into(),

@@ -19,24 +19,29 @@ pub(super) fn written<'a>(
     change: &Change,
 ) -> Vec<(&'a Arc<Object>, ObjectRequest)> {
     let sent = change.sent().into_par_iter().filter_map(|key| applied.objects.get(key)).filter(|it| !it.key.is("Pod"));
-    let submission = |object: &'a Arc<Object>| {
+    let request = |object: &'a Arc<Object>| {
         let old = today.objects.get(&object.key);
-        let submission =
-            || ObjectRequest { object: object.value(), old: old.map(|it| it.value()), ..ObjectRequest::default() };
-        old.is_none_or(|old| differs(old, object)).then(|| (object, submission()))
+        if old.is_some_and(|old| !differs(old, object)) {
+            return None;
+        }
+        Some((
+            object,
+            ObjectRequest { object: object.value(), old: old.map(|it| it.value()), ..ObjectRequest::default() },
+        ))
     };
-    sent.filter_map(submission).collect()
+    sent.filter_map(request).collect()
 }
 
-/// The World once mutating policies have had their way with the manifests.
+/// The World after mutating admission policies have changed the manifests.
 pub(super) fn as_mutated(today: &World, applied: &World, change: &Change) -> World {
     let mut world = applied.clone();
     if applied.objects.count(MUTATING) == 0 {
         return world;
     }
     let admission = AdmissionChain::new(applied, Arc::default());
-    for (object, submission) in written(today, applied, change) {
-        let (Some(mut mutated), mut value) = (admission.hear(submission).mutated, object.value()) else { continue };
+    for (object, request) in written(today, applied, change) {
+        let Some(mut mutated) = admission.hear(request).mutated else { continue };
+        let mut value = object.value();
         for path in [&["spec"][..], &["metadata", "labels"], &["metadata", "annotations"]] {
             *value.slot(path) = mutated.remove(path).unwrap_or_default();
         }
@@ -45,7 +50,7 @@ pub(super) fn as_mutated(today: &World, applied: &World, change: &Change) -> Wor
     world
 }
 
-/// kubectl sends nothing for an object that is as its manifest says.
+/// Whether applying `new` writes anything. kubectl sends nothing for an object that is as its manifest says.
 pub(super) fn differs(old: &Object, new: &Object) -> bool {
     let [old, new] = [old, new].map(|object| {
         let mut value = object.value();

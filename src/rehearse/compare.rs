@@ -10,6 +10,7 @@ use crate::simulate::admission::pod_security::PodSecurityViolation;
 use crate::simulate::fate::{Fate, FatePath, MissingFact};
 use crate::simulate::kubelet::launch::{ContainerLaunch, ContainerUser};
 
+/// Every workload's fate today and after one step, to be compared.
 pub(super) struct FateComparison<'a> {
     pub(super) today: &'a SimulatedWorld,
     pub(super) after: &'a SimulatedWorld,
@@ -20,20 +21,28 @@ impl FateComparison<'_> {
     /// The findings on the workload at `index` in the later state.
     pub(super) fn findings(&self, index: usize) -> Vec<Finding> {
         let mut findings = self.of_next_pod(index);
-        let hook = findings.first().and_then(|_| HelmHook::of(&self.after.workloads[index]));
-        let Some(hook) = hook else { return findings };
+        if findings.is_empty() {
+            return findings;
+        }
+        let Some(hook) = HelmHook::of(&self.after.workloads[index]) else { return findings };
         if self.after.fates[index].is_refused() {
-            findings.iter_mut().for_each(|failure| failure.impact = Some(hook.impact()));
+            for failure in &mut findings {
+                failure.impact = Some(hook.impact());
+            }
         }
         if hook.is_only_a_test() {
             findings.retain(|it| it.outcome != Outcome::Unknown);
-            findings.iter_mut().for_each(|it| (it.outcome, it.undeployed) = (Outcome::Advice, false));
+            for finding in &mut findings {
+                finding.outcome = Outcome::Advice;
+                finding.undeployed = false;
+            }
         }
         findings
     }
 
     fn of_next_pod(&self, index: usize) -> Vec<Finding> {
-        let (workload, fate) = (&self.after.workloads[index], &self.after.fates[index]);
+        let workload = &self.after.workloads[index];
+        let fate = &self.after.fates[index];
         let earlier = self.today.find(&workload.id);
         let before = earlier.map(|(_, before)| before);
         let admitted_by =
@@ -69,17 +78,19 @@ impl FateComparison<'_> {
         let is_comparable =
             fate.undecided().is_none() && before.is_some_and(|before| before.is_as_mutated == fate.is_as_mutated);
         if let Some(before) = case.before.filter(|before| is_comparable && before.refusals.is_empty()) {
-            // With the policies unseen, so is whatever they were adding.
+            // If the input lacks the policies, the defaults that they set are not known either.
             missing_facts.extend(
                 before.missing_facts.iter().find(|missing_fact| **missing_fact == MissingFact::Policies).cloned(),
             );
             let differences = differences(&case, before, &mut missing_facts);
-            findings.extend(case.other_constraint(is_replaced).filter(|_| differences.is_empty()));
+            if differences.is_empty() {
+                findings.extend(case.other_constraint(is_replaced));
+            }
             findings.extend(differences);
         }
         missing_facts.sort();
         missing_facts.dedup();
-        // Both come with the image.
+        // An image's user and its files are fetched together, so one finding covers both.
         let lacks_user = missing_facts.iter().any(|missing_fact| matches!(missing_fact, MissingFact::Image(_)));
         missing_facts.retain(|missing_fact| !(lacks_user && matches!(missing_fact, MissingFact::Files(_))));
         findings.extend(
@@ -105,13 +116,17 @@ fn differences(case: &WorkloadCase<'_>, before: &FatePath, missing_facts: &mut V
             before.lost_in(after).into_iter().filter(|setting| !lost.contains(setting)).collect();
         lost.extend(newly_lost);
     }
-    findings.extend((!lost.is_empty()).then(|| case.hardening_lost(&lost)));
+    if !lost.is_empty() {
+        findings.push(case.hardening_lost(&lost));
+    }
     findings
 }
 
+/// Whether a container would run as another user.
 enum UserChange<'a> {
     None,
     Certain,
+    /// That depends on this image's user, which is not known.
     DependsOn(&'a str),
 }
 

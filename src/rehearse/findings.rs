@@ -1,10 +1,10 @@
-//! Starts a finding on a workload or a host, and says what a failure means for the change and for a pod.
+//! Constructors for findings on a workload or a host, and the rules that classify a failure.
 
 use crate::model::cluster::host::Host;
 use crate::model::cluster::workload::Workload;
 use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Stage};
 
-/// How something that fails after the change stands to that change.
+/// Whether a failure is there already, and whether the change sets it off.
 #[derive(Clone, Copy)]
 pub(super) struct FailureOnset {
     /// It would fail today too.

@@ -22,7 +22,7 @@ pub(super) struct Hosts<'a> {
     world_today: &'a World,
     applied: &'a World,
     change: &'a Change,
-    /// Both are sorted by name.
+    /// The hosts today. This list and `edited` are sorted by name.
     pub(super) today: Arc<[Host]>,
     pub(super) edited: Arc<[Host]>,
     stored_kubeadm: Option<Value>,
@@ -34,7 +34,7 @@ pub(super) struct Hosts<'a> {
 /// The hosts today, or after one step.
 #[derive(Clone, Copy)]
 pub(super) struct HostsAt<'a> {
-    /// With the change's manifests, if this is after it, and at today's version either way.
+    /// The World at today's version. After a step, it has the change's manifests.
     pub(super) world: &'a World,
     pub(super) hosts: &'a [Host],
     pub(super) upgraded_to: Option<Version>,
@@ -88,7 +88,7 @@ impl<'a> Hosts<'a> {
         }
     }
 
-    /// After the step at `index`.
+    /// The hosts after the step at `index`.
     pub(super) fn at_step(&self, steps: &[Option<Version>], index: usize) -> HostsAt<'_> {
         HostsAt {
             world: self.applied,
@@ -103,13 +103,13 @@ impl<'a> Hosts<'a> {
         }
     }
 
-    /// What the nodes give their pods today.
+    /// The nodes today, grouped by what their machines offer to pods.
     pub(super) fn machines_today(&self) -> Arc<[MachineGroup]> {
         let traits = |host: &Host| MachineTraits { app_armor: app_armor_of(host).cloned(), ..MachineTraits::kept() };
         group(&self.today, traits, &[]).into()
     }
 
-    /// What they give them after a step. `images` is there for an upgrade.
+    /// The same groups after a step. `images` is given for an upgrade.
     pub(super) fn machines_after(&self, at: HostsAt<'_>, images: Option<&NodeImages<'_>>) -> Arc<[MachineGroup]> {
         let sample = self.change.node_like.as_ref();
         let has_new_nodes = at.upgraded_to.is_some() && at.world.distro.replaces_nodes();
@@ -127,8 +127,9 @@ impl<'a> Hosts<'a> {
         let lacks: Vec<Arc<MissingOnNewNodes>> =
             self.change.tables.lacks().into_iter().cloned().map(Arc::new).collect();
         let mut groups = group(&self.edited, traits, &lacks);
-        // Manifests alone can be held against a sample.
-        if let Some((host, next)) = upgrade.and_then(|(images, _)| images.sample.clone()).filter(|_| groups.is_empty())
+        // Input with no nodes can still be checked against a sample node.
+        if groups.is_empty()
+            && let Some((host, next)) = upgrade.and_then(|(images, _)| images.sample.clone())
         {
             let app_armor = app_armor_of(host).cloned();
             let traits = MachineTraits { source: NodeImageSource::Known, next, app_armor, ..MachineTraits::kept() };
@@ -150,8 +151,13 @@ struct MachineTraits {
 
 impl MachineTraits {
     fn kept() -> Self {
-        let (today, next) = Default::default();
-        Self { today, source: NodeImageSource::Kept, next, docker: DockerChange::Unchanged, app_armor: None }
+        Self {
+            today: MachineSoftware::default(),
+            source: NodeImageSource::Kept,
+            next: MachineSoftware::default(),
+            docker: DockerChange::Unchanged,
+            app_armor: None,
+        }
     }
 
     fn into_group(self, hosts: &Arc<[Host]>, members: Vec<usize>, lacks: &[Arc<MissingOnNewNodes>]) -> MachineGroup {
@@ -215,7 +221,7 @@ impl<'a> HostsAt<'a> {
     /// do not tell them from the main file.
     pub(super) fn shared_config(self, flags: &ComponentFlags) -> Option<&'a Value> {
         let is_copied = self.kubeadm_upgrade().is_some() && !self.is_kubelet_edited && !flags.has("config-dir");
-        self.shared_kubelet_config.filter(|_| is_copied)
+        if is_copied { self.shared_kubelet_config } else { None }
     }
 
     fn docker(self, host: &Host) -> DockerChange {

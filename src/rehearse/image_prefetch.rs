@@ -11,7 +11,7 @@ use crate::model::cluster::image::WantedImages;
 use crate::model::cluster::workload::{self, Workload};
 use crate::model::cluster::world::World;
 
-/// From one workload for each list of images. It is a guess: the rehearsal still asks for whatever it misses.
+/// Simulates one workload for each list of images. It is a guess: the rehearsal still asks for whatever this misses.
 pub(crate) fn wanted_images(world: &World, change: &Change) -> WantedImages {
     let mut wanted = WantedImages::default();
     let Some(release) = change.to else { return wanted };

@@ -1,4 +1,4 @@
-//! Which images a rehearsal has a use for, and what is left to say about them.
+//! Which images a rehearsal needs to read, and what is not checked without them.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,8 @@ use crate::model::result::report::{NotChecked, NotCheckedCode};
 use crate::simulate::fate::{Fate, MissingFact};
 use crate::simulate::kubelet::launch::ContainerLaunch;
 
-/// An image's user matters under `runAsNonRoot`, and where a container takes it on one side of the change only.
+/// Adds the images that these fates depend on to `wanted`. An image's user matters under `runAsNonRoot`, and where a
+/// container takes it on one side of the change only.
 pub(super) fn want(today: &SimulatedWorld, state: &SimulatedWorld, wanted: &mut WantedImages) {
     fn launches(fate: &Fate) -> impl Iterator<Item = &ContainerLaunch> {
         fate.paths.iter().chain(&fate.set_aside).flat_map(|path| &path.launches)
@@ -30,7 +31,7 @@ pub(super) fn want(today: &SimulatedWorld, state: &SimulatedWorld, wanted: &mut 
     }
 }
 
-/// The images whose user a fate hangs on.
+/// The images whose user a fate depends on.
 pub(super) fn lacking(fate: &Fate) -> impl Iterator<Item = String> {
     fate.path().missing_facts.iter().filter_map(|missing_fact| match missing_fact {
         MissingFact::Image(image) => Some(image.clone()),

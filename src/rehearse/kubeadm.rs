@@ -25,12 +25,14 @@ const BY_SECURITY_POLICY: [Code; 6] = [
     Code::RunAsUserIsRoot,
 ];
 
+/// The pods that one `kubeadm upgrade` creates, with their fates and findings.
 pub(super) struct KubeadmUpgrade {
     pub(super) state: SimulatedWorld,
     pub(super) findings: Vec<Finding>,
 }
 
-/// kubeadm's pods run before it changes anything, so it is the old release that admits them.
+/// Simulates the pods of an upgrade to `release`. kubeadm's pods run before it changes anything, so it is the old
+/// release that admits them.
 pub(super) fn upgrade(
     world: &World,
     release: Version,
@@ -40,15 +42,17 @@ pub(super) fn upgrade(
     if world.distro != Distro::Kubeadm {
         return None;
     }
-    let (workloads, duties): (Vec<_>, Vec<_>) =
+    let (workloads, purposes): (Vec<_>, Vec<_>) =
         kubeadm::workloads(world, release).into_iter().map(|it| (it.workload, it.purpose)).unzip();
     let mut state = SimulatedWorld::simulate(world, workloads.into(), Arc::default(), target);
     for fate in &mut state.fates {
-        outages.iter().for_each(|outage| outage.strike(fate, world.version));
+        for outage in outages {
+            outage.strike(fate, world.version);
+        }
     }
     let findings = state
         .iter()
-        .zip(duties)
+        .zip(purposes)
         .flat_map(|((workload, fate), purpose)| judge(world, workload, fate, purpose))
         .collect();
     Some(KubeadmUpgrade { state, findings })
@@ -68,8 +72,10 @@ fn judge(world: &World, workload: &Workload, fate: &Fate, purpose: UpgradePodPur
     };
     let case = WorkloadCase { workload, world_today: world, world, before: None, after: fate.path() };
     let Some(failure) = case.failure(outcome).filter(|_| fate.is_refused()) else {
-        let missing_facts =
-            unknowns::about_starting(None, fate, true).into_iter().filter(|_| outcome == Outcome::Breaks);
+        if outcome != Outcome::Breaks {
+            return Vec::new();
+        }
+        let missing_facts = unknowns::about_starting(None, fate, true).into_iter();
         return missing_facts.map(|missing_fact| unknowns::finding(&missing_fact, &workload.owner, world)).collect();
     };
     let grant = remedies::GRANT_TO_KUBEADM;

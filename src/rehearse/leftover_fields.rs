@@ -1,4 +1,4 @@
-//! Workloads that fare otherwise than on a fresh install of the same manifests, and the field that is to blame.
+//! Workloads whose fate differs from that on a fresh install of the same manifests, and the field that causes it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -24,6 +24,7 @@ use crate::simulate::fate::{Fate, TraceLog};
 /// Each trial of a field outside the workload itself takes a copy of the World.
 const MOST_TRIALS: usize = 200;
 
+/// A workload whose fate on the kept objects differs from its fate on a fresh install.
 struct FreshInstallDifference<'a> {
     workload: &'a Workload,
     kept: Fate,
@@ -48,7 +49,8 @@ pub(super) fn explain(
     let own: HashMap<&ObjectKey, &KeptObject> = own.into_iter().map(|it| (&it.key, it)).collect();
     let scopes: HashSet<&str> = shared.iter().map(|it| scope(&it.key)).collect();
     let fresh_world = with(&last.world, shared.iter().map(|it| it.fresh.clone()));
-    let (kept, fresh) = (FreshInstallTrial::new(today, &last.world), FreshInstallTrial::new(today, &fresh_world));
+    let kept = FreshInstallTrial::new(today, &last.world);
+    let fresh = FreshInstallTrial::new(today, &fresh_world);
 
     let diverge = |workload| {
         let workload: &Workload = workload;
@@ -56,8 +58,8 @@ pub(super) fn explain(
         if kept_object.is_none() && !scopes.contains("") && !scopes.contains(workload.namespace()) {
             return None;
         }
-        let (as_kept, as_fresh) =
-            (kept.fate(workload, None), fresh.fate(workload, kept_object.map(|it| it.fresh.clone())));
+        let as_kept = kept.fate(workload, None);
+        let as_fresh = fresh.fate(workload, kept_object.map(|it| it.fresh.clone()));
         if ends_alike(&as_kept, &as_fresh) {
             return None;
         }
@@ -83,7 +85,9 @@ pub(super) fn explain(
             let world = with(&last.world, [leftover.removed_from(&kept_object.kept)]);
             let trial = FreshInstallTrial::new(today, &world);
             for it in divergences.iter_mut().filter(|it| is_open(it)) {
-                it.culprit = (!ends_alike(&it.kept, &trial.fate(it.workload, None))).then_some((kept_object, leftover));
+                if !ends_alike(&it.kept, &trial.fate(it.workload, None)) {
+                    it.culprit = Some((kept_object, leftover));
+                }
             }
         }
     }
@@ -92,17 +96,17 @@ pub(super) fn explain(
         matches!(it.outcome, Outcome::Breaks | Outcome::Changes | Outcome::AlreadyBroken)
             && matches!(it.stage, Stage::Admission | Stage::Kubelet | Stage::Runtime)
     };
-    let told: BTreeMap<ObjectKey, usize> = findings
+    let first_finding: BTreeMap<ObjectKey, usize> = findings
         .iter()
         .enumerate()
         .rev()
         .filter(|(_, it)| is_about_its_pod(it))
-        .map(|(at, it)| (it.object.clone(), at))
+        .map(|(index, it)| (it.object.clone(), index))
         .collect();
     for divergence in divergences {
         wanted.contents.extend(divergence.fresh.path().startup.unread_images.iter().cloned());
         let advice = divergence.finding(&last.world, change.merge);
-        match told.get(&advice.object).map(|at| &mut findings[*at]) {
+        match first_finding.get(&advice.object).map(|index| &mut findings[*index]) {
             Some(finding) => {
                 let object = advice.caused_by.first().and_then(|cause| cause.object.clone());
                 let kept = advice.caused_by.first().map(|cause| format!("{}; ", cause.summary)).unwrap_or_default();
@@ -110,13 +114,8 @@ pub(super) fn explain(
                 finding.evidence.extend(advice.evidence);
                 let others =
                     finding.fix.take().into_iter().flat_map(|fix| [fix.summary].into_iter().chain(fix.alternatives));
-                let all = advice
-                    .fix
-                    .map(|fix| fix.summary)
-                    .into_iter()
-                    .filter(|_| !divergence.fresh.is_refused())
-                    .chain(others);
-                finding.fix = FixAdvice::of_first(all);
+                let own_fix = if divergence.fresh.is_refused() { None } else { advice.fix.map(|fix| fix.summary) };
+                finding.fix = FixAdvice::of_first(own_fix.into_iter().chain(others));
             }
             None => findings.push(advice),
         }
@@ -130,7 +129,9 @@ fn scope(key: &ObjectKey) -> &str {
 
 fn with(world: &World, objects: impl IntoIterator<Item = Value>) -> World {
     let mut world = world.clone();
-    objects.into_iter().for_each(|it| drop(Arc::make_mut(&mut world.objects).insert(Arc::new(Object::new(it, None)))));
+    for object in objects {
+        Arc::make_mut(&mut world.objects).insert(Arc::new(Object::new(object, None)));
+    }
     world
 }
 
@@ -139,6 +140,7 @@ fn ends_alike(one: &Fate, other: &Fate) -> bool {
     first_code(one) == first_code(other) && (first_code(one).is_some() || one.path().launches == other.path().launches)
 }
 
+/// Simulates pods in one variant of the World: with the leftover fields, or without some of them.
 struct FreshInstallTrial<'a> {
     today: &'a SimulatedWorld,
     world: &'a World,
@@ -161,22 +163,24 @@ impl<'a> FreshInstallTrial<'a> {
 
 impl FreshInstallDifference<'_> {
     fn finding(&self, world: &World, merge: MergeStrategy) -> Finding {
-        let (kept, fresh) = (self.kept.path(), self.fresh.path());
+        let kept = self.kept.path();
+        let fresh = self.fresh.path();
         let other_user =
             fresh.launches.iter().find(|it| kept.launch(&it.container).is_some_and(|kept| kept.user != it.user));
-        let there = match (fresh.refusals.first(), other_user) {
+        let on_fresh_install = match (fresh.refusals.first(), other_user) {
             (Some(refusal), _) => format!("fail at {} [{}]", refusal.stage(), refusal.code()),
             (None, Some(launch)) => format!("start as {}", launch.user),
             (None, None) if self.kept.is_refused() => "start".into(),
             (None, None) => "run with other containers or security settings".into(),
         };
-        let message = format!("on a fresh install of the same manifests it would {there}");
+        let message = format!("on a fresh install of the same manifests it would {on_fresh_install}");
         let mut finding =
             Finding::new(Code::LeftoverField, Outcome::Advice, Stage::Admission, self.workload.owner.clone(), message);
         let Some((kept_object, leftover)) = self.culprit else {
             return finding.fixed_by("compare the live objects with their manifests, and bring them in line");
         };
-        let (key, pointer) = (&kept_object.key, leftover.pointer());
+        let key = &kept_object.key;
+        let pointer = leftover.pointer();
         let value = kept_object.kept.pointer(&pointer).unwrap_or(&Value::Null);
         let (what, remedy) = match &Vec::from_iter(leftover.path.iter().map(String::as_str))[..] {
             steps if leftover.unapplied.is_some() => (
@@ -194,7 +198,7 @@ impl FreshInstallDifference<'_> {
             // Any other text may be a secret.
             steps => {
                 let name = value["name"].as_str().map(|name| format!(" ({name})"));
-                let shown = (value.is_number() || value.is_boolean()).then(|| format!(": {value}")).or(name);
+                let shown = if value.is_number() || value.is_boolean() { Some(format!(": {value}")) } else { name };
                 (format!("{}{}", steps.join("."), shown.unwrap_or_default()), removal(merge, "that field", key))
             }
         };

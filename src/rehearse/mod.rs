@@ -56,11 +56,12 @@ use crate::model::result::report::NotChecked;
 use crate::simulate::admission::mutations::MutationBasis;
 use crate::text::plural::listed;
 
+/// The result of rehearsing one change: its findings, and the facts that it still wants.
 pub(crate) struct Rehearsal {
     pub(crate) findings: Vec<Finding>,
     pub(crate) roll: Option<DrainSummary>,
     pub(crate) not_checked: Vec<NotChecked>,
-    /// Those that are there after the change, and those that an upgrade creates.
+    /// The workloads that exist after the change, and those that an upgrade creates.
     pub(crate) workloads: Vec<Workload>,
     pub(crate) wanted_images: WantedImages,
     pub(crate) wanted_config_maps: BTreeSet<ObjectKey>,
@@ -71,7 +72,7 @@ pub(crate) struct Rehearsal {
     pub(crate) fate_summaries: Vec<FateSummary>,
 }
 
-/// With a `target`, also records that workload's way through each step.
+/// Rehearses the change. With a `target`, also traces that workload through each step.
 pub(crate) fn run(world: &World, change: &Change, target: Option<&NamedObject>) -> Result<Rehearsal, Error> {
     let watched = watched(world);
     let world = watched.as_ref().unwrap_or(world);
@@ -131,7 +132,7 @@ fn rehearse(world: &World, change: &Change, target: Option<&NamedObject>) -> Res
         replacing: &replacing,
         hosts: &hosts,
         node_images: node_images.as_ref(),
-        apis: &ApiChanges::new((world, &applied), &releases, &change.tables),
+        apis: &ApiChanges::new(world, &applied, &releases, &change.tables),
         findings: &[],
     };
 
@@ -209,6 +210,9 @@ fn add_remedies(context: &CheckContext<'_>, findings: &mut [Finding]) -> PodSecu
 fn assumed_mutations(last: &SimulatedWorld) -> Option<String> {
     let injections =
         last.fates.iter().flat_map(|fate| &fate.path().injections).filter(|it| it.basis != MutationBasis::DryRun);
-    let deeds: BTreeSet<String> = injections.flat_map(|injection| injection.mutation.deeds()).collect();
-    (!deeds.is_empty()).then(|| format!("webhooks do to new pods what running pods show: {}", listed(deeds.iter(), 3)))
+    let effects: BTreeSet<String> = injections.flat_map(|injection| injection.mutation.deeds()).collect();
+    if effects.is_empty() {
+        return None;
+    }
+    Some(format!("webhooks do to new pods what running pods show: {}", listed(effects.iter(), 3)))
 }

@@ -30,10 +30,13 @@ pub(super) fn uncertainty(if_off: &[Finding], if_on: &[Finding]) -> Option<Findi
     let known: HashSet<_> = if_off.iter().map(|finding| (&finding.object, finding.outcome)).collect();
     let worse = if_on.iter().filter(|it| it.outcome <= Outcome::Changes && !known.contains(&(&it.object, it.outcome)));
     let count = worse.map(|finding| &finding.object).collect::<BTreeSet<_>>().len();
+    if count == 0 {
+        return None;
+    }
     let message = format!(
         "the input has PodSecurityPolicies but no pod to show whether they are enforced; if they are, the change affects {count} more"
     );
     let finding =
         Finding::unknown(Code::PspUndecided, Stage::Admission, &ObjectKey::cluster(), "psp-plugin".into(), message);
-    (count > 0).then(|| finding.fixed_by("pass --psp on or --psp off"))
+    Some(finding.fixed_by("pass --psp on or --psp off"))
 }

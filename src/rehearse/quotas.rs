@@ -27,10 +27,10 @@ const PASSING: &str = "other pods may have ended by the time that it runs";
 /// The pods of one namespace.
 #[derive(Default)]
 struct NamespacePods {
-    /// By workload.
+    /// What each running pod is charged, by its workload's position.
     pods: HashMap<usize, Vec<Arc<QuotaCharge>>>,
     finished: Vec<Arc<QuotaCharge>>,
-    /// Those whose owner the change deletes.
+    /// The pods whose owner the change deletes.
     deleted: Vec<Arc<QuotaCharge>>,
 }
 
@@ -41,43 +41,51 @@ struct QuotaUsage<'a> {
     pods: Vec<&'a ResourceAmounts>,
     taken: ResourceAmounts,
     /// What its next pod asks for, and how many such pods it is to have.
-    asks: ResourceAmounts,
+    requests: ResourceAmounts,
     wanted: usize,
     /// It gets its new pods as part of the change.
     is_renewed: bool,
 }
 
+/// What a ResourceQuota has no room for, with the API server's message.
 enum QuotaShortfall {
+    /// Not all of the workload's pods fit.
     NoRoom(QuotaShortage, String),
+    /// They fit, but the extra pod of a rolling update does not.
     NoSurge(String),
 }
 
+/// Refuses the fates that a ResourceQuota has no room for, and marks the rollouts that it blocks.
 pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
     let quotas = ResourceQuotas::new(&state.world);
     if quotas.by_namespace.is_empty() {
         return;
     }
     let mut verdicts = Vec::new();
-    let (namespace_pods, members) = (namespace_pods(state, start, &quotas), members(state));
-    for (namespace, quota) in
-        quotas.by_namespace.iter().flat_map(|(namespace, all)| all.iter().map(move |it| (namespace, it)))
-    {
-        let (Some(members), none) = (members.get(&**namespace), NamespacePods::default()) else { continue };
-        let found = judge(state, start, quota, (members, namespace_pods.get(&**namespace).unwrap_or(&none)));
-        verdicts.extend(found.into_iter().map(|(index, verdict)| (index, &quota.key, verdict)));
+    let namespace_pods = namespace_pods(state, start, &quotas);
+    let members = members(state);
+    let no_pods = NamespacePods::default();
+    for (namespace, namespace_quotas) in quotas.by_namespace.iter() {
+        let Some(members) = members.get(&**namespace) else { continue };
+        let pods = namespace_pods.get(&**namespace).unwrap_or(&no_pods);
+        for quota in namespace_quotas.iter() {
+            let found = judge(state, start, quota, members, pods);
+            verdicts.extend(found.into_iter().map(|(index, verdict)| (index, &quota.key, verdict)));
+        }
     }
     for (index, quota, verdict) in verdicts {
         for path in &mut state.fates[index].paths {
             match &verdict {
-                QuotaShortfall::NoRoom(shortage, words) => {
-                    path.refuse(RefusalReason::Quota(quota.clone(), shortage.clone()), words.clone())
+                QuotaShortfall::NoRoom(shortage, message) => {
+                    path.refuse(RefusalReason::Quota(quota.clone(), shortage.clone()), message.clone())
                 }
-                QuotaShortfall::NoSurge(words) => path.no_surge = Some((quota.clone(), words.clone()).into()),
+                QuotaShortfall::NoSurge(message) => path.no_surge = Some((quota.clone(), message.clone()).into()),
             }
         }
     }
 }
 
+/// The positions of each namespace's workloads.
 fn members(state: &SimulatedWorld) -> HashMap<&str, Vec<usize>> {
     let mut members: HashMap<_, Vec<_>> = HashMap::new();
     // Of several definitions of one workload, only one can be in a cluster.
@@ -130,14 +138,18 @@ fn namespace_pods<'a>(
             (charge, workload::position_of(pod, &state.workloads, &state.world.objects))
         });
         let namespace_pods = all.entry(namespace).or_default();
-        match position {
+        let charges = match position {
             _ if pod.phase == PodPhase::Finished => &mut namespace_pods.finished,
             Some(index) => namespace_pods.pods.entry(*index).or_default(),
             None => &mut namespace_pods.deleted,
-        }
-        .extend(charge.clone());
+        };
+        charges.extend(charge.clone());
     }
-    for (index, (workload, fate)) in state.iter().enumerate().filter(|_| has_no_pods(state)) {
+    if !has_no_pods(state) {
+        return all;
+    }
+    // With no pods in the input, each replica that could start is presumed to run.
+    for (index, (workload, fate)) in state.iter().enumerate() {
         let before = match start {
             CascadeStart::Today => Some((workload, fate)),
             CascadeStart::After { today, .. } => today.find(&workload.id),
@@ -161,16 +173,20 @@ fn judge(
     state: &SimulatedWorld,
     start: CascadeStart<'_>,
     quota: &ResourceQuota,
-    (members, namespace_pods): (&[usize], &NamespacePods),
+    members: &[usize],
+    namespace_pods: &NamespacePods,
 ) -> Vec<(usize, QuotaShortfall)> {
     let under = |charges| under(quota, charges);
-    let (mut used, mut released) = (ResourceAmounts::new(), ResourceAmounts::new());
+    let mut used = ResourceAmounts::new();
+    let mut released = ResourceAmounts::new();
     add(&mut used, &[(EVERY_POD.into(), Quantity::ONE)].into(), under(&namespace_pods.finished).len() as i64);
-    under(&namespace_pods.deleted).into_iter().for_each(|pod| add(&mut released, pod, 1));
+    for pod in under(&namespace_pods.deleted) {
+        add(&mut released, pod, 1);
+    }
     let mut usages = Vec::new();
     for &index in members {
-        let (workload, mut pods) =
-            (&state.workloads[index], namespace_pods.pods.get(&index).map_or(Vec::new(), |it| under(it)));
+        let workload = &state.workloads[index];
+        let mut pods = namespace_pods.pods.get(&index).map_or(Vec::new(), |it| under(it));
         let (is_rescaled, is_replaced) = match start {
             CascadeStart::Today => (false, false),
             CascadeStart::After { today, replacing } => (
@@ -180,26 +196,31 @@ fn judge(
         };
         let is_yet_to_start = pods.is_empty() && workload.is_undeployed();
         let stated = replicas(workload).filter(|count| is_rescaled || is_yet_to_start || *count == 0);
-        let wanted = stated.map_or_else(
-            || if pods.is_empty() { first_pods(state, workload) } else { pods.len() },
-            |count| count as usize,
-        );
-        pods.drain(wanted.min(pods.len())..).for_each(|pod| add(&mut released, pod, 1));
+        let wanted = match stated {
+            Some(count) => count as usize,
+            None if pods.is_empty() => first_pods(state, workload),
+            None => pods.len(),
+        };
+        for pod in pods.drain(wanted.min(pods.len())..) {
+            add(&mut released, pod, 1);
+        }
         let mut taken = ResourceAmounts::new();
-        pods.iter().for_each(|pod| add(&mut taken, pod, 1));
+        for pod in &pods {
+            add(&mut taken, pod, 1);
+        }
         add(&mut used, &taken, 1);
         let charge = state.fates[index].path().charge.as_ref().filter(|it| it.quotas.contains(&quota.key));
-        let asks = charge.map(|it| it.amounts.clone()).unwrap_or_default();
+        let requests = charge.map(|it| it.amounts.clone()).unwrap_or_default();
         usages.push(QuotaUsage {
             index,
             pods,
             taken,
-            asks,
+            requests,
             wanted,
             is_renewed: workload.edited || is_rescaled || is_replaced,
         });
     }
-    // Its status knows of the pods that the input leaves out.
+    // The quota's status knows of the pods that the input leaves out.
     if !state.world.has_listed("Pod") {
         used.extend(
             quota
@@ -208,11 +229,16 @@ fn judge(
                 .map(|(name, it)| (name.clone(), it.plus(released.get(name).copied().unwrap_or_default(), -1))),
         );
     }
-    let is_edited = |usage: &&QuotaUsage<'_>| state.workloads[usage.index].edited;
-    usages.iter().filter(is_edited).for_each(|usage| add(&mut used, &usage.saving(), -1));
+    for usage in &usages {
+        if state.workloads[usage.index].edited {
+            add(&mut used, &usage.saving(), -1);
+        }
+    }
     let uncertainty = (has_no_pods(state) && quota.used.is_empty()).then_some(PRESUMED);
 
-    let (mut verdicts, mut growing, mut grown) = (Vec::new(), Vec::new(), used.clone());
+    let mut verdicts = Vec::new();
+    let mut growing = Vec::new();
+    let mut grown = used.clone();
     for usage in &usages {
         let workload = &state.workloads[usage.index];
         let mut others = used.clone();
@@ -220,7 +246,7 @@ fn judge(
         add(&mut others, &usage.taken, -1);
         let uncertainty =
             uncertainty.or((usage.pods.is_empty() && workload.id.source.is("CronJob")).then_some(PASSING));
-        let verdict = usage.lacks_room(quota, &others, (workload.edited, uncertainty));
+        let verdict = usage.lacks_room(quota, &others, workload.edited, uncertainty);
         if verdict.is_none() && usage.is_renewed && !workload.id.source.is("CronJob") {
             add(&mut grown, &usage.growth(), 1);
             growing.push(usage);
@@ -229,17 +255,18 @@ fn judge(
     }
     for usage in growing {
         let growth = usage.growth();
-        let asks = usage
-            .asks
+        let requests = usage
+            .requests
             .clone()
             .into_iter()
             .filter(|(name, _)| growth.get(name).is_some_and(|it| it.thousandths() > 0))
             .collect();
         let mut used = grown.clone();
-        add(&mut used, &asks, -1);
+        add(&mut used, &requests, -1);
         let shortage = QuotaShortage::Room { fit: usage.wanted, wanted: usage.wanted, uncertainty: Some(SHARED) };
-        verdicts
-            .extend(quota.refusal(&used, &asks).map(|words| (usage.index, QuotaShortfall::NoRoom(shortage, words))));
+        verdicts.extend(
+            quota.refusal(&used, &requests).map(|message| (usage.index, QuotaShortfall::NoRoom(shortage, message))),
+        );
     }
     verdicts
 }
@@ -249,16 +276,17 @@ fn under<'a>(quota: &ResourceQuota, charges: &'a [Arc<QuotaCharge>]) -> Vec<&'a 
 }
 
 impl QuotaUsage<'_> {
-    /// How much less it takes, and how much more, once all of its pods are new.
+    /// How much less it takes once all of its pods are new.
     fn saving(&self) -> ResourceAmounts {
         let mut saving = self.taken.clone();
-        add(&mut saving, &self.asks, -(self.wanted as i64));
+        add(&mut saving, &self.requests, -(self.wanted as i64));
         saving
     }
 
+    /// How much more it takes then.
     fn growth(&self) -> ResourceAmounts {
         let mut growth = ResourceAmounts::new();
-        add(&mut growth, &self.asks, self.wanted as i64);
+        add(&mut growth, &self.requests, self.wanted as i64);
         add(&mut growth, &self.taken, -1);
         growth
     }
@@ -267,22 +295,28 @@ impl QuotaUsage<'_> {
         &self,
         quota: &ResourceQuota,
         others: &ResourceAmounts,
-        (is_edited, uncertainty): (bool, Option<&'static str>),
+        is_edited: bool,
+        uncertainty: Option<&'static str>,
     ) -> Option<QuotaShortfall> {
         let room = |(name, hard): (&String, &Quantity)| {
             let left = hard.plus(others.get(name).copied().unwrap_or_default(), -1).thousandths();
-            left.checked_div(self.asks.get(name)?.thousandths())
+            left.checked_div(self.requests.get(name)?.thousandths())
         };
         let fit = quota.hard.iter().filter_map(room).min().filter(|fit| *fit < self.wanted as i128)? as usize;
-        let (mut at_first, mut at_last) = (others.clone(), others.clone());
-        self.pods.iter().skip(1).for_each(|pod| add(&mut at_first, pod, 1));
-        add(&mut at_last, &self.asks, fit as i64);
-        let words =
-            quota.refusal(&at_first, &self.asks).filter(|_| !is_edited).or(quota.refusal(&at_last, &self.asks))?;
-        Some(QuotaShortfall::NoRoom(QuotaShortage::Room { fit, wanted: self.wanted, uncertainty }, words))
+        let mut at_first = others.clone();
+        for pod in self.pods.iter().skip(1) {
+            add(&mut at_first, pod, 1);
+        }
+        let mut at_last = others.clone();
+        add(&mut at_last, &self.requests, fit as i64);
+        let message = quota
+            .refusal(&at_first, &self.requests)
+            .filter(|_| !is_edited)
+            .or(quota.refusal(&at_last, &self.requests))?;
+        Some(QuotaShortfall::NoRoom(QuotaShortage::Room { fit, wanted: self.wanted, uncertainty }, message))
     }
 
-    /// Plays a rolling update for as long as there are old pods.
+    /// Simulates a rolling update for as long as there are old pods.
     fn lacks_surge(
         &self,
         quota: &ResourceQuota,
@@ -295,17 +329,18 @@ impl QuotaUsage<'_> {
             return None;
         };
         add(&mut used, &self.taken, 1);
-        let (mut old, mut new) = (self.pods.clone(), 0);
+        let mut old = self.pods.clone();
+        let mut new = 0;
         while new < self.wanted && !old.is_empty() {
             let count = old.len() + new;
             if count + unavailable > self.wanted {
                 add(&mut used, old.pop()?, -1);
-            } else if let Some(words) = quota.refusal(&used, &self.asks).filter(|_| count < self.wanted + surge) {
-                return Some(QuotaShortfall::NoSurge(words));
+            } else if let Some(message) = quota.refusal(&used, &self.requests).filter(|_| count < self.wanted + surge) {
+                return Some(QuotaShortfall::NoSurge(message));
             } else {
                 // Replicas that it never had are added in one go.
                 let more = (self.wanted - unavailable).saturating_sub(count).max(1);
-                add(&mut used, &self.asks, more as i64);
+                add(&mut used, &self.requests, more as i64);
                 new += more;
             }
         }

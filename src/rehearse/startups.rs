@@ -1,4 +1,4 @@
-//! The runtime stage. It judges only the containers whose powers the change may narrow.
+//! The runtime stage. It judges only the containers whose privileges the change may narrow.
 
 use rayon::prelude::*;
 
@@ -33,8 +33,10 @@ pub(super) fn judge_one(today: &SimulatedWorld, world: &World, workload: &Worklo
             let is_new = old.is_none() && (before.is_none() || workload.edited);
             if old.map_or(is_new && launch.privileges != usual, |old| may_narrow(old, &launch)) {
                 let mut pod = workload.template();
-                path.injections.iter().for_each(|injection| injection.mutation.apply(&mut pod));
-                start(world, workload, &pod, (old.map_or(&usual, |old| &old.privileges), &launch), path);
+                for injection in &path.injections {
+                    injection.mutation.apply(&mut pod);
+                }
+                start(world, workload, &pod, old.map_or(&usual, |old| &old.privileges), &launch, path);
             }
         }
     }
@@ -45,26 +47,27 @@ fn pod_is_for_windows(workload: &Workload) -> bool {
 }
 
 fn may_narrow(old: &ContainerLaunch, new: &ContainerLaunch) -> bool {
-    let (before, after) = (&old.privileges, &new.privileges);
+    let before = &old.privileges;
+    let after = &new.privileges;
     let keeps_capabilities = before.capabilities.without(after.capabilities).is_empty();
-    let is_all_powerful = new.user == ContainerUser::Id(0) && after.capabilities.has("DAC_OVERRIDE");
+    let is_full_root = new.user == ContainerUser::Id(0) && after.capabilities.has("DAC_OVERRIDE");
     let keeps_identity = (old.user == new.user && before.group == after.group)
         && (before.fs_group.is_none() || before.fs_group == after.fs_group)
         && before.more_groups.iter().all(|group| after.more_groups.contains(group))
         && before.ignores_image_groups >= after.ignores_image_groups;
-    (after.has_read_only_root && !before.has_read_only_root)
-        || !keeps_capabilities
-        || !(is_all_powerful || keeps_identity)
+    (after.has_read_only_root && !before.has_read_only_root) || !keeps_capabilities || !(is_full_root || keeps_identity)
 }
 
 fn start(
     world: &World,
     workload: &Workload,
     pod: &Value,
-    (old, launch): (&Privileges, &ContainerLaunch),
+    old: &Privileges,
+    launch: &ContainerLaunch,
     path: &mut FatePath,
 ) {
-    let (name, image) = (&launch.container, &launch.image);
+    let name = &launch.container;
+    let image = &launch.image;
     let Some(container) = pod::containers(pod).find(|container| container.name() == name) else { return };
     if ["command", "args"].iter().any(|field| container.json[field].lists(REDACTED)) {
         path.startup.lacks_command = true;
@@ -83,9 +86,9 @@ fn start(
             return;
         }
     };
-    let setting = ContainerContext::new(world, workload.namespace(), container, contents);
-    let verdict = setting.compare(old, &launch.privileges).unwrap_or_default();
-    path.startup.missed_config_maps.extend(setting.missed.take());
+    let context = ContainerContext::new(world, workload.namespace(), container, contents);
+    let verdict = context.compare(old, &launch.privileges).unwrap_or_default();
+    path.startup.missed_config_maps.extend(context.missed.take());
     match verdict.crash {
         Some(failure) => {
             path.refuse(RefusalReason::Crash { container: name.clone(), obstacle: failure.obstacle }, failure.message)
@@ -97,5 +100,7 @@ fn start(
             unknowns => format!("container {name:?} may fail: {}", unknowns.join("; ")),
         }),
     }
-    path.startup.unknowns.extend((!verdict.unknowns.is_empty()).then(|| (name.clone(), verdict.unknowns)));
+    if !verdict.unknowns.is_empty() {
+        path.startup.unknowns.push((name.clone(), verdict.unknowns));
+    }
 }

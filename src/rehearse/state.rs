@@ -17,14 +17,15 @@ use crate::simulate::admission::mutations::ObservedMutations;
 use crate::simulate::fate::{Fate, RefusalReason, TraceLog};
 use crate::simulate::kubelet::selinux;
 
+/// A World, its workloads, and the fate of each one's next pod.
 pub(super) struct SimulatedWorld {
     pub(super) world: World,
-    /// Sorted by id.
+    /// The workloads, sorted by id.
     pub(super) workloads: Arc<[Workload]>,
-    /// One for each workload.
+    /// The fate of each workload, at the same position.
     pub(super) fates: Vec<Fate>,
     pub(super) outages: Vec<WebhookOutage>,
-    /// From today's pods.
+    /// What today's pods show that webhooks add.
     pub(super) observed_mutations: Arc<ObservedMutations>,
     by_namespace: OnceLock<HashMap<Arc<str>, Vec<usize>>>,
 }
@@ -32,7 +33,7 @@ pub(super) struct SimulatedWorld {
 /// Whose running pods a change takes away.
 pub(super) enum ReplacedPods {
     Everything,
-    /// Each with whether it loses all of them.
+    /// These workloads, each with whether it loses all of its pods.
     Some(HashMap<WorkloadId, bool>),
 }
 
@@ -54,7 +55,7 @@ impl ReplacedPods {
 }
 
 impl SimulatedWorld {
-    /// While every webhook answers.
+    /// Simulates each workload on its own, as if every webhook answered.
     pub(super) fn simulate(
         world: &World,
         workloads: Arc<[Workload]>,
@@ -86,7 +87,7 @@ impl SimulatedWorld {
         state
     }
 
-    /// After a step, and before any cascade.
+    /// The state after a step, before any cascade.
     pub(super) fn after(
         today: &Self,
         world: &World,
@@ -137,7 +138,7 @@ impl SimulatedWorld {
         Some((&self.workloads[index], &self.fates[index]))
     }
 
-    /// The positions of its workloads, in order.
+    /// The positions of a namespace's workloads, in order.
     pub(super) fn in_namespace(&self, namespace: &str) -> &[usize] {
         let by_namespace = self.by_namespace.get_or_init(|| {
             let mut by_namespace: HashMap<_, Vec<_>> = HashMap::new();

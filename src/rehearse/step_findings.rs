@@ -1,4 +1,4 @@
-//! Joins the findings of several steps, so that each is told once and tied to the step that brings it about.
+//! Joins the findings of several steps, so that each is reported once and tied to the step that brings it about.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,10 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::release::version::Version;
 use crate::model::result::finding::{Code, Finding, HiddenRefusal, Outcome};
 
+/// The findings on pods' fates, joined over the steps so far.
 #[derive(Default)]
 pub(super) struct PodFindings {
-    /// By object. One object may have a failure for each of its definitions.
+    /// The findings by object. One object may have a failure for each of its definitions.
     entries: BTreeMap<ObjectKey, Vec<Finding>>,
 }
 
@@ -37,7 +38,7 @@ impl WorstFindings {
         }
     }
 
-    /// By object.
+    /// The findings, sorted by object.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         self.0.into_values().collect()
     }
@@ -46,7 +47,9 @@ impl WorstFindings {
 impl PodFindings {
     /// What failed before the change, and works after a later step, needs no mention.
     pub(super) fn start_step(&mut self) {
-        self.entries.values_mut().for_each(|known| known.retain(|finding| finding.outcome != Outcome::AlreadyBroken));
+        for known in self.entries.values_mut() {
+            known.retain(|finding| finding.outcome != Outcome::AlreadyBroken);
+        }
     }
 
     pub(super) fn record(&mut self, step: Option<Version>, findings: Vec<Finding>) {
@@ -61,7 +64,7 @@ impl PodFindings {
         }
     }
 
-    /// By object.
+    /// The findings, sorted by object.
     pub(super) fn into_findings(self) -> Vec<Finding> {
         let mut findings = Vec::with_capacity(self.entries.values().map(Vec::len).sum());
         findings.extend(self.entries.into_values().flatten());
@@ -70,25 +73,26 @@ impl PodFindings {
 }
 
 /// Joins one step's findings on an object to those from earlier steps.
-fn join(known: &mut Vec<Finding>, mut news: Vec<Finding>) {
-    if known.is_empty() && news.len() == 1 {
-        return *known = news;
+fn join(known: &mut Vec<Finding>, mut latest: Vec<Finding>) {
+    if known.is_empty() && latest.len() == 1 {
+        *known = latest;
+        return;
     }
     let identity = |finding: &Finding| (finding.fingerprint.clone(), finding.outcome, finding.message.clone());
-    let present: HashSet<_> = news.iter().map(identity).collect();
-    let mut told: HashSet<_> = known.iter().map(identity).collect();
-    news.retain(|finding| told.insert(identity(finding)));
+    let present: HashSet<_> = latest.iter().map(identity).collect();
+    let mut reported: HashSet<_> = known.iter().map(identity).collect();
+    latest.retain(|finding| reported.insert(identity(finding)));
     let mut outdated: Vec<Finding> = known.extract_if(.., |finding| !present.contains(&identity(finding))).collect();
-    known.reserve_exact(news.len());
-    for mut finding in news {
+    known.reserve_exact(latest.len());
+    for mut finding in latest {
         let both_fail = |other: &Finding| {
             other.outcome == Outcome::Breaks
                 && finding.outcome == Outcome::Breaks
                 && finding.code != Code::NodesNotReady
         };
         let same = outdated.iter().position(|other| other.fingerprint == finding.fingerprint);
-        if let Some(at) = same.or_else(|| outdated.iter().position(both_fail)) {
-            succeed(outdated.swap_remove(at), &mut finding);
+        if let Some(index) = same.or_else(|| outdated.iter().position(both_fail)) {
+            supersede(outdated.swap_remove(index), &mut finding);
         }
         known.push(finding);
     }
@@ -96,9 +100,10 @@ fn join(known: &mut Vec<Finding>, mut news: Vec<Finding>) {
 }
 
 /// The later finding says where the pod stops in the end, and keeps the earlier one in view.
-fn succeed(earlier: Finding, later: &mut Finding) {
+fn supersede(earlier: Finding, later: &mut Finding) {
     if earlier.code == later.code && earlier.outcome == later.outcome {
-        (later.step, later.caused_by) = (earlier.step, earlier.caused_by);
+        later.step = earlier.step;
+        later.caused_by = earlier.caused_by;
     } else if earlier.outcome == later.outcome {
         later.also.retain(|hidden| hidden.code != earlier.code);
         later.also.push(HiddenRefusal {

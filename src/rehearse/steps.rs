@@ -26,7 +26,7 @@ use crate::model::result::finding::{Finding, Outcome};
 
 /// The steps of one change, and what they have come upon so far.
 pub(super) struct Steps<'a> {
-    /// As it is before the first step.
+    /// The checks' context before the first step.
     context: CheckContext<'a>,
     target: Option<&'a NamedObject>,
     pub(super) drains: Option<DrainRehearsal>,
@@ -82,7 +82,7 @@ impl<'a> Steps<'a> {
         findings
     }
 
-    /// `earlier` has the fates before this step.
+    /// Takes one step. `earlier` has the fates before it.
     fn take(&mut self, step: usize, before: &World, earlier: &SimulatedWorld) -> SimulatedWorld {
         let context = CheckContext { step, before, ..self.context };
         let CheckContext { fates_today: today, replacing, .. } = context;

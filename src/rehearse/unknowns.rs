@@ -10,7 +10,7 @@ use crate::model::release::distro::Distro;
 use crate::model::result::finding::{Cause, Code, Finding, Role, Stage};
 use crate::simulate::fate::{Fate, MissingFact};
 
-/// The facts on which it hangs whether the pod starts.
+/// The missing facts that decide whether the pod starts.
 pub(super) fn about_starting(before: Option<&Fate>, after: &Fate, replaces_pods: bool) -> Vec<MissingFact> {
     if after.is_refused() {
         return Vec::new();
@@ -19,7 +19,7 @@ pub(super) fn about_starting(before: Option<&Fate>, after: &Fate, replaces_pods:
         before.paths.len() == after.paths.len()
             && before.paths.iter().zip(&after.paths).all(|(old, new)| old.same_end(new))
     };
-    // Where the order is arbitrary, each new pod is a new throw of the dice.
+    // Where the order is arbitrary, each new pod may get another policy.
     let is_raised = |fork: &&MissingFact| {
         !before.is_some_and(is_as_before) || (replaces_pods && **fork == MissingFact::PolicyOrder)
     };

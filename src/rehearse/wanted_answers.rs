@@ -8,9 +8,10 @@ use crate::model::cluster::workload::Workload;
 use crate::simulate::admission::engines::EngineQuestion;
 use crate::simulate::fate::{Fate, MissingFact};
 
+/// The pods to send to the server as dry runs, and those to give to a policy engine.
 #[derive(Default)]
 pub(crate) struct AdmissionQuestions {
-    /// By their digests.
+    /// The workloads to dry-run, by digest.
     pub(crate) for_webhooks: BTreeMap<u64, Workload>,
     pub(crate) for_engines: BTreeMap<(u64, u64), EngineQuestion>,
 }
@@ -36,7 +37,9 @@ impl AdmissionQuestions {
             };
             if !fate.path().questions.is_empty() && (workload.edited || replacing.any_of(workload) || is_raised()) {
                 let questions = both().flat_map(|(_, fate)| &fate.paths).flat_map(|path| &path.questions);
-                questions.cloned().for_each(|question| self.add(question));
+                for question in questions {
+                    self.add(question.clone());
+                }
             }
         }
     }

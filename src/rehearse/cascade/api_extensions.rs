@@ -36,7 +36,7 @@ struct BackendOutage {
     remedy: &'static str,
 }
 
-/// Those that cannot be reached after a step, and the autoscalers that read them.
+/// The aggregated APIs and conversion webhooks that cannot be reached after a step, and the autoscalers that read them.
 pub(in crate::rehearse) fn outages(context: &CheckContext<'_>) -> Vec<Finding> {
     let CheckContext { fates_today: today, fates_after: after, replacing, .. } = *context;
     let extensions = ApiExtensions { today, after, replacing, hosts: &context.hosts.today };
@@ -51,7 +51,7 @@ pub(in crate::rehearse) fn outages(context: &CheckContext<'_>) -> Vec<Finding> {
 }
 
 impl ApiExtensions<'_> {
-    /// An API that is removed whole troubles nobody but the autoscalers that read it.
+    /// The autoscalers whose metrics API the change deletes. Nothing else is affected by an API that is removed whole.
     fn deleted(&self) -> Vec<Finding> {
         let apis = |state: &SimulatedWorld| {
             Vec::from_iter(state.world.objects.of_group("apiregistration.k8s.io", "APIService").cloned())
@@ -66,7 +66,7 @@ impl ApiExtensions<'_> {
         };
         let error = "the server could not find the requested resource";
         let gone = apis(self.today).into_iter().filter(|it| !left.contains(&group(it)));
-        gone.flat_map(|it| self.blinded(&it, &outage, ("is deleted", error))).collect()
+        gone.flat_map(|it| self.affected_autoscalers(&it, &outage, "is deleted", error)).collect()
     }
 
     fn aggregated(&self, object: &Object) -> Vec<Finding> {
@@ -83,10 +83,11 @@ impl ApiExtensions<'_> {
         let stuck: String = namespaces.map(|it| format!("; {} is stuck on it", it.key)).collect();
         let finding = outage.on(object, Code::AggregatedApiDown, format!("{UNABLE}: {}", outage.error));
         let finding = finding.so(format!("discovery fails (unable to retrieve the complete list of server APIs), and no namespace finishes deleting{stuck}"));
-        [finding].into_iter().chain(self.blinded(object, &outage, ("is down", UNABLE))).collect()
+        [finding].into_iter().chain(self.affected_autoscalers(object, &outage, "is down", UNABLE)).collect()
     }
 
-    fn blinded(&self, object: &Object, outage: &BackendOutage, (fate, error): (&str, &str)) -> Vec<Finding> {
+    /// A finding for each HorizontalPodAutoscaler that reads metrics from this APIService.
+    fn affected_autoscalers(&self, object: &Object, outage: &BackendOutage, state: &str, error: &str) -> Vec<Finding> {
         let value = object.value();
         let types =
             METRICS.iter().find(|(group, _)| value["spec"]["group"] == *group).map_or(&[][..], |(_, types)| types);
@@ -100,13 +101,13 @@ impl ApiExtensions<'_> {
             .objects
             .of_group("autoscaling", "HorizontalPodAutoscaler")
             .filter(|it| reads_it(&it.value()));
-        let blind = autoscalers.map(|autoscaler| {
+        let findings = autoscalers.map(|autoscaler| {
             let message = format!("the HPA was unable to compute the replica count: {error}");
-            let cause = Cause::new(Role::Upstream, format!("{} {fate}", object.key)).by(Some(object.key.clone()));
-            let casualty = outage.on(autoscaler, Code::AutoscalerBlind, message);
-            Finding { caused_by: vec![cause], ..casualty }.so("it stops scaling on those metrics")
+            let cause = Cause::new(Role::Upstream, format!("{} {state}", object.key)).by(Some(object.key.clone()));
+            let finding = outage.on(autoscaler, Code::AutoscalerBlind, message);
+            Finding { caused_by: vec![cause], ..finding }.so("it stops scaling on those metrics")
         });
-        blind.collect()
+        findings.collect()
     }
 
     fn converter(&self, definition: &Crd) -> Option<Finding> {
@@ -126,12 +127,12 @@ impl ApiExtensions<'_> {
         Some(finding.so("its objects cannot be read in another version than they are stored in"))
     }
 
-    /// `client` has the `service` and the `caBundle`.
+    /// Why a backend cannot be reached, if it cannot. `client` has the `service` and the `caBundle`.
     fn outage(&self, client: &Value) -> Option<BackendOutage> {
         let service = backends::service_of(client)?;
-        let (today, after) = (self.today, self.after);
-        let (serving, start) =
-            (backends::of(after, Some(&service)), CascadeStart::After { today, replacing: self.replacing });
+        let Self { today, after, replacing, .. } = *self;
+        let serving = backends::of(after, Some(&service));
+        let start = CascadeStart::After { today, replacing };
         let health = backends::health(after, start, Some(&service), &serving);
         let before = backends::health(today, CascadeStart::Today, Some(&service), &backends::of(today, Some(&service)));
         let remedy = "keep its backend running";

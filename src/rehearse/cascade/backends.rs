@@ -15,7 +15,7 @@ use crate::rehearse::unknowns;
 use crate::simulate::admission::webhooks::UnreachableCause;
 use crate::simulate::fate::Fate;
 
-/// Which pods are there when the cascade starts. A webhook that guards its own pods can stay up
+/// Which pods are there when the cascade starts. A webhook that intercepts its own pods can stay up
 /// or stay down, so the answer depends on it.
 #[derive(Clone, Copy)]
 pub(in crate::rehearse) enum CascadeStart<'a> {
@@ -25,10 +25,12 @@ pub(in crate::rehearse) enum CascadeStart<'a> {
     After { today: &'a SimulatedWorld, replacing: &'a ReplacedPods },
 }
 
+/// Whether a Service has a pod that can answer.
 #[derive(Clone, PartialEq)]
 pub(in crate::rehearse) enum BackendHealth {
-    /// Also where the input does not show the backend.
+    /// It has one, or the input does not show the backend.
     Up,
+    /// That depends on a missing fact.
     Uncertain,
     Down(UnreachableCause),
 }
@@ -78,10 +80,12 @@ pub(super) fn health(
             return BackendHealth::Up;
         }
     }
-    match (is_uncertain, lost.is_empty()) {
-        (true, _) => BackendHealth::Uncertain,
-        (false, true) => BackendHealth::Up,
-        (false, false) => BackendHealth::Down(UnreachableCause::Backends(lost)),
+    if is_uncertain {
+        BackendHealth::Uncertain
+    } else if lost.is_empty() {
+        BackendHealth::Up
+    } else {
+        BackendHealth::Down(UnreachableCause::Backends(lost))
     }
 }
 
@@ -102,7 +106,7 @@ fn health_with_no_backend(today: &SimulatedWorld, state: &SimulatedWorld, servic
     if lost.is_empty() { BackendHealth::Up } else { BackendHealth::Down(UnreachableCause::Backends(lost)) }
 }
 
-/// What is wrong whatever becomes of the backend's next pods. `client` has the `service` and the `caBundle`.
+/// Why the backend is unreachable whatever becomes of its next pods. `client` has the `service` and the `caBundle`.
 pub(super) fn standing_loss(
     state: &SimulatedWorld,
     start: CascadeStart<'_>,

@@ -11,6 +11,7 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
 use crate::rehearse::state::SimulatedWorld;
 
+/// The workload names and labels by which each of these services is recognised.
 #[derive(Deserialize)]
 struct ClusterServiceNames {
     network: Vec<String>,
@@ -21,14 +22,15 @@ struct ClusterServiceNames {
 static NAMES: LazyLock<ClusterServiceNames> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/cluster-services.toml")));
 
-/// `broken` are the workloads that the change keeps from starting.
+/// The cluster services that the change takes down. `broken` are the workloads that the change keeps from starting.
 pub(in crate::rehearse) fn outages(
     today: &SimulatedWorld,
     after: &SimulatedWorld,
     broken: &BTreeSet<&ObjectKey>,
 ) -> Vec<Finding> {
-    let cause =
-        |owner: &ObjectKey, fate: &str| Cause::new(Role::Upstream, format!("{owner} {fate}")).by(Some(owner.clone()));
+    let cause = |owner: &ObjectKey, problem: &str| {
+        Cause::new(Role::Upstream, format!("{owner} {problem}")).by(Some(owner.clone()))
+    };
     let failing = |providers: &[ObjectKey]| {
         Vec::from_iter(providers.iter().filter(|it| broken.contains(it)).map(|it| cause(it, "cannot start")))
     };
@@ -75,7 +77,8 @@ pub(in crate::rehearse) fn network_plugins(state: &SimulatedWorld) -> Vec<Object
     providers(state, &NAMES.network, true)
 }
 
-/// Anyone may run a CoreDNS, so only the one in kube-system is the cluster's.
+/// The workloads that go by one of those names. Anyone may run a CoreDNS, so only the one in kube-system is the
+/// cluster's.
 fn providers(state: &SimulatedWorld, names: &[String], on_every_node: bool) -> Vec<ObjectKey> {
     let is_provider = |workload: &&Workload| {
         let is_placed =

@@ -17,6 +17,7 @@ use crate::model::result::finding::Stage;
 use crate::simulate::admission::webhooks::{UnreachableCause, Webhook, WebhookDeadlock};
 use crate::simulate::fate::{Fate, MissingFact, RefusalReason};
 
+/// A webhook that fails closed, and whose backend is or may be down.
 #[derive(Clone)]
 pub(super) struct WebhookOutage {
     webhook: Arc<Webhook>,
@@ -36,12 +37,13 @@ pub(super) fn health(
     }
 }
 
+/// Refuses the pods that a dead webhook intercepts, and repeats until no more backends fail.
 pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
     let mut seen = HashSet::new();
     let called = state.fates.iter().flat_map(Fate::webhooks);
-    let guards = Vec::from_iter(called.filter(|it| it.fails_closed && seen.insert(Arc::as_ptr(it))).cloned());
+    let fail_closed = Vec::from_iter(called.filter(|it| it.fails_closed && seen.insert(Arc::as_ptr(it))).cloned());
     let callers = callers(state);
-    let guard = |webhook: Arc<Webhook>| {
+    let with_backend = |webhook: Arc<Webhook>| {
         let known = state.outages.iter().rfind(|outage| outage.webhook.is(&webhook));
         (
             backends::of(state, webhook.service.as_ref()),
@@ -49,17 +51,19 @@ pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
             webhook,
         )
     };
-    let mut guards: Vec<_> = guards.into_iter().map(guard).collect();
+    let mut webhooks: Vec<_> = fail_closed.into_iter().map(with_backend).collect();
     let mut by_namespace: HashMap<Arc<str>, Vec<usize>> = HashMap::new();
-    for (at, (.., webhook)) in guards.iter().enumerate() {
-        webhook.service.iter().for_each(|service| by_namespace.entry(service.namespace.clone()).or_default().push(at));
+    for (position, (.., webhook)) in webhooks.iter().enumerate() {
+        if let Some(service) = &webhook.service {
+            by_namespace.entry(service.namespace.clone()).or_default().push(position);
+        }
     }
-    let mut open = BTreeSet::from_iter(0..guards.len());
+    let mut open = BTreeSet::from_iter(0..webhooks.len());
     // Health only ever gets worse, so this ends.
     while !open.is_empty() {
         let mut worse = Vec::new();
-        for at in std::mem::take(&mut open) {
-            let (serving, known, webhook) = &mut guards[at];
+        for position in std::mem::take(&mut open) {
+            let (serving, known, webhook) = &mut webhooks[position];
             if matches!(known, BackendHealth::Down(_)) {
                 continue;
             }
@@ -70,10 +74,12 @@ pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
             }
         }
         for outage in worse {
-            let struck = callers.get(&name_of(&outage.webhook)).map_or(&[][..], Vec::as_slice);
-            struck.iter().for_each(|&index| outage.strike(&mut state.fates[index], state.world.version));
-            // A webhook's health hangs only on the fates in its Service's namespace.
-            let namespaces: HashSet<&str> = struck.iter().map(|&index| state.workloads[index].namespace()).collect();
+            let affected = callers.get(&name_of(&outage.webhook)).map_or(&[][..], Vec::as_slice);
+            for &index in affected {
+                outage.strike(&mut state.fates[index], state.world.version);
+            }
+            // A webhook's health depends only on the fates in its Service's namespace.
+            let namespaces: HashSet<&str> = affected.iter().map(|&index| state.workloads[index].namespace()).collect();
             open.extend(namespaces.into_iter().filter_map(|namespace| by_namespace.get(namespace)).flatten());
             state.outages.push(outage);
         }
@@ -90,13 +96,15 @@ fn callers(state: &SimulatedWorld) -> HashMap<(ObjectKey, String), Vec<usize>> {
     for (index, fate) in state.fates.iter().enumerate() {
         for webhook in fate.paths.iter().flat_map(|path| &path.webhooks) {
             let known = callers.entry(name_of(webhook)).or_default();
-            known.extend((known.last() != Some(&index)).then_some(index));
+            if known.last() != Some(&index) {
+                known.push(index);
+            }
         }
     }
     callers
 }
 
-/// Starts the cascade again from the moment at which a roll has taken these webhooks' last replicas.
+/// Starts the cascade again from the moment at which a drain has evicted these webhooks' last replicas.
 pub(super) fn lock(
     state: &mut SimulatedWorld,
     start: CascadeStart<'_>,
@@ -104,7 +112,7 @@ pub(super) fn lock(
 ) {
     for (webhook, deadlock) in deadlocks {
         let loss = UnreachableCause::Deadlock(deadlock.clone());
-        WebhookOutage { webhook: webhook.clone(), health: BackendHealth::Down(loss.clone()) }.befall(state);
+        WebhookOutage { webhook: webhook.clone(), health: BackendHealth::Down(loss.clone()) }.apply_to_all(state);
         let Some(network) = &deadlock.network else { continue };
         let refusal = webhook.unreachable_message(state.world.version, &loss);
         let message = format!("no node can take it, since new nodes get no pod of {network}: {refusal}");
@@ -118,11 +126,14 @@ pub(super) fn lock(
 }
 
 impl WebhookOutage {
-    fn befall(self, state: &mut SimulatedWorld) {
-        state.fates.iter_mut().for_each(|fate| self.strike(fate, state.world.version));
+    fn apply_to_all(self, state: &mut SimulatedWorld) {
+        for fate in &mut state.fates {
+            self.strike(fate, state.world.version);
+        }
         state.outages.push(self);
     }
 
+    /// Refuses each path of this fate that calls the webhook, or marks it as unknown.
     pub(super) fn strike(&self, fate: &mut Fate, version: Version) {
         let webhook = &self.webhook;
         for path in fate.paths.iter_mut().filter(|path| path.webhooks.iter().any(|called| called.is(webhook))) {

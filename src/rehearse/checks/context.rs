@@ -38,7 +38,7 @@ pub(in crate::rehearse) struct CheckContext<'a> {
     /// cascade.
     pub(in crate::rehearse) fates_today: &'a SimulatedWorld,
     pub(in crate::rehearse) fates_after: &'a SimulatedWorld,
-    /// Those that are there after the change.
+    /// The workloads that exist after the change.
     pub(in crate::rehearse) workloads: &'a Arc<[Workload]>,
     /// Which of them lose their running pods.
     pub(in crate::rehearse) replacing: &'a ReplacedPods,

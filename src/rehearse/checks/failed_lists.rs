@@ -16,7 +16,8 @@ const NOT_SAVED: &str = "list:not-saved";
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let world = context.today;
     let mut unsaved = Vec::new();
-    let (mut of_helm, mut unneeded) = (Vec::new(), Vec::new());
+    let mut of_helm = Vec::new();
+    let mut unneeded = Vec::new();
     for unlisted in world.unlisted.iter().filter(|it| !is_supplied(it, world)) {
         let named = format!("{} ({})", unlisted.resource, unlisted.reason());
         // A role may leave out ConfigMaps and Secrets. One that grants them counts on the names and releases in them.

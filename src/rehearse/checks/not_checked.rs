@@ -29,29 +29,30 @@ fn affected(findings: &[Finding]) -> HashSet<ObjectKey> {
 }
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let CheckContext { today, fates_after: last, change, .. } = *context;
+    let CheckContext { today, fates_after: after, change, .. } = *context;
     let affected = affected(context.findings);
-    let objects = &last.world.objects;
-    let quiet = || last.iter().filter(|(workload, _)| !affected.contains(&workload.owner));
-    let images = quiet().flat_map(|(_, fate)| images::lacking(fate));
+    let objects = &after.world.objects;
+    let unaffected = || after.iter().filter(|(workload, _)| !affected.contains(&workload.owner));
+    let images = unaffected().flat_map(|(_, fate)| images::lacking(fate));
     let lacks_its_constraint = |fate: &Fate| {
         fate.path().missing_facts.iter().any(|missing_fact| matches!(missing_fact, MissingFact::Constraint { .. }))
     };
-    let undecided = quiet()
+    let undecided = unaffected()
         .filter(|(_, fate)| fate.undecided().is_some() || lacks_its_constraint(fate))
         .map(|(workload, _)| workload.owner.to_string());
     let unstarted =
-        last.iter().filter(|(_, fate)| fate.path().startup.lacks_command).map(|(it, _)| it.owner.to_string());
-    let fixed = quiet().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
-    let has_labels_that_count = last.world.enforces_pod_security()
-        || last.world.distro == Distro::Openshift
+        after.iter().filter(|(_, fate)| fate.path().startup.lacks_command).map(|(it, _)| it.owner.to_string());
+    let pass_as_mutated =
+        unaffected().filter(|(_, fate)| fate.is_as_mutated).map(|(workload, _)| workload.owner.to_string());
+    let has_labels_that_count = after.world.enforces_pod_security()
+        || after.world.distro == Distro::Openshift
         || objects.count(VALIDATING) + objects.count(MUTATING) > 0
         || objects.all().any(|it| PolicyEngine::of(&it.key).is_some())
-        || last.fates.iter().any(|fate| fate.webhooks().next().is_some());
-    let namespaces: BTreeSet<&str> = last.workloads.iter().map(|workload| workload.namespace()).collect();
+        || after.fates.iter().any(|fate| fate.webhooks().next().is_some());
+    let namespaces: BTreeSet<&str> = after.workloads.iter().map(|workload| workload.namespace()).collect();
     let unseen =
         namespaces.into_iter().filter(|name| has_labels_that_count && objects.find("Namespace", "", name).is_none());
-    let owners: HashSet<&ObjectKey> = last.workloads.iter().map(|workload| &workload.owner).collect();
+    let owners: HashSet<&ObjectKey> = after.workloads.iter().map(|workload| &workload.owner).collect();
     let custom = objects.all().filter(|it| {
         (it.is_custom_workload() || it.may_ask_for_pods())
             && !owners.contains(&it.key)
@@ -63,7 +64,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         .iter()
         .filter(|key| today.objects.get(key).is_none() && !today.names.contains(key))
         .map(ObjectKey::to_string);
-    let ranges = if last.world.distro == Distro::Openshift { " and user ranges" } else { "" };
+    let ranges = if after.world.distro == Distro::Openshift { " and user ranges" } else { "" };
     let since = format!("node images, add-ons and defects since the data of {}", DataTables::shipped_date());
     let always = match change.to {
         Some(_) => &since,
@@ -71,16 +72,17 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         None if !change.has_manifests() => "misspelt flags and settings, and whether their values are valid",
         None => "whether the manifests' fields are valid, scheduling, and what compiled programs do as they start",
     };
+    if after.workloads.is_empty() {
+        out.not_checked
+            .push(NotChecked::plain(NotCheckedCode::NoWorkloads, "any pod at all: the input has no workloads"));
+    }
+    if unsimulated::lacks_pod_security_file(&after.world) {
+        out.not_checked.push(NotChecked::plain(
+            NotCheckedCode::AdmissionConfiguration,
+            "the Pod Security configuration that the admission configuration names by path",
+        ));
+    }
     let entries = [
-        last.workloads
-            .is_empty()
-            .then(|| NotChecked::plain(NotCheckedCode::NoWorkloads, "any pod at all: the input has no workloads")),
-        unsimulated::lacks_pod_security_file(&last.world).then(|| {
-            NotChecked::plain(
-                NotCheckedCode::AdmissionConfiguration,
-                "the Pod Security configuration that the admission configuration names by path",
-            )
-        }),
         NotChecked::listing(
             NotCheckedCode::CustomWorkloads,
             "the pods that operators make for",
@@ -106,24 +108,24 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         NotChecked::listing(
             NotCheckedCode::Mutated,
             "templates that pass only as a webhook changed their running pods",
-            fixed,
+            pass_as_mutated,
         ),
-        NotChecked::listing(NotCheckedCode::Webhooks, "what webhooks would answer", unconsulted(last)),
+        NotChecked::listing(NotCheckedCode::Webhooks, "what webhooks would answer", unconsulted(after)),
         NotChecked::listing(
             NotCheckedCode::Policies,
             "policies that were not evaluated, or only in part",
-            unevaluated(last, quiet().map(|(_, fate)| fate)),
+            unevaluated(after, unaffected().map(|(_, fate)| fate)),
         ),
-        NotChecked::listing(NotCheckedCode::Policies, "admission policies that nothing binds", unbound(&last.world)),
+        NotChecked::listing(NotCheckedCode::Policies, "admission policies that nothing binds", unbound(&after.world)),
         NotChecked::listing(
             NotCheckedCode::References,
             "whether what pods refer to exists, for want of the names of",
-            unnamed(last),
+            unnamed(after),
         ),
         NotChecked::listing(
             NotCheckedCode::References,
             "whether the change's own jobs and operators create",
-            last.fates.iter().flat_map(|fate| &fate.path().awaited).map(ObjectKey::to_string),
+            after.fates.iter().flat_map(|fate| &fate.path().awaited).map(ObjectKey::to_string),
         ),
         Some(NotChecked::plain(NotCheckedCode::NotSimulated, always)),
     ];
@@ -131,33 +133,38 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
 }
 
 /// Each webhook that a pod meets, unless a dry run of that pod got an answer.
-fn unconsulted(last: &SimulatedWorld) -> Vec<String> {
+fn unconsulted(after: &SimulatedWorld) -> Vec<String> {
     let mut names: BTreeMap<&str, Option<&String>> = BTreeMap::new();
-    for (workload, fate) in last.iter().filter(|(_, fate)| fate.webhooks().next().is_some()) {
-        let answers = &last.world.answers.dry_runs;
-        let answer = (!answers.is_empty()).then(|| answers.get(&workload.digest())).flatten();
+    for (workload, fate) in after.iter().filter(|(_, fate)| fate.webhooks().next().is_some()) {
+        let answers = &after.world.answers.dry_runs;
+        let answer = if answers.is_empty() { None } else { answers.get(&workload.digest()) };
         for webhook in fate.webhooks() {
-            let is_live = last.world.objects.get(&webhook.configuration).is_some_and(|it| it.from_server);
+            let is_live = after.world.objects.get(&webhook.configuration).is_some_and(|it| it.from_server);
             match answer {
-                Some((_, DryRunResult::Unanswered(why))) => drop(names.insert(&webhook.name, Some(why))),
+                Some((_, DryRunResult::Unanswered(why))) => {
+                    names.insert(&webhook.name, Some(why));
+                }
                 Some(_) if is_live => {}
-                _ => drop(names.entry(&webhook.name).or_default()),
+                _ => {
+                    names.entry(&webhook.name).or_default();
+                }
             }
         }
     }
     names.into_iter().map(|(name, why)| why.map_or(name.into(), |why| format!("{name} ({why})"))).collect()
 }
 
-fn unevaluated<'a>(last: &SimulatedWorld, quiet: impl Iterator<Item = &'a Fate>) -> Vec<String> {
-    let undecided = quiet.flat_map(|fate| &fate.path().missing_facts).filter_map(|missing_fact| match missing_fact {
-        MissingFact::Policy { policy, .. } | MissingFact::Engine { policy, .. } => Some(policy),
-        _ => None,
-    });
-    let foreign = last.world.objects.all().map(|it| &it.key).filter(|key| unsimulated::is_policy(key));
+fn unevaluated<'a>(after: &SimulatedWorld, unaffected: impl Iterator<Item = &'a Fate>) -> Vec<String> {
+    let undecided =
+        unaffected.flat_map(|fate| &fate.path().missing_facts).filter_map(|missing_fact| match missing_fact {
+            MissingFact::Policy { policy, .. } | MissingFact::Engine { policy, .. } => Some(policy),
+            _ => None,
+        });
+    let foreign = after.world.objects.all().map(|it| &it.key).filter(|key| unsimulated::is_policy(key));
     let keys: BTreeSet<&ObjectKey> = undecided.chain(foreign).collect();
-    let quotas = ResourceQuotas::new(&last.world);
+    let quotas = ResourceQuotas::new(&after.world);
     let beyond = quotas.by_namespace.values().flatten().flat_map(|quota| quota.beyond_pods());
-    let on_claims = last.world.objects.of_kind("LimitRange").any(|it| it.mentions("\"PersistentVolumeClaim\""));
+    let on_claims = after.world.objects.of_kind("LimitRange").any(|it| it.mentions("\"PersistentVolumeClaim\""));
     let partial =
         beyond.map(|name| format!("quotas on {name}")).chain(on_claims.then(|| "limit ranges on claims".into()));
     keys.into_iter().map(ObjectKey::to_string).chain(partial).collect()
@@ -171,16 +178,17 @@ fn unbound(world: &World) -> Vec<String> {
     [VALIDATING, MUTATING].into_iter().flat_map(of_kind).collect()
 }
 
-fn unnamed(last: &SimulatedWorld) -> Vec<String> {
+fn unnamed(after: &SimulatedWorld) -> Vec<String> {
     let is_used = |kind: &str| {
         let words = if kind == "Secret" {
             ["\"secret\":{", "\"secretRef\"", "\"secretKeyRef\""]
         } else {
             ["\"configMap\":{", "\"configMapRef\"", "\"configMapKeyRef\""]
         };
-        last.workloads.iter().any(|workload| words.iter().any(|word| workload.mentions(word)))
+        after.workloads.iter().any(|workload| words.iter().any(|word| workload.mentions(word)))
     };
-    let unlisted =
-        names::KINDS.iter().filter(|(kind, ..)| last.world.is_listed && !last.world.has_listed(kind) && is_used(kind));
+    let unlisted = names::KINDS
+        .iter()
+        .filter(|(kind, ..)| after.world.is_listed && !after.world.has_listed(kind) && is_used(kind));
     unlisted.map(|(_, resource, _)| (*resource).to_owned()).collect()
 }

@@ -9,13 +9,14 @@ use crate::model::result::finding::{Finding, Outcome};
 use crate::rehearse::findings::stops_pod;
 use crate::rehearse::step_findings::WorstFindings;
 
-/// One line of the table.
+/// One line of the table of checks: a check's function, and when it runs.
 pub(super) struct CheckRow {
     run: fn(&CheckContext<'_>, &mut CheckOutput),
     when: CheckTiming,
     is_hidden_by_a_break: bool,
 }
 
+/// When a check runs. The functions that build a row say what each means.
 #[derive(Clone, Copy, PartialEq)]
 enum CheckTiming {
     EachStep,
@@ -54,7 +55,7 @@ impl CheckRow {
 
 /// All that the checks have written so far.
 pub(in crate::rehearse) struct CheckResults {
-    /// By line of the table, the findings of the steps.
+    /// The findings of the steps so far, for each line of the table.
     of_steps: Vec<WorstFindings>,
     /// Everything but findings.
     pub(in crate::rehearse) rest: CheckOutput,

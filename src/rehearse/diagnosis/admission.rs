@@ -1,4 +1,4 @@
-//! Refusals by quotas, limit ranges, policies and webhooks, and for want of an object.
+//! Refusals by ResourceQuotas, LimitRanges, policies and webhooks, and those that a missing object causes.
 
 use super::WorkloadCase;
 use super::failure::Diagnosis;
@@ -12,7 +12,7 @@ use crate::simulate::admission::webhooks::{UnreachableCause, Webhook, WebhookDea
 use crate::simulate::fate::{QuotaShortage, Refusal};
 
 impl WorkloadCase<'_> {
-    /// What the change does to an object that has a say in the pod.
+    /// A cause that names an object which admission consults, and says whether the change creates or edits it.
     fn status(&self, key: &ObjectKey, what: &str) -> Option<Cause> {
         let spec = |world: &World| world.objects.get(key).map(|it| it.value()["spec"].take());
         let summary = match (spec(self.world_today), spec(self.world)) {
@@ -32,8 +32,11 @@ impl WorkloadCase<'_> {
             }
         };
         let is_new = absence == AbsenceReason::NotFound && self.workload.edited;
-        let uncertainty =
-            is_new.then(|| Cause::new(Role::Doubt, "something outside these manifests may create it first"));
+        let uncertainty = if is_new {
+            Some(Cause::new(Role::Doubt, "something outside these manifests may create it first"))
+        } else {
+            None
+        };
         let fix = FixAdvice::new(remedy);
         let fix = if key.is("Namespace") { fix } else { fix.or("take the reference out of the pod template") };
         (vec![self.edit(), Some(Cause::new(Role::After, summary).by(Some(key.clone()))), uncertainty], fix)
@@ -45,9 +48,10 @@ impl WorkloadCase<'_> {
     }
 
     pub(super) fn out_of_range(&self, range: &ObjectKey, is_by_default: bool) -> Diagnosis {
-        let (what, remedy) = match is_by_default {
-            true => ("gives it a default limit below its request", "give the container a limit of its own"),
-            false => ("bounds its requests and limits", "bring its requests and limits within the range"),
+        let (what, remedy) = if is_by_default {
+            ("gives it a default limit below its request", "give the container a limit of its own")
+        } else {
+            ("bounds its requests and limits", "bring its requests and limits within the range")
         };
         (vec![self.edit(), self.status(range, what)], FixAdvice::new(remedy).or(format!("widen {range}")))
     }
@@ -72,9 +76,8 @@ impl WorkloadCase<'_> {
         let is_as_before = |key: &ObjectKey| {
             self.world_today.objects.get(key).zip(self.world.objects.get(key)).is_some_and(|(a, b)| a.same_content(b))
         };
-        let bound = (is_as_before(policy) && !is_as_before(binding))
-            .then(|| self.status(binding, "puts it in force"))
-            .flatten();
+        let only_binding_changed = is_as_before(policy) && !is_as_before(binding);
+        let bound = if only_binding_changed { self.status(binding, "puts it in force") } else { None };
         (vec![self.edit(), self.status(policy, "selects it"), bound], policy_remedy(decision, "the pod"))
     }
 
@@ -85,9 +88,10 @@ impl WorkloadCase<'_> {
     }
 
     pub(super) fn denied_by_webhook(&self, webhook: &Webhook, is_by_condition: bool) -> Diagnosis {
-        let (summary, remedy) = match is_by_condition {
-            true => ("fails closed, and a match condition of its ends in an error", "guard that condition with has()"),
-            false => ("refused a dry run of this pod", "make the pod meet what the webhook asks"),
+        let (summary, remedy) = if is_by_condition {
+            ("fails closed, and a match condition of its ends in an error", "guard that condition with has()")
+        } else {
+            ("refused a dry run of this pod", "make the pod meet what the webhook asks")
         };
         let cause = Cause::new(Role::After, format!("webhook {:?} {summary}", webhook.name));
         (vec![self.edit(), Some(cause.by(Some(webhook.configuration.clone())))], FixAdvice::new(remedy))
@@ -104,7 +108,8 @@ impl WorkloadCase<'_> {
         (causes.into_iter().map(Some).chain([uncertainty]).collect(), fix)
     }
 
-    /// What webhooks have to do with a refusal. `is_as_mutated` says that the template alone would pass.
+    /// Adds the mutating webhooks' part in a refusal to its finding. `is_as_mutated` says that the template alone would
+    /// pass.
     pub(in crate::rehearse) fn allow_for_webhooks(
         &self,
         finding: &mut Finding,
@@ -125,7 +130,9 @@ impl WorkloadCase<'_> {
                 finding.fix.take().map(|fix| FixAdvice { summary: "change what the webhook injects".into(), ..fix });
             let is_a_guess =
                 basis == MutationBasis::OtherPods || (basis == MutationBasis::OwnPods && self.workload.edited);
-            uncertainty = is_a_guess.then(|| "the webhook may treat this pod otherwise".into());
+            if is_a_guess {
+                uncertainty = Some("the webhook may treat this pod otherwise".into());
+            }
         } else if let Some(name) = self.after.unseen_mutators.first().filter(|_| refusal.is_after_webhooks()) {
             uncertainty = Some(format!("webhook {name:?} may mend the pod first; --ask-webhooks would tell"));
         }
@@ -138,13 +145,16 @@ impl WorkloadCase<'_> {
         warnings.map(|finding| self.with_evidence(finding))
     }
 
-    /// It breaks a rollout that the change starts, and is a risk where the change only takes away the room.
+    /// A ResourceQuota that has no room for a rollout's surge. It breaks a rollout that the change starts, and is a
+    /// risk where the change only takes away the room.
     pub(in crate::rehearse) fn blocked_rollout(&self) -> Option<Finding> {
         let (quota, words) = self.after.no_surge.as_deref()?;
-        let (outcome, impact) = match self.workload.edited {
-            true => (Outcome::Breaks, "the rollout stalls, and the old pods go on running"),
-            false if self.before?.no_surge.is_some() => return None,
-            false => (Outcome::AtRisk, "a pod that is evicted is replaced, but its next rollout would stall"),
+        let (outcome, impact) = if self.workload.edited {
+            (Outcome::Breaks, "the rollout stalls, and the old pods go on running")
+        } else if self.before?.no_surge.is_some() {
+            return None;
+        } else {
+            (Outcome::AtRisk, "a pod that is evicted is replaced, but its next rollout would stall")
         };
         let finding = Finding::new(
             Code::QuotaBlocksRollout,
@@ -167,13 +177,15 @@ impl WorkloadCase<'_> {
 
 pub(in crate::rehearse) fn policy_remedy(decision: &BindingDecision, subject: &str) -> FixAdvice {
     let BindingDecision { policy, binding, .. } = decision;
-    let fix = match decision.expression.is_empty() {
-        true => FixAdvice::new(format!("mend {policy}, or supply what it lacks")),
-        false => FixAdvice::new(format!("make {subject} meet {policy}")),
+    let fix = if decision.expression.is_empty() {
+        FixAdvice::new(format!("mend {policy}, or supply what it lacks"))
+    } else {
+        FixAdvice::new(format!("make {subject} meet {policy}"))
     };
-    match policy.is(VALIDATING) && !decision.expression.is_empty() {
-        true => fix.or(format!("exempt it in {binding}, or set that binding's validationActions to Warn")),
-        false => fix,
+    if policy.is(VALIDATING) && !decision.expression.is_empty() {
+        fix.or(format!("exempt it in {binding}, or set that binding's validationActions to Warn"))
+    } else {
+        fix
     }
 }
 
@@ -186,20 +198,21 @@ pub(in crate::rehearse) fn policy_warning(decision: &BindingDecision, object: &O
     Some(finding.fixed_by(format!("make it meet {} before that is enforced", decision.policy)))
 }
 
+/// The causes and the fix for a webhook that fails closed and cannot be reached.
 pub(in crate::rehearse) fn unanswered(
     world: &World,
     webhook: &Webhook,
     loss: &UnreachableCause,
 ) -> (Vec<Cause>, FixAdvice) {
     let upstream = loss.objects().iter().map(|key| {
-        let fate = match loss {
+        let problem = match loss {
             _ if world.objects.was_deleted(key) => "is deleted",
             UnreachableCause::Service(_) => "does not exist",
             UnreachableCause::Unready(_) => "has no ready pod",
             _ if key.is("Service") => "no longer selects any pod",
             _ => "can keep no pod running",
         };
-        Cause::new(Role::Upstream, format!("{key} {fate}")).by(Some(key.clone()))
+        Cause::new(Role::Upstream, format!("{key} {problem}")).by(Some(key.clone()))
     });
     let (state, remedy) = match loss {
         UnreachableCause::Certificate => {
@@ -213,11 +226,13 @@ pub(in crate::rehearse) fn unanswered(
     (upstream.chain([closed.by(Some(webhook.configuration.clone()))]).collect(), fix)
 }
 
+/// The causes and the fix for a webhook that blocks the pods which it needs in order to run.
 fn locked_out(webhook: &Webhook, deadlock: &WebhookDeadlock) -> (Vec<Cause>, FixAdvice) {
-    let guarded = deadlock.network.as_ref().map_or("its own backend's pods".into(), |it| format!("the pods of {it}"));
+    let intercepted =
+        deadlock.network.as_ref().map_or("its own backend's pods".into(), |it| format!("the pods of {it}"));
     let exempt = deadlock.trapped_namespace();
     let causes = vec![
-        Cause::new(Role::Today, format!("webhook {:?} fails closed, and is asked about {guarded}", webhook.name))
+        Cause::new(Role::Today, format!("webhook {:?} fails closed, and is asked about {intercepted}", webhook.name))
             .by(Some(webhook.configuration.clone())),
         Cause::new(Role::After, format!("the drain of {} evicts its last ready replica", deadlock.node)),
     ];

@@ -21,16 +21,19 @@ impl WorkloadCase<'_> {
         let fields = Vec::from_iter(refused.fields.iter().map(String::as_str)).join(", ");
         let grant =
             |name: &str| format!("grant its service account the SCC {name}, with `oc adm policy add-scc-to-user`");
-        let fixes = [
-            refused.is_faulty.then(|| "mend that SCC's runAsUser, or the namespace's uid-range (START/SIZE)".into()),
-            (!fields.is_empty()).then(|| format!("remove or change in the pod template: {fields}")),
-            match &refused.required {
-                Some(_) => Some("name an SCC that it may use and that accepts it, or remove the annotation".into()),
-                None => refused.would_accept.as_deref().map(grant),
-            },
-        ];
-        let fix = FixAdvice::of_first(fixes.into_iter().flatten())
-            .unwrap_or_else(|| FixAdvice::new("grant it an SCC that accepts it"));
+        let mut fixes: Vec<String> = Vec::new();
+        if refused.is_faulty {
+            fixes.push("mend that SCC's runAsUser, or the namespace's uid-range (START/SIZE)".into());
+        }
+        if !fields.is_empty() {
+            fixes.push(format!("remove or change in the pod template: {fields}"));
+        }
+        if refused.required.is_some() {
+            fixes.push("name an SCC that it may use and that accepts it, or remove the annotation".into());
+        } else {
+            fixes.extend(refused.would_accept.as_deref().map(grant));
+        }
+        let fix = FixAdvice::of_first(fixes).unwrap_or_else(|| FixAdvice::new("grant it an SCC that accepts it"));
         (vec![self.admitted_today(), self.edit(), Some(Cause::new(Role::After, after))], fix)
     }
 
@@ -42,7 +45,8 @@ impl WorkloadCase<'_> {
         before.policy.as_ref().map(admits).or_else(|| self.exemption(before, Role::Today))
     }
 
-    /// `replaces_pods` brings out a choice that has been different since its pods were made.
+    /// The finding for a pod that would be admitted under another SCC. `replaces_pods` also reports a choice that has
+    /// been different since its pods were created.
     pub(in crate::rehearse) fn other_constraint(&self, replaces_pods: bool) -> Option<Finding> {
         let (before, chosen) = (self.before?, self.after.policy.as_ref().filter(|policy| policy.is(SCC))?);
         let (old, today) = match &before.policy {
@@ -59,11 +63,11 @@ impl WorkloadCase<'_> {
             old.as_ref().map_or("without one".into(), |name| format!("{name:?}"))
         );
         // Users and levels differ from one namespace to the next, and would split the report's entry.
-        let is_news = |it: &&PolicyDefault| {
+        let is_new = |it: &&PolicyDefault| {
             !before.filled.contains(it) && !["runAsUser", "fsGroup", "seLinuxOptions"].contains(&&*it.field)
         };
         let sets =
-            PolicyDefault::describe(self.after.filled.iter().filter(is_news)).map(|it| format!(", and sets {it}"));
+            PolicyDefault::describe(self.after.filled.iter().filter(is_new)).map(|it| format!(", and sets {it}"));
         let after = Cause::new(Role::After, format!("{} comes first{}", named(chosen), sets.unwrap_or_default()));
         let mut fix = FixAdvice::new("check that it works under the new SCC");
         if let Some(old) = old.filter(|_| self.world.version.openshift_has(OpenshiftBehaviour::RequiredConstraint)) {

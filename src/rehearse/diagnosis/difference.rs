@@ -12,9 +12,10 @@ impl WorkloadCase<'_> {
             ContainerUser::Unknown { non_root } => !(non_root && after.user == ContainerUser::Id(0)),
             _ => false,
         };
-        let message = match may_be_the_same {
-            true => format!("would run as {}, where today it takes its image's user", after.user),
-            false => format!("would run as {}, not {}", after.user, before.user),
+        let message = if may_be_the_same {
+            format!("would run as {}, where today it takes its image's user", after.user)
+        } else {
+            format!("would run as {}, not {}", after.user, before.user)
         };
         let finding =
             Finding::new(Code::UserChanges, Outcome::Changes, Stage::Kubelet, self.workload.owner.clone(), message);
@@ -51,12 +52,12 @@ impl WorkloadCase<'_> {
             Cause::new(Role::Today, format!("{} fills in what the template leaves out", named(policy)))
                 .by(Some(policy.clone()))
         });
-        let ignores_annotations = || {
-            let honours = |world: &World| world.kubelet.has(Behaviour::SeccompAnnotationHonoured);
-            (honours(self.world_today) && !honours(self.world))
-                .then(|| "from 1.27, seccomp annotations have no effect".to_owned())
-        };
-        let after = self.policy_change().or_else(ignores_annotations).map(|summary| Cause::new(Role::After, summary));
+        let honours_annotations = |world: &World| world.kubelet.has(Behaviour::SeccompAnnotationHonoured);
+        let mut after = self.policy_change();
+        if after.is_none() && honours_annotations(self.world_today) && !honours_annotations(self.world) {
+            after = Some("from 1.27, seccomp annotations have no effect".to_owned());
+        }
+        let after = after.map(|summary| Cause::new(Role::After, summary));
         self.with_evidence(Finding {
             caused_by: today.into_iter().chain(self.edit().or(after)).collect(),
             fix: Some(FixAdvice::new("write those settings into the pod template's security contexts")),

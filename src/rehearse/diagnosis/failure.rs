@@ -14,10 +14,11 @@ use crate::simulate::admission::webhooks::UnreachableCause;
 use crate::simulate::fate::{Refusal, RefusalReason, ValidationError};
 use crate::simulate::kubelet::launch::ContainerUser;
 
+/// A refusal's causes, in the order shown, and its fix. A `None` is a cause that does not apply.
 pub(super) type Diagnosis = (Vec<Option<Cause>>, FixAdvice);
 
 impl WorkloadCase<'_> {
-    /// Its refusals, less those that a check reports.
+    /// The pod's refusals after the change, except those that a check reports itself.
     pub(in crate::rehearse) fn refusals(&self) -> impl Iterator<Item = &Refusal> {
         self.after.refusals.iter().filter(|refusal| !matches!(refusal.reason, RefusalReason::Check(..)))
     }
@@ -41,8 +42,8 @@ impl WorkloadCase<'_> {
             causes.insert(0, Some(self.already_failing()));
         }
         // Several containers may lack the same thing.
-        let mut told = BTreeSet::from([(first.code(), &first.message)]);
-        let also = hidden.iter().filter(|it| told.insert((it.code(), &it.message))).map(|it| HiddenRefusal {
+        let mut reported = BTreeSet::from([(first.code(), &first.message)]);
+        let also = hidden.iter().filter(|it| reported.insert((it.code(), &it.message))).map(|it| HiddenRefusal {
             code: it.code(),
             stage: it.stage(),
             step: None,
@@ -75,9 +76,9 @@ impl WorkloadCase<'_> {
         }))
     }
 
-    fn invalid(&self, container: &str, flaw: ValidationError) -> Diagnosis {
+    fn invalid(&self, container: &str, error: ValidationError) -> Diagnosis {
         let filled = |only| self.filled_by_policy(self.after, Role::After, only);
-        let (cause, fix) = match flaw {
+        let (cause, fix) = match error {
             ValidationError::Escalation => (
                 filled(Some((container, "allowPrivilegeEscalation"))),
                 format!("set allowPrivilegeEscalation: true on container {container:?}"),
@@ -100,7 +101,9 @@ impl WorkloadCase<'_> {
         match reason {
             RefusalReason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
             RefusalReason::Scc(refused) => self.refused_by_constraints(refused),
-            RefusalReason::Invalid { container, flaw } => self.invalid(container.as_deref().unwrap_or_default(), *flaw),
+            RefusalReason::Invalid { container, flaw: error } => {
+                self.invalid(container.as_deref().unwrap_or_default(), *error)
+            }
             RefusalReason::Address { field, meant } => (
                 vec![Some(Cause::new(
                     Role::After,
@@ -218,12 +221,11 @@ impl WorkloadCase<'_> {
         let after = Cause::new(Role::After, after).by((!standard.is_default).then_some(namespace));
         // A network or storage plugin that gives up the host passes admission, and is of no use.
         let is_agent = self.after.fails_baseline && self.workload.id.source.is("DaemonSet");
-        let fix = match is_agent && fix.alternatives.is_empty() {
-            true => {
-                FixAdvice::new("if it needs this access to its node, run it in a namespace that enforces privileged")
-                    .or(fix.summary)
-            }
-            false => fix.or("enforce a lower level on the namespace"),
+        let fix = if is_agent && fix.alternatives.is_empty() {
+            FixAdvice::new("if it needs this access to its node, run it in a namespace that enforces privileged")
+                .or(fix.summary)
+        } else {
+            fix.or("enforce a lower level on the namespace")
         };
         (vec![today, self.edit(), Some(after)], fix)
     }

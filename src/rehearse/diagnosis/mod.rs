@@ -19,17 +19,18 @@ use crate::model::result::finding::{Cause, Evidence, Finding, Role};
 use crate::simulate::admission::policy_defaults::{DefaultLocation, PolicyDefault};
 use crate::simulate::fate::FatePath;
 
+/// One workload's next pod before and after the change: all that is needed to word a finding on it.
 pub(super) struct WorkloadCase<'a> {
     pub(super) workload: &'a Workload,
     pub(super) world_today: &'a World,
     pub(super) world: &'a World,
-    /// `None` for a workload that the change creates.
+    /// The pod's path through the stages today. `None` for a workload that the change creates.
     pub(super) before: Option<&'a FatePath>,
     pub(super) after: &'a FatePath,
 }
 
 impl WorkloadCase<'_> {
-    /// Points at the template, and at each object that a cause names.
+    /// Adds evidence that points at the template, and at each object that a cause names.
     pub(super) fn with_evidence(&self, mut finding: Finding) -> Finding {
         let origin = |key: &ObjectKey| {
             [self.world, self.world_today].iter().find_map(|world| world.objects.get(key))?.origin.clone()
@@ -112,7 +113,8 @@ impl WorkloadCase<'_> {
         parents.chain(["spec", field]).collect::<Vec<_>>().join(".")
     }
 
-    /// The cause, and for one of several workloads under one owner, a name that outlives a rollout.
+    /// What a fingerprint hashes: the cause, and for one of several workloads under one owner, a name that outlives a
+    /// rollout.
     fn identity(&self, cause: &str) -> String {
         let source = &self.workload.id.source;
         let is_lasting = ["Deployment", "DeploymentConfig", "StatefulSet", "DaemonSet", "CronJob"]

@@ -9,7 +9,8 @@ use crate::simulate::kubelet::node_needs::{NodeNeed, NodeUncertainty, UnmetNeed}
 const MOST_NAMED_NODES: usize = 5;
 
 impl WorkloadCase<'_> {
-    /// For a need that does not stop the pod for certain. `is_replaced` says that the change replaces its pods.
+    /// The finding for a requirement on the node that may or may not stop the pod. `is_replaced` says that the change
+    /// replaces its pods.
     pub(in crate::rehearse) fn node_risk(&self, unmet: &UnmetNeed, is_replaced: bool) -> Finding {
         let (causes, fix) = diagnose(unmet);
         let owner = self.workload.owner.clone();
@@ -65,7 +66,8 @@ pub(super) fn diagnose(unmet: &UnmetNeed) -> Diagnosis {
         },
         NodeNeed::Schema1 { .. } => (None, "build the image again, or copy it with `skopeo copy --format v2s2`"),
         NodeNeed::AppArmor { profile, .. } => {
-            let (lacking, all) = (unmet.nodes.len(), unmet.eligible_nodes);
+            let lacking = unmet.nodes.len();
+            let all = unmet.eligible_nodes;
             let summary = match &unmet.nodes[..lacking.min(MOST_NAMED_NODES)] {
                 [] => format!("{profile} cannot be had on the new nodes"),
                 names => format!(
@@ -97,7 +99,7 @@ pub(super) fn impact(need: &NodeNeed) -> Option<String> {
     }
 }
 
-/// What tells it from another need of the same code. Fingerprints hash this.
+/// What tells this requirement from another of the same code. Fingerprints hash this.
 pub(super) fn lasting_cause(need: &NodeNeed) -> &str {
     match need {
         NodeNeed::HostPath(cause)

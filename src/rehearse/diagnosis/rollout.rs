@@ -8,12 +8,13 @@ use crate::simulate::fate::Refusal;
 
 /// How many pods a workload is meant to have.
 fn size(workload: &Workload, definition: &Value, world: &World) -> usize {
-    let stated = match workload.id.source.is("DaemonSet") {
-        true => definition["status"]["desiredNumberScheduled"].as_u64().or_else(|| {
+    let stated = if workload.id.source.is("DaemonSet") {
+        definition["status"]["desiredNumberScheduled"].as_u64().or_else(|| {
             let pods = world.pods.iter().filter(|pod| *pod.owner == workload.id.source).count();
             Some(pods as u64).filter(|count| *count > 0)
-        }),
-        false => Some(workload.replicas.unwrap_or(1)),
+        })
+    } else {
+        Some(workload.replicas.unwrap_or(1))
     };
     stated.unwrap_or(0) as usize
 }
@@ -21,7 +22,10 @@ fn size(workload: &Workload, definition: &Value, world: &World) -> usize {
 /// What a rollout of a template that cannot start does to the pods that run.
 pub(in crate::rehearse) fn impact(workload: &Workload, today: &World, refusal: &Refusal) -> Option<String> {
     let definition = workload.definition.as_ref()?.value();
-    let pods = Some(size(workload, &definition, today)).filter(|pods| *pods > 0 && !refusal.is_for_want_of_room())?;
+    let pods = size(workload, &definition, today);
+    if pods == 0 || refusal.is_for_want_of_room() {
+        return None;
+    }
     Some(match RolloutStrategy::of(&definition, pods)? {
         RolloutStrategy::Rolling { unavailable: 0, .. } => {
             "the rollout stalls, and takes down none of the old pods".into()

@@ -1,4 +1,4 @@
-//! Why a container cannot start with its new powers, and what would let it.
+//! Why a container cannot start with its new privileges, and what would let it.
 
 use super::WorkloadCase;
 use super::failure::Diagnosis;
@@ -8,12 +8,13 @@ use crate::simulate::runtime::{Errno, FileDenial, StartupObstacle};
 use crate::text::shell::quoted;
 
 const MOST_UNKNOWNS: usize = 3;
-/// Neither to be hidden by a mount, nor opened up with all that is in them.
+/// Folders that a fix must neither hide with a mount nor make writable recursively.
 const SYSTEM_FOLDERS: [&str; 9] = ["", "/", "/bin", "/etc", "/lib", "/sbin", "/usr", "/usr/bin", "/var"];
 
 impl WorkloadCase<'_> {
     pub(super) fn crashes(&self, container: &str, obstacle: &StartupObstacle) -> Diagnosis {
-        let (old, new) = (self.before.and_then(|before| before.launch(container)), self.after.launch(container));
+        let old = self.before.and_then(|before| before.launch(container));
+        let new = self.after.launch(container);
         let other_user = old.map(|old| &old.user).filter(|user| new.is_some_and(|new| new.user != **user));
         let today = other_user.and_then(|user| {
             self.source_of_user(container).or(Some(Cause::new(Role::Today, format!("it runs as {user}"))))
@@ -32,8 +33,8 @@ impl WorkloadCase<'_> {
         let change = imposed.or_else(|| self.edit()).or_else(|| Some(Cause::new(Role::After, self.policy_change()?)));
         let fact = new.map(|new| Cause::new(Role::After, fact(obstacle, new)));
         let mut fix = remedy(obstacle);
-        if let (Some(ContainerUser::Id(id)), false) =
-            (other_user, matches!(obstacle, StartupObstacle::FileCapabilities(..)))
+        if let Some(ContainerUser::Id(id)) = other_user
+            && !matches!(obstacle, StartupObstacle::FileCapabilities(..))
         {
             fix = fix.or(format!(
                 "keep its user: set {}: {id}, under a policy that allows it",
@@ -44,8 +45,10 @@ impl WorkloadCase<'_> {
     }
 
     pub(in crate::rehearse) fn uncertain_startup(&self, container: &str, unknowns: &[String]) -> Finding {
-        let more = (unknowns.len() > MOST_UNKNOWNS).then(|| format!("; and {} more", unknowns.len() - MOST_UNKNOWNS));
-        let message = unknowns[..unknowns.len().min(MOST_UNKNOWNS)].join("; ") + &more.unwrap_or_default();
+        let mut message = unknowns[..unknowns.len().min(MOST_UNKNOWNS)].join("; ");
+        if unknowns.len() > MOST_UNKNOWNS {
+            message += &format!("; and {} more", unknowns.len() - MOST_UNKNOWNS);
+        }
         let finding =
             Finding::new(Code::StartupUndecided, Outcome::AtRisk, Stage::Runtime, self.workload.owner.clone(), message);
         self.with_evidence(Finding {
@@ -104,10 +107,11 @@ fn remedy(obstacle: &StartupObstacle) -> FixAdvice {
             return FixAdvice::new("give it the user, or the writable folder, that its start-up script asks for");
         }
     };
-    let (path, is_folder) = (quoted(&blocker.path), blocker.inode.as_ref().is_none_or(|inode| inode.is_folder()));
+    let path = quoted(&blocker.path);
+    let is_folder = blocker.inode.as_ref().is_none_or(|inode| inode.is_folder());
     let folder = if is_folder { &blocker.path } else { blocker.path.rsplit_once('/').map_or("", |(folder, _)| folder) };
-    let is_the_systems = SYSTEM_FOLDERS.contains(&folder);
-    let mount = (!is_the_systems && blocker.is_for_writing && !blocker.is_in_a_volume)
+    let is_system_folder = SYSTEM_FOLDERS.contains(&folder);
+    let mount = (!is_system_folder && blocker.is_for_writing && !blocker.is_in_a_volume)
         .then(|| format!("mount an emptyDir at {folder}, if nothing there is needed from the image"));
     let ways = match blocker.errno {
         Errno::ReadOnly => [mount, Some("write to a volume, or give it back a writable file system".into())],
@@ -126,19 +130,23 @@ fn remedy(obstacle: &StartupObstacle) -> FixAdvice {
         }
         _ if !blocker.is_for_writing => [Some(format!("in the Dockerfile: RUN chmod a+rX {path}")), None],
         _ if blocker.path == "/" => [Some("write to a folder of its own, and not to /".into()), None],
-        _ => [Some(format!("in the Dockerfile: RUN {}", opening(blocker, !is_the_systems))), mount],
+        _ => [Some(format!("in the Dockerfile: RUN {}", chmod_command(blocker, !is_system_folder))), mount],
     };
     FixAdvice::of_first(ways.into_iter().flatten()).unwrap_or_else(|| FixAdvice::new("write to a volume"))
 }
 
 /// The command that lets the process write there.
-fn opening(blocker: &FileDenial, is_recursive: bool) -> String {
-    let (path, flag) = (quoted(&blocker.path), if is_recursive { " -R" } else { "" });
-    let is_shut = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
-    let chmod =
-        format!("chmod{flag} {}+{} {path}", if blocker.is_own { "u" } else { "g" }, if is_shut { "rwX" } else { "w" });
-    match blocker.other_group.filter(|_| !blocker.is_own) {
-        Some(group) => format!("chgrp{flag} {group} {path} && {chmod}"),
-        None => chmod,
+fn chmod_command(blocker: &FileDenial, is_recursive: bool) -> String {
+    let path = quoted(&blocker.path);
+    let flag = if is_recursive { " -R" } else { "" };
+    let lacks_group_search = blocker.inode.as_ref().is_some_and(|inode| inode.is_folder() && inode.mode & 0o010 == 0);
+    let chmod = format!(
+        "chmod{flag} {}+{} {path}",
+        if blocker.is_own { "u" } else { "g" },
+        if lacks_group_search { "rwX" } else { "w" }
+    );
+    match blocker.other_group {
+        Some(group) if !blocker.is_own => format!("chgrp{flag} {group} {path} && {chmod}"),
+        _ => chmod,
     }
 }

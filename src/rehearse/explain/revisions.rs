@@ -11,17 +11,19 @@ use crate::model::result::finding::Stage;
 use crate::rehearse::state::SimulatedWorld;
 use crate::simulate::fate::{Fate, TraceLog};
 
+/// One revision of a pod template, and whether a pod of it would start.
 pub(crate) struct RevisionFates {
     pub(crate) owner: ObjectKey,
-    /// `None` for the template that the change brings.
+    /// The revision's number. `None` for the template that the change brings.
     pub(crate) number: Option<u64>,
     pub(crate) running_pods: usize,
-    /// From the entry before it.
+    /// How the template differs from the revision before it.
     pub(crate) differences: Vec<String>,
     /// Today and after the change.
     pub(crate) outcomes: [RevisionOutcome; 2],
 }
 
+/// Whether a revision's pod starts, or where and why it is refused.
 #[derive(PartialEq)]
 pub(crate) enum RevisionOutcome {
     Starts,
@@ -39,13 +41,14 @@ impl RevisionOutcome {
     }
 }
 
-/// With the fates, which say what else is worth fetching.
+/// The target's revisions. Also returns their fates, which say what else is worth fetching.
 pub(in crate::rehearse) fn of(
     today: &SimulatedWorld,
     last: &SimulatedWorld,
     target: &NamedObject,
 ) -> (Vec<RevisionFates>, Vec<Fate>) {
-    let (mut entries, mut fates) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut fates = Vec::new();
     let histories = RevisionHistories::of(&today.world.objects);
     for (index, workload) in last.workloads.iter().enumerate().filter(|(_, it)| target.names(it)) {
         let Some(definition) = &workload.definition else { continue };
@@ -63,7 +66,9 @@ pub(in crate::rehearse) fn of(
             revision.edited = false;
             let pair = [today, last].map(|state| {
                 let mut fate = state.simulator().fate(&revision, &TraceLog::default());
-                state.outages.iter().for_each(|outage| outage.strike(&mut fate, state.world.version));
+                for outage in &state.outages {
+                    outage.strike(&mut fate, state.world.version);
+                }
                 fate
             });
             let earlier = position.checked_sub(1).map(|it| revisions::differences(&templates[it].2, template));
@@ -80,13 +85,16 @@ pub(in crate::rehearse) fn of(
     (entries, fates)
 }
 
-/// By the record of their revision.
+/// How many pods run, by the ReplicaSet or ControllerRevision that they come from.
 fn running_pods(state: &SimulatedWorld, index: usize) -> HashMap<ObjectKey, usize> {
-    let (source, mut counts) = (&state.workloads[index].id.source, HashMap::new());
+    let source = &state.workloads[index].id.source;
+    let mut counts = HashMap::new();
     let pods =
         state.world.pods.iter().filter(|pod| pod.phase == PodPhase::Running && pod.owner.namespace == source.namespace);
     for pod in pods.filter(|pod| workload::position_of(pod, &state.workloads, &state.world.objects) == Some(index)) {
-        revisions::record_of(&pod.shape, source).into_iter().for_each(|record| *counts.entry(record).or_default() += 1);
+        if let Some(record) = revisions::record_of(&pod.shape, source) {
+            *counts.entry(record).or_default() += 1;
+        }
     }
     counts
 }

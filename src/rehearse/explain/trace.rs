@@ -14,6 +14,7 @@ use crate::simulate::apiserver::node_access;
 use crate::simulate::fate::FatePath;
 use crate::simulate::scheduler::EligibleNodes;
 
+/// All that a rehearsal records for `explain`.
 #[derive(Default)]
 pub(crate) struct Traces {
     pub(crate) of_workloads: Vec<Trace>,
@@ -24,21 +25,24 @@ pub(crate) struct Traces {
     pub(crate) of_node: Option<BTreeSet<(ObjectKey, ObjectKey)>>,
 }
 
+/// One workload's way through the stages, at one or more points of the change.
 pub(crate) struct Trace {
     pub(crate) owner: ObjectKey,
     pub(crate) source: ObjectKey,
-    /// When, as in "at 1.25". Several where nothing differs from one to the next.
+    /// When it holds, as in "at 1.25". There are several if nothing differs from one to the next.
     pub(crate) moments: Vec<String>,
-    /// Several where a missing fact decides between them.
+    /// The ways that the pod may take. There are several if a missing fact decides between them.
     pub(crate) branches: Vec<TraceBranch>,
 }
 
+/// One way through the stages: what each stage noted, and how it ends.
 #[derive(PartialEq)]
 pub(crate) struct TraceBranch {
     pub(crate) notes: Vec<(Stage, String)>,
     pub(crate) end: TraceEnd,
 }
 
+/// Whether a traced pod starts, or where it stops.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TraceEnd {
     Starts,

@@ -1,4 +1,4 @@
-//! A disruption budget that allows no eviction.
+//! Remedies for a PodDisruptionBudget that allows no eviction.
 
 use std::sync::Arc;
 
@@ -13,29 +13,33 @@ use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 use crate::quantity::IntOrPercent;
 use crate::simulate::fate::Fate;
 
-/// Each pod gets its own of these.
+/// The volume types of which each pod gets its own.
 const UNSHARED: [&str; 9] =
     ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "gitRepo", "image", "projected", "secret"];
-/// Any number of pods may read these.
+/// The volume types that any number of pods may read.
 const READ_BY_MANY: [&str; 2] = ["hostPath", "nfs"];
 
-/// None for a budget that an operator keeps, or that only waits for a pod which fails for another reason.
+/// There is no remedy for a PodDisruptionBudget that an operator manages, or that only waits for a pod which fails for
+/// another reason.
 pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> {
     let key = finding.evidence.iter().map(|it| &it.object).find(|key| key.is("PodDisruptionBudget"));
-    let is_its_own_doing = finding.outcome == Outcome::Breaks && finding.upstream().next().is_none();
-    let Some(budget) = key.and_then(|key| context.editable(key)).filter(|_| is_its_own_doing) else {
+    let is_root_cause = finding.outcome == Outcome::Breaks && finding.upstream().next().is_none();
+    if !is_root_cause {
         return Vec::new();
-    };
-    let (key, spec) = (&budget.key, budget.value()["spec"].take());
-    let patching = |spec| [RemedyEdit::of(budget, EditAction::Patch(json!({"spec": spec}).into()))];
+    }
+    let Some(pdb) = key.and_then(|key| context.editable(key)) else { return Vec::new() };
+    let key = &pdb.key;
+    let spec = pdb.value()["spec"].take();
+    let patching = |spec| [RemedyEdit::of(pdb, EditAction::Patch(json!({"spec": spec}).into()))];
     let workload = context.workload(finding).map(|(workload, _)| workload);
     let wanted = workload.and_then(|it| it.replicas).unwrap_or(1) as usize;
-    let is_closed = match (IntOrPercent::of(&spec["minAvailable"]), IntOrPercent::of(&spec["maxUnavailable"])) {
+    let allows_no_eviction = match (IntOrPercent::of(&spec["minAvailable"]), IntOrPercent::of(&spec["maxUnavailable"]))
+    {
         (Some(least), _) => least.rounded_up(wanted) >= wanted,
         (None, most) => most.is_none_or(IntOrPercent::is_zero),
     };
     let mut remedies = Vec::new();
-    if is_closed {
+    if allows_no_eviction {
         let least = IntOrPercent::of(&spec["minAvailable"]);
         let enough = least.and_then(|least| (wanted + 1..=wanted + 3).find(|count| least.rounded_up(*count) < *count));
         let grown = |workload: &Workload, _: &Fate| Vec::from_iter(enough.and_then(|it| scaled(context, workload, it)));
@@ -59,15 +63,15 @@ pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> 
     remedies
 }
 
-/// The finding's own ways out give way to the remedies that say the same more exactly.
+/// Replaces each of the finding's fixes by the remedy that says the same more exactly.
 pub(super) fn restate(fix: &mut FixAdvice, remedies: &[Remedy]) {
-    for way in fix.alternatives.iter_mut().chain([&mut fix.summary]) {
+    for advice in fix.alternatives.iter_mut().chain([&mut fix.summary]) {
         let says_the_same = |remedy: &&Remedy| match remedy.weakens {
-            None => way.starts_with("run "),
-            Some(_) => [&*way, &remedy.summary].iter().all(|it| it.contains("maxUnavailable: 1")),
+            None => advice.starts_with("run "),
+            Some(_) => [&*advice, &remedy.summary].iter().all(|it| it.contains("maxUnavailable: 1")),
         };
         if let Some(remedy) = remedies.iter().find(says_the_same) {
-            *way = remedy.marked();
+            *advice = remedy.marked();
         }
     }
 }
@@ -83,10 +87,12 @@ fn has_state(template: &Value) -> bool {
     })
 }
 
-/// Only where another copy is plainly harmless: a Deployment with no storage to share, whose pods already overlap.
+/// A remedy that raises the replicas to `count`. Only where another copy is plainly harmless: a Deployment with no
+/// storage to share, whose pods already overlap.
 fn scaled(context: &RemedyContext<'_>, workload: &Workload, count: usize) -> Option<Remedy> {
     let object = workload.definition.as_ref().filter(|it| it.key.is("Deployment") && context.is_editable(it))?;
-    let (strategy, replicas) = (object.value()["spec"]["strategy"].take(), workload.replicas.unwrap_or(1));
+    let strategy = object.value()["spec"]["strategy"].take();
+    let replicas = workload.replicas.unwrap_or(1);
     let runs_alone =
         replicas <= 1 && IntOrPercent::of(&strategy["rollingUpdate"]["maxSurge"]).is_some_and(IntOrPercent::is_zero);
     if has_state(&workload.template()) || strategy["type"] == "Recreate" || runs_alone || replicas >= count as u64 {
@@ -101,13 +107,14 @@ fn scaled(context: &RemedyContext<'_>, workload: &Workload, count: usize) -> Opt
         Some(autoscaler) => {
             let most =
                 autoscaler.value()["spec"]["maxReplicas"].as_u64().filter(|_| context.is_editable(autoscaler))?;
-            let (mut spec, mut words) = (json!({"minReplicas": count}), format!("minReplicas: {count}"));
+            let mut spec = json!({"minReplicas": count});
+            let mut settings = format!("minReplicas: {count}");
             if most < count as u64 {
-                words += &format!(" and maxReplicas: {count}");
+                settings += &format!(" and maxReplicas: {count}");
                 spec["maxReplicas"] = count.into();
             }
             Remedy::new(
-                format!("set {words} in {}", autoscaler.key),
+                format!("set {settings} in {}", autoscaler.key),
                 [RemedyEdit::of(autoscaler, EditAction::Patch(json!({"spec": spec}).into()))],
             )
         }

@@ -1,4 +1,4 @@
-//! Manifests in an API version that goes, and autoscalers that name one.
+//! Remedies for manifests in an API version that is removed, and for autoscalers that name one.
 
 use super::RemedyContext;
 use crate::change::convert::convert;
@@ -7,12 +7,14 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::result::finding::{Code, Finding, Outcome};
 use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 
-/// A Helm release's stored manifest has no evidence, and is the chart's to mend.
-/// Where a person has to decide, the finding's fix says what.
+/// Converts the manifest. A Helm release's stored manifest has no evidence, and has to be fixed in the chart. Where a
+/// person has to decide, the finding's fix says what.
 pub(super) fn of(context: &RemedyContext<'_>, finding: &mut Finding) -> Option<Remedy> {
-    let (objects, evidence) = (&context.applied.objects, finding.evidence.first()?);
+    let objects = &context.applied.objects;
+    let evidence = finding.evidence.first()?;
     let object = objects.definitions(&finding.object).find(|it| it.origin == evidence.origin)?;
-    let (manifest, summary) = (object.value(), &finding.fix.as_ref()?.summary);
+    let manifest = object.value();
+    let summary = &finding.fix.as_ref()?.summary;
     if finding.code == Code::ThirdPartyResource {
         let definition = convert(&manifest, "apiextensions.k8s.io/v1beta1", objects).ok()?.object;
         if objects.get(&ObjectKey::of(&definition)).is_some() {
@@ -39,7 +41,10 @@ pub(super) fn of(context: &RemedyContext<'_>, finding: &mut Finding) -> Option<R
 
 pub(super) fn retargeting(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
     let is_wanted = &*finding.object.kind == "HorizontalPodAutoscaler" && !finding.outcome.is_warning();
-    let target = context.editable(&finding.object).filter(|_| is_wanted)?.value()["spec"]["scaleTargetRef"].take();
+    if !is_wanted {
+        return None;
+    }
+    let target = context.editable(&finding.object)?.value()["spec"]["scaleTargetRef"].take();
     let to = context.api_changes.heir(target["apiVersion"].text(), target["kind"].text())?;
     let patch = json!({"spec": {"scaleTargetRef": {"apiVersion": to}}});
     let alike = context.applied.objects.definitions(&finding.object).filter(|it| {

@@ -14,7 +14,8 @@ pub(in crate::rehearse) const GRANT_TO_KUBEADM: &str =
     "grant kube-system's default service account a permissive policy that changes nothing in the pod, so that it wins";
 
 pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
-    let (today, last) = (&context.today.world, &context.last.world);
+    let today = &context.today.world;
+    let last = &context.last.world;
     let is_by_policy =
         [Code::PspRefuses, Code::ImageRunsAsRoot, Code::ImageUserNotNumeric, Code::UserChanges].contains(&finding.code);
     let is_kubeadms = &*finding.object.namespace == "kube-system"
@@ -29,16 +30,19 @@ pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remed
             .into_iter()
             .filter(|it| context.applied.objects.get(&it.object).is_none());
         Some(Remedy::new(eks::REMEDY, missing)).filter(|remedy| !remedy.edits.is_empty())
+    } else if is_kubeadms && today.enforces_psp() {
+        Some(for_kubeadm(today.version.has(Behaviour::PspGrantedInPolicyGroup)))
     } else {
-        (is_kubeadms && today.enforces_psp())
-            .then(|| for_kubeadm(today.version.has(Behaviour::PspGrantedInPolicyGroup)))
+        None
     }
 }
 
-/// It allows any user, and nothing of the host.
+/// A policy for kubeadm's pods, with its RBAC. It allows any user, and no access to the host.
 fn for_kubeadm(has_policy_group: bool) -> Remedy {
-    let (group, any) = (if has_policy_group { "policy" } else { "extensions" }, json!({"rule": "RunAsAny"}));
-    let (version, metadata) = (format!("{RBAC}/v1"), json!({"name": KUBEADM, "namespace": "kube-system"}));
+    let group = if has_policy_group { "policy" } else { "extensions" };
+    let any = json!({"rule": "RunAsAny"});
+    let version = format!("{RBAC}/v1");
+    let metadata = json!({"name": KUBEADM, "namespace": "kube-system"});
     let manifests = [
         json!({"apiVersion": format!("{group}/v1beta1"), "kind": "PodSecurityPolicy", "metadata": {"name": KUBEADM},
             "spec": {"volumes": ["projected", "secret"], "runAsUser": any, "seLinux": any, "fsGroup": any, "supplementalGroups": any}}),

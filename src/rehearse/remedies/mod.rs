@@ -30,6 +30,7 @@ use crate::simulate::fate::Fate;
 pub(super) use self::grants::GRANT_TO_KUBEADM;
 pub(crate) use self::namespaces::PodSecurityLevelRemedies;
 
+/// What remedies are proposed from: the fates today and after the change, and the objects that can be edited.
 pub(super) struct RemedyContext<'a> {
     today: &'a SimulatedWorld,
     last: &'a SimulatedWorld,
@@ -37,7 +38,7 @@ pub(super) struct RemedyContext<'a> {
     applied: &'a World,
     change: &'a Change,
     api_changes: &'a ApiChanges<'a>,
-    /// Of today and of the last step.
+    /// The simulators of today and of the last step.
     simulators: [Simulator<'a>; 2],
     by_owner: HashMap<&'a ObjectKey, Vec<usize>>,
 }
@@ -46,14 +47,16 @@ impl<'a> RemedyContext<'a> {
     pub(super) fn new(context: &CheckContext<'a>) -> Self {
         let CheckContext { fates_today: today, fates_after: last, applied, change, apis: api_changes, .. } = *context;
         let mut by_owner: HashMap<_, Vec<_>> = HashMap::default();
-        last.workloads.iter().enumerate().for_each(|(index, it)| by_owner.entry(&it.owner).or_default().push(index));
+        for (index, workload) in last.workloads.iter().enumerate() {
+            by_owner.entry(&workload.owner).or_default().push(index);
+        }
         Self { today, last, applied, change, api_changes, simulators: [today.simulator(), last.simulator()], by_owner }
     }
 
     /// Gives each finding its remedies, and words its fix as the best of them.
     pub(super) fn equip(&self, findings: &mut [Finding]) {
         findings.par_iter_mut().for_each(|finding| {
-            // A copy has no spare room.
+            // Cloning drops the spare capacity.
             finding.remedies = self.remedies(finding).clone();
             finding.remedies.sort_by_key(|remedy| remedy.weakens.is_some());
             if let Some(best) = finding.remedies.iter().find(|it| !namespaces::falls_short(self, finding, it)) {
@@ -72,7 +75,9 @@ impl<'a> RemedyContext<'a> {
             Code::ApiReferenced => found.extend(conversions::retargeting(self, finding)),
             Code::BudgetBlocksDrain => {
                 let remedies = budgets::of(self, finding);
-                finding.fix.iter_mut().for_each(|fix| budgets::restate(fix, &remedies));
+                if let Some(fix) = &mut finding.fix {
+                    budgets::restate(fix, &remedies);
+                }
                 found.extend(remedies);
             }
             Code::WebhookDeadlock => found.extend(webhooks::exemption(self, finding)),
@@ -88,7 +93,7 @@ impl<'a> RemedyContext<'a> {
         found
     }
 
-    /// Of several under one owner, the one that the finding points at.
+    /// The finding's workload. Of several under one owner, it is the one that the evidence points at.
     fn workload(&self, finding: &Finding) -> Option<(&Workload, &Fate)> {
         let origin = finding.evidence.iter().find(|it| it.object == finding.object).and_then(|it| it.origin.as_ref());
         let own = self
@@ -99,7 +104,8 @@ impl<'a> RemedyContext<'a> {
         own.min_by_key(|(workload, _)| workload.definition.as_ref().and_then(|it| it.origin.as_ref()) != origin)
     }
 
-    /// A live object and its file share one finding, which goes only when both are mended.
+    /// Proposes the same remedies for each definition of the workload. A live object and its file share one finding,
+    /// which goes only when both are fixed.
     fn in_each_definition(&self, finding: &Finding, propose: impl Fn(&Workload, &Fate) -> Vec<Remedy>) -> Vec<Remedy> {
         let Some((own, fate)) = self.workload(finding) else { return Vec::new() };
         let mut remedies = propose(own, fate);
@@ -108,7 +114,9 @@ impl<'a> RemedyContext<'a> {
         for (other, fate) in all.filter(|(it, _)| it.id.source == own.id.source && it.id != own.id) {
             let theirs = propose(other, fate);
             for (rank, remedy) in remedies.iter_mut().enumerate() {
-                theirs.get(rank).or(theirs.last()).into_iter().for_each(|it| remedy.join(it));
+                if let Some(counterpart) = theirs.get(rank).or(theirs.last()) {
+                    remedy.join(counterpart);
+                }
             }
         }
         remedies
@@ -124,32 +132,35 @@ impl<'a> RemedyContext<'a> {
         self.applied.objects.get(key).filter(|object| self.is_editable(object))
     }
 
-    /// The server lets nobody change the template of a Pod or a Job that it has.
+    /// An edit that patches the workload's pod template. The server lets nobody change the template of a Pod or a Job
+    /// that it has.
     fn template_edit(&self, workload: &Workload, patch: Value) -> Option<RemedyEdit> {
         let object = workload.definition.as_ref().filter(|it| self.is_editable(it) && !workload.rebuilt_from_pod)?;
         // A strategic merge patch does not work on a custom resource.
         if !object.key.group.is_empty() {
             return None;
         }
-        let is_fixed = object.from_server && ["Pod", "Job"].iter().any(|kind| object.key.is(kind));
+        if object.from_server && ["Pod", "Job"].iter().any(|kind| object.key.is(kind)) {
+            return None;
+        }
         let whole = workload
             .template_pointer()
             .rsplit('/')
             .filter(|step| !step.is_empty())
             .fold(patch, |inner, step| Value::from_iter([(step, inner)]));
-        (!is_fixed).then(|| RemedyEdit::of(object, EditAction::Patch(whole.into())))
+        Some(RemedyEdit::of(object, EditAction::Patch(whole.into())))
     }
 }
 
-/// A template's remedy says all that the finding's own words did. Any other is one more way out.
+/// Words the fix as its best remedy. A template's remedy replaces the finding's own advice; any other is added to it.
 fn reword(fix: &mut FixAdvice, best: &Remedy, says_it_all: bool) {
-    let words = best.marked();
-    let is_the_same = |way: &String| *way == best.summary || *way == words;
+    let marked = best.marked();
+    let is_the_same = |advice: &String| *advice == best.summary || *advice == marked;
     fix.alternatives.retain(|it| !is_the_same(it));
     match &best.weakens {
-        _ if is_the_same(&fix.summary) => fix.summary = words,
-        Some(_) => fix.alternatives.insert(0, words),
-        None if says_it_all => fix.summary = words,
-        None => fix.alternatives.insert(0, std::mem::replace(&mut fix.summary, words)),
+        _ if is_the_same(&fix.summary) => fix.summary = marked,
+        Some(_) => fix.alternatives.insert(0, marked),
+        None if says_it_all => fix.summary = marked,
+        None => fix.alternatives.insert(0, std::mem::replace(&mut fix.summary, marked)),
     }
 }

@@ -15,10 +15,10 @@ use crate::simulate::admission::pod_security::{LABEL, PodSecurityLevel};
 use crate::simulate::fate::Fate;
 use crate::simulate::kubelet::launch::ContainerUser;
 
-/// The levels that take over from PodSecurityPolicy. They are for no one finding.
+/// The Pod Security levels that could take over from PodSecurityPolicy. They belong to no one finding.
 #[derive(Default)]
 pub(crate) struct PodSecurityLevelRemedies {
-    /// For each namespace, the strictest first.
+    /// The levels to try for each namespace, the strictest first.
     pub(crate) candidates: Vec<Vec<Remedy>>,
     pub(crate) notes: Vec<String>,
 }
@@ -32,16 +32,19 @@ fn enforcing(namespace: &Object, level: PodSecurityLevel) -> Remedy {
     Remedy::new(format!("enforce {} on {}", level.name(), namespace.key), [edit])
 }
 
-/// An empty label counts as none, and unlike a missing one it survives the merge.
+/// Empties a leftover run-level label. An empty label counts as none, and unlike a missing one it survives the merge.
 pub(super) fn run_level(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
+    if finding.outcome != Outcome::Breaks {
+        return None;
+    }
     let pointer = format!("/metadata/labels/{}", RUN_LEVEL.replace('/', "~1"));
     let stale = finding.evidence.iter().find(|it| it.object.is("Namespace") && it.pointer == pointer)?;
     let edit = labelling(context.applied.objects.get(&stale.object)?, RUN_LEVEL, "");
     let summary = format!("set {RUN_LEVEL} to \"\" in the manifest of {}", stale.object);
-    (finding.outcome == Outcome::Breaks).then(|| Remedy::new(summary, [edit]))
+    Some(Remedy::new(summary, [edit]))
 }
 
-/// For a pod that no added field brings up to its namespace's level.
+/// Pins or lowers the namespace's level, for a pod that no added field brings up to it.
 pub(super) fn relaxed(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> {
     if finding.code != Code::PodSecurityRefuses || finding.outcome != Outcome::Breaks {
         return Vec::new();
@@ -55,11 +58,12 @@ pub(super) fn relaxed(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Rem
         context.today.find(&workload.id).map(|(_, fate)| fate).filter(|it| !it.is_refused() && !workload.edited);
     let is_by_release =
         before.is_some_and(|it| it.path().standard == Some(standard) && it.path().filled == fate.path().filled);
-    let pinned = (is_by_release && !standard.is_default).then(|| {
+    let mut pinned = None;
+    if is_by_release && !standard.is_default {
         let version = format!("v1.{}", context.today.world.version.minor);
         let summary = format!("pin the level with the label {LABEL}enforce-version: {version}");
-        Remedy::new(summary, [labelling(namespace, &format!("{LABEL}enforce-version"), &version)])
-    });
+        pinned = Some(Remedy::new(summary, [labelling(namespace, &format!("{LABEL}enforce-version"), &version)]));
+    }
     let lower = [PodSecurityLevel::Baseline, PodSecurityLevel::Privileged]
         .into_iter()
         .filter(|level| *level < standard.level && context.change.seeks_remedies);
@@ -79,14 +83,15 @@ impl RemedyContext<'_> {
     /// A policy that assigns or demands a user has no need of runAsNonRoot, but the level asks for it.
     fn restricting(&self, namespace: &Object) -> Remedy {
         let declaring = |(workload, fate): (&Workload, &Fate)| {
-            let (template, launches) = (workload.template(), &fate.path().launches);
+            let template = workload.template();
+            let launches = &fate.path().launches;
             let is_non_root =
                 !launches.is_empty() && launches.iter().all(|it| matches!(it.user, ContainerUser::Id(1..)));
-            let is_unsaid = pod::containers(&template).any(|it| it.effective("runAsNonRoot").is_null());
+            let is_unset = pod::containers(&template).any(|it| it.effective("runAsNonRoot").is_null());
             let patch = json!({"spec": {"securityContext": {"runAsNonRoot": true}}});
             let is_stopped =
                 !workload.runs_today() && self.today.find(&workload.id).is_some_and(|it| it.1.is_refused());
-            (is_non_root && is_unsaid && !is_stopped).then(|| self.template_edit(workload, patch))?
+            if is_non_root && is_unset && !is_stopped { self.template_edit(workload, patch) } else { None }
         };
         let own = self.last.iter().filter(|(it, _)| it.namespace() == &*namespace.key.name);
         let mut remedy = enforcing(namespace, PodSecurityLevel::Restricted);
@@ -98,11 +103,12 @@ impl RemedyContext<'_> {
     }
 
     pub(in crate::rehearse) fn levels(&self) -> PodSecurityLevelRemedies {
-        let (world, mut levels) = (&self.last.world, PodSecurityLevelRemedies::default());
+        let world = &self.last.world;
+        let mut levels = PodSecurityLevelRemedies::default();
         if !self.today.world.enforces_psp() || world.enforces_psp() || !world.enforces_pod_security() {
             return levels;
         }
-        let inhabited: BTreeSet<&str> = self.last.workloads.iter().map(|workload| workload.namespace()).collect();
+        let with_workloads: BTreeSet<&str> = self.last.workloads.iter().map(|workload| workload.namespace()).collect();
         let is_unlabelled = |namespace: &&Arc<Object>| {
             let labels: &Value = &namespace.value()["metadata"]["labels"];
             labels[format!("{LABEL}enforce")].text().is_empty()
@@ -112,7 +118,7 @@ impl RemedyContext<'_> {
             .objects
             .of_kind("Namespace")
             .filter(is_unlabelled)
-            .partition(|it| inhabited.contains(&*it.key.name));
+            .partition(|it| with_workloads.contains(&*it.key.name));
         let standards = self.last.fates.iter().filter_map(|fate| fate.path().standard);
         let default =
             standards.filter(|it| it.is_default).map(|it| it.level).max().unwrap_or(PodSecurityLevel::Privileged);
@@ -134,12 +140,15 @@ impl RemedyContext<'_> {
         }
         let empty = empty.iter().map(|it| &*it.key.name).filter(|name| !name.starts_with("kube-"));
         let unseen =
-            inhabited.iter().copied().filter(|name| self.applied.objects.find("Namespace", "", name).is_none());
+            with_workloads.iter().copied().filter(|name| self.applied.objects.find("Namespace", "", name).is_none());
         for (names, why) in
             [(Vec::from_iter(empty), "have no workloads to go by"), (Vec::from_iter(unseen), "are not in the input")]
         {
-            let note = format!("these namespaces {why}, so they get no Pod Security level: {}", names.join(", "));
-            levels.notes.extend((!names.is_empty()).then_some(note));
+            if !names.is_empty() {
+                levels
+                    .notes
+                    .push(format!("these namespaces {why}, so they get no Pod Security level: {}", names.join(", ")));
+            }
         }
         levels
     }

@@ -10,8 +10,12 @@ const OLD: &str = "node-role.kubernetes.io/master";
 const NEW: &str = "node-role.kubernetes.io/control-plane";
 
 pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload) -> Option<Remedy> {
-    let spec = workload.mentions(OLD).then(|| workload.template()["spec"].take())?;
-    let (mut patch, mut parts) = (json!({}), Vec::new());
+    if !workload.mentions(OLD) {
+        return None;
+    }
+    let spec = workload.template()["spec"].take();
+    let mut patch = json!({});
+    let mut parts = Vec::new();
     let renamed = |entry: &Value| {
         let mut entry = entry.clone();
         *entry.slot(&["key"]) = NEW.into();
@@ -31,7 +35,9 @@ pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload) -> Option<Rem
     let terms = spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"].items();
     let mut widened: Vec<Value> = Vec::new();
     for term in terms.iter().flat_map(|term| for_both_labels(term, &renamed)) {
-        widened.extend((!widened.contains(&term)).then_some(term));
+        if !widened.contains(&term) {
+            widened.push(term);
+        }
     }
     if let Some(value) = spec["nodeSelector"][OLD].as_str() {
         patch["nodeSelector"] = json!({OLD: null});
@@ -54,11 +60,14 @@ pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload) -> Option<Rem
     if patch["nodeSelector"].is_object() || patch["affinity"].is_object() {
         parts.insert(0, format!("select nodes by {NEW}"));
     }
-    let edit = context.template_edit(workload, json!({"spec": patch})).filter(|_| !parts.is_empty())?;
+    if parts.is_empty() {
+        return None;
+    }
+    let edit = context.template_edit(workload, json!({"spec": patch}))?;
     Some(Remedy::new(format!("in the pod template, {}", parts.join(", and ")), [edit]))
 }
 
-/// A term that asks for the old label gets a twin, and one that shuns it shuns the new one too.
+/// A term that asks for the old label gets a twin for the new one. One that excludes the old label excludes both.
 fn for_both_labels(term: &Value, renamed: &dyn Fn(&Value) -> Value) -> Vec<Value> {
     let expressions = term["matchExpressions"].items();
     let is_old = |it: &&Value| it["key"] == OLD;

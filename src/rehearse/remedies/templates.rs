@@ -12,6 +12,7 @@ use crate::model::result::remedy::Remedy;
 use crate::simulate::admission::policy_defaults::{DefaultLocation, PolicyDefault};
 use crate::simulate::fate::{Fate, FatePath, RefusalReason, TraceLog};
 
+/// The findings that an edit to the pod template can fix.
 pub(super) const FIXED: [Code; 7] = [
     Code::ImageRunsAsRoot,
     Code::ImageUserNotNumeric,
@@ -23,20 +24,20 @@ pub(super) const FIXED: [Code; 7] = [
 ];
 /// A container inherits these from its pod.
 const INHERITED: [&str; 3] = ["runAsUser", "runAsGroup", "runAsNonRoot"];
-/// Each mended refusal may uncover another.
+/// Fixing one refusal may uncover another.
 const MOST_REMEDY_EDITS: usize = 4;
 const TIGHTER: &str = "its containers get fewer rights than today, and only their start-up scripts were followed";
 
-/// A patch in the making.
+/// A patch to a pod template, built up field by field.
 struct TemplatePatch<'a> {
     workload: &'a Workload,
-    /// Its template, opened once.
+    /// The workload's template, parsed once.
     original: &'a Value,
     patch: Value,
     is_tighter: bool,
 }
 
-/// The one that keeps the most of today's behaviour comes first.
+/// The template edits that let the pod start. The one that keeps the most of today's behaviour comes first.
 pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload, fate: &Fate) -> Vec<Remedy> {
     let earlier = context.today.find(&workload.id);
     let admitted_by = earlier.filter(|(_, fate)| fate.paths.len() > 1).and_then(|(workload, _)| workload.admitted_by());
@@ -49,7 +50,9 @@ pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload, fate: &Fate) 
     let mut remedies: Vec<Remedy> = Vec::new();
     for is_kept in choices {
         let mut draft = TemplatePatch { workload, original, patch: json!({}), is_tighter: false };
-        lapsing.iter().filter(|it| is_kept(it)).for_each(|filled| draft.carry_over(filled, &lapsing, has_field));
+        for filled in lapsing.iter().filter(|it| is_kept(it)) {
+            draft.carry_over(filled, &lapsing, has_field);
+        }
         if has_field && !context.last.world.kubelet.has(Behaviour::SeccompAnnotationHonoured) {
             draft.move_seccomp_annotations();
         }
@@ -76,7 +79,8 @@ pub(super) fn of(context: &RemedyContext<'_>, workload: &Workload, fate: &Fate) 
     remedies
 }
 
-/// An SCC's user belongs to the namespace, and has no place in a template.
+/// The defaults that a PodSecurityPolicy sets today and no longer after the change. An SCC's user belongs to the
+/// namespace, and has no place in a template.
 fn lapsing<'a>(before: &'a FatePath, after: &FatePath) -> Vec<&'a PolicyDefault> {
     let is_psp = before.policy.as_ref().is_some_and(|policy| policy.is("PodSecurityPolicy"));
     let is_the_default = |it: &PolicyDefault| it.field == "allowPrivilegeEscalation" && it.value == true;
@@ -104,14 +108,18 @@ impl TemplatePatch<'_> {
         }
     }
 
-    /// `all` is everything that lapses. What the template has come to state itself stays as it is.
+    /// Writes one policy default into the patch. `all` is everything that lapses. What the template has come to state
+    /// itself stays as it is.
     fn carry_over(&mut self, filled: &PolicyDefault, all: &[&PolicyDefault], has_seccomp_field: bool) {
-        let (template, PolicyDefault { scope, field, value }) = (self.template(), filled);
+        let template = self.template();
+        let PolicyDefault { scope, field, value } = filled;
         match scope {
             DefaultLocation::Annotations if field == POD_SECCOMP && has_seccomp_field => {
                 let profile = pod::profile_field(value.text()).filter(|it| it["type"] != "Unconfined");
                 let is_unset = pod::context(&template)["seccompProfile"].is_null();
-                profile.filter(|_| is_unset).into_iter().for_each(|it| self.set_on_pod("seccompProfile", it));
+                if is_unset && let Some(profile) = profile {
+                    self.set_on_pod("seccompProfile", profile);
+                }
             }
             DefaultLocation::Annotations if pod::annotations(&template)[field].is_null() => {
                 let container = field.strip_prefix(pod::CONTAINER_APPARMOR);
@@ -136,11 +144,14 @@ impl TemplatePatch<'_> {
                 };
                 if field == "capabilities" {
                     let changed = value.entries().filter(|(list, names)| container.own(field)[*list] != **names);
-                    changed.for_each(|(list, names)| self.set_on(container, &[field, list], names.clone()));
+                    for (list, names) in changed {
+                        self.set_on(container, &[field, list], names.clone());
+                    }
                 } else if container.effective(field).is_null() {
-                    match INHERITED.contains(&field.as_str()) && pod::containers(&template).all(gets_the_same) {
-                        true => self.set_on_pod(field, value.clone()),
-                        false => self.set_on(container, &[field], value.clone()),
+                    if INHERITED.contains(&field.as_str()) && pod::containers(&template).all(gets_the_same) {
+                        self.set_on_pod(field, value.clone())
+                    } else {
+                        self.set_on(container, &[field], value.clone())
                     }
                 }
             }
@@ -151,13 +162,15 @@ impl TemplatePatch<'_> {
     fn move_seccomp_annotations(&mut self) {
         let template = self.template();
         let profile = pod::profile_field(pod::annotations(&template)[POD_SECCOMP].text());
-        profile
-            .filter(|_| pod::context(&template)["seccompProfile"].is_null())
-            .into_iter()
-            .for_each(|it| self.set_on_pod("seccompProfile", it));
+        if let Some(profile) = profile
+            && pod::context(&template)["seccompProfile"].is_null()
+        {
+            self.set_on_pod("seccompProfile", profile);
+        }
         for container in pod::containers(&template).filter(|it| it.own("seccompProfile").is_null()) {
-            let profile = container.annotation(pod::CONTAINER_SECCOMP).and_then(pod::profile_field);
-            profile.into_iter().for_each(|it| self.set_on(container, &["seccompProfile"], it));
+            if let Some(profile) = container.annotation(pod::CONTAINER_SECCOMP).and_then(pod::profile_field) {
+                self.set_on(container, &["seccompProfile"], profile);
+            }
         }
     }
 
@@ -166,11 +179,14 @@ impl TemplatePatch<'_> {
         if !fate.is_refused() {
             return Some(true);
         }
-        let (before, template) = (self.patch.clone(), self.template());
+        let before = self.patch.clone();
+        let template = self.template();
         for refusal in &fate.path().refusals {
             match &refusal.reason {
                 RefusalReason::PodSecurity(_, violations) => {
-                    violations.iter().for_each(|it| self.harden(&template, it.reason))
+                    for violation in violations {
+                        self.harden(&template, violation.reason);
+                    }
                 }
                 RefusalReason::ImageUser { container, user: ImageUser::Name(_, Some(id @ 1..)), .. } => {
                     match pod::containers(&template).find(|it| it.name() == container) {
@@ -184,9 +200,11 @@ impl TemplatePatch<'_> {
                 _ => {}
             }
         }
-        // What a template cannot mend, such as a missing Secret, is no reason to withhold what it can.
-        let is_its_own = || fate.path().refusals.iter().any(|it| FIXED.contains(&it.code()));
-        (self.patch == before).then(|| !(fate.is_refused() && is_its_own()))
+        if self.patch != before {
+            return None;
+        }
+        // What a template cannot fix, such as a missing Secret, is no reason to withhold what it can.
+        Some(!fate.path().refusals.iter().any(|it| FIXED.contains(&it.code())))
     }
 
     /// Adds what is missing. A setting that the template states, it presumably needs.

@@ -11,10 +11,13 @@ use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 use crate::simulate::admission::webhooks::UnreachableCause;
 use crate::simulate::fate::RefusalReason;
 
-/// Every webhook that traps the workload has to let it go, or the next one traps it still.
+/// Exempts the backend's namespace. Every webhook that traps the workload has to let it go, or the next one traps it
+/// still.
 pub(super) fn exemption(context: &RemedyContext<'_>, finding: &Finding) -> Option<Remedy> {
-    let (_, fate) =
-        context.workload(finding).filter(|_| context.today.world.version.has(Behaviour::NamespaceNameLabel))?;
+    if !context.today.world.version.has(Behaviour::NamespaceNameLabel) {
+        return None;
+    }
+    let (_, fate) = context.workload(finding)?;
     let mut traps: BTreeMap<(&ObjectKey, &str), BTreeSet<&str>> = BTreeMap::new();
     for refusal in &fate.path().refusals {
         if let RefusalReason::WebhookDown(webhook, UnreachableCause::Deadlock(deadlock)) = &refusal.reason {

@@ -22,20 +22,24 @@ use crate::simulate::scheduler::EligibleNodes;
 const FREE_TEXT: [&str; 3] = [".value", ".command", ".args"];
 const BATCH: usize = 256;
 
+/// Evaluates known defects' conditions on the cluster's objects.
 pub(super) struct DefectSearch<'a> {
     pub(super) context: &'a CheckContext<'a>,
     pub(super) eligible: &'a EligibleNodes<'a>,
 }
 
+/// An object that meets a defect's condition.
 pub(super) struct AffectedObject {
     pub(super) object: ObjectKey,
     pub(super) container: Option<String>,
     pub(super) evidence: Vec<Evidence>,
+    /// The machine group that has the defect, or `None` for a defect that is not about nodes.
     pub(super) place: Option<usize>,
     /// It has no node to go to that is free of the defect.
     pub(super) is_everywhere: bool,
 }
 
+/// What a defect's condition says of an object that it does not rule out.
 enum ConditionResult {
     Met(AffectedObject),
     WantsConfig(String),
@@ -44,30 +48,31 @@ enum ConditionResult {
 }
 
 impl DefectSearch<'_> {
-    /// The hits of each exposure.
-    pub(super) fn run(&self, exposures: &[PresentDefect<'_>], out: &mut CheckOutput) -> Vec<Vec<AffectedObject>> {
+    /// The affected objects of each defect, in the same order.
+    pub(super) fn run(&self, defects: &[PresentDefect<'_>], out: &mut CheckOutput) -> Vec<Vec<AffectedObject>> {
         let mut answers: Vec<(usize, ConditionResult)> = Vec::new();
-        let kinds: BTreeSet<&String> = exposures.iter().flat_map(|it| &it.defect.kinds).collect();
+        let kinds: BTreeSet<&String> = defects.iter().flat_map(|it| &it.defect.kinds).collect();
         for kind in kinds {
             let mut open: Vec<_> =
-                exposures.iter().enumerate().filter(|(_, it)| it.defect.kinds.contains(kind)).collect();
+                defects.iter().enumerate().filter(|(_, it)| it.defect.kinds.contains(kind)).collect();
             let (group, name) = kind.rsplit_once('/').unwrap_or(("", kind));
             let key = ObjectKey::new(&format!("{group}/v1"), name, "", "");
             let can_break = open.iter().any(|(_, it)| it.early_fix.is_none() && it.defect.outcome == Outcome::Breaks);
-            let objects: Vec<_> = match can_break {
-                true => self.context.applied.objects.of_group(&key.group, name).collect(),
-                false => self.context.applied.objects.for_hints(&key.group, name).collect(),
+            let objects: Vec<_> = if can_break {
+                self.context.applied.objects.of_group(&key.group, name).collect()
+            } else {
+                self.context.applied.objects.for_hints(&key.group, name).collect()
             };
             let count = if kind == "Pod" { self.context.workloads.len() } else { objects.len() };
             // One hit is enough for advice on the patch to take, so the rest is spared that search.
             for start in (0..count).step_by(BATCH) {
-                let batch =
-                    (start..count.min(start + BATCH)).into_par_iter().map_init(ConditionVariables::new, |root, at| {
-                        match kind.as_str() {
-                            "Pod" => self.of_workload(&open, &self.context.workloads[at], root),
-                            _ => self.of_object(&open, objects[at], root),
-                        }
-                    });
+                let batch = (start..count.min(start + BATCH)).into_par_iter().map_init(
+                    ConditionVariables::new,
+                    |root, index| match kind.as_str() {
+                        "Pod" => self.of_workload(&open, &self.context.workloads[index], root),
+                        _ => self.of_object(&open, objects[index], root),
+                    },
+                );
                 let found: Vec<_> = batch.flatten_iter().collect();
                 let is_met =
                     |number: usize| found.iter().any(|(of, it)| *of == number && matches!(it, ConditionResult::Met(_)));
@@ -78,14 +83,15 @@ impl DefectSearch<'_> {
                 }
             }
         }
-        let (mut hits, mut undecided) = (Vec::from_iter(exposures.iter().map(|_| Vec::new())), Vec::new());
+        let mut hits = Vec::from_iter(defects.iter().map(|_| Vec::new()));
+        let mut undecided = Vec::new();
         for (number, answer) in answers {
             let why = match answer {
                 ConditionResult::Met(hit) => {
                     hits[number].push(hit);
                     continue;
                 }
-                _ if exposures[number].early_fix.is_some() => continue,
+                _ if defects[number].early_fix.is_some() => continue,
                 ConditionResult::WantsConfig(image) => {
                     out.wanted_images.configs.insert(image);
                     "for want of images' configs".into()
@@ -96,7 +102,7 @@ impl DefectSearch<'_> {
                 }
                 ConditionResult::Undecided(why) => why,
             };
-            undecided.push(format!("{} ({why})", exposures[number].defect.id));
+            undecided.push(format!("{} ({why})", defects[number].defect.id));
         }
         out.not_checked.extend(NotChecked::listing(NotCheckedCode::Defects, "known defects", undecided));
         hits
@@ -111,19 +117,19 @@ impl DefectSearch<'_> {
         let mut value = object.value();
         *value.slot(&["metadata", "managedFields"]) = object.managers().unwrap_or_default();
         let bindings = root.with(&[("object", &value)]);
-        let has_it = |at: &usize| !object.key.is("Node") || self.eligible.groups[*at].has_host(&object.key.name);
-        let answer = |exposure: &PresentDefect<'_>| {
-            let place = *exposure.places.keys().find(|place| place.as_ref().is_none_or(has_it))?;
+        let has_it = |index: &usize| !object.key.is("Node") || self.eligible.groups[*index].has_host(&object.key.name);
+        let answer = |present: &PresentDefect<'_>| {
+            let place = *present.places.keys().find(|place| place.as_ref().is_none_or(has_it))?;
             let evidence = vec![Evidence::at(object, "")];
             let hit =
                 AffectedObject { object: object.key.clone(), container: None, evidence, place, is_everywhere: true };
-            exposure
-                .defect
-                .when
-                .is_met(&bindings)
-                .map_or_else(|why| Some(ConditionResult::Undecided(why)), |it| it.then_some(ConditionResult::Met(hit)))
+            match present.defect.when.is_met(&bindings) {
+                Ok(true) => Some(ConditionResult::Met(hit)),
+                Ok(false) => None,
+                Err(why) => Some(ConditionResult::Undecided(why)),
+            }
         };
-        open.iter().filter_map(|(number, exposure)| Some((*number, answer(exposure)?))).collect()
+        open.iter().filter_map(|(number, present)| Some((*number, answer(present)?))).collect()
     }
 
     fn of_workload(
@@ -132,33 +138,34 @@ impl DefectSearch<'_> {
         workload: &Workload,
         root: &ConditionVariables<'_>,
     ) -> Vec<(usize, ConditionResult)> {
-        let (pod, images) = (workload.template(), &self.context.applied.images);
+        let pod = workload.template();
+        let images = &self.context.applied.images;
         let of_pod = root.with(&[("object", &pod)]);
         let containers: Vec<_> = pod::containers(&pod).map(|it| (it, of_pod.with(&[("container", it.json)]))).collect();
-        let is_about_nodes = open.iter().any(|(_, exposure)| !exposure.places.contains_key(&None));
+        let is_about_nodes = open.iter().any(|(_, present)| !present.places.contains_key(&None));
         let reached = if is_about_nodes { self.eligible.groups_for(&pod) } else { Vec::new() };
         let mut answers = Vec::new();
-        for &(number, exposure) in open {
-            let (when, places) = (&exposure.defect.when, &exposure.places);
-            let Some(&place) = places.keys().find(|place| place.is_none_or(|at| reached.contains(&at))) else {
+        for &(number, present) in open {
+            let when = &present.defect.when;
+            let places = &present.places;
+            let Some(&place) = places.keys().find(|place| place.is_none_or(|index| reached.contains(&index))) else {
                 continue;
             };
             let is_everywhere = place.is_none()
                 || workload.id.source.is("DaemonSet")
-                || reached.iter().all(|at| places.contains_key(&Some(*at)));
+                || reached.iter().all(|index| places.contains_key(&Some(*index)));
             let judge = |bindings: &ConditionVariables<'_>, container: Option<&str>| match when.is_met(bindings) {
-                Ok(true) => {
-                    let (object, evidence) = (workload.owner.clone(), evidence_of(workload));
-                    Some(ConditionResult::Met(AffectedObject {
-                        object,
-                        container: container.map(String::from),
-                        evidence,
-                        place,
-                        is_everywhere,
-                    }))
+                Ok(true) => Some(ConditionResult::Met(AffectedObject {
+                    object: workload.owner.clone(),
+                    container: container.map(String::from),
+                    evidence: evidence_of(workload),
+                    place,
+                    is_everywhere,
+                })),
+                Ok(false) if FREE_TEXT.iter().any(|field| when.mentions(field)) && workload.mentions(REDACTED) => {
+                    Some(ConditionResult::Undecided("a snapshot lacks the values".into()))
                 }
-                Ok(false) => (FREE_TEXT.iter().any(|field| when.mentions(field)) && workload.mentions(REDACTED))
-                    .then(|| ConditionResult::Undecided("a snapshot lacks the values".into())),
+                Ok(false) => None,
                 Err(why) => Some(ConditionResult::Undecided(why)),
             };
             if !when.reads("container") && !when.reads("image") {
@@ -166,7 +173,8 @@ impl DefectSearch<'_> {
                 continue;
             }
             for (container, bindings) in &containers {
-                let (name, image) = (Some(container.name()), container.image());
+                let name = Some(container.name());
+                let image = container.image();
                 let facts = match (when.reads("image"), when.mentions("image.links")) {
                     (false, _) => Ok(None),
                     (true, true) => match images.contents(image) {

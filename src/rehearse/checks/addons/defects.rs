@@ -20,6 +20,7 @@ use crate::simulate::scheduler::EligibleNodes;
 const KUBERNETES: [&str; 6] =
     ["kubernetes", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy"];
 
+/// The version of each Kubernetes component and add-on, by name.
 type ComponentVersions = BTreeMap<String, DottedVersion>;
 
 /// A defect that is present after the step.
@@ -27,7 +28,7 @@ pub(super) struct PresentDefect<'a> {
     pub(super) defect: &'a KnownDefect,
     /// By group, or under `None` for a defect that is not about nodes: the version, and whether today's has it too.
     pub(super) places: BTreeMap<Option<usize>, (DottedVersion, bool)>,
-    /// Only a patch that the step does not rule out has it. This is the one that mends it.
+    /// The patch release that fixes it, if only earlier patches have it and the step names none.
     pub(super) early_fix: Option<&'a DottedVersion>,
 }
 
@@ -40,38 +41,41 @@ struct EarlyPatchDefect<'a> {
 }
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (eligible, installed) = (&EligibleNodes::new(&context.after.machines), &support::installed(context));
+    let eligible = &EligibleNodes::new(&context.after.machines);
+    let installed = &support::installed(context);
     let [before, mut after] =
         [context.before.version, context.after.version].map(|release| versions(context, installed, release));
     let sample = context.change.node_like.as_ref().and_then(|host| host.kubelet_version());
     after.extend(sample.filter(|it| it.minor == context.after.version.minor).map(|it| ("kubelet".into(), dotted(it))));
     let defects = context.change.tables.defects();
-    let exposures: Vec<PresentDefect<'_>> =
-        defects.into_iter().filter_map(|it| PresentDefect::of(it, eligible, [&before, &after], context)).collect();
+    let present_defects: Vec<PresentDefect<'_>> =
+        defects.into_iter().filter_map(|it| PresentDefect::of(it, eligible, &before, &after, context)).collect();
     out.not_checked.extend(unshown(context, eligible, &after));
-    let hits = DefectSearch { context, eligible }.run(&exposures, out);
+    let hits = DefectSearch { context, eligible }.run(&present_defects, out);
 
     let mut early = Vec::new();
-    for (exposure, hits) in exposures.iter().zip(hits) {
-        match exposure.early_fix {
+    for (present, hits) in present_defects.iter().zip(hits) {
+        match present.early_fix {
             Some(fixed) => early.extend(hits.into_iter().next().map(|hit| EarlyPatchDefect {
                 fixed,
-                defect: exposure.defect,
+                defect: present.defect,
                 example: hit.object,
             })),
-            None => out.findings.extend(hits.into_iter().map(|hit| exposure.finding(hit, eligible))),
+            None => out.findings.extend(hits.into_iter().map(|hit| present.finding(hit, eligible))),
         }
     }
     out.findings.extend(least_patch(early, context.after.version));
 }
 
-/// A mistyped name would otherwise turn the user's row off in silence.
+/// The components that the user's defect rows name and the input does not show. A mistyped name would otherwise turn
+/// the user's row off in silence.
 fn unshown(
     context: &CheckContext<'_>,
     eligible: &EligibleNodes<'_>,
     cluster: &ComponentVersions,
 ) -> Option<NotChecked> {
-    let (tables, machines) = (&context.change.tables, || eligible.groups.iter().flat_map(|it| [&it.today, &it.next]));
+    let tables = &context.change.tables;
+    let machines = || eligible.groups.iter().flat_map(|it| [&it.today, &it.next]);
     let is_known = |name: &&String| {
         cluster.contains_key(*name)
             || machines().any(|machine| machine.versions.contains_key(*name))
@@ -121,13 +125,14 @@ impl<'a> PresentDefect<'a> {
     fn of(
         defect: &'a KnownDefect,
         eligible: &EligibleNodes<'_>,
-        [before, after]: [&ComponentVersions; 2],
+        before: &ComponentVersions,
+        after: &ComponentVersions,
         context: &CheckContext<'_>,
     ) -> Option<Self> {
         let mut parts = defect.beside.keys().chain([&defect.component]);
         let is_about_nodes = !defect.os.is_empty() || parts.any(|name| !after.contains_key(name));
         let nowhere = MachineSoftware::default();
-        let sites = eligible.groups.iter().enumerate().map(|(at, it)| {
+        let sites = eligible.groups.iter().enumerate().map(|(group, it)| {
             // Whatever the next image is, it is not of another operating system altogether.
             let next = if it.source == NodeImageSource::Unseen
                 && after.contains_key(&defect.component)
@@ -137,11 +142,11 @@ impl<'a> PresentDefect<'a> {
             } else {
                 &it.next
             };
-            (Some(at), &it.today, next)
+            (Some(group), &it.today, next)
         });
         let sites: Vec<_> = if is_about_nodes { sites.collect() } else { vec![(None, &nowhere, &nowhere)] };
-        let mut exposure = Self { defect, places: BTreeMap::new(), early_fix: None };
-        for (at, today, next) in sites {
+        let mut present = Self { defect, places: BTreeMap::new(), early_fix: None };
+        for (group, today, next) in sites {
             let Some(version) = version_at(defect, after, next) else { continue };
             let had_it = version_at(defect, before, today).is_some_and(|old| defect.span_of(old).is_some());
             let is_unnamed = KUBERNETES.contains(&defect.component.as_str())
@@ -151,11 +156,11 @@ impl<'a> PresentDefect<'a> {
                 is_unnamed && it.series() == version.series() && !dotted(context.before.version).reaches(it)
             });
             if defect.span_of(version).is_some() || early_fix.is_some() {
-                exposure.early_fix = early_fix.filter(|_| defect.span_of(version).is_none());
-                exposure.places.insert(at, (version.clone(), had_it));
+                present.early_fix = early_fix.filter(|_| defect.span_of(version).is_none());
+                present.places.insert(group, (version.clone(), had_it));
             }
         }
-        (!exposure.places.is_empty()).then_some(exposure)
+        (!present.places.is_empty()).then_some(present)
     }
 
     fn finding(&self, hit: AffectedObject, eligible: &EligibleNodes<'_>) -> Finding {
@@ -169,24 +174,24 @@ impl<'a> PresentDefect<'a> {
             self.defect.message.clone(),
         );
         let culprit = match hit.place.filter(|_| component == "os") {
-            Some(at) => eligible.groups[at].next.os.clone(),
+            Some(group) => eligible.groups[group].next.os.clone(),
             None => format!("{component} {version}"),
         };
         let patch = self
             .defect
             .fix_after(version)
             .map(|fixed| format!("take {} {fixed} or later", if component == "os" { "version" } else { component }));
-        let ways = patch.into_iter().chain(self.defect.workaround.clone());
-        let fix = FixAdvice::of_first(ways)
+        let fixes = patch.into_iter().chain(self.defect.workaround.clone());
+        let fix = FixAdvice::of_first(fixes)
             .unwrap_or_else(|| FixAdvice::new("the data knows of no fix; see its source for one"));
         let finding =
             Finding { evidence: hit.evidence, fix: Some(fix), likelihood: self.defect.likelihood(), ..finding }
                 .identified_by(hit.container.as_deref(), id);
         let finding = finding.because(Role::After, format!("{culprit} has the defect {id}; see {source}"));
         let outcome = finding.outcome.max(Outcome::AtRisk);
-        let uncertainty = match hit.place.map(|at| eligible.groups[at].source) {
+        let uncertainty = match hit.place.map(|group| eligible.groups[group].source) {
             _ if *had_it => {
-                // The upgrade restarts everything, which is when many a defect strikes.
+                // The upgrade restarts everything, which is when many defects show.
                 return Finding { outcome, likelihood: Likelihood::Remote, ..finding }
                     .because(Role::Today, "today's version has it too");
             }

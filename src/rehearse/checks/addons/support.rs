@@ -1,4 +1,4 @@
-//! Add-ons that a step takes out of the range that their makers support.
+//! Add-ons that a step takes out of the range that their maintainers support.
 
 use std::collections::HashSet;
 
@@ -17,18 +17,20 @@ use crate::model::result::report::{NotChecked, NotCheckedCode};
 use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::{FailureOnset, on_workload};
 
-/// In minor releases. Makers test few, so an add-on that is only just out of range most often works.
+/// In minor releases. Maintainers test few, so an add-on that is only just out of range most often works.
 const FAR_OUT_OF_RANGE: u16 = 3;
 
+/// An add-on that a workload's image shows, with its version if that can be told.
 pub(super) struct InstalledAddon<'a> {
     pub(super) addon: &'a Addon,
     pub(super) version: Option<DottedVersion>,
     workload: &'a Workload,
 }
 
-/// Each once for each namespace and version, less those that the distribution upgrades by itself.
+/// The installed add-ons, once for each namespace and version, except those that the distribution upgrades by itself.
 pub(super) fn installed<'a>(context: &CheckContext<'a>) -> Vec<InstalledAddon<'a>> {
-    let (addons, distro) = (context.change.tables.addons(), context.today.distro);
+    let addons = context.change.tables.addons();
+    let distro = context.today.distro;
     let in_workload = |workload: &'a Workload| {
         workload.images().find_map(|image| {
             let reference = ImageReference::parse(image);
@@ -70,8 +72,8 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         "add-ons for which the data has no range",
         unjudged,
     ));
-    let way: Vec<Version> = [today].into_iter().chain(context.releases()).collect();
-    out.findings.extend(installed.iter().filter_map(|it| it.failure(&way).or_else(|| it.out_of_range(&way))));
+    let releases: Vec<Version> = [today].into_iter().chain(context.releases()).collect();
+    out.findings.extend(installed.iter().filter_map(|it| it.failure(&releases).or_else(|| it.out_of_range(&releases))));
 }
 
 impl InstalledAddon<'_> {
@@ -81,39 +83,42 @@ impl InstalledAddon<'_> {
         Vec::from_iter([self.addon.name.clone()].into_iter().chain(version)).join(" ")
     }
 
-    /// `way` starts with today's release.
-    fn failure(&self, way: &[Version]) -> Option<Finding> {
+    /// A known failure of this version at one of the releases. `releases` starts with today's release.
+    fn failure(&self, releases: &[Version]) -> Option<Finding> {
         let mut failures =
             self.addon.fails.iter().filter(|it| self.version.as_ref().is_some_and(|own| !own.reaches(&it.below)));
-        let (failure, at) =
-            failures.find_map(|it| Some((it, way.iter().position(|release| release.minor >= it.from_kubernetes)?)))?;
-        let outcome = FailureOnset { fails_today: at == 0, is_triggered: self.workload.edited }.outcome();
+        let (failure, index) = failures
+            .find_map(|it| Some((it, releases.iter().position(|release| release.minor >= it.from_kubernetes)?)))?;
+        let outcome = FailureOnset { fails_today: index == 0, is_triggered: self.workload.edited }.outcome();
         let message = format!("{} fails from Kubernetes 1.{}: {}", self.label(), failure.from_kubernetes, failure.why);
-        let finding = self.finding(outcome, message, &failure.source, way.get(at).filter(|_| at > 0));
-        Some(finding.in_manifest(self.workload.is_undeployed()).fixed_by(self.remedy(way, at)))
+        let finding = self.finding(outcome, message, &failure.source, releases.get(index).filter(|_| index > 0));
+        Some(finding.in_manifest(self.workload.is_undeployed()).fixed_by(self.remedy(releases, index)))
     }
 
-    fn out_of_range(&self, way: &[Version]) -> Option<Finding> {
+    fn out_of_range(&self, releases: &[Version]) -> Option<Finding> {
         let version = self.version.as_ref()?;
         let support = self.addon.support(version)?;
         let is_past = |release: &Version| support.newest.is_some_and(|newest| release.minor > newest);
-        let (name, word) = (self.label(), &self.addon.range_is);
-        let (at, message, remedy) = match way.iter().position(is_past) {
-            Some(at) => {
-                (at, format!("{name} is {word} only up to Kubernetes 1.{}", support.newest?), self.remedy(way, at))
-            }
+        let name = self.label();
+        let word = &self.addon.range_is;
+        let (index, message, remedy) = match releases.iter().position(is_past) {
+            Some(index) => (
+                index,
+                format!("{name} is {word} only up to Kubernetes 1.{}", support.newest?),
+                self.remedy(releases, index),
+            ),
             None => {
                 // What runs today is no news, and the upgrade only brings its range nearer.
-                let first = way.get(1).unwrap_or(&way[0]);
+                let first_step = releases.get(1).unwrap_or(&releases[0]);
                 let oldest = support
                     .oldest
-                    .filter(|it| self.workload.edited && version.reaches(&support.version) && first.minor < *it)?;
+                    .filter(|it| self.workload.edited && version.reaches(&support.version) && first_step.minor < *it)?;
                 let remedy = format!("install it only once the cluster has 1.{oldest}");
                 (1, format!("{name} is {word} only from Kubernetes 1.{oldest}"), remedy)
             }
         };
-        let step = way.get(at.max(1));
-        let excess = way.last()?.minor.saturating_sub(support.newest.unwrap_or(u16::MAX));
+        let step = releases.get(index.max(1));
+        let excess = releases.last()?.minor.saturating_sub(support.newest.unwrap_or(u16::MAX));
         let likelihood = if excess >= FAR_OUT_OF_RANGE { Likelihood::Likely } else { Likelihood::Possible };
         Some(self.finding(Outcome::AtRisk, message, &self.addon.source, step).at_risk(likelihood).fixed_by(remedy))
     }
@@ -124,12 +129,14 @@ impl InstalledAddon<'_> {
             .because(Role::After, format!("see {source}"))
     }
 
-    /// The fewest moves that keep it in range from `way[at]` on, each to the oldest version that goes as far.
-    fn remedy(&self, way: &[Version], at: usize) -> String {
-        let (mut moves, mut at, mut version) = (Vec::new(), at.max(1).min(way.len() - 1), self.version.as_ref());
-        while let Some(release) = way.get(at) {
-            let before = way[at.saturating_sub(1)].minor;
-            let reach = |row: &SupportedRange| way[at..].iter().take_while(|it| row.covers(it.minor)).count();
+    /// The fewest moves that keep it in range from `releases[index]` on, each to the oldest version that goes as far.
+    fn remedy(&self, releases: &[Version], index: usize) -> String {
+        let mut moves = Vec::new();
+        let mut index = index.max(1).min(releases.len() - 1);
+        let mut version = self.version.as_ref();
+        while let Some(release) = releases.get(index) {
+            let before = releases[index.saturating_sub(1)].minor;
+            let reach = |row: &SupportedRange| releases[index..].iter().take_while(|it| row.covers(it.minor)).count();
             let newer =
                 self.addon.releases.iter().rev().filter(|row| version.is_none_or(|it| !it.reaches(&row.version)));
             let Some(row) = newer.filter(|row| reach(row) > 0).max_by_key(|row| (row.covers(before), reach(row)))
@@ -141,12 +148,13 @@ impl InstalledAddon<'_> {
                 moves.push(self.addon.retired.clone().unwrap_or(wait));
                 break;
             };
-            moves.push(match (way.len(), row.covers(before)) {
+            moves.push(match (releases.len(), row.covers(before)) {
                 (1, _) => format!("move to {} {}", self.addon.name, row.label()),
                 (_, true) => format!("move to {} {} before the step to {release}", self.addon.name, row.label()),
                 (_, false) => format!("move to {} {} right after the step to {release}", self.addon.name, row.label()),
             });
-            (at, version) = (at + reach(row), Some(&row.version));
+            index += reach(row);
+            version = Some(&row.version);
         }
         moves.join("; then ")
     }

@@ -14,25 +14,25 @@ use crate::text::plural::derived_resource;
 const TIMEOUT: &str = "Timeout: timed out while waiting for resource to be initialized";
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
+    let CheckContext { fates_today: today, fates_after: after, .. } = *context;
     if !today.world.version.has(Behaviour::Initializers) {
         return;
     }
-    out.findings.extend(stuck(last));
-    for configuration in last.world.objects.of_kind("InitializerConfiguration") {
+    out.findings.extend(stuck(after));
+    for configuration in after.world.objects.of_kind("InitializerConfiguration") {
         for initializer in configuration.value()["initializers"].items() {
-            match last.world.version.has(Behaviour::Initializers) {
-                true if today.world.objects.get(&configuration.key).is_none() => {
-                    out.findings.push(added(configuration, initializer))
-                }
-                true => out.findings.extend(abandoned(today, last, initializer)),
-                false => out.findings.push(dropped(configuration, initializer)),
+            if !after.world.version.has(Behaviour::Initializers) {
+                out.findings.push(dropped(configuration, initializer));
+            } else if today.world.objects.get(&configuration.key).is_none() {
+                out.findings.push(added(configuration, initializer));
+            } else {
+                out.findings.extend(abandoned(today, after, initializer));
             }
         }
     }
 }
 
-/// The objects that are waiting today. A pod is told of on its owner.
+/// The objects that are waiting today. A pod is reported on its owner.
 fn stuck(state: &SimulatedWorld) -> Vec<Finding> {
     let world = &state.world;
     let pods = world.pods.iter().filter(|pod| pod.shape.contains("\"initializers\":{")).map(|pod| {
@@ -44,9 +44,10 @@ fn stuck(state: &SimulatedWorld) -> Vec<Finding> {
     });
     let others =
         world.objects.all().filter(|it| it.mentions("\"initializers\":{")).map(|it| (it.key.clone(), it.value()));
-    let first = |object: &Value| object["metadata"]["initializers"]["pending"][0]["name"].as_str().map(String::from);
+    let first_pending =
+        |object: &Value| object["metadata"]["initializers"]["pending"][0]["name"].as_str().map(String::from);
     let waiting: BTreeSet<(ObjectKey, String)> =
-        pods.chain(others).filter_map(|(key, it)| Some((key, first(&it)?))).collect();
+        pods.chain(others).filter_map(|(key, it)| Some((key, first_pending(&it)?))).collect();
     let finding = |(key, name): (ObjectKey, String)| {
         let message = format!("it waits for initializer {name:?}, and ordinary lists do not show it");
         let finding = Finding::new(Code::InitializerPending, Outcome::AlreadyBroken, Stage::Admission, key, message);
@@ -57,8 +58,9 @@ fn stuck(state: &SimulatedWorld) -> Vec<Finding> {
     waiting.into_iter().map(finding).collect()
 }
 
-/// Nothing ties an initializer to its controller, so that is taken to be the workload that has its name.
-fn abandoned(today: &SimulatedWorld, last: &SimulatedWorld, initializer: &Value) -> Vec<Finding> {
+/// The workloads that stay pending because an initializer loses its controller. Nothing ties an initializer to its
+/// controller, so that is taken to be the workload that has its name.
+fn abandoned(today: &SimulatedWorld, after: &SimulatedWorld, initializer: &Value) -> Vec<Finding> {
     let name = initializer["name"].text();
     let is_controller = |workload: &Workload| {
         let own = &*workload.id.source.name;
@@ -72,9 +74,9 @@ fn abandoned(today: &SimulatedWorld, last: &SimulatedWorld, initializer: &Value)
         .filter(|(workload, fate)| is_controller(workload) && (workload.runs_today() || !fate.is_refused()))
         .collect();
     let is_lost = |workload: &Workload| {
-        last.find(&workload.id).is_none_or(|(after, fate)| fate.is_refused() || after.scaled_to_zero)
+        after.find(&workload.id).is_none_or(|(kept, fate)| fate.is_refused() || kept.scaled_to_zero)
     };
-    let has_successor = last.iter().any(|(it, fate)| is_controller(it) && !fate.is_refused() && !it.scaled_to_zero);
+    let has_successor = after.iter().any(|(it, fate)| is_controller(it) && !fate.is_refused() && !it.scaled_to_zero);
     let covers = |resource: &str| initializer["rules"].items().iter().any(|it| it["resources"].covers(resource));
     let Some((controller, _)) =
         controllers.first().filter(|(it, _)| is_lost(it) && !it.scaled_to_zero && !has_successor)
@@ -87,7 +89,7 @@ fn abandoned(today: &SimulatedWorld, last: &SimulatedWorld, initializer: &Value)
                 && today.find(&workload.id).is_none()
                 && covers(&derived_resource(&workload.id.source.kind)))
     };
-    let casualty = |workload: &Workload| {
+    let finding_on = |workload: &Workload| {
         let finding = Finding::new(
             Code::InitializerPending,
             Outcome::Breaks,
@@ -105,7 +107,11 @@ fn abandoned(today: &SimulatedWorld, last: &SimulatedWorld, initializer: &Value)
             .uncertain("its controller is known only by its name")
             .fixed_by("keep the initializer's controller running, or delete its InitializerConfiguration first")
     };
-    last.iter().filter(|(workload, fate)| !fate.is_refused() && is_held(workload)).map(|(it, _)| casualty(it)).collect()
+    after
+        .iter()
+        .filter(|(workload, fate)| !fate.is_refused() && is_held(workload))
+        .map(|(it, _)| finding_on(it))
+        .collect()
 }
 
 fn added(configuration: &Object, initializer: &Value) -> Finding {

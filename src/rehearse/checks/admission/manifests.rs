@@ -29,7 +29,7 @@ use crate::simulate::fate::MissingFact;
 /// The requests that a change makes of the API server.
 struct ApplyRequests<'a> {
     today: &'a SimulatedWorld,
-    last: &'a SimulatedWorld,
+    after: &'a SimulatedWorld,
     /// Today's World with the manifests in it.
     applied: &'a World,
     change: &'a Change,
@@ -39,12 +39,12 @@ struct ApplyRequests<'a> {
 type FindingOrQuestions = (Option<Finding>, Vec<EngineQuestion>);
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let CheckContext { fates_today: today, fates_after: last, applied, change, .. } = *context;
-    let requests = ApplyRequests { today, last, applied, change };
+    let CheckContext { fates_today: today, fates_after: after, applied, change, .. } = *context;
+    let requests = ApplyRequests { today, after, applied, change };
     let admission = AdmissionChain::new(applied, today.observed_mutations.clone());
     let written = written(&today.world, applied, change).into_par_iter();
     let mut answers: Vec<FindingOrQuestions> =
-        written.map(|(object, submission)| requests.write(object, admission.hear(submission))).collect();
+        written.map(|(object, request)| requests.write(object, admission.hear(request))).collect();
     if change.sent().iter().any(|it| it.kind.contains("AdmissionPolicy") || PolicyEngine::of(it).is_some()) {
         answers.extend(requests.next_updates(&admission));
     }
@@ -58,25 +58,25 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
 }
 
 impl ApplyRequests<'_> {
-    fn write(
-        &self,
-        object: &Object,
-        AdmissionResult { decisions, calls, judgements, .. }: AdmissionResult,
-    ) -> FindingOrQuestions {
+    fn write(&self, object: &Object, result: AdmissionResult) -> FindingOrQuestions {
+        let AdmissionResult { decisions, calls, judgements, .. } = result;
         let (by_engines, questions) = self.by_engines(object, judgements, Outcome::Breaks);
         let by_policies = decisions.iter().filter_map(|decision| refusal(self.today, object, decision));
-        let by_webhooks = calls.iter().filter_map(|call| unheard(self.today, object, call));
+        let by_webhooks = calls.iter().filter_map(|call| unreachable_webhook(self.today, object, call));
         let all = self.missing_namespace(object).into_iter().chain(by_webhooks).chain(by_policies).chain(by_engines);
         (all.min_by_key(|finding| finding.outcome), questions)
     }
 
-    /// A workload's own finding says this already.
+    /// A manifest whose namespace does not exist. Workloads are left out, since their own findings say this.
     fn missing_namespace(&self, object: &Object) -> Option<Finding> {
-        let (key, name) = (&object.key, &object.key.namespace);
+        let key = &object.key;
+        let name = &key.namespace;
         let is_plain = key.group.is_empty() && !name.is_empty() && WorkloadKind::of(key).is_none();
-        self.applied
-            .absence(&ObjectKey::built_in("Namespace", "", name))
-            .filter(|it| is_plain && *it == AbsenceReason::NotFound)?;
+        if self.applied.absence(&ObjectKey::built_in("Namespace", "", name)) != Some(AbsenceReason::NotFound)
+            || !is_plain
+        {
+            return None;
+        }
         let finding = Finding::new(
             Code::ReferenceMissing,
             Outcome::Breaks,
@@ -94,16 +94,20 @@ impl ApplyRequests<'_> {
 
     /// What an engine says of a workload's pod need not be said of the workload again.
     fn by_engines(&self, object: &Object, judgements: Vec<EngineResult>, outcome: Outcome) -> FindingOrQuestions {
-        let first = self.last.workloads.partition_point(|it| it.id.source < object.key);
+        let position = self.after.workloads.partition_point(|it| it.id.source < object.key);
         let path =
-            self.last.iter().nth(first).filter(|(it, _)| it.id.source == object.key).map(|(_, fate)| fate.path());
+            self.after.iter().nth(position).filter(|(it, _)| it.id.source == object.key).map(|(_, fate)| fate.path());
         let is_refused = path.is_some_and(|path| path.refusals.iter().any(|it| it.code() == Code::PolicyEngineRefuses));
-        let (mut findings, mut questions) = (Vec::new(), Vec::new());
-        for judgement in judgements.into_iter().filter(|_| !is_refused) {
+        if is_refused {
+            return (None, Vec::new());
+        }
+        let mut findings = Vec::new();
+        let mut questions = Vec::new();
+        for judgement in judgements {
             match judgement {
-                EngineResult::Refuses(policy, words) => {
+                EngineResult::Refuses(policy, message) => {
                     let finding =
-                        Finding::new(Code::PolicyEngineRefuses, outcome, Stage::Admission, object.key.clone(), words);
+                        Finding::new(Code::PolicyEngineRefuses, outcome, Stage::Admission, object.key.clone(), message);
                     let cause = Cause::new(Role::After, format!("{policy} matches the {} itself", object.key.kind))
                         .by(Some(policy.clone()));
                     let finding =
@@ -112,11 +116,13 @@ impl ApplyRequests<'_> {
                 }
                 EngineResult::Undecided(missing_fact, question) => {
                     let is_new = matches!(missing_fact, MissingFact::Engine { is_new: true, .. });
-                    questions.extend(question.filter(|_| is_new || outcome == Outcome::Breaks));
-                    let is_untold = path.is_none_or(|path| !path.missing_facts.contains(&missing_fact));
-                    findings.extend(
-                        (is_new && is_untold).then(|| unknowns::finding(&missing_fact, &object.key, self.applied)),
-                    );
+                    if is_new || outcome == Outcome::Breaks {
+                        questions.extend(question);
+                    }
+                    let is_unreported = path.is_none_or(|path| !path.missing_facts.contains(&missing_fact));
+                    if is_new && is_unreported {
+                        findings.push(unknowns::finding(&missing_fact, &object.key, self.applied));
+                    }
                 }
                 EngineResult::Admits(_) => {}
             }
@@ -124,15 +130,16 @@ impl ApplyRequests<'_> {
         (findings.into_iter().min_by_key(|finding| finding.outcome).map(|finding| on(object, finding)), questions)
     }
 
-    /// They go first, so it is today's policies that judge them.
+    /// The deletions that a policy refuses. They come first, so it is today's policies that judge them.
     fn deletions(&self) -> Vec<Finding> {
+        if self.change.delete.is_empty() {
+            return Vec::new();
+        }
         let stored = self.change.delete.iter().filter_map(|key| self.today.world.objects.get(key));
-        let simulator = (!self.change.delete.is_empty()).then(|| self.today.simulator());
+        let simulator = self.today.simulator();
         let refused = |object: &Arc<Object>| {
-            let admission_result = simulator
-                .as_ref()?
-                .admission
-                .hear(ObjectRequest { old: Some(object.value()), ..ObjectRequest::default() });
+            let admission_result =
+                simulator.admission.hear(ObjectRequest { old: Some(object.value()), ..ObjectRequest::default() });
             let found = admission_result.decisions.iter().filter(|it| !self.applied.objects.was_deleted(&it.binding));
             found.filter_map(|it| refusal(self.today, object, it)).min_by_key(|finding| finding.outcome)
         };
@@ -213,7 +220,7 @@ fn refusal(today: &SimulatedWorld, object: &Object, decision: &BindingDecision) 
 }
 
 /// The manifests are applied now, so it is today's webhooks that have to answer.
-fn unheard(today: &SimulatedWorld, object: &Object, call: &WebhookCall) -> Option<Finding> {
+fn unreachable_webhook(today: &SimulatedWorld, object: &Object, call: &WebhookCall) -> Option<Finding> {
     let webhook = &call.webhook;
     let stored = today.world.objects.get(&webhook.configuration)?;
     let is_as_today = stored.value()["webhooks"].items().iter().any(|it| it["clientConfig"] == *webhook.client());

@@ -61,8 +61,8 @@ fn judge(
     let Subresource { name, stage, impact, .. } = *subresource;
     let decision = objection(after, workload, subresource)?;
     let fails_today = objection(before, workload, subresource).is_some_and(|it| it.digest == decision.digest);
-    let words = match &decision.verdict {
-        PolicyAction::Denies(words) => words.clone(),
+    let message = match &decision.verdict {
+        PolicyAction::Denies(message) => message.clone(),
         PolicyAction::Unknown(why) if !fails_today => {
             return Some(unknowns::undecided_policy(&workload.owner, &decision.policy, why));
         }
@@ -71,7 +71,7 @@ fn judge(
     let outcome = FailureOnset { fails_today, is_triggered: is_evicted || workload.edited }.outcome();
     let cause =
         Cause::new(Role::After, format!("{} selects {name}", decision.policy)).by(Some(decision.policy.clone()));
-    let finding = Finding::new(Code::AdmissionPolicyRefuses, outcome, stage, workload.owner.clone(), words)
+    let finding = Finding::new(Code::AdmissionPolicyRefuses, outcome, stage, workload.owner.clone(), message)
         .identified_by(None, name)
         .in_manifest(stage != Stage::Drain && workload.is_undeployed())
         .so(impact)
@@ -86,8 +86,8 @@ fn objection(
 ) -> Option<BindingDecision> {
     let metadata = json!({"name": format!("{}-{UNKNOWN}", workload.id.source.name), "namespace": workload.namespace()});
     let object = json!({"apiVersion": subresource.api_version, "kind": subresource.kind, "metadata": metadata});
-    let submission = ObjectRequest { object, subresource: Some(subresource.name), ..ObjectRequest::default() };
-    let decisions = admission.hear(submission).decisions;
+    let request = ObjectRequest { object, subresource: Some(subresource.name), ..ObjectRequest::default() };
+    let decisions = admission.hear(request).decisions;
     let objections =
         decisions.into_iter().filter(|it| matches!(it.verdict, PolicyAction::Denies(_) | PolicyAction::Unknown(_)));
     objections.min_by_key(|it| matches!(it.verdict, PolicyAction::Unknown(_)))

@@ -20,6 +20,7 @@ use crate::simulate;
 use crate::simulate::admission::pod_security;
 use crate::simulate::admission::policies::{self, MUTATING, VALIDATING};
 
+/// The kinds in data/unsimulated.toml: policies that are not evaluated, and objects whose references are not followed.
 #[derive(Deserialize)]
 struct UnsimulatedKinds {
     policy_groups: Vec<String>,
@@ -82,10 +83,14 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let is_referable = |key: &&ObjectKey| {
         KINDS.referenced_kinds.iter().any(|kind| *kind == *key.kind) && after.objects.was_deleted(key)
     };
-    for key in change.delete.iter().filter(is_referable).filter(|_| !workloads.is_empty()) {
-        report(key, "the change deletes an object that pods may need, and such references are not simulated");
+    if !workloads.is_empty() {
+        for key in change.delete.iter().filter(is_referable) {
+            report(key, "the change deletes an object that pods may need, and such references are not simulated");
+        }
     }
-    unjudged_policies(today, after, workloads).into_iter().for_each(|(key, message)| report(&key, message));
+    for (key, message) in unjudged_policies(today, after, workloads) {
+        report(&key, message);
+    }
 }
 
 /// The changes to policies that would otherwise pass without a word.
@@ -107,7 +112,8 @@ fn unjudged_policies(today: &World, after: &World, workloads: &[Workload]) -> Ve
             after.objects.of_kind(kind).filter(|it| lacks_bindings && is_changed(&it.key) && !has_binding(&it.key));
         found.extend(unbound.map(|it| (it.key.clone(), "the change applies a policy whose bindings were not listed")));
     }
-    let (before, now) = (EnginePolicy::all(&today.objects), EnginePolicy::all(&after.objects));
+    let before = EnginePolicy::all(&today.objects);
+    let now = EnginePolicy::all(&after.objects);
     for gone in before.iter().filter(|old| old.mutates && now.iter().all(|it| it.key != old.key)) {
         found
             .push((gone.key.clone(), "the change takes away a policy that mutates, and pods may rely on what it adds"));

@@ -14,7 +14,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let CheckContext { today, applied, change, steps, .. } = *context;
     let is_strict = |release: &Version| release.has(Behaviour::StrictAddresses);
     let was_strict = is_strict(&today.version);
-    let step = steps.iter().flatten().copied().find(is_strict).filter(|_| !was_strict);
+    let step = if was_strict { None } else { steps.iter().flatten().copied().find(is_strict) };
     if !was_strict && step.is_none() {
         return;
     }

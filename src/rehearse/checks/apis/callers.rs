@@ -21,6 +21,7 @@ use crate::text::pattern::fits;
 
 const SERVICE_ACCOUNT: &str = "system:serviceaccount:";
 
+/// The users, namespaces and user agents of the control plane itself, whose calls are not reported.
 #[derive(Deserialize)]
 struct ControlPlaneCallers {
     users: Vec<String>,
@@ -33,7 +34,8 @@ static CONTROL_PLANE: LazyLock<ControlPlaneCallers> =
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let api_changes = context.apis;
-    let (world, logged) = (context.applied, context.change.calls.as_ref());
+    let world = context.applied;
+    let logged = context.change.calls.as_ref();
     let counted = request_counts(world, api_changes);
     let by_log = logged.iter().flat_map(|it| &it.tallies).map(|it| (it, ""));
     let by_count = counted.iter().flatten().map(|it| (it, " in the last 24 hours"));
@@ -49,34 +51,35 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         finding(context, api_changes, &calls)
     });
     let losses = api_changes.losses(|version| switched_on::is_shown(context, api_changes, version));
-    let unknown = logged.filter(|_| !losses.is_empty()).and_then(log_coverage::unknown);
+    let unknown = if losses.is_empty() { None } else { logged.and_then(log_coverage::unknown) };
     out.findings.extend(named.chain(requested(world, api_changes, &called)).chain(unknown));
-    let unseen = losses.iter().filter(|_| logged.is_none() && counted.is_none());
-    let unseen = unseen.map(|(version, resource)| format!("{version} {resource}"));
-    out.not_checked.extend(NotChecked::listing(
-        NotCheckedCode::Callers,
-        "who calls these APIs (--audit-log names them)",
-        unseen,
-    ));
+    if logged.is_none() && counted.is_none() {
+        let unseen = losses.iter().map(|(version, resource)| format!("{version} {resource}"));
+        out.not_checked.extend(NotChecked::listing(
+            NotCheckedCode::Callers,
+            "who calls these APIs (--audit-log names them)",
+            unseen,
+        ));
+    }
     out.not_checked.extend(logged.into_iter().flat_map(log_coverage::not_checked));
 }
 
 fn is_control_plane(caller: &ApiCaller, distro: Distro) -> bool {
     let any_fits = |patterns: &[String], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
     // EKS leaves kube-proxy to its owner.
-    let is_owners = distro == Distro::Eks && caller.agent.starts_with("kube-proxy/");
-    let agent = CONTROL_PLANE.agents.iter().find(|(pattern, _)| !is_owners && fits(pattern, &caller.agent));
-    let is_ours = |user: &String| {
+    let is_self_managed = distro == Distro::Eks && caller.agent.starts_with("kube-proxy/");
+    let agent = CONTROL_PLANE.agents.iter().find(|(pattern, _)| !is_self_managed && fits(pattern, &caller.agent));
+    let is_control_plane_user = |user: &String| {
         let account = user.strip_prefix(SERVICE_ACCOUNT);
         let namespace = account.and_then(|it| it.split(':').next());
         any_fits(&CONTROL_PLANE.users, user)
             || namespace.is_some_and(|it| any_fits(&CONTROL_PLANE.namespaces, it))
             || agent.is_some_and(|(_, accounts)| account.is_none_or(|it| any_fits(accounts, it)))
     };
-    is_ours(&caller.user) && caller.through.iter().all(is_ours)
+    is_control_plane_user(&caller.user) && caller.through.iter().all(is_control_plane_user)
 }
 
-/// For one user and one API, with each of its user agents.
+/// The finding for one user and one API, which lists each of its user agents.
 fn finding(
     context: &CheckContext<'_>,
     api_changes: &ApiChanges<'_>,
@@ -94,10 +97,10 @@ fn finding(
         .identified_by(None, &format!("{version} {resource}"));
     for (caller, tally, period) in calls {
         let agent = if caller.agent.is_empty() { String::new() } else { format!(" with {}", caller.agent) };
-        let last = tally.last.map(|time| format!(", last at {}", time.strftime("%FT%TZ"))).unwrap_or_default();
+        let last_call = tally.last.map(|time| format!(", last at {}", time.strftime("%FT%TZ"))).unwrap_or_default();
         let times = if tally.count == 1 { "once".into() } else { format!("{} times", tally.count) };
         let through = caller.through.as_ref().map(|proxy| format!(" through {proxy}")).unwrap_or_default();
-        finding = finding.because(Role::Today, format!("{user} called it {times}{period}{through}{agent}{last}"));
+        finding = finding.because(Role::Today, format!("{user} called it {times}{period}{through}{agent}{last_call}"));
     }
     if !finding.object.is("ServiceAccount") {
         finding.evidence = workloads.first().map(|it| evidence_of(it)).unwrap_or_default();
@@ -138,7 +141,7 @@ fn behind<'a>(context: &CheckContext<'a>, user: &str, pod: Option<&str>) -> (Obj
     let live = world.pods.iter().find(|it| Some(&*it.name) == pod && &*it.owner.namespace == namespace);
     let by_pod = live
         .and_then(|it| workload::position_of(it, context.workloads, &world.objects))
-        .map(|at| &context.workloads[at]);
+        .map(|index| &context.workloads[index]);
     // A pod that has gone since was named after its owner.
     let is_namesake = |it: &&Workload| {
         pod.is_some_and(|pod| pod.strip_prefix(&*it.id.source.name).is_some_and(|rest| rest.starts_with('-')))
@@ -151,7 +154,7 @@ fn behind<'a>(context: &CheckContext<'a>, user: &str, pod: Option<&str>) -> (Obj
     (only.map_or_else(|| ObjectKey::built_in("ServiceAccount", namespace, account), |it| it.owner.clone()), workloads)
 }
 
-/// OpenShift's own, or `None` if the input has none.
+/// The calls in OpenShift's APIRequestCounts, or `None` if the input has none.
 fn request_counts(world: &World, api_changes: &ApiChanges<'_>) -> Option<BTreeMap<ApiCaller, CallCount>> {
     let mut objects = world.objects.of_group("apiserver.openshift.io", "APIRequestCount").peekable();
     objects.peek()?;
@@ -162,7 +165,8 @@ fn request_counts(world: &World, api_changes: &ApiChanges<'_>) -> Option<BTreeMa
         let value = if api_changes.takes_away(&version, resource) { object.value() } else { continue };
         let nodes = value["status"]["last24h"].items().iter().flat_map(|hour| hour["byNode"].items());
         for user in nodes.flat_map(|node| node["byUser"].items()) {
-            let (name, agent) = (user["username"].text().into(), user["userAgent"].text().into());
+            let name = user["username"].text().into();
+            let agent = user["userAgent"].text().into();
             let tally = tallies
                 .entry(ApiCaller {
                     version: version.clone(),
@@ -179,7 +183,8 @@ fn request_counts(world: &World, api_changes: &ApiChanges<'_>) -> Option<BTreeMa
     Some(tallies)
 }
 
-/// The metric names nobody. Where the old version is the newest there is, the control plane itself sets it.
+/// The removed APIs that the API server's metric shows to be in use. The metric names nobody. Where the old version is
+/// the newest there is, the control plane itself sets it.
 fn requested(world: &World, api_changes: &ApiChanges<'_>, called: &BTreeSet<(&str, &str)>) -> Vec<Finding> {
     let metrics =
         world.objects.of_group(object::OWN_GROUP, METRICS_KIND).next().map(|it| it.value()).unwrap_or_default();

@@ -30,9 +30,10 @@ fn dropped_versions(context: &CheckContext<'_>, manifest: &Object, old: &Crd, ne
     let release = context.today.version;
     let stored = old.json["status"]["storedVersions"].texts().enumerate();
     let finding = |(index, version): (usize, &str)| {
-        let cause = match release.has(Behaviour::StoredVersionErrorExplains) {
-            true => format!("missing from spec.versions; {version} was previously a storage version"),
-            false => "must appear in spec.versions".into(),
+        let cause = if release.has(Behaviour::StoredVersionErrorExplains) {
+            format!("missing from spec.versions; {version} was previously a storage version")
+        } else {
+            "must appear in spec.versions".into()
         };
         let message = format!("status.storedVersions[{index}]: Invalid value: {version:?}: {cause}");
         let finding = Finding::new(Code::StoredVersionDropped, Outcome::Breaks, Stage::Api, new.key.clone(), message);

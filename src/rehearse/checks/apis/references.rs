@@ -69,7 +69,8 @@ fn role(object: &Object, going: &[(&ApiLifecycle, ApiChange)], api_changes: &Api
 /// The controller looks its target up by group and kind alone.
 fn autoscaler(object: &Object, api_changes: &ApiChanges<'_>) -> Option<Finding> {
     let target = object.value()["spec"]["scaleTargetRef"].take();
-    let (version, kind) = (target["apiVersion"].text(), target["kind"].text());
+    let version = target["apiVersion"].text();
+    let kind = target["kind"].text();
     let api_change =
         api_changes.of_kind(version, kind).filter(|it| matches!(it.status, ApiStatus::Goes | ApiStatus::Gone))?;
     let group = group_of(version);
@@ -77,8 +78,10 @@ fn autoscaler(object: &Object, api_changes: &ApiChanges<'_>) -> Option<Finding> 
         on(object, outcome, "/spec/scaleTargetRef", message, &api_change).fixed_by(api_change.remedy("scaleTargetRef"))
     };
     if api_change.successor.as_ref().is_some_and(|it| group_of(it) == group) {
-        return (api_change.status == ApiStatus::Goes)
-            .then(|| finding(Outcome::Advice, format!("its target names {version}, of which only the group counts")));
+        if api_change.status != ApiStatus::Goes {
+            return None;
+        }
+        return Some(finding(Outcome::Advice, format!("its target names {version}, of which only the group counts")));
     }
     let outcome = FailureOnset { fails_today: api_change.status == ApiStatus::Gone, is_triggered: false }.outcome();
     let message = format!("FailedGetScale: no matches for kind {kind:?} in group {group:?}");

@@ -10,7 +10,7 @@ use crate::rehearse::api_changes::ApiChange;
 use crate::rehearse::checks::{CheckContext, CheckOutput};
 
 const WEBHOOKS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-/// Each with the place of its rules.
+/// The policy kinds, each with the JSON pointer to its rules.
 const POLICIES: [(&str, &str); 4] = [
     ("MutatingAdmissionPolicy", "/spec/matchConstraints/resourceRules"),
     ("MutatingAdmissionPolicyBinding", "/spec/matchResources/resourceRules"),

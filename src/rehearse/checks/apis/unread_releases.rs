@@ -51,7 +51,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     }
 }
 
-/// Each with the reason.
+/// The releases that could not be read, each with the reason.
 fn unread(world: &World, deployed: &BTreeMap<HelmReleaseName, Vec<&Object>>) -> BTreeMap<HelmReleaseName, String> {
     let mut unread = BTreeMap::new();
     let why_unseen = match world.unlisted.iter().rfind(|it| helm::STORES.contains(&it.resource.as_str())) {
@@ -83,10 +83,12 @@ fn is_of(object: &ObjectKey, version: &str, api_change: &ApiChange) -> bool {
 fn unknown(release: &HelmReleaseName, holding: &str, why: &str, api_change: &ApiChange) -> Finding {
     let HelmReleaseName { namespace, name } = release;
     let message = format!("this Helm release may hold an API version that goes: {holding}, and {why}");
-    let (object, fact) = (ObjectKey::built_in("Release", namespace, name), format!("helm-release:{release}"));
+    let object = ObjectKey::built_in("Release", namespace, name);
+    let fact = format!("helm-release:{release}");
     let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &object, fact, message);
     let managed_by = vec![ManagedBy::new(ManagingTool::Helm, name, Some(namespace))];
-    let (name, namespace) = (quoted(name), quoted(namespace));
+    let name = quoted(name);
+    let namespace = quoted(namespace);
     Finding { step: api_change.step, managed_by, ..finding }
         .because(Role::After, &api_change.cause)
         .so("if it does, Helm can no longer upgrade the release")

@@ -10,7 +10,7 @@ use crate::rehearse::api_changes::{ApiChange, ApiStatus};
 use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::FailureOnset;
 
-/// The same for an object in each group that has served it.
+/// An object's kind, namespace and name, which are the same in each API group that has served it.
 type GrouplessKey<'a> = (&'a str, &'a str, &'a str);
 
 fn identity(key: &ObjectKey) -> GrouplessKey<'_> {
@@ -31,12 +31,12 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     };
     let (manifests, traces): (Vec<&ApiVersionUse>, _) = standing.partition(is_manifest);
     let mut affected = HashMap::new();
-    let mut judge = |version: &str, kind: &str, tell: &dyn Fn(&ApiChange) -> Option<Finding>| {
+    let mut judge = |version: &str, kind: &str, report: &dyn Fn(&ApiChange) -> Option<Finding>| {
         let api_change =
             affected.entry((version.to_owned(), kind.to_owned())).or_insert_with(|| api_changes.of_kind(version, kind));
         let api_change = api_change.as_ref()?;
         // Without an upgrade, only what the change itself does is news, and a manifest that cannot be applied.
-        tell(api_change).filter(|it| change.to.is_some() || api_change.status == ApiStatus::Goes || it.undeployed)
+        report(api_change).filter(|it| change.to.is_some() || api_change.status == ApiStatus::Goes || it.undeployed)
     };
 
     for found in applied.iter().filter(|it| it.place == ApiVersionSource::Manifest) {
@@ -53,10 +53,10 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
             judge(&object.api_version, &object.kind, &|it| deployed(release, &key, &object.api_version, it))
         }));
     }
-    let told: HashSet<GrouplessKey<'_>> = out.findings.iter().map(|it| identity(&it.object)).collect();
-    let untold = traces.into_iter().filter(|it| !told.contains(&identity(&it.key)));
+    let reported: HashSet<GrouplessKey<'_>> = out.findings.iter().map(|it| identity(&it.object)).collect();
+    let unreported = traces.into_iter().filter(|it| !reported.contains(&identity(&it.key)));
     let of_traces: Vec<Finding> =
-        untold.filter_map(|found| judge(&found.version, &found.key.kind, &|it| trace(found, it))).collect();
+        unreported.filter_map(|found| judge(&found.version, &found.key.kind, &|it| trace(found, it))).collect();
     out.findings.extend(of_traces);
     // These have a finding of their own, with the steps that keep their objects.
     out.findings.retain(|it| !it.object.is("ThirdPartyResource") || it.outcome == Outcome::AlreadyBroken);

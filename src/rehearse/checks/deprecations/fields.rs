@@ -12,7 +12,8 @@ use crate::rehearse::findings::on_workload;
 const FROZEN_REGISTRY: &str = "k8s.gcr.io/";
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (objects, workloads) = (&context.after.objects, context.workloads.iter());
+    let objects = &context.after.objects;
+    let workloads = context.workloads.iter();
     if context.brings(Behaviour::ClaimStatusNeedsMore) {
         let roles = ["Role", "ClusterRole"].into_iter().flat_map(|kind| objects.for_hints("", kind));
         out.findings.extend(roles.filter_map(|it| claim_writer(it)));
@@ -31,11 +32,14 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     }
 }
 
-/// The grant does not show that anyone writes, or which part. The server updates its own roles.
+/// A role that may write ResourceClaims' status, and lacks the newer subresources. The grant does not show that anyone
+/// writes, or which part. The server updates its own roles.
 fn claim_writer(role: &Object) -> Option<Finding> {
     let is_ready = ["resourceclaims/driver", "resourceclaims/binding", "kubernetes.io/bootstrapping"];
-    let value = (role.mentions("resourceclaims/status") && !is_ready.iter().any(|it| role.mentions(it)))
-        .then(|| role.value())?;
+    if !role.mentions("resourceclaims/status") || is_ready.iter().any(|it| role.mentions(it)) {
+        return None;
+    }
+    let value = role.value();
     let writes = |rule: &&Value| ["update", "patch", "*"].iter().any(|verb| rule["verbs"].lists(verb));
     value["rules"].items().iter().filter(writes).find(|rule| rule["resources"].lists("resourceclaims/status"))?;
     let message = "resourceclaims/status alone no longer allows writing a claim's devices or its allocation".into();
@@ -44,15 +48,18 @@ fn claim_writer(role: &Object) -> Option<Finding> {
 }
 
 fn critical_pod(workload: &Workload) -> Option<Finding> {
-    let pod = workload.mentions(pod::CRITICAL).then(|| workload.template())?;
-    (pod::annotations(&pod)[pod::CRITICAL].is_string() && pod["spec"]["priorityClassName"].text().is_empty()).then(
-        || {
-            let message =
-                format!("{}: non-functional in v1.16+; use the \"priorityClassName\" field instead", pod::CRITICAL);
-            on_workload(workload, Code::CriticalPodAnnotation, Outcome::Changes, Stage::Kubelet, message)
-                .so("its pods may be evicted or preempted like any other")
-                .fixed_by("set priorityClassName: system-cluster-critical, or system-node-critical")
-        },
+    if !workload.mentions(pod::CRITICAL) {
+        return None;
+    }
+    let pod = workload.template();
+    if !pod::annotations(&pod)[pod::CRITICAL].is_string() || !pod["spec"]["priorityClassName"].text().is_empty() {
+        return None;
+    }
+    let message = format!("{}: non-functional in v1.16+; use the \"priorityClassName\" field instead", pod::CRITICAL);
+    Some(
+        on_workload(workload, Code::CriticalPodAnnotation, Outcome::Changes, Stage::Kubelet, message)
+            .so("its pods may be evicted or preempted like any other")
+            .fixed_by("set priorityClassName: system-cluster-critical, or system-node-critical"),
     )
 }
 
@@ -63,7 +70,10 @@ fn is_generated_token(name: &str) -> bool {
 }
 
 fn mounted_token(workload: &Workload) -> Option<Finding> {
-    let pod = workload.mentions("-token-").then(|| workload.template())?;
+    if !workload.mentions("-token-") {
+        return None;
+    }
+    let pod = workload.template();
     let variables =
         pod::containers(&pod).flat_map(|it| it.json["env"].items()).map(|it| &it["valueFrom"]["secretKeyRef"]["name"]);
     let secret = pod::volumes(&pod)

@@ -75,7 +75,10 @@ fn is_runtime_class(key: &ObjectKey) -> bool {
 }
 
 fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&NodeLabelMove]) -> Option<Finding> {
-    let spec = workload.mentions("node-role.kubernetes.io/").then(|| workload.template()["spec"].take())?;
+    if !workload.mentions("node-role.kubernetes.io/") {
+        return None;
+    }
+    let spec = workload.template()["spec"].take();
     let reach = NodeConstraints::of(&spec);
     let lost = before.iter().zip(after).find(|(old, new)| reach.can_land_on(old) && !reach.can_land_on(new));
     let removed = moves.iter().find_map(|it| it.remove_label.as_ref());
@@ -84,17 +87,16 @@ fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&Nod
         None if before.is_empty() && spec["nodeSelector"][removed?].is_string() => true,
         None => return None,
     };
-    let (message, cause, remedy) = match is_by_label {
-        true => (
+    let (message, cause, remedy) = if is_by_label {
+        (
             "node(s) didn't match Pod's node affinity/selector".into(),
             format!("the upgrade takes the label {} off the nodes", removed?),
             format!("select {} instead, and tolerate the taint of that name", TABLE.deprecated.get(removed?)?.instead),
-        ),
-        false => {
-            let taint = moves.iter().find_map(|it| it.add_taint.as_ref())?;
-            let cause = format!("the upgrade puts the taint {taint} on the control plane's nodes");
-            (format!("node(s) had untolerated taint {{{taint}: }}"), cause, format!("tolerate {taint} as well"))
-        }
+        )
+    } else {
+        let taint = moves.iter().find_map(|it| it.add_taint.as_ref())?;
+        let cause = format!("the upgrade puts the taint {taint} on the control plane's nodes");
+        (format!("node(s) had untolerated taint {{{taint}: }}"), cause, format!("tolerate {taint} as well"))
     };
     let (outcome, impact) = match (after.iter().any(|node| reach.can_land_on(node)), workload.id.source.is("DaemonSet"))
     {
@@ -111,7 +113,8 @@ fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&Nod
     )
 }
 
-/// The roll comes upon the same pods. Its findings have the scheduler's whole message, and ours the cause.
+/// Merges the drain's findings on the same pods into this check's. The drain has the scheduler's whole message, and
+/// this check the cause.
 pub(in crate::rehearse) fn explain_unschedulable(findings: &mut Vec<Finding>) {
     drop_repeated_advice(findings);
     let shut_out: Vec<ObjectKey> = findings
@@ -120,8 +123,8 @@ pub(in crate::rehearse) fn explain_unschedulable(findings: &mut Vec<Finding>) {
         .map(|it| it.object.clone())
         .collect();
     let is_repeat = |it: &mut Finding| it.code == Code::PodUnschedulable && shut_out.contains(&it.object);
-    let stranded = findings.extract_if(.., is_repeat).filter(|it| it.outcome == Outcome::Breaks);
-    let messages: HashMap<ObjectKey, String> = stranded.map(|it| (it.object, it.message)).collect();
+    let unschedulable = findings.extract_if(.., is_repeat).filter(|it| it.outcome == Outcome::Breaks);
+    let messages: HashMap<ObjectKey, String> = unschedulable.map(|it| (it.object, it.message)).collect();
     for finding in findings.iter_mut().filter(|it| it.code == Code::NodeLabelMoves) {
         finding.message = messages.get(&finding.object).unwrap_or(&finding.message).clone();
     }
@@ -130,18 +133,24 @@ pub(in crate::rehearse) fn explain_unschedulable(findings: &mut Vec<Finding>) {
 /// The last step advises on every deprecated label, though an earlier one may have spoken of it.
 fn drop_repeated_advice(findings: &mut Vec<Finding>) {
     let moved = findings.iter().filter(|it| it.code == Code::NodeLabelMoves);
-    let (moved, mut told) = (HashSet::<ObjectKey>::from_iter(moved.map(|it| it.object.clone())), HashSet::new());
+    let moved: HashSet<ObjectKey> = moved.map(|it| it.object.clone()).collect();
+    let mut reported = HashSet::new();
     findings.retain(|it| {
-        it.code != Code::LabelDeprecated || (!moved.contains(&it.object) && told.insert(it.fingerprint.clone()))
+        it.code != Code::LabelDeprecated || (!moved.contains(&it.object) && reported.insert(it.fingerprint.clone()))
     });
 }
 
 fn custom(object: &Object, label: &str, instead: &str, is_gone: bool) -> Option<Finding> {
-    let value = object.mentions(label).then(|| object.value())?;
+    if !object.mentions(label) {
+        return None;
+    }
+    let value = object.value();
     let LabelMention { pointer, reliance } = selectors::worst(&value, label, Some(instead))?;
     if !is_gone || reliance == LabelReliance::Slight {
         let message = format!("{pointer} names the label {label}, which is deprecated");
-        return Some(at(object, pointer, Code::LabelDeprecated, Outcome::Advice, message).identified_by(None, label));
+        return Some(
+            on_field(object, pointer, Code::LabelDeprecated, Outcome::Advice, message).identified_by(None, label),
+        );
     }
     let (outcome, impact) = match reliance {
         LabelReliance::Avoids => {
@@ -155,20 +164,26 @@ fn custom(object: &Object, label: &str, instead: &str, is_gone: bool) -> Option<
 
 /// It asks for the control plane's nodes, and tolerates only the taint that they have had so far.
 fn repelled(object: &Object, old: &str, new: &str) -> Option<Finding> {
-    let pointer = stale_tolerations(&object.mentions(old).then(|| object.value())?, "", [old, new])?;
+    if !object.mentions(old) {
+        return None;
+    }
+    let pointer = stale_tolerations(&object.value(), "", [old, new])?;
     let message =
         format!("{pointer} does not tolerate the taint {new}, which the upgrade puts on the nodes it selects");
     let finding = unsimulated(object, pointer, Outcome::Breaks, message).identified_by(None, new);
     Some(finding.so("its next pod stays Pending").fixed_by(format!("tolerate {new} as well")))
 }
 
-/// Each of the two names is a taint's and a label's.
+/// The pointer to tolerations that cover the old taint and not the new. Each of the two names is a taint's and a
+/// label's.
 fn stale_tolerations(value: &Value, pointer: &str, names: [&str; 2]) -> Option<String> {
     let in_field = |(name, field): (&str, &Value)| {
         let lower = name.to_ascii_lowercase();
         let Some(prefix) = lower.strip_suffix("tolerations") else {
-            let is_open = !selectors::is_idle(name);
-            return is_open.then(|| stale_tolerations(field, &selectors::below(pointer, name), names))?;
+            if selectors::is_idle(name) {
+                return None;
+            }
+            return stale_tolerations(field, &selectors::below(pointer, name), names);
         };
         let reach = NodeConstraints::of(&json!({"tolerations": field}));
         let tolerated = names.map(|key| reach.tolerates(&json!({"key": key, "effect": "NoSchedule"})));
@@ -191,10 +206,10 @@ fn unsimulated(object: &Object, pointer: String, outcome: Outcome, message: Stri
         key if is_runtime_class(key) => (outcome, "that holds for the pods that name this class, if there are any"),
         _ => (outcome, "what its controller makes of that is not simulated"),
     };
-    at(object, pointer, Code::NodeLabelMoves, outcome, message).uncertain(uncertainty)
+    on_field(object, pointer, Code::NodeLabelMoves, outcome, message).uncertain(uncertainty)
 }
 
-fn at(object: &Object, pointer: String, code: Code, outcome: Outcome, message: String) -> Finding {
+fn on_field(object: &Object, pointer: String, code: Code, outcome: Outcome, message: String) -> Finding {
     let evidence = vec![Evidence::at(object, pointer)];
     Finding { evidence, ..Finding::new(code, outcome, Stage::Api, object.key.clone(), message) }
 }

@@ -7,7 +7,7 @@ const IDLE_FIELDS: [&str; 7] = ["comment", "managedFields", "message", "metadata
 const IDLE_WORDS: [&str; 4] = ["annotations", "description", "taint", "toleration"];
 const SELECTING_WORDS: [&str; 3] = ["affinity", "match", "selector"];
 
-/// From the mildest to the worst, for the day that the label goes.
+/// How much an object depends on a node label, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum LabelReliance {
     /// It sets or prefers the label, or the new one stands in for it.
@@ -16,12 +16,13 @@ pub(super) enum LabelReliance {
     Requires,
 }
 
+/// A place in an object that names the label.
 pub(super) struct LabelMention {
     pub(super) pointer: String,
     pub(super) reliance: LabelReliance,
 }
 
-/// What lies above a value.
+/// What the fields above a value say about how it is used.
 #[derive(Clone, Default)]
 struct SelectorContext<'a> {
     pointer: String,
@@ -33,7 +34,7 @@ struct SelectorContext<'a> {
     requirements: &'a [Value],
 }
 
-/// The first of the worst. `instead` is the label that takes this one's place.
+/// The first mention of the label that depends on it the most. `instead` is the label that takes its place.
 pub(super) fn worst(value: &Value, label: &str, instead: Option<&str>) -> Option<LabelMention> {
     let mut search = LabelSearch { label, instead, found: Vec::new() };
     search.visit(value, &SelectorContext::default());
@@ -61,6 +62,7 @@ fn has_any(field: &str, words: &[&str]) -> bool {
     words.iter().any(|word| field.contains(word))
 }
 
+/// Walks an object, and collects the places that name one label.
 struct LabelSearch<'a> {
     label: &'a str,
     instead: Option<&'a str>,
@@ -81,12 +83,12 @@ impl LabelSearch<'_> {
             }
             Value::Array(items) => {
                 let is_all_of = place.pointer.rsplit('/').next().is_some_and(|field| has_any(field, &["expressions"]));
-                let list = match is_all_of {
-                    true => SelectorContext { requirements: items, ..place.clone() },
-                    false if place.is_in_selector => {
-                        SelectorContext { terms: items, requirements: &[], ..place.clone() }
-                    }
-                    false => place.clone(),
+                let list = if is_all_of {
+                    SelectorContext { requirements: items, ..place.clone() }
+                } else if place.is_in_selector {
+                    SelectorContext { terms: items, requirements: &[], ..place.clone() }
+                } else {
+                    place.clone()
                 };
                 for (index, item) in items.iter().enumerate() {
                     self.visit(
@@ -98,7 +100,11 @@ impl LabelSearch<'_> {
             // A taint or a toleration, whatever its list is called.
             _ if value["effect"].is_string() => {}
             _ if value["key"] == self.label => self.record(reliance_of(value), &below(&place.pointer, "key"), place),
-            _ => value.entries().for_each(|(name, field)| self.visit_field(name, field, place)),
+            _ => {
+                for (name, field) in value.entries() {
+                    self.visit_field(name, field, place);
+                }
+            }
         }
     }
 
@@ -142,18 +148,20 @@ fn reliance_of(requirement: &Value) -> LabelReliance {
 /// Each use of the label in an expression, a command or embedded YAML, with the text of the selector around it.
 fn in_text<'a>(text: &'a str, label: &'a str, is_selector: bool) -> impl Iterator<Item = (LabelReliance, &'a str)> {
     let is_name = |it: char| it.is_ascii_alphanumeric() || "-_./".contains(it);
-    text.match_indices(label).filter_map(move |(at, _)| {
-        let (head, tail) = (&text[..at], &text[at + label.len()..]);
+    text.match_indices(label).filter_map(move |(offset, _)| {
+        let head = &text[..offset];
+        let tail = &text[offset + label.len()..];
         let line = head.rsplit('\n').next().unwrap_or_default().trim_start();
         if head.ends_with(is_name) || tail.starts_with(is_name) || line.starts_with('#') {
             return None;
         }
         let marks = [' ', '"', '\''];
-        let (before, after) = (line.trim_end_matches(marks), tail.trim_start_matches(marks));
+        let before = line.trim_end_matches(marks);
+        let after = tail.trim_start_matches(marks);
         let is_written_as_one = text.trim() == label
             || ["has(", "!", " -l", "selector", "selector=", "key:", "key\":"].iter().any(|it| before.ends_with(it))
             || ["=", "!=", ": ", ":\n", ":\"", "in (", "in {", "notin ("].iter().any(|it| after.starts_with(it));
-        let (selector, is_idle) = around(text, at);
+        let (selector, is_idle) = around(text, offset);
         let is_negated = before.trim_end_matches("has(").trim_end().ends_with('!')
             || ["!=", "notin", "not in"].iter().any(|it| after.starts_with(it));
         let reliance = if is_negated { LabelReliance::Avoids } else { LabelReliance::Requires };
@@ -162,12 +170,13 @@ fn in_text<'a>(text: &'a str, label: &'a str, is_selector: bool) -> impl Iterato
 }
 
 /// The stretch between the words that head a selector or a toleration, and whether it is the latter's.
-fn around(text: &str, at: usize) -> (&str, bool) {
+fn around(text: &str, offset: usize) -> (&str, bool) {
     const HEADINGS: [(&str, bool); 4] =
         [("selector", false), ("affinity", false), ("taint", true), ("toleration", true)];
     let lower = text.to_ascii_lowercase();
-    let above = HEADINGS.iter().filter_map(|(word, is_idle)| Some((lower[..at].rfind(word)?, *is_idle))).max();
-    let end = HEADINGS.iter().filter_map(|(word, _)| lower[at..].find(word)).min().map_or(text.len(), |it| at + it);
+    let above = HEADINGS.iter().filter_map(|(word, is_idle)| Some((lower[..offset].rfind(word)?, *is_idle))).max();
+    let end =
+        HEADINGS.iter().filter_map(|(word, _)| lower[offset..].find(word)).min().map_or(text.len(), |it| offset + it);
     let (start, is_idle) = above.unwrap_or_default();
     (&text[start..end], is_idle)
 }

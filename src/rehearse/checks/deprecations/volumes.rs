@@ -23,7 +23,9 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
             let pod = workload.template();
             pod::volumes(&pod).iter().any(|it| volumes::sources(world, workload, it).contains_key(&row.kind))
         };
-        if let Some(driver) = row.driver.as_ref().filter(|_| has_driver.is_none()) {
+        if let Some(driver) = &row.driver
+            && has_driver.is_none()
+        {
             out.findings.extend(context.workloads.iter().filter(uses_it).map(|workload| {
                 let message = format!(
                     "from 1.{} its {} volume needs the CSI driver {driver}, which the input does not show",
@@ -39,7 +41,10 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
                 .fixed_by("install that driver; or add `kubectl get csidrivers,csinodes -o json` to the input")
             }));
         }
-        let classes = world.objects.for_hints("storage.k8s.io", "StorageClass").filter(|_| has_driver == Some(false));
+        if has_driver != Some(false) {
+            continue;
+        }
+        let classes = world.objects.for_hints("storage.k8s.io", "StorageClass");
         for class in
             classes.filter(|it| row.provisioner.as_ref().is_some_and(|name| it.value()["provisioner"] == **name))
         {

@@ -12,14 +12,17 @@ use crate::rehearse::hosts::HostsAt;
 use crate::simulate::apiserver::node_access::{self, KubeletAuthorizer, NODES, NodeAuthorizationConfig};
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (today, after, change) = (context.hosts.at_start(), context.hosts_after(), context.change);
-    let (old, new) = (gates(today), gates(after));
+    let change = context.change;
+    let today = context.hosts.at_start();
+    let after = context.hosts_after();
+    let old = gates(today);
+    let new = gates(after);
     let kubelets = || after.hosts.iter().filter(|host| host.node.is_some() || host.kubelet().is_some());
     if new.restricts_nodes && api_server(after).is_some() {
-        let is_news = |label: &str| {
+        let is_new = |label: &str| {
             !old.restricts_nodes || api_server(today).is_none() || !node_access::forbids_label(label, today.release())
         };
-        out.findings.extend(kubelets().filter_map(|host| labels(after, host, is_news)));
+        out.findings.extend(kubelets().filter_map(|host| labels(after, host, is_new)));
     }
     let is_binding = |key: &ObjectKey| key.is("ClusterRoleBinding") || key.is("ClusterRole");
     let touches_grants = change.delete.iter().chain(change.apply.iter().map(|it| &it.key)).any(is_binding);
@@ -31,16 +34,17 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         .delete
         .iter()
         .any(|key| is_binding(key) && &*key.name == "system:node" && today.world.objects.get(key).is_none());
-    let (old, new) = (KubeletAuthorizer::new(today.world, old), KubeletAuthorizer::new(after.world, new));
+    let old = KubeletAuthorizer::new(today.world, old);
+    let new = KubeletAuthorizer::new(after.world, new);
     let shuts_out = |identity: &ClientIdentity, name: &str| {
         new.refusal(identity, name).filter(|_| drops_unseen || old.refusal(identity, name).is_none())
     };
     out.findings.extend(kubelets().filter_map(|host| identity(host, &old.gates, &new.gates, shuts_out)));
 }
 
-fn api_server(at: HostsAt<'_>) -> Option<ComponentFlags> {
-    let mut flags = at.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
-    if let Some(kubeadm) = at.kubeadm.filter(|_| at.is_kubeadm_edited) {
+fn api_server(state: HostsAt<'_>) -> Option<ComponentFlags> {
+    let mut flags = state.hosts.iter().find_map(|host| host.programs.get("kube-apiserver"))?.flags.clone();
+    if let Some(kubeadm) = state.kubeadm.filter(|_| state.is_kubeadm_edited) {
         let extra = component_config::extra_flags(kubeadm, "kube-apiserver");
         flags = flags.without(|name| extra.has(name));
         flags.extend(extra);
@@ -48,8 +52,8 @@ fn api_server(at: HostsAt<'_>) -> Option<ComponentFlags> {
     Some(flags)
 }
 
-fn gates(at: HostsAt<'_>) -> NodeAuthorizationConfig {
-    NodeAuthorizationConfig::of(api_server(at).as_ref())
+fn gates(state: HostsAt<'_>) -> NodeAuthorizationConfig {
+    NodeAuthorizationConfig::of(api_server(state).as_ref())
 }
 
 fn identity(
@@ -66,11 +70,12 @@ fn identity(
     if let Some(message) = shuts_out(identity, &host.name) {
         let finding = on_host(host, Code::KubeletForbidden, Stage::Node, "", message)
             .so("the node goes NotReady, and its pods are evicted");
-        let finding = match node_access::claimed_node(identity) == Some(&host.name) {
-            true => finding.fixed_by("add Node to the API server's --authorization-mode first"),
-            false => finding
+        let finding = if node_access::claimed_node(identity) == Some(&host.name) {
+            finding.fixed_by("add Node to the API server's --authorization-mode first")
+        } else {
+            finding
                 .because(Role::After, format!("the kubelet is {} in [{}]", identity.user, identity.groups.join(", ")))
-                .fixed_by(remedy),
+                .fixed_by(remedy)
         };
         return Some(match (known, new.is_fully_seen()) {
             (_, false) => finding.uncertain("a webhook or a policy file may allow it"),
@@ -86,28 +91,28 @@ fn identity(
         let message = "the change shuts out a kubelet that is not system:node:NAME in system:nodes, and its identity is not in the input";
         return matters.then(|| lacks_node_facts(host, Stage::Node, "identity", message));
     }
-    (starts_restricting && node_access::claimed_node(identity).is_none()).then(|| {
-        let message = format!("NodeRestriction does not limit this kubelet, since it is {}", identity.user);
-        Finding {
-            outcome: Outcome::Advice,
-            ..on_host(host, Code::KubeletForbidden, Stage::Node, "unrestricted", message)
-        }
-        .fixed_by(remedy)
-    })
+    if !starts_restricting || node_access::claimed_node(identity).is_some() {
+        return None;
+    }
+    let message = format!("NodeRestriction does not limit this kubelet, since it is {}", identity.user);
+    let finding = on_host(host, Code::KubeletForbidden, Stage::Node, "unrestricted", message);
+    Some(Finding { outcome: Outcome::Advice, ..finding }.fixed_by(remedy))
 }
 
-fn labels(at: HostsAt<'_>, host: &Host, is_news: impl Fn(&str) -> bool) -> Option<Finding> {
-    let kubelet = at.kubelet(host);
+fn labels(state: HostsAt<'_>, host: &Host, is_new: impl Fn(&str) -> bool) -> Option<Finding> {
+    let kubelet = state.kubelet(host);
     let is_node =
         host.kubelet()?.identity.as_ref().is_none_or(|identity| node_access::claimed_node(identity).is_some());
     let mut forbidden: Vec<&str> =
-        kubelet.labels().filter(|it| node_access::forbids_label(it, at.release()) && is_news(it)).collect();
+        kubelet.labels().filter(|it| node_access::forbids_label(it, state.release()) && is_new(it)).collect();
     forbidden.sort_unstable();
-    (is_node && !forbidden.is_empty() && kubelet.refuses_labels().is_none()).then(|| {
-        let message =
-            format!("node {:?} is not allowed to set the following labels: {}", host.name, forbidden.join(", "));
+    if !is_node || forbidden.is_empty() || kubelet.refuses_labels().is_some() {
+        return None;
+    }
+    let message = format!("node {:?} is not allowed to set the following labels: {}", host.name, forbidden.join(", "));
+    Some(
         on_host(host, Code::NodeLabelForbidden, Stage::Node, "admission", message)
             .so("the kubelet cannot register when it next starts")
-            .fixed_by("take them out of --node-labels, and set them with `kubectl label node`")
-    })
+            .fixed_by("take them out of --node-labels, and set them with `kubectl label node`"),
+    )
 }

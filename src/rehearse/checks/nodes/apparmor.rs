@@ -37,14 +37,18 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     ));
 }
 
-/// Told at the upgrade that brings the field, or when a manifest brings the annotation.
+/// A deprecated AppArmor annotation. It is reported at the upgrade that brings the field, or when a manifest brings the
+/// annotation.
 fn annotated(context: &CheckContext<'_>, workload: &Workload, pod: &Value, release: Version) -> Option<Finding> {
-    let is_news = workload.edited || !context.today.version.has(Behaviour::ApparmorField);
+    let is_new = workload.edited || !context.today.version.has(Behaviour::ApparmorField);
     let (key, _) = pod::annotations(pod).entries().find(|(key, _)| key.starts_with(CONTAINER_APPARMOR))?;
-    (is_news && release.has(Behaviour::ApparmorField) && !workload.rebuilt_from_pod).then(|| {
-        let message =
-            format!("metadata.annotations[{key}]: deprecated since v1.30; use the \"appArmorProfile\" field instead");
+    if !is_new || !release.has(Behaviour::ApparmorField) || workload.rebuilt_from_pod {
+        return None;
+    }
+    let message =
+        format!("metadata.annotations[{key}]: deprecated since v1.30; use the \"appArmorProfile\" field instead");
+    Some(
         on_workload(workload, Code::ApparmorAnnotation, Outcome::Advice, Stage::Api, message)
-            .fixed_by("set securityContext.appArmorProfile, and drop the annotation")
-    })
+            .fixed_by("set securityContext.appArmorProfile, and drop the annotation"),
+    )
 }

@@ -13,7 +13,8 @@ const SOON: SignedDuration = SignedDuration::from_hours(30 * 24);
 const KUBELETS_OWN: &str = "/kubelet.crt";
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (hosts, now) = (&context.hosts.edited, context.change.now);
+    let hosts = &context.hosts.edited;
+    let now = context.change.now;
     for (host, facts) in hosts.iter().filter_map(|host| Some((host, host.facts.as_ref()?))) {
         let dated = facts.certificates.iter().filter_map(|it| Some((it.not_after.parse::<Timestamp>().ok()?, it)));
         let mut due: Vec<_> = dated.filter(|(end, _)| now.duration_until(*end) < SOON).collect();
@@ -28,20 +29,22 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
 }
 
 fn finding(host: &Host, due: &[(Timestamp, &CertificateFacts)], outcome: Outcome) -> Option<Finding> {
-    let (end, first) = due.first()?;
+    let (end, earliest) = due.first()?;
     let more = if due.len() > 1 { format!(", and {} more within 30 days", due.len() - 1) } else { String::new() };
     let message = match outcome {
-        Outcome::Advice => format!("{} is valid only until {end}{more}", first.path),
+        Outcome::Advice => format!("{} is valid only until {end}{more}", earliest.path),
         _ => {
             let paths: Vec<&str> = due.iter().map(|(_, it)| it.path.as_str()).collect();
             format!("x509: certificate has expired or is not yet valid: {} since {end}", paths.join(", "))
         }
     };
     let stage = if host.programs.is_empty() { Stage::Node } else { Stage::ControlPlane };
-    let remedy = match () {
-        () if due.iter().any(|(_, it)| it.is_authority) => "rotate the certificate authority, which no upgrade does",
-        () if stage == Stage::Node => "renew the kubelet's certificate, and turn on rotateCertificates",
-        () => "renew them before the change, as `kubeadm certs renew all` does",
+    let remedy = if due.iter().any(|(_, it)| it.is_authority) {
+        "rotate the certificate authority, which no upgrade does"
+    } else if stage == Stage::Node {
+        "renew the kubelet's certificate, and turn on rotateCertificates"
+    } else {
+        "renew them before the change, as `kubeadm certs renew all` does"
     };
     Some(
         Finding { outcome, ..on_host(host, Code::CertificateExpires, stage, outcome.name(), message) }.fixed_by(remedy),

@@ -43,8 +43,9 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     }
     let judge = |workload: &Workload| {
         let pod = workload.template();
-        let (mut findings, mut wanted) = (Vec::new(), Vec::new());
-        for change in eligible.groups_for(&pod).into_iter().map(|at| &changes[at]) {
+        let mut findings = Vec::new();
+        let mut wanted = Vec::new();
+        for change in eligible.groups_for(&pod).into_iter().map(|index| &changes[index]) {
             findings.extend(change.findings(workload, &pod, images));
             wanted.extend(pod::containers(&pod).filter(|it| change.needs_config(*it)).map(|it| it.image().to_owned()));
         }
@@ -104,13 +105,16 @@ impl<'a> CgroupChange<'a> {
     }
 
     fn blind_runtime(&self, workload: &Workload, container: Container<'_>, images: &KnownImages) -> Option<Finding> {
-        let runtimes = images.runtimes(container.image()).filter(|_| self.has_cgroup_v2 && has_limits(container))?;
+        if !self.has_cgroup_v2 || !has_limits(container) {
+            return None;
+        }
+        let runtimes = images.runtimes(container.image())?;
         let is_within = |range: &str, version: &DottedVersion| {
             VersionRange::try_from(range.to_owned()).ok()?.holds(&version.to_string())
         };
-        let (name, version, first) = BLIND_RUNTIMES.iter().find_map(|(key, name, range, first)| {
+        let (name, version, first_fixed) = BLIND_RUNTIMES.iter().find_map(|(key, name, range, first_fixed)| {
             let version = runtimes.get(*key)?;
-            is_within(range, version)?.then_some((name, version, first))
+            is_within(range, version)?.then_some((name, version, first_fixed))
         })?;
         let message = format!(
             "{name} {version} cannot read cgroup v2's limits, so it sizes itself by the whole node and may be OOMKilled"
@@ -125,7 +129,7 @@ impl<'a> CgroupChange<'a> {
         Some(
             finding
                 .identified_by(Some(container.name()), "")
-                .fixed_by(format!("move to {name} {first}, or later; or set the heap's size")),
+                .fixed_by(format!("move to {name} {first_fixed}, or later; or set the heap's size")),
         )
     }
 
@@ -148,11 +152,10 @@ impl<'a> CgroupChange<'a> {
     fn whole_kill(&self, workload: &Workload, pod: &Value) -> Option<Finding> {
         pod::containers(pod)
             .find(|it| self.kills_whole_containers && it.json["resources"]["limits"]["memory"].present().is_some())?;
-        let message = match self.has_cgroup_v2 {
-            true => {
-                "the nodes move to cgroup v2, where one process over the memory limit gets the whole container OOMKilled"
-            }
-            false => "under cgroup v2, one process over the memory limit now gets the whole container OOMKilled",
+        let message = if self.has_cgroup_v2 {
+            "the nodes move to cgroup v2, where one process over the memory limit gets the whole container OOMKilled"
+        } else {
+            "under cgroup v2, one process over the memory limit now gets the whole container OOMKilled"
         };
         let message = message.into();
         let finding = on_workload(workload, Code::OomKillsContainer, Outcome::AtRisk, Stage::Runtime, message);

@@ -1,4 +1,4 @@
-//! Holds each host against the user's node spec, or else against the release's.
+//! Checks each host against the user's node spec, or else against the release's.
 
 use crate::model::cluster::host::Host;
 use crate::model::release::node_spec::{NodeSpec, VersionRange};
@@ -6,6 +6,7 @@ use crate::model::result::finding::{Code, Finding, Outcome, Stage};
 use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::{lacks_node_facts, on_host};
 
+/// A requirement of the node spec that a host does not meet, or that the input does not show.
 enum SpecShortfall {
     Misses { what: String, found: String, range: String },
     Unseen(&'static str),
@@ -13,19 +14,21 @@ enum SpecShortfall {
 
 /// A release's own ranges are what upstream has tested, and a node outside them often works: that is advice.
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (at, own) = (context.hosts_after(), context.change.node_spec.as_ref());
-    let Some(spec) = own.or_else(|| NodeSpec::shipped_with(at.upgraded_to?)) else { return };
-    let hosts = || at.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
-    if own.is_some() && hosts().next().is_none() {
+    let state = context.hosts_after();
+    let users_spec = context.change.node_spec.as_ref();
+    let Some(spec) = users_spec.or_else(|| NodeSpec::shipped_with(state.upgraded_to?)) else { return };
+    let hosts = || state.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
+    if users_spec.is_some() && hosts().next().is_none() {
         let message = "the input has no node to hold against the node spec";
-        return out.findings.push(lacks_node_facts(&Host::default(), Stage::Node, "nodes", message));
+        out.findings.push(lacks_node_facts(&Host::default(), Stage::Node, "nodes", message));
+        return;
     }
     let report = |host: &Host, verdict| match verdict {
         SpecShortfall::Misses { what, found, range } => {
-            let whose = if own.is_some() {
+            let whose = if users_spec.is_some() {
                 "the node spec asks for".into()
             } else {
-                format!("{} is supported with", at.release())
+                format!("{} is supported with", state.release())
             };
             let finding = on_host(
                 host,
@@ -34,10 +37,10 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
                 &what,
                 format!("{what} is {found}, and {whose} {range}"),
             );
-            let outcome = if own.is_some() { Outcome::Breaks } else { Outcome::AtRisk };
+            let outcome = if users_spec.is_some() { Outcome::Breaks } else { Outcome::AtRisk };
             Some(Finding { outcome, ..finding }.fixed_by(format!("install {what} {range}")))
         }
-        SpecShortfall::Unseen(what) => own.map(|_| {
+        SpecShortfall::Unseen(what) => users_spec.map(|_| {
             lacks_node_facts(
                 host,
                 Stage::Node,
@@ -46,7 +49,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
             )
         }),
     };
-    for host in hosts().filter(|host| own.is_some() || at.is_self_managed(host)) {
+    for host in hosts().filter(|host| users_spec.is_some() || state.is_self_managed(host)) {
         out.findings.extend(verdicts(host, spec).into_iter().filter_map(|verdict| report(host, verdict)));
     }
 }
@@ -70,7 +73,9 @@ fn verdicts(host: &Host, spec: &NodeSpec) -> Vec<SpecShortfall> {
         None => (!spec.runtimes.is_empty()).then_some(SpecShortfall::Unseen("runtime")),
     });
     let Some(packages) = host.facts.as_ref().and_then(|facts| facts.packages.as_ref()) else {
-        verdicts.extend((!spec.packages.is_empty()).then_some(SpecShortfall::Unseen("packages")));
+        if !spec.packages.is_empty() {
+            verdicts.push(SpecShortfall::Unseen("packages"));
+        }
         return verdicts;
     };
     for (name, range) in &spec.packages {

@@ -16,21 +16,23 @@ use crate::text::shell::quoted;
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let CheckContext { hosts, steps, change, .. } = *context;
     let mut members = EtcdCluster::of(hosts.at_start(), hosts.at_step(steps, 0), change.etcd);
-    let mut told = WorstFindings::default();
+    let mut findings = WorstFindings::default();
     for (index, &release) in steps.iter().enumerate() {
         for finding in members.restart(hosts.at_step(steps, index)) {
-            told.add(finding.at_step(release));
+            findings.add(finding.at_step(release));
         }
     }
-    out.findings.extend(told.into_findings());
+    out.findings.extend(findings.into_findings());
 }
 
+/// The etcd members, as they stand between two restarts.
 struct EtcdCluster<'a> {
     members: Vec<EtcdMember<'a>>,
     /// The user's own choice, which takes the place of the distribution's.
     stated: Option<EtcdVersion>,
 }
 
+/// One member: its host, the version that it runs, and whether a restart has left it down.
 struct EtcdMember<'a> {
     host: &'a Host,
     program: &'a ControlPlaneComponent,
@@ -48,30 +50,33 @@ impl<'a> EtcdCluster<'a> {
         Self { members: after.hosts.iter().filter_map(member).collect(), stated }
     }
 
-    fn restart(&mut self, at: HostsAt<'_>) -> Vec<Finding> {
-        let mut findings = self.beyond_sight();
-        let (count, needed) = (self.members.len(), etcd::quorum(self.members.len()));
+    fn restart(&mut self, state: HostsAt<'_>) -> Vec<Finding> {
+        let mut findings = self.unknowns();
+        let count = self.members.len();
+        let needed = etcd::quorum(count);
         for index in 0..count {
             let member = &self.members[index];
-            let rewrite = at.kubeadm_rewrite().filter(|_| member.program.is_static_pod);
-            let shipped = rewrite.and_then(|_| hosts::kubeadms_etcd(at.kubeadm, member.version, at.upgraded_to));
+            let rewrite = state.kubeadm_rewrite().filter(|_| member.program.is_static_pod);
+            let shipped = rewrite.and_then(|_| hosts::kubeadms_etcd(state.kubeadm, member.version, state.upgraded_to));
             // kubeadm's own releases lead up to the user's choice.
-            let is_due = |it: &EtcdVersion| at.is_last_step || shipped.is_none_or(|shipped| shipped.minor >= it.minor);
+            let is_due =
+                |it: &EtcdVersion| state.is_last_step || shipped.is_none_or(|shipped| shipped.minor >= it.minor);
             let chosen = self.stated.or(version_of(member.program).filter(|_| member.program.is_edited)).filter(is_due);
             let Some(target) = chosen.or(shipped).or(member.version) else { continue };
             let is_restarted = member.version != Some(target)
                 || member.program.is_edited
-                || (rewrite.is_some() && at.is_kubeadm_edited);
+                || (rewrite.is_some() && state.is_kubeadm_edited);
             let mut own: Vec<Finding> = member.folders(target, is_restarted).into_iter().collect();
             if is_restarted {
-                own.extend(member.flags(at, target));
+                own.extend(member.flags(state, target));
                 own.extend(member.jump(target, chosen.is_some()));
             }
             let stops = |it: &Finding| it.certain && matches!(it.outcome, Outcome::Breaks | Outcome::AlreadyBroken);
             let was_up = self.members.iter().filter(|member| !member.is_down).count();
             let member = &mut self.members[index];
             let goes_down = !member.is_down && own.iter().any(stops);
-            (member.version, member.is_down) = (Some(target), member.is_down || goes_down);
+            member.version = Some(target);
+            member.is_down |= goes_down;
             let up = was_up - usize::from(goes_down);
             let quorum = match (was_up >= needed, up >= needed) {
                 (_, true) => "quorum holds",
@@ -85,25 +90,32 @@ impl<'a> EtcdCluster<'a> {
         findings
     }
 
-    fn beyond_sight(&self) -> Vec<Finding> {
+    fn unknowns(&self) -> Vec<Finding> {
         let Some(stated) = self.stated else { return Vec::new() };
-        let no_members = self.members.is_empty().then(|| {
-            lacks_node_facts(&Host::default(), Stage::ControlPlane, "etcd", "the input shows no etcd member")
-                .fixed_by("run `kube-rehearse node` as root on each member's host, and add its output to the input")
-        });
-        let too_new = (stated.minor > ETCD.newest.minor).then(|| {
+        let mut findings = Vec::new();
+        if self.members.is_empty() {
+            findings.push(
+                lacks_node_facts(&Host::default(), Stage::ControlPlane, "etcd", "the input shows no etcd member")
+                    .fixed_by(
+                        "run `kube-rehearse node` as root on each member's host, and add its output to the input",
+                    ),
+            );
+        }
+        if stated.minor > ETCD.newest.minor {
             let message =
                 format!("etcd {stated} is newer than {}, the last release that this build knows", ETCD.newest);
-            Finding::unknown(
-                Code::ReleaseUnknown,
-                Stage::ControlPlane,
-                &ObjectKey::cluster(),
-                "etcd-release".into(),
-                message,
-            )
-            .fixed_by("update kube-rehearse")
-        });
-        no_members.into_iter().chain(too_new).collect()
+            findings.push(
+                Finding::unknown(
+                    Code::ReleaseUnknown,
+                    Stage::ControlPlane,
+                    &ObjectKey::cluster(),
+                    "etcd-release".into(),
+                    message,
+                )
+                .fixed_by("update kube-rehearse"),
+            );
+        }
+        findings
     }
 }
 
@@ -142,22 +154,25 @@ impl EtcdMember<'_> {
         let mut fix = FixAdvice::new(format!("on the host, run: chmod 700 {}", paths.join(" ")));
         let mut rule = "only warns of any mode but 0700";
         if target.refuses_open_folders() {
-            (fix, rule) = (fix.or("choose a later patch release of etcd, which only warns"), "demands exactly 0700");
+            fix = fix.or("choose a later patch release of etcd, which only warns");
+            rule = "demands exactly 0700";
         }
         let finding = Finding { outcome, fix: Some(fix), ..self.finding(Code::EtcdFolderMode, "", open.message) };
         Some(finding.because(Role::After, format!("etcd {target} {rule}, and {}", modes.join(", "))))
     }
 
-    fn flags(&self, at: HostsAt<'_>, target: EtcdVersion) -> Vec<Finding> {
-        let rewritten = at.kubeadm_rewrite().filter(|_| self.program.is_static_pod && !self.program.is_edited);
+    fn flags(&self, state: HostsAt<'_>, target: EtcdVersion) -> Vec<Finding> {
+        let rewritten = state.kubeadm_rewrite().filter(|_| self.program.is_static_pod && !self.program.is_edited);
         let (flags, place) = match rewritten {
             Some(release) => {
-                (hosts::kept_by_kubeadm("etcd", self.program, at.kubeadm, release), IN_KUBEADMS_CONFIGURATION)
+                (hosts::kept_by_kubeadm("etcd", self.program, state.kubeadm, release), IN_KUBEADMS_CONFIGURATION)
             }
             None => (self.program.flags.clone(), self.program.place.as_str()),
         };
         let is_new = |name: &str| {
-            self.program.is_edited || at.is_kubeadm_edited || self.version.is_none_or(|today| !today.refuses_flag(name))
+            self.program.is_edited
+                || state.is_kubeadm_edited
+                || self.version.is_none_or(|today| !today.refuses_flag(name))
         };
         let report = |(name, message): (&str, String)| {
             self.finding(Code::OptionRemoved, &format!("etcd --{name}"), message)

@@ -14,13 +14,13 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     out.findings.extend(startup::faults(context, of_host));
 }
 
-fn of_host(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
-    let is_own_host = at.is_self_managed(host) || (at.is_kubelet_edited && at.upgraded_to.is_none());
+fn of_host(state: HostsAt<'_>, host: &Host) -> Vec<Finding> {
+    let is_own_host = state.is_self_managed(host) || (state.is_kubelet_edited && state.upgraded_to.is_none());
     if !is_own_host {
         return Vec::new();
     }
-    let kubelet = at.kubelet(host);
-    let by_kubeadm = at.kubeadm_upgrade().is_some();
+    let kubelet = state.kubelet(host);
+    let by_kubeadm = state.kubeadm_upgrade().is_some();
     let stops = [cgroups(&kubelet, by_kubeadm), swap(&kubelet), dockershim(&kubelet), cri(&kubelet), labels(&kubelet)];
     stops.into_iter().flatten().chain(static_pods(&kubelet)).collect()
 }
@@ -31,11 +31,10 @@ fn stop(kubelet: &KubeletStart<'_>, code: Code, cause: &str, message: impl Into<
 
 fn cgroups(kubelet: &KubeletStart<'_>, by_kubeadm: bool) -> Option<Finding> {
     let message = kubelet.refuses_cgroups()?;
-    let waive = match by_kubeadm {
-        true => {
-            "set failCgroupV1: false in the kubelet-config ConfigMap, and pass --ignore-preflight-errors=SystemVerification"
-        }
-        false => "set failCgroupV1: false in the kubelet's configuration",
+    let waive = if by_kubeadm {
+        "set failCgroupV1: false in the kubelet-config ConfigMap, and pass --ignore-preflight-errors=SystemVerification"
+    } else {
+        "set failCgroupV1: false in the kubelet's configuration"
     };
     let finding = stop(kubelet, Code::CgroupV1Refused, "", message).because(Role::After, "the host uses cgroup v1");
     let finding = Finding {

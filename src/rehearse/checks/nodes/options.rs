@@ -22,38 +22,39 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
 }
 
 /// An installer that writes every flag anew is trusted to know its own.
-fn of_host(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
-    let judged = host.programs.iter().filter(|(_, program)| program.is_edited || at.is_self_managed(host));
-    let of_programs = judged.filter_map(|(name, program)| Some(of_program(at, host, Component::named(name)?, program)));
-    of_programs.flatten().chain(of_kubelet(at, host)).collect()
+fn of_host(state: HostsAt<'_>, host: &Host) -> Vec<Finding> {
+    let judged = host.programs.iter().filter(|(_, program)| program.is_edited || state.is_self_managed(host));
+    let of_programs =
+        judged.filter_map(|(name, program)| Some(of_program(state, host, Component::named(name)?, program)));
+    of_programs.flatten().chain(of_kubelet(state, host)).collect()
 }
 
-fn of_program(at: HostsAt<'_>, host: &Host, component: Component, program: &ControlPlaneComponent) -> Vec<Finding> {
+fn of_program(state: HostsAt<'_>, host: &Host, component: Component, program: &ControlPlaneComponent) -> Vec<Finding> {
     let config = program.config_version.as_ref().map_or(Value::Null, |version| json!({"apiVersion": version}));
     let own_release = program.version.as_ref().filter(|_| program.is_edited).and_then(|tag| tag.parse().ok());
-    let target = at.upgraded_to.or(own_release).unwrap_or(at.world.version);
+    let target = state.upgraded_to.or(own_release).unwrap_or(state.world.version);
     let refused = |flags: &ComponentFlags, release| refusals(component, flags, &config, release);
     // A build that runs with a setting has it, whatever upstream's release of that number does.
-    let evidently_fine = if program.is_running { refused(&program.flags, at.world.version) } else { Vec::new() };
+    let evidently_fine = if program.is_running { refused(&program.flags, state.world.version) } else { Vec::new() };
     let new_refusals = |flags: &ComponentFlags| {
         let mut all = refused(flags, target);
         all.retain(|it| evidently_fine.iter().all(|fine| fine.setting != it.setting));
         all
     };
     let report = |refusal, place: &str| finding(host, component, refusal, place, target);
-    let Some(release) = at.kubeadm_rewrite().filter(|_| !program.is_edited && program.is_static_pod) else {
+    let Some(release) = state.kubeadm_rewrite().filter(|_| !program.is_edited && program.is_static_pod) else {
         return new_refusals(&program.flags).into_iter().map(|refusal| report(refusal, &program.place)).collect();
     };
-    let kept = new_refusals(&hosts::kept_by_kubeadm(component.name(), program, at.kubeadm, release));
+    let kept = new_refusals(&hosts::kept_by_kubeadm(component.name(), program, state.kubeadm, release));
     let mut by_hand = new_refusals(&hosts::without_kubeadms_own(&program.flags, component.name(), release));
     by_hand.retain(|it| kept.iter().all(|other| other.setting != it.setting));
     let dropped = by_hand.into_iter().map(|refusal| {
         let finding = Finding { outcome: Outcome::Advice, certain: true, gap: None, ..report(refusal, &program.place) };
         finding.so("kubeadm's configuration does not have it, so the upgrade drops it unless a patch brings it back")
     });
-    let lost = at.kubeadm.into_iter().flat_map(|kubeadm| hosts::lost_to_kubeadm(component.name(), program, kubeadm));
+    let lost = state.kubeadm.into_iter().flat_map(|kubeadm| hosts::lost_to_kubeadm(component.name(), program, kubeadm));
     let lost = lost.map(|flag| lost_flag(host, component, flag));
-    let place = match at.kubeadm {
+    let place = match state.kubeadm {
         Some(_) => IN_KUBEADMS_CONFIGURATION.into(),
         None => format!("{} and {IN_KUBEADMS_CONFIGURATION}", program.place),
     };
@@ -68,18 +69,18 @@ fn lost_flag(host: &Host, component: Component, flag: &str) -> Finding {
         .fixed_by(format!("add it to {IN_KUBEADMS_CONFIGURATION}, and its file to extraVolumes"))
 }
 
-fn of_kubelet(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
-    let mut kubelet = at.kubelet(host);
-    if !at.is_self_managed(host) {
+fn of_kubelet(state: HostsAt<'_>, host: &Host) -> Vec<Finding> {
+    let mut kubelet = state.kubelet(host);
+    if !state.is_self_managed(host) {
         kubelet.flags = ComponentFlags::default();
-        kubelet.config = if at.is_kubelet_edited { kubelet.config } else { &Value::Null };
+        kubelet.config = if state.is_kubelet_edited { kubelet.config } else { &Value::Null };
     }
     if kubelet.flags.is_empty() && kubelet.config.is_null() {
         return Vec::new();
     }
-    let files = hosts::kubelet_flags(host, at.kubeadm_upgrade());
-    let config_file = host.kubelet().and_then(|it| it.config_path.as_deref()).filter(|_| !at.is_kubelet_edited);
-    let config_file = at.shared_config(&kubelet.flags).map(|_| "the kubelet-config ConfigMap").or(config_file);
+    let files = hosts::kubelet_flags(host, state.kubeadm_upgrade());
+    let config_file = host.kubelet().and_then(|it| it.config_path.as_deref()).filter(|_| !state.is_kubelet_edited);
+    let config_file = state.shared_config(&kubelet.flags).map(|_| "the kubelet-config ConfigMap").or(config_file);
     let report = |refusal: RefusedOption| {
         let has_it = |flags: &ComponentFlags| match &refusal.setting {
             ComponentOption::Flag(name) => flags.has(name),
@@ -93,10 +94,11 @@ fn of_kubelet(at: HostsAt<'_>, host: &Host) -> Vec<Finding> {
 }
 
 /// Each upgrade stores the configuration anew, so only the first can find it too old.
-fn of_kubeadm(at: HostsAt<'_>) -> Vec<Finding> {
-    let Some((kubeadm, release)) = at.kubeadm.zip(at.kubeadm_rewrite()).filter(|_| at.is_first_step) else {
+fn of_kubeadm(state: HostsAt<'_>) -> Vec<Finding> {
+    if !state.is_first_step {
         return Vec::new();
-    };
+    }
+    let Some((kubeadm, release)) = state.kubeadm.zip(state.kubeadm_rewrite()) else { return Vec::new() };
     let refused = refusals(
         Component::Kubeadm,
         &ComponentFlags::default(),
@@ -109,7 +111,7 @@ fn of_kubeadm(at: HostsAt<'_>) -> Vec<Finding> {
             "run `kubeadm config migrate` with today's kubeadm, and store the result in the kubeadm-config ConfigMap";
         finding.so("kubeadm stops before it changes anything").fixed_by(migrate)
     };
-    let unseen = |name: &str| at.hosts.iter().all(|host| !host.programs.contains_key(name));
+    let unseen = |name: &str| state.hosts.iter().all(|host| !host.programs.contains_key(name));
     refused.into_iter().map(report).chain(of_extra_flags(kubeadm, release, unseen)).collect()
 }
 
@@ -125,8 +127,8 @@ fn of_extra_flags(kubeadm: &Value, release: Version, is_wanted: impl Fn(&str) ->
 
 fn finding(host: &Host, component: Component, refusal: RefusedOption, place: &str, release: Version) -> Finding {
     let RefusedOption { setting, message, certain, instead } = refusal;
-    let (name, stage) =
-        (component.name(), if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane });
+    let name = component.name();
+    let stage = if component == Component::Kubelet { Stage::Node } else { Stage::ControlPlane };
     let remedy = match setting {
         ComponentOption::Config(_) => format!("move {name}'s configuration to a newer apiVersion"),
         _ => format!("take {setting} out of {place}"),

@@ -1,4 +1,4 @@
-//! Pods that lean on a habit of their node: being PID 1, a flex volume's driver.
+//! Pods that rely on how their node runs them: as PID 1, or with a FlexVolume driver.
 
 use crate::json::{self, Value};
 use crate::model::cluster::component_config;
@@ -15,12 +15,12 @@ use crate::rehearse::hosts::HostsAt;
 const INITS: [&str; 4] = ["init", "systemd", "s6-svscan", "tini"];
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let at = context.hosts_after();
-    let shares_all = at.upgraded_to.is_some_and(|it| it.has(Behaviour::DockerSharesProcesses))
-        && at.hosts.iter().any(|host| at.kubelet(host).uses_dockershim());
-    let firsts =
+    let state = context.hosts_after();
+    let shares_all = state.upgraded_to.is_some_and(|it| it.has(Behaviour::DockerSharesProcesses))
+        && state.hosts.iter().any(|host| state.kubelet(host).uses_dockershim());
+    let as_pid_1 =
         context.workloads.iter().filter(|it| shares_all || starts_sharing(context, it)).filter_map(first_process);
-    out.findings.extend(firsts.chain(flex_volumes(at, context)));
+    out.findings.extend(as_pid_1.chain(flex_volumes(state, context)));
 }
 
 fn starts_sharing(context: &CheckContext<'_>, workload: &Workload) -> bool {
@@ -64,19 +64,20 @@ fn sign_of_pid_1(container: Container<'_>) -> Option<String> {
 }
 
 /// Only drivers that attach need the controller manager, and nothing shows which those are.
-fn flex_volumes(at: HostsAt<'_>, context: &CheckContext<'_>) -> Option<Finding> {
-    let release = at.kubeadm_upgrade()?;
-    let is_due =
-        !release.has(Behaviour::KubeadmMountsFlexDrivers) && at.world.version.has(Behaviour::KubeadmMountsFlexDrivers);
-    let is_kept = at
+fn flex_volumes(state: HostsAt<'_>, context: &CheckContext<'_>) -> Option<Finding> {
+    let release = state.kubeadm_upgrade()?;
+    let is_due = !release.has(Behaviour::KubeadmMountsFlexDrivers)
+        && state.world.version.has(Behaviour::KubeadmMountsFlexDrivers);
+    let is_kept = state
         .kubeadm
         .is_some_and(|it| component_config::extra_flags(it, "kube-controller-manager").has("flex-volume-plugin-dir"));
-    let user = || {
-        let mut volumes = at.world.objects.of_kind("PersistentVolume");
-        let volume = volumes.find(|volume| volume.value()["spec"]["flexVolume"].is_object()).map(|volume| &volume.key);
-        volume.or_else(|| context.workloads.iter().find(|it| it.mentions(r#""flexVolume":{"#)).map(|it| &it.owner))
-    };
-    let user = (is_due && !is_kept).then(user)??;
+    if !is_due || is_kept {
+        return None;
+    }
+    let mut volumes = state.world.objects.of_kind("PersistentVolume");
+    let volume = volumes.find(|volume| volume.value()["spec"]["flexVolume"].is_object()).map(|volume| &volume.key);
+    let user =
+        volume.or_else(|| context.workloads.iter().find(|it| it.mentions(r#""flexVolume":{"#)).map(|it| &it.owner))?;
     let message = format!(
         "kubeadm no longer mounts flex volume drivers into the controller manager, and {user} has such a volume"
     );

@@ -21,7 +21,7 @@ pub(super) fn faults(context: &CheckContext<'_>, start: fn(HostsAt<'_>, &Host) -
         today.hosts.iter().flat_map(|host| start(today, host)).map(|finding| finding.fingerprint).collect();
     for finding in findings.iter_mut().filter(|it| it.outcome == Outcome::Breaks && known.contains(&it.fingerprint)) {
         let host = after.hosts.binary_search_by(|host| host.name.as_str().cmp(&finding.object.name));
-        let runs = host.is_ok_and(|at| after.hosts[at].is_ready());
+        let runs = host.is_ok_and(|index| after.hosts[index].is_ready());
         let is_triggered = runs && after.upgraded_to.is_some() && finding.code != Code::ScratchSpaceShort;
         finding.outcome = FailureOnset { fails_today: true, is_triggered }.outcome();
         if is_triggered {

@@ -1,5 +1,5 @@
-//! Pools that could start a node with the new release before the control plane has it. A kubelet must not be newer
-//! than the API server.
+//! Node groups that could start a node with the new release before the control plane has it. A kubelet must not be
+//! newer than the API server.
 
 use std::collections::BTreeSet;
 
@@ -28,18 +28,19 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         ),
         _ => None,
     });
-    // A managed pool cannot be given a release ahead of its control plane.
+    out.findings.extend(by_karpenter);
+    // A managed node group cannot be given a release ahead of its control plane.
     let nodes = node_images.members.iter().filter_map(|(host, ..)| host.node.as_ref());
     let own_groups: BTreeSet<&str> = nodes.filter_map(node_groups::self_managed_group).collect();
-    let is_at_risk = !own_groups.is_empty() && node_groups::runs_cluster_autoscaler(applied, context.workloads);
-    let by_cluster_autoscaler = is_at_risk.then(|| {
+    if !own_groups.is_empty() && node_groups::runs_cluster_autoscaler(applied, context.workloads) {
         let groups = Vec::from_iter(own_groups).join(", ");
-        risk(
-            ObjectKey::cluster(),
-            format!("cluster-autoscaler adds nodes from whichever template these groups have: {groups}"),
-        )
-        .at_risk(Likelihood::Remote)
-        .fixed_by("give those groups the new release only after every API server has it")
-    });
-    out.findings.extend(by_karpenter.chain(by_cluster_autoscaler));
+        out.findings.push(
+            risk(
+                ObjectKey::cluster(),
+                format!("cluster-autoscaler adds nodes from whichever template these groups have: {groups}"),
+            )
+            .at_risk(Likelihood::Remote)
+            .fixed_by("give those groups the new release only after every API server has it"),
+        );
+    }
 }

@@ -1,4 +1,4 @@
-//! Pools for which there is no image of the new release.
+//! Node groups for which there is no image of the new release.
 
 use crate::change::node_groups;
 use crate::change::node_images::RequestedImageFamily;
@@ -52,14 +52,13 @@ fn ended(host: &Host, family: &NodeImageFamily) -> Option<Finding> {
         on_host(host, Code::NodeImageGone, Stage::Node, name, message).because(Role::After, format!("see {source}"));
     let pool =
         host.node.as_ref().and_then(node_groups::name_of).map_or("the pool".into(), |name| format!("the pool {name}"));
-    Some(match family.migrates {
-        true => finding
+    Some(if family.migrates {
+        finding
             .at_risk(Likelihood::Possible)
             .so(format!("the upgrade moves {pool} to {instead}"))
-            .fixed_by("try your workloads on a pool with that image first"),
-        false => {
-            finding.so("the pool cannot follow the control plane").fixed_by(format!("move {pool} to {instead} first"))
-        }
+            .fixed_by("try your workloads on a pool with that image first")
+    } else {
+        finding.so("the pool cannot follow the control plane").fixed_by(format!("move {pool} to {instead} first"))
     })
 }
 
@@ -79,8 +78,8 @@ fn unbuilt(context: &CheckContext<'_>, pool: ObjectKey, class: &NodeClass, relea
             format!("there is no {} image for 1.{}", family.name, release.minor),
             format!("move to {}", family.instead),
         ),
-        Some((minor, first)) if !DottedVersion::leading(build.as_ref()?)?.reaches(first) => (
-            format!("the first {} image for 1.{minor} is v{first}", family.name),
+        Some((minor, first_build)) if !DottedVersion::leading(build.as_ref()?)?.reaches(first_build) => (
+            format!("the first {} image for 1.{minor} is v{first_build}", family.name),
             format!("name a build that exists for both 1.{} and 1.{}", release.minor - 1, release.minor),
         ),
         _ => return None,

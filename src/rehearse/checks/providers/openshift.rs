@@ -21,7 +21,8 @@ const REFUSED: &str = "the cluster-version operator does not accept the release"
 const REQUIRED_POOL: &str = "operator.machineconfiguration.openshift.io/required-for-upgrade";
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let (world, releases) = (context.applied, context.releases());
+    let world = context.applied;
+    let releases = context.releases();
     if releases.is_empty() {
         return;
     }
@@ -34,8 +35,11 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         objects.of_group("operators.coreos.com", "ClusterServiceVersion").filter_map(|it| past_its_maximum(it, &steps));
     let pools = objects.of_group("machineconfiguration.openshift.io", "MachineConfigPool").filter_map(|it| pool(it));
     let degraded = objects.of_group(CONFIG, "ClusterOperator").filter_map(|it| cluster_operator(it));
-    let mut findings: Vec<Finding> =
-        operators.chain(pools).chain(degraded).chain(steps.iter().flat_map(|it| gates(world, *it))).collect();
+    let mut findings: Vec<Finding> = operators
+        .chain(pools)
+        .chain(degraded)
+        .chain(steps.iter().flat_map(|&(from, to)| gates(world, from, to)))
+        .collect();
     // A ClusterVersion repeats what its operators hold against an update.
     if !steps.is_empty() && objects.of_group(CONFIG, "ClusterVersion").next().is_none() {
         findings.extend(objects.of_group(CONFIG, "ClusterOperator").filter_map(|it| not_upgradeable(it, &it.value())));
@@ -51,33 +55,36 @@ fn condition<'a>(object: &'a Value, kind: &str, status: &str) -> Option<&'a Valu
 }
 
 /// A condition's message. A snapshot keeps only its reason.
-fn words(condition: &Value) -> &str {
+fn message_of(condition: &Value) -> &str {
     condition["message"].as_str().filter(|it| !it.is_empty() && *it != REDACTED).unwrap_or(condition["reason"].text())
 }
 
 fn not_upgradeable(object: &Object, value: &Value) -> Option<Finding> {
     let state = condition(value, "Upgradeable", "False")?;
-    let message =
-        format!("Precondition \"ClusterVersionUpgradeable\" failed because of {}: {}", state["reason"], words(state));
+    let message = format!(
+        "Precondition \"ClusterVersionUpgradeable\" failed because of {}: {}",
+        state["reason"],
+        message_of(state)
+    );
     let finding = on_object(object, Code::UpgradeBlocked, Outcome::Breaks, message).identified_by(None, "upgradeable");
     Some(finding.so(REFUSED).fixed_by("clear that condition; `oc adm upgrade` has its full text"))
 }
 
 /// It sums up what other objects show in more detail, where the input has them.
-fn cluster_version(object: &Object, is_minor: bool, told: &[Finding]) -> Option<Finding> {
+fn cluster_version(object: &Object, is_minor: bool, reported: &[Finding]) -> Option<Finding> {
     let value = object.value();
     let blocked =
         |message, cause| on_object(object, Code::UpgradeBlocked, Outcome::Breaks, message).identified_by(None, cause);
-    let is_told = |reason: &str| {
+    let is_reported = |reason: &str| {
         let code = match reason {
             "AdminAckRequired" => Code::AdminAckRequired,
             "DegradedPool" => Code::MachineConfigPoolStuck,
             "IncompatibleOperatorsInstalled" => Code::OperatorMaxVersion,
             _ => return false,
         };
-        told.iter().any(|it| it.code == code && it.outcome == Outcome::Breaks)
+        reported.iter().any(|it| it.code == code && it.outcome == Outcome::Breaks)
     };
-    if condition(&value, "Upgradeable", "False").is_some_and(|it| is_minor && !is_told(it["reason"].text())) {
+    if condition(&value, "Upgradeable", "False").is_some_and(|it| is_minor && !is_reported(it["reason"].text())) {
         return not_upgradeable(object, &value);
     }
     let (start, state) = [
@@ -86,15 +93,16 @@ fn cluster_version(object: &Object, is_minor: bool, told: &[Finding]) -> Option<
     ]
     .into_iter()
     .find_map(|(kind, start)| Some((start, condition(&value, kind, "True")?)))?;
-    let finding =
-        blocked(format!("{start}: {}", words(state)), "busy").so("`oc adm upgrade` refuses to start another update");
+    let finding = blocked(format!("{start}: {}", message_of(state)), "busy")
+        .so("`oc adm upgrade` refuses to start another update");
     Some(finding.fixed_by("let the cluster settle at its present release first"))
 }
 
 /// The cluster shows only the gates of its present release, so those of later steps are from our table.
-fn gates(world: &World, (from, to): (Version, Version)) -> Vec<Finding> {
+fn gates(world: &World, from: Version, to: Version) -> Vec<Finding> {
     let data = |namespace, name| world.objects.find("ConfigMap", namespace, name).map(|it| it.value()["data"].take());
-    let (own, acks) = (data("openshift-config-managed", "admin-gates"), data("openshift-config", "admin-acks"));
+    let own = data("openshift-config-managed", "admin-gates");
+    let acks = data("openshift-config", "admin-acks");
     let is_first = from == world.version;
     let Some(series) = DottedVersion::leading(&from.to_string()).filter(|_| from.is_openshift()) else {
         return Vec::new();
@@ -122,7 +130,8 @@ fn gates(world: &World, (from, to): (Version, Version)) -> Vec<Finding> {
 }
 
 fn pool(object: &Object) -> Option<Finding> {
-    let (value, name) = (object.value(), &object.key.name);
+    let value = object.value();
+    let name = &object.key.name;
     let stuck = |outcome, message| Finding {
         stage: Stage::Node,
         ..on_object(object, Code::MachineConfigPoolStuck, outcome, message)
@@ -130,19 +139,22 @@ fn pool(object: &Object) -> Option<Finding> {
     if let Some(state) = condition(&value, "Degraded", "True") {
         let message = "One or more machine config pools are degraded, please see `oc get mcp` for further details and resolve before upgrading";
         let finding =
-            stuck(Outcome::Breaks, message.into()).so(format!("the update does not finish: {}", words(state)));
+            stuck(Outcome::Breaks, message.into()).so(format!("the update does not finish: {}", message_of(state)));
         return Some(finding.fixed_by("mend the pool's degraded nodes first"));
     }
+    if !value["spec"]["paused"].is_true() || value["status"]["machineCount"] == 0 {
+        return None;
+    }
     let is_required = &**name == "master" || value["metadata"]["labels"][REQUIRED_POOL].is_string();
-    let finding = match is_required {
-        _ if !value["spec"]["paused"].is_true() || value["status"]["machineCount"] == 0 => return None,
-        true => stuck(
+    let finding = if is_required {
+        stuck(
             Outcome::Breaks,
             format!("required MachineConfigPool {name} is paused and cannot sync until it is unpaused"),
         )
-        .so("the update stalls"),
-        false => stuck(Outcome::AtRisk, format!("Pool {name} is paused and will not update."))
-            .so("the update finishes, and these nodes stay on the old release"),
+        .so("the update stalls")
+    } else {
+        stuck(Outcome::AtRisk, format!("Pool {name} is paused and will not update."))
+            .so("the update finishes, and these nodes stay on the old release")
     };
     Some(finding.fixed_by("set spec.paused: false"))
 }
@@ -154,7 +166,7 @@ fn cluster_operator(object: &Object) -> Option<Finding> {
         .find_map(|(kind, status, unready_reason)| Some((condition(&value, kind, status)?, unready_reason)))?;
     let message = format!("Cluster operator {} {unready_reason}", object.key.name);
     let finding = on_object(object, Code::ControlPlaneUnhealthy, Outcome::Breaks, message);
-    Some(finding.so(format!("the update stalls at this operator: {}", words(state))).fixed_by("mend it first"))
+    Some(finding.so(format!("the update stalls at this operator: {}", message_of(state))).fixed_by("mend it first"))
 }
 
 fn past_its_maximum(object: &Object, steps: &[(Version, Version)]) -> Option<Finding> {

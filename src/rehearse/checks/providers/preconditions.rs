@@ -59,9 +59,15 @@ fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
 }
 
 fn unready_component(object: &Object) -> Option<Finding> {
-    let pod = object.key.namespace.contains("kube-").then(|| object.value())?;
+    if !object.key.namespace.contains("kube-") {
+        return None;
+    }
+    let pod = object.value();
     let is_unready = pod["status"]["phase"].is_string() && !live_pod::is_ready(&pod);
-    (is_unready && component_config::is_control_plane_pod(&object.key, &pod)).then(|| {
+    if !is_unready || !component_config::is_control_plane_pod(&object.key, &pod) {
+        return None;
+    }
+    Some(
         on_object(
             object,
             Code::ControlPlaneUnhealthy,
@@ -69,19 +75,23 @@ fn unready_component(object: &Object) -> Option<Finding> {
             "this part of the control plane is not Ready".into(),
         )
         .so("an upgrade restarts the others, and waits for this one")
-        .fixed_by("mend it first; its log says why it is not Ready")
-    })
+        .fixed_by("mend it first; its log says why it is not Ready"),
+    )
 }
 
 /// Each step is rehearsed by itself, so this only says how to ask for them.
 fn skipped_minor(distro: Distro, today: Version, releases: &[Version]) -> Option<Finding> {
-    let (refusal, last) = (&SKEW.providers.get(&distro)?.skipping, releases.last()?);
-    (last.minor > today.minor + 1).then(|| {
-        let message =
-            refusal.replace("{from}", &format!("1.{}", today.minor)).replace("{to}", &format!("1.{}", last.minor));
-        let way = Vec::from_iter(releases.iter().map(Version::to_string)).join(", then ");
+    let refusal = &SKEW.providers.get(&distro)?.skipping;
+    let target = releases.last()?;
+    if target.minor <= today.minor + 1 {
+        return None;
+    }
+    let message =
+        refusal.replace("{from}", &format!("1.{}", today.minor)).replace("{to}", &format!("1.{}", target.minor));
+    let way = Vec::from_iter(releases.iter().map(Version::to_string)).join(", then ");
+    Some(
         Finding::new(Code::MinorSkipped, Outcome::Advice, Stage::ControlPlane, ObjectKey::cluster(), message).fixed_by(
             format!("ask {distro} for one minor at a time, as rehearsed here, and let the nodes follow each: {way}"),
-        )
-    })
+        ),
+    )
 }

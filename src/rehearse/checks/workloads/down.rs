@@ -8,7 +8,7 @@ use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::findings::on_workload;
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
+    let CheckContext { fates_today: today, fates_after: after, .. } = *context;
     // Some of the other findings say already why a pod cannot start.
     let is_about_starting = |it: &&Finding| {
         matches!(it.outcome, Outcome::Breaks | Outcome::AlreadyBroken)
@@ -16,12 +16,12 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     };
     let explained: HashSet<&ObjectKey> =
         context.findings.iter().filter(is_about_starting).map(|it| &it.object).collect();
-    let mut told = HashSet::default();
-    for (workload, fate) in last.iter() {
+    let mut reported = HashSet::default();
+    for (workload, fate) in after.iter() {
         let Some(not_ready) = &workload.down else { continue };
         let Some((_, before)) = today.find(&workload.id) else { continue };
         let is_fixed = before.is_refused() && !fate.is_refused();
-        if is_fixed || explained.contains(&workload.owner) || !told.insert(&workload.owner) {
+        if is_fixed || explained.contains(&workload.owner) || !reported.insert(&workload.owner) {
             continue;
         }
         let message = format!("no pod is ready: {}", not_ready.reason);

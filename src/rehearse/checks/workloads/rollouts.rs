@@ -26,13 +26,13 @@ struct RevisionTrial<'a> {
 }
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
-    let CheckContext { fates_today: today, fates_after: last, .. } = *context;
-    let histories = RevisionHistories::of(&last.world.objects);
-    let trial = RevisionTrial { context, before: today.simulator(), after: last.simulator(), histories };
-    let on_delete = on_delete(last);
-    let starting = (0..last.workloads.len()).into_par_iter().filter(|&index| !last.fates[index].is_refused());
+    let CheckContext { fates_today: today, fates_after: after, .. } = *context;
+    let histories = RevisionHistories::of(&after.world.objects);
+    let trial = RevisionTrial { context, before: today.simulator(), after: after.simulator(), histories };
+    let on_delete = on_delete(after);
+    let starting = (0..after.workloads.len()).into_par_iter().filter(|&index| !after.fates[index].is_refused());
     let found = starting.flat_map_iter(|index| {
-        let workload = &last.workloads[index];
+        let workload = &after.workloads[index];
         let untried = on_delete.get(&index).and_then(|shapes| trial.untried(workload, shapes));
         [trial.rollback(workload), trial.held(workload), untried]
     });
@@ -41,7 +41,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     out.findings.extend(findings.into_findings());
 }
 
-/// By its position, the shapes of the running pods of each `OnDelete` workload.
+/// The shapes of the running pods of each `OnDelete` workload, by its position.
 fn on_delete(state: &SimulatedWorld) -> HashMap<usize, HashSet<&str>> {
     let is_manual = |it: &Workload| {
         let may_be = it.definition.as_ref().filter(|it| it.mentions("\"OnDelete\""));
@@ -59,27 +59,34 @@ fn on_delete(state: &SimulatedWorld) -> HashMap<usize, HashSet<&str>> {
 
 impl RevisionTrial<'_> {
     fn failure(&self, other: &Workload, before: Option<&Fate>, outcome: Outcome) -> Option<Finding> {
-        let after = Some(self.after.fate(other, &TraceLog::default())).filter(Fate::is_refused)?;
+        let after = self.after.fate(other, &TraceLog::default());
+        if !after.is_refused() {
+            return None;
+        }
         let fresh = before.is_none().then(|| self.before.fate(other, &TraceLog::default()));
-        let (world_today, world) = (self.context.today, self.context.after);
         WorkloadCase {
             workload: other,
-            world_today,
-            world,
+            world_today: self.context.today,
+            world: self.context.after,
             before: before.or(fresh.as_ref()).map(Fate::path),
             after: after.path(),
         }
         .failure(outcome)
     }
 
-    /// After an edit, `kubectl rollout undo` goes back to today's template.
+    /// Advice on a rollback whose pods would not start. After an edit, `kubectl rollout undo` goes back to today's
+    /// template.
     fn rollback(&self, workload: &Workload) -> Option<Finding> {
         let source = &workload.id.source;
         let skipped = usize::from(!workload.edited);
-        let revisions = (self.histories.count(source) > skipped).then(|| self.histories.revisions(source))?;
+        if self.histories.count(source) <= skipped {
+            return None;
+        }
+        let revisions = self.histories.revisions(source);
         let target = revisions.into_iter().nth_back(skipped)?;
         let mut restored = workload.with_template(target.template);
-        (restored.edited, restored.running) = (false, None);
+        restored.edited = false;
+        restored.running = None;
         let failure = self.failure(&restored, None, Outcome::Advice)?;
         let message =
             format!("a rollback to revision {} would stop at {}: {}", target.number, failure.stage, failure.message);
@@ -90,7 +97,8 @@ impl RevisionTrial<'_> {
         Some(finding.fixed_by("roll forward instead; `explain --history` shows which revisions would start"))
     }
 
-    /// Replacement pods come from the old template, and the workload's fate is that one's.
+    /// The template of a paused or partitioned rollout. Replacement pods come from the old template, and the workload's
+    /// fate is that one's.
     fn held(&self, workload: &Workload) -> Option<Finding> {
         let definition = workload
             .definition
@@ -120,7 +128,8 @@ impl RevisionTrial<'_> {
     }
 
     fn untried(&self, workload: &Workload, shapes: &HashSet<&str>) -> Option<Finding> {
-        let (source, world) = (&workload.id.source, self.context.after);
+        let source = &workload.id.source;
+        let world = self.context.after;
         let newest = self.histories.revisions(source).pop()?;
         let records: Vec<_> = shapes.iter().map(|shape| revisions::record_of(shape, source)).collect::<Option<_>>()?;
         let has_run = !workload.edited && records.contains(&newest.record.key);
@@ -139,9 +148,10 @@ impl RevisionTrial<'_> {
                 &workload.definition.as_ref().map(|it| it.value()["spec"]["template"].take()).unwrap_or_default(),
             )
         });
-        let (outcome, message) = match is_lost {
-            true => (Outcome::Changes, "its replaced pods get a template that none of its pods runs"),
-            false => (Outcome::AtRisk, "a new node would get a template that none of its pods runs"),
+        let (outcome, message) = if is_lost {
+            (Outcome::Changes, "its replaced pods get a template that none of its pods runs")
+        } else {
+            (Outcome::AtRisk, "a new node would get a template that none of its pods runs")
         };
         let finding =
             Finding::new(Code::UntriedTemplate, outcome, Stage::Runtime, workload.owner.clone(), message.into());
