@@ -1,4 +1,7 @@
 //! Follows a workload's next pod through the API server and the kubelet.
+//!
+//! Each module models a part of a real component, and names the upstream files to compare it with at each release.
+//! This one only calls them in the order in which a pod meets them.
 
 pub(crate) mod admission;
 pub(crate) mod apiserver;
@@ -26,6 +29,7 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::defaults;
 use crate::model::result::finding::Stage;
 
+/// Works out the fates of workloads in one World, and holds what they share.
 pub(crate) struct Simulator<'a> {
     world: &'a World,
     pub(crate) admission: AdmissionChain<'a>,
@@ -55,15 +59,15 @@ impl<'a> Simulator<'a> {
         }
         let mut fate = self.fate_of(workload, workload.template(), InjectionMode::AsObserved, trace_log);
         let Some(injection) = fate.path().injections.first() else { return fate };
-        let lapsing =
+        let fork =
             (injection.basis == MutationBasis::Lapsing).then(|| MissingFact::Injection(injection.author()).into());
         let plain = self.fate_of(workload, workload.template(), InjectionMode::Nothing, trace_log);
         match (fate.is_refused(), plain.is_refused()) {
             (true, true) => Fate { set_aside: fate.paths, ..plain },
             (false, false) => Fate { set_aside: plain.paths, ..fate },
-            _ if lapsing.is_some() => {
+            _ if fork.is_some() => {
                 fate.paths.extend(plain.paths);
-                Fate { fork: lapsing, ..fate }
+                Fate { fork, ..fate }
             }
             _ => Fate { is_as_mutated: true, set_aside: plain.paths, ..fate },
         }

@@ -1,4 +1,6 @@
 //! What the API server does besides admission: authorization, the validation of pods, and pruning.
+//!
+//! Each module names the upstream files that it follows.
 
 pub(crate) mod node_access;
 pub(crate) mod pod_strategy;

@@ -1,4 +1,8 @@
 //! What the API server lets a kubelet do: the Node authorizer, RBAC and the NodeRestriction plugin.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/auth/authorizer/node/node_authorizer.go`,
+//! `plugin/pkg/admission/noderestriction/admission.go` and, for the labels that a kubelet may set,
+//! `staging/src/k8s.io/kubelet/pkg/apis/well_known_labels.go`.
 
 use std::collections::BTreeSet;
 
@@ -29,6 +33,7 @@ const KUBELET_LABELS: [&str; 10] = [
     "topology.kubernetes.io/zone",
 ];
 
+/// The API server's authorization modes, and whether its NodeRestriction plugin is on.
 #[derive(Clone, PartialEq)]
 pub(crate) struct NodeAuthorizationConfig {
     modes: Vec<String>,
@@ -36,19 +41,18 @@ pub(crate) struct NodeAuthorizationConfig {
 }
 
 impl NodeAuthorizationConfig {
-    /// Where the flags are out of sight, the server is taken to be set up as installers do it.
+    /// Reads the API server's flags. Where they cannot be seen, it is taken to be set up as installers do it.
     pub(crate) fn of(flags: Option<&ComponentFlags>) -> Self {
         let flags = flags.filter(|flags| !flags.is_empty());
-        let modes = flags.filter(|flags| !flags.has("authorization-config") && flags.has("authorization-mode"));
-        let is_open =
-            flags.is_some_and(|it| !it.has("authorization-config") && !it.has("authorization-mode") && it.is_whole());
-        let usual: &[&str] = if is_open { &["AlwaysAllow"] } else { &["Node", "RBAC"] };
+        let modes = match flags {
+            Some(flags) if !flags.has("authorization-config") && flags.has("authorization-mode") => {
+                flags.list("authorization-mode").collect()
+            }
+            Some(flags) if !flags.has("authorization-config") && flags.is_whole() => vec!["AlwaysAllow"],
+            _ => vec!["Node", "RBAC"],
+        };
         Self {
-            modes: modes
-                .map_or(usual.to_vec(), |it| it.list("authorization-mode").collect())
-                .into_iter()
-                .map(String::from)
-                .collect(),
+            modes: modes.into_iter().map(String::from).collect(),
             restricts_nodes: flags.is_none_or(|flags| flags.enables_plugin("NodeRestriction")),
         }
     }
@@ -57,12 +61,13 @@ impl NodeAuthorizationConfig {
         self.modes.iter().any(|given| given == mode)
     }
 
-    /// A webhook or a policy file may allow anything.
+    /// Whether we can answer for every mode. A webhook or a policy file may allow anything.
     pub(crate) fn is_fully_seen(&self) -> bool {
         !self.has("Webhook") && !self.has("ABAC")
     }
 }
 
+/// Decides whether a kubelet may report the status of its Node.
 pub(crate) struct KubeletAuthorizer {
     pub(crate) gates: NodeAuthorizationConfig,
     rbac: RbacGrants,
@@ -98,7 +103,8 @@ pub(crate) fn proper_identity(name: &str) -> ClientIdentity {
 
 /// The node that the server takes this user for.
 pub(crate) fn claimed_node(identity: &ClientIdentity) -> Option<&str> {
-    identity.user.strip_prefix(NODE_USER).filter(|_| identity.groups.iter().any(|group| group == NODES))
+    let name = identity.user.strip_prefix(NODE_USER)?;
+    identity.groups.iter().any(|group| group == NODES).then_some(name)
 }
 
 fn is_under(label: &str, domain: &str) -> bool {
@@ -133,7 +139,7 @@ const REFERENCES: [(&str, &str, &str); 10] = [
     ("persistentVolumeClaim", "claimName", "PersistentVolumeClaim"),
 ];
 
-/// The Secrets, ConfigMaps, claims and volumes that a pod's spec names. Some of them may not exist.
+/// The Secrets, ConfigMaps and PersistentVolumeClaims that a pod's spec names. Some of them may not exist.
 pub(crate) fn references(pod: &Value, namespace: &str) -> BTreeSet<ObjectKey> {
     let pull_secrets = pod["spec"]["imagePullSecrets"].items().iter();
     let mut found: BTreeSet<ObjectKey> =
@@ -147,11 +153,12 @@ pub(crate) fn references(pod: &Value, namespace: &str) -> BTreeSet<ObjectKey> {
     found
 }
 
-/// What the Node authorizer lets a node read, each with the owner of a pod that brings it within reach.
+/// The objects that the Node authorizer lets a node read, each with a pod on that node which uses it.
 pub(crate) fn within_reach(world: &World, node: &str) -> BTreeSet<(ObjectKey, ObjectKey)> {
     let mut reach = BTreeSet::new();
     for live in world.pods.iter().filter(|pod| pod.node.as_deref() == Some(node)) {
-        let (pod, namespace) = (json::expand(&live.shape), &*live.owner.namespace);
+        let pod = json::expand(&live.shape);
+        let namespace = &*live.owner.namespace;
         let mut keys = references(&pod, namespace);
         let generic = pod::volumes(&pod).iter().filter(|volume| volume["ephemeral"].is_object());
         keys.extend(generic.map(|it| {
@@ -165,7 +172,7 @@ pub(crate) fn within_reach(world: &World, node: &str) -> BTreeSet<(ObjectKey, Ob
     reach
 }
 
-/// A claim's volume, and the Secrets that the kubelet needs to mount it.
+/// A PersistentVolumeClaim's volume, and the Secrets that the kubelet needs to mount it.
 fn behind(world: &World, claim: &Value) -> Vec<ObjectKey> {
     let Some(name) = claim["spec"]["volumeName"].as_str() else { return Vec::new() };
     let volume = world.objects.find("PersistentVolume", "", name).map(|it| it.value()).unwrap_or_default();

@@ -1,4 +1,8 @@
-//! What the API server does to a pod between mutating and validating admission.
+//! What the API server does to a pod between mutating and validating admission: it drops the fields whose feature
+//! gate is off, syncs profiles between fields and annotations, and validates.
+//!
+//! Follows kubernetes/kubernetes `pkg/registry/core/pod/strategy.go`, `pkg/api/pod/util.go` and
+//! `pkg/apis/core/validation/validation.go`.
 
 use crate::json::Value;
 use crate::model::cluster::ip_address;
@@ -9,7 +13,7 @@ use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
 use crate::simulate::fate::{FatePath, RefusalReason, ValidationError};
 
-/// Of a pod's or a container's security context.
+/// The fields of a pod's or a container's security context that a Windows pod may not set.
 const LINUX_ONLY: [&str; 14] = [
     "seLinuxOptions",
     "seccompProfile",
@@ -27,7 +31,8 @@ const LINUX_ONLY: [&str; 14] = [
     "supplementalGroups",
 ];
 
-/// For a manifest only: a stored template that has such a field shows that its feature gate is on.
+/// Drops the fields that this release does not have yet. It is for a manifest only: a stored template that has such a
+/// field shows that its feature gate is on.
 pub(in crate::simulate) fn drop_unknown_fields(pod: &mut Value, version: Version, path: &mut FatePath) {
     for field in RELEASES.pod_fields.iter().filter(|field| version.minor < field.since) {
         let name = field.name.as_str();
@@ -51,7 +56,8 @@ pub(in crate::simulate) fn drop_unknown_fields(pod: &mut Value, version: Version
     }
 }
 
-/// A stored template shows that the gate is on, unless it is a StatefulSet's, which was not validated.
+/// Refuses `hostProcess` where its feature gate may be off. A stored template shows that the gate is on, unless it is
+/// a StatefulSet's, which was not validated.
 pub(in crate::simulate) fn refuse_gated_fields(
     workload: &Workload,
     pod: &Value,
@@ -77,7 +83,7 @@ pub(in crate::simulate) fn refuse_gated_fields(
     }
 }
 
-/// While profiles moved from annotations to fields, the server copied each form into the other.
+/// Copies seccomp and AppArmor profiles between their annotations and their fields, as this release does.
 pub(in crate::simulate) fn mirror_profiles(pod: &mut Value, version: Version) {
     let mut annotations = pod.remove(&["metadata", "annotations"]).unwrap_or_default();
     let seccomp = FieldAnnotationSync {
@@ -103,6 +109,7 @@ pub(in crate::simulate) fn mirror_profiles(pod: &mut Value, version: Version) {
     *pod.slot(&["metadata", "annotations"]) = annotations;
 }
 
+/// The directions in which a release copies one kind of profile between its field and its annotation.
 struct FieldAnnotationSync {
     field: &'static str,
     to_field: bool,
@@ -128,10 +135,12 @@ impl FieldAnnotationSync {
     }
 }
 
-/// Only what a newer release, or a policy's changes, can make of a pod that was valid.
+/// Validates a pod, but only for what a newer release, or a policy's changes, can make of one that was valid.
 pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut FatePath) {
-    for fault in version.has(Behaviour::StrictAddresses).then(|| ip_address::faults("Pod", pod)).into_iter().flatten() {
-        path.refuse(RefusalReason::Address { field: fault.field, meant: fault.meant }, fault.message);
+    if version.has(Behaviour::StrictAddresses) {
+        for fault in ip_address::faults("Pod", pod) {
+            path.refuse(RefusalReason::Address { field: fault.field, meant: fault.meant }, fault.message);
+        }
     }
     for container in pod::containers(pod).filter(|container| container.own("allowPrivilegeEscalation") == false) {
         let conflict = if container.own("privileged").is_true() {
@@ -170,22 +179,24 @@ pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut Fa
             message.into(),
         );
     }
-    if pod["spec"]["os"]["name"] == "windows" {
-        let own = pod::containers(pod)
-            .map(|it| (Some(it.name()), LINUX_ONLY.into_iter().find(|field| is_set(it.own(field)))));
-        let shared = (None, LINUX_ONLY.into_iter().find(|field| is_set(&pod::context(pod)[field])));
-        if let Some((container, field)) = [shared].into_iter().chain(own).find_map(|(name, field)| Some((name, field?)))
-        {
-            let message = format!("securityContext.{field}: Forbidden: cannot be set for a windows pod");
-            path.refuse(
-                RefusalReason::Invalid {
-                    container: container.map(String::from),
-                    flaw: ValidationError::LinuxOnly(field),
-                },
-                message,
-            );
-        }
+    if pod["spec"]["os"]["name"] == "windows"
+        && let Some((container, field)) = first_linux_only_field(pod)
+    {
+        let message = format!("securityContext.{field}: Forbidden: cannot be set for a windows pod");
+        let container = container.map(String::from);
+        path.refuse(RefusalReason::Invalid { container, flaw: ValidationError::LinuxOnly(field) }, message);
     }
+}
+
+/// The first such field that is set, with its container unless it is the pod's own.
+fn first_linux_only_field(pod: &Value) -> Option<(Option<&str>, &'static str)> {
+    if let Some(field) = LINUX_ONLY.into_iter().find(|field| is_set(&pod::context(pod)[field])) {
+        return Some((None, field));
+    }
+    pod::containers(pod).find_map(|container| {
+        let field = LINUX_ONLY.into_iter().find(|field| is_set(container.own(field)))?;
+        Some((Some(container.name()), field))
+    })
 }
 
 fn is_set(field: &Value) -> bool {

@@ -1,4 +1,6 @@
-//! The RBAC authorizer.
+//! The RBAC authorizer: which binding, if any, lets a user or service account make a request.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/auth/authorizer/rbac/rbac.go` and `pkg/registry/rbac/validation/rule.go`.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -32,6 +34,7 @@ impl ServiceAccount<'_> {
     }
 }
 
+/// The request that is to be authorized.
 pub(in crate::simulate) struct ResourceAttributes<'a> {
     pub(in crate::simulate) verb: &'a str,
     pub(in crate::simulate) group: &'a str,
@@ -41,15 +44,17 @@ pub(in crate::simulate) struct ResourceAttributes<'a> {
     pub(in crate::simulate) namespace: &'a str,
 }
 
+/// The bindings whose roles allow one verb, indexed by namespace and subject.
 #[derive(Default)]
 pub(in crate::simulate) struct RbacGrants {
-    /// By the binding's namespace.
+    /// The bindings of each namespace. ClusterRoleBindings are under the empty name.
     bindings: HashMap<Arc<str>, RoleBindings>,
 }
 
+/// The bindings of one namespace, or of the cluster.
 #[derive(Default)]
 struct RoleBindings {
-    /// Each with the rules of its role.
+    /// Each binding, with the rules of its role.
     all: Vec<(ObjectKey, Arc<[Value]>)>,
     /// The positions of those that name each subject, in order.
     by_user: HashMap<String, Vec<usize>>,
@@ -86,21 +91,22 @@ impl RbacGrants {
         account: ServiceAccount<'_>,
         request: &ResourceAttributes<'_>,
     ) -> Option<&ObjectKey> {
-        let (user, own) = (account.username(), [NAMESPACE_GROUP, account.namespace].concat());
+        let user = account.username();
+        let own = [NAMESPACE_GROUP, account.namespace].concat();
         let groups = [EVERY_ACCOUNTS_GROUPS[0], EVERY_ACCOUNTS_GROUPS[1], &own];
         ["", request.namespace]
             .into_iter()
             .find_map(|namespace| self.bindings.get(namespace)?.grant(&user, &groups, request))
     }
 
-    /// For a user who has logged in with a certificate, and a request that is in no namespace.
+    /// Whether a user who has logged in with a certificate may make a request that is in no namespace.
     pub(super) fn allows_user(&self, user: &str, groups: &[String], request: &ResourceAttributes<'_>) -> bool {
         let groups = Vec::from_iter(groups.iter().map(String::as_str).chain(["system:authenticated"]));
         self.bindings.get("").is_some_and(|bindings| bindings.grant(user, &groups, request).is_some())
     }
 }
 
-/// Answers the questions of admission policies, about any verb.
+/// Answers the access reviews of admission policies, about any verb.
 pub(in crate::simulate) struct RbacAuthorizer<'a> {
     world: &'a World,
     by_verb: Mutex<HashMap<String, Arc<RbacGrants>>>,
@@ -111,7 +117,7 @@ impl<'a> RbacAuthorizer<'a> {
         Self { world, by_verb: Mutex::default() }
     }
 
-    /// `None` where no grant is seen, and the input may lack some: files never have the built-in ones.
+    /// Whether the account may do this. `None` where no grant is seen and the input may lack some, as files do.
     pub(in crate::simulate) fn allows(
         &self,
         account: ServiceAccount<'_>,
@@ -156,7 +162,7 @@ impl RoleBindings {
         self.all.push((object.key.clone(), rules));
     }
 
-    /// The first that allows the request.
+    /// The first binding that allows the request.
     fn grant(&self, user: &str, groups: &[&str], request: &ResourceAttributes<'_>) -> Option<&ObjectKey> {
         let named = groups.iter().filter_map(|group| self.by_group.get(*group)).chain(self.by_user.get(user));
         let is_granting = |at: &&usize| self.all[**at].1.iter().any(|rule| allows(rule, request));
@@ -164,7 +170,7 @@ impl RoleBindings {
     }
 }
 
-/// `resourceNames` has no wildcard: it is the empty list that means every name.
+/// Whether one rule allows a request. `resourceNames` has no wildcard: it is the empty list that means every name.
 fn allows(rule: &Value, request: &ResourceAttributes<'_>) -> bool {
     let names = &rule["resourceNames"];
     rule["verbs"].covers(request.verb)
@@ -173,21 +179,23 @@ fn allows(rule: &Value, request: &ResourceAttributes<'_>) -> bool {
         && (names.items().is_empty() || names.lists(request.name))
 }
 
-/// Clusters come with these roles, and no folder of manifests has them.
+/// The rule that we need of a role which clusters come with, and which no folder of manifests has.
 fn built_in_rule(role: &ObjectKey) -> Option<Value> {
+    if !role.is("ClusterRole") {
+        return None;
+    }
     match role.name.strip_prefix(SCC_ROLE) {
-        _ if !role.is("ClusterRole") => None,
         Some(name) => Some(json!({"verbs": ["use"], "apiGroups": ["security.openshift.io"],
             "resources": ["securitycontextconstraints"], "resourceNames": [name]})),
         None if &*role.name == "system:node" => {
             Some(json!({"verbs": ["patch"], "apiGroups": [""], "resources": ["nodes/status"]}))
         }
-        None => {
-            (&*role.name == "cluster-admin").then(|| json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}))
-        }
+        None if &*role.name == "cluster-admin" => Some(json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]})),
+        None => None,
     }
 }
 
+/// Looks up the rules of a role, through any aggregation.
 struct RoleRules<'a> {
     objects: &'a Objects,
     cluster_labels: Vec<(&'a ObjectKey, Value)>,
@@ -204,7 +212,10 @@ impl<'a> RoleRules<'a> {
             return Vec::new();
         }
         let Some(role) = self.objects.get(key).map(|role| role.value()) else {
-            return built_in_rule(key).filter(|_| !self.objects.was_deleted(key)).into_iter().collect();
+            if self.objects.was_deleted(key) {
+                return Vec::new();
+            }
+            return Vec::from_iter(built_in_rule(key));
         };
         let selectors = role["aggregationRule"]["clusterRoleSelectors"].items();
         if selectors.is_empty() {

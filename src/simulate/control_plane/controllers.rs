@@ -1,6 +1,9 @@
 //! What a controller adds to a template as it makes a pod of it.
 //!
 //! Names and hashes are random or unknown, so each has a stand-in of the right form.
+//!
+//! Follows kubernetes/kubernetes `pkg/controller/controller_utils.go`, `pkg/controller/daemon/util/daemonset_util.go`,
+//! `pkg/controller/statefulset/stateful_set_utils.go` and, for a Job's labels, `pkg/registry/batch/job/strategy.go`.
 
 use crate::json::{self, Value, json};
 use crate::model::cluster::workload::Workload;
@@ -40,37 +43,49 @@ fn controller(workload: &Workload) -> Option<(String, &str, String)> {
     })
 }
 
-/// These go on every pod, since selectors read them.
+/// Adds the labels that the controller gives its pods. Every simulated pod gets them, since selectors read them.
 pub(in crate::simulate) fn label(workload: &Workload, pod: &mut Value, version: Version) {
-    let Some((_, kind, name)) = controller(workload).filter(|_| !workload.rebuilt_from_pod) else { return };
+    if workload.rebuilt_from_pod {
+        return;
+    }
+    let Some((_, kind, name)) = controller(workload) else { return };
     let labels = match kind {
         "ReplicaSet" if workload.id.source.is("Deployment") => vec![("pod-template-hash", HASH.into())],
         "ReplicaSet" if is_rollout(&workload.id.source) => vec![("rollouts-pod-template-hash", HASH.into())],
         "DaemonSet" => vec![("controller-revision-hash", HASH.into()), ("pod-template-generation", "1".into())],
-        "StatefulSet" => [
-            ("controller-revision-hash", format!("{name}-{HASH}")),
-            ("statefulset.kubernetes.io/pod-name", format!("{name}-0")),
-        ]
-        .into_iter()
-        .chain(version.has(Behaviour::PodIndexLabel).then(|| ("apps.kubernetes.io/pod-index", "0".into())))
-        .collect(),
+        "StatefulSet" => {
+            let mut labels = vec![
+                ("controller-revision-hash", format!("{name}-{HASH}")),
+                ("statefulset.kubernetes.io/pod-name", format!("{name}-0")),
+            ];
+            if version.has(Behaviour::PodIndexLabel) {
+                labels.push(("apps.kubernetes.io/pod-index", "0".into()));
+            }
+            labels
+        }
         "Job" => {
-            let old = [("controller-uid", UID.into()), ("job-name", name.clone())];
-            let new = [("batch.kubernetes.io/controller-uid", UID.into()), ("batch.kubernetes.io/job-name", name)];
-            old.into_iter().chain(new.into_iter().filter(|_| version.has(Behaviour::JobLabelsHavePrefix))).collect()
+            let mut labels = vec![("controller-uid", UID.into()), ("job-name", name.clone())];
+            if version.has(Behaviour::JobLabelsHavePrefix) {
+                labels.extend([
+                    ("batch.kubernetes.io/controller-uid", UID.into()),
+                    ("batch.kubernetes.io/job-name", name),
+                ]);
+            }
+            labels
         }
         _ => return,
     };
     json::fill(pod.slot(&["metadata", "labels"]), Value::from_iter(labels));
 }
 
-/// The rest of what it sends to the server.
+/// Adds the rest of what the controller sends to the server: the name, the owner and fields of its own.
 pub(in crate::simulate) fn stamp(workload: &Workload, pod: &mut Value) {
     let source = &workload.id.source;
     json::fill(pod, json!({"apiVersion": "v1", "kind": "Pod"}));
     *pod.slot(&["metadata", "namespace"]) = workload.namespace().into();
     let Some((api_version, kind, name)) = controller(workload) else {
-        return *pod.slot(&["metadata", "name"]) = source.name.as_ref().into();
+        *pod.slot(&["metadata", "name"]) = source.name.as_ref().into();
+        return;
     };
     pod.remove(&["metadata", "name"]);
     *pod.slot(&["metadata", "generateName"]) = format!("{name}-").into();
@@ -100,14 +115,15 @@ fn tie_to_a_node(pod: &mut Value) {
     *pod.slot(&["spec", "affinity", "nodeAffinity", pod::REQUIRED, "nodeSelectorTerms"]) = json!([pin]);
 }
 
-/// What has to be created before there can be a pod, with the controller that creates it.
+/// The Job or ReplicaSet that has to be created before there can be a pod, with the controller that creates it.
 pub(in crate::simulate) fn forerunner(workload: &Workload) -> Option<(Value, &'static str)> {
     let source = &workload.id.source;
     // An unchanged Deployment has its ReplicaSet already.
     if !(source.is("CronJob") || (source.is("Deployment") && workload.edited)) {
         return None;
     }
-    let (mut owner, (api_version, kind, name)) = (workload.definition.as_ref()?.value(), controller(workload)?);
+    let mut owner = workload.definition.as_ref()?.value();
+    let (api_version, kind, name) = controller(workload)?;
     let (mut object, creator) = match owner.remove(&["spec", "jobTemplate"]) {
         Some(job) => (job, "cronjob-controller"),
         None => {

@@ -1,4 +1,6 @@
 //! The controllers that make pods of templates, and what keeps etcd or another component from starting.
+//!
+//! Each module names the upstream files that it follows.
 
 pub(crate) mod controllers;
 pub(crate) mod etcd;

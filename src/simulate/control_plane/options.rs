@@ -1,4 +1,8 @@
 //! A component checks its flags, feature gates, admission plugins and configuration version as it starts.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/component-base/featuregate/feature_gate.go`,
+//! `cmd/kubelet/app/server.go` and `pkg/kubeapiserver/options/plugins.go`. `data/options/` says which release removed
+//! or locked what.
 
 use std::collections::BTreeMap;
 
@@ -9,25 +13,26 @@ use crate::model::release::version::Version;
 
 /// The first release whose kubelet says what it was doing in the error itself.
 const KUBELET_WRAPS_ERRORS: u16 = 24;
-/// The first whose control plane gathers its gates, by component, before it checks them.
+/// The first release whose control plane gathers its gates, by component, before it checks them.
 const GATES_BY_COMPONENT: u16 = 31;
-/// The first whose kubelet checks its file's gates before flags can override them.
+/// The first release whose kubelet checks its file's gates before flags can override them.
 const KUBELET_CHECKS_FILE_ALONE: u16 = 32;
-/// The first that says why it has no built-in cloud provider.
+/// The first release that says why it has no built-in cloud provider.
 const NO_CLOUD_PROVIDERS: u16 = 32;
 
 const PLUGIN_FLAGS: [&str; 3] = ["enable-admission-plugins", "disable-admission-plugins", "admission-control"];
 
+/// An option with which a component does not start.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct RefusedOption {
     pub(crate) setting: ComponentOption,
-    /// In the binary's own words.
+    /// The error, in the binary's own words.
     pub(crate) message: String,
     pub(crate) certain: bool,
     pub(crate) instead: Option<String>,
 }
 
-/// One for each setting that `release` refuses, though the real component stops at the first.
+/// Every option that `release` refuses, though the real component stops at the first.
 /// `config` is the component's configuration object, or null.
 pub(crate) fn refusals(
     component: Component,
@@ -51,6 +56,7 @@ pub(crate) fn refusals(
     refusals
 }
 
+/// One component as it starts at one release, with its flags and configuration.
 struct ComponentStart<'a> {
     component: Component,
     flags: &'a ComponentFlags,
@@ -58,6 +64,7 @@ struct ComponentStart<'a> {
     release: Version,
 }
 
+/// A feature gate that a flag or the configuration file sets.
 struct FeatureGate<'a> {
     name: &'a str,
     value: Option<bool>,
@@ -94,13 +101,16 @@ impl<'a> ComponentStart<'a> {
 
     fn cloud_provider(&self) -> Option<RefusedOption> {
         let name = self.flags.list("cloud-provider").last()?;
-        self.removed(ComponentOption::Cloud(name.into()), || match self.release.minor < NO_CLOUD_PROVIDERS {
-            true => format!("unknown cloud provider {name:?}"),
-            false => format!("cloud provider {name:?} was specified, but built-in cloud providers are disabled"),
+        self.removed(ComponentOption::Cloud(name.into()), || {
+            if self.release.minor < NO_CLOUD_PROVIDERS {
+                format!("unknown cloud provider {name:?}")
+            } else {
+                format!("cloud provider {name:?} was specified, but built-in cloud providers are disabled")
+            }
         })
     }
 
-    /// The real errors go on to name a source line or a release, which we leave out.
+    /// Refuses a removed `apiVersion`. The real errors go on to name a source line or a release, which we leave out.
     fn config_version(&self) -> Option<RefusedOption> {
         let version = self.config["apiVersion"].as_str()?;
         self.removed(ComponentOption::Config(version.into()), || {
@@ -113,7 +123,7 @@ impl<'a> ComponentStart<'a> {
         })
     }
 
-    /// Those that get checked. One that is overridden first does not.
+    /// The feature gates that get checked. One that is overridden first does not.
     fn gates(&self) -> Vec<FeatureGate<'a>> {
         let in_file = self.config["featureGates"].entries();
         let mut pending = BTreeMap::from_iter(
@@ -137,7 +147,8 @@ impl<'a> ComponentStart<'a> {
     }
 
     fn gate(&self, gate: &FeatureGate<'_>) -> Option<RefusedOption> {
-        let (name, setting) = (gate.name, ComponentOption::Gate(gate.name.into()));
+        let name = gate.name;
+        let setting = ComponentOption::Gate(name.into());
         let removed = self.removed(setting.clone(), || match self.component {
             Component::Kubeadm => format!("{name} is not a valid feature name."),
             _ => self.gate_error(gate, &format!("unrecognized feature gate: {name}")),

@@ -1,4 +1,6 @@
 //! What happens to a workload's next pod.
+//!
+//! These are our own types, which the simulated components fill in. They follow no upstream file.
 
 mod refusal;
 
@@ -24,19 +26,22 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::policy_engine_kinds::PolicyEngine;
 use crate::model::result::finding::Stage;
 
+/// What happens to a workload's next pod in one World: it starts, is refused, or hangs on a missing fact.
 #[derive(Clone, Debug)]
 pub(crate) struct Fate {
-    /// Never empty. There are several where a missing fact decides between them.
+    /// Its ways through the stages. There is always one, and there are several where a missing fact decides.
     pub(crate) paths: Vec<FatePath>,
-    /// That missing fact.
+    /// The missing fact that decides which of the paths the pod takes.
     pub(crate) fork: Option<Box<MissingFact>>,
-    /// What webhooks are taken to do to the pod decides whether it starts.
+    /// The mutations that webhooks are assumed to make decide whether the pod starts.
     pub(crate) is_as_mutated: bool,
     /// The paths with or without those mutations, whichever do not count. New image facts may change which.
     pub(crate) set_aside: Vec<FatePath>,
 }
 
-/// One way through the stages. There are two for each workload, so what most of them lack takes one word.
+/// One way through the stages, with all that each stage decided.
+///
+/// A large cluster has very many, so a field that is usually empty is a `ThinVec` or a `Box`, which takes one word.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FatePath {
     /// The PodSecurityPolicy or SCC that admits the pod, and what it fills in.
@@ -48,21 +53,22 @@ pub(crate) struct FatePath {
     /// Pod Security refuses it, and would at any level but privileged.
     pub(crate) fails_baseline: bool,
     pub(crate) webhooks: ThinVec<Arc<Webhook>>,
-    /// Those of them whose match conditions we cannot settle, and the mutating ones never seen at work on this pod.
+    /// The webhooks whose match conditions cannot be evaluated.
     pub(crate) perhaps_skipped: ThinVec<String>,
+    /// The mutating webhooks that were never seen at work on this pod.
     pub(crate) unseen_mutators: ThinVec<String>,
     pub(crate) injections: ThinVec<AssumedMutation>,
     pub(crate) is_mutated_by_policy: bool,
-    /// From admission policies that only warn or audit.
+    /// The objections of admission policies that only warn or audit.
     pub(crate) policy_warnings: ThinVec<BindingDecision>,
     pub(crate) questions: ThinVec<EngineQuestion>,
     pub(crate) charge: Option<Box<QuotaCharge>>,
-    /// A quota that leaves a rollout no room to start, with the server's words.
+    /// A ResourceQuota that leaves a rollout no room to start, with the server's words.
     pub(crate) no_surge: Option<Box<(ObjectKey, String)>>,
-    /// In order. The cluster shows only the first; mending it uncovers the next.
+    /// Every refusal, in the order in which the pod meets them. The cluster shows only the first.
     pub(crate) refusals: ThinVec<Refusal>,
     pub(crate) missing_facts: ThinVec<MissingFact>,
-    /// What it needs and the cluster lacks, but that another workload of the change is taken to create.
+    /// Objects that it needs and the cluster lacks, but that another workload of the change is taken to create.
     pub(crate) awaited: ThinVec<ObjectKey>,
     pub(crate) warning: Option<Box<(&'static str, PodSecurityStandard, Vec<PodSecurityViolation>)>>,
     /// The images that run today and that a new node has to pull.
@@ -74,10 +80,10 @@ pub(crate) struct FatePath {
     pub(crate) trace_log: TraceLog,
 }
 
-/// What is left open about the containers whose powers change.
+/// What is not known about the start-up of the containers whose privileges change.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StartupUnknowns {
-    /// By container.
+    /// Each container, with what could not be decided about it.
     pub(crate) unknowns: ThinVec<(String, Vec<String>)>,
     pub(crate) lacks_command: bool,
     pub(crate) unread_images: ThinVec<String>,
@@ -87,6 +93,7 @@ pub(crate) struct StartupUnknowns {
 /// A fact that the input lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum MissingFact {
+    /// The user that this image runs as.
     Image(String),
     /// The files of an image, whose registry failed to give them.
     Files(String),
@@ -97,33 +104,20 @@ pub(crate) enum MissingFact {
     /// The policies and grants that the cluster evidently has.
     Policies,
     /// The SCC that its pods run under. An edit raises the question anew.
-    Constraint {
-        name: String,
-        is_edited: bool,
-    },
+    Constraint { name: String, is_edited: bool },
     /// The template that a pod was made from.
     Template,
     /// Its namespace's labels. The pod fails `restricted`, and perhaps `baseline` too.
-    Namespace {
-        meets_baseline: bool,
-    },
+    Namespace { meets_baseline: bool },
     /// Whether this webhook will answer, or will be asked.
     Webhook(String),
     /// Whether it is these webhooks, no longer called, that changed its pods.
     Injection(String),
     /// What an admission policy makes of it. The digest tells whether the question is the same as today's.
-    Policy {
-        policy: ObjectKey,
-        why: String,
-        digest: u64,
-    },
-    /// With no `why`, the engine's program is missing. `is_new` says that the change adds or edits the policy.
-    Engine {
-        engine: PolicyEngine,
-        policy: ObjectKey,
-        why: Option<String>,
-        is_new: bool,
-    },
+    Policy { policy: ObjectKey, why: String, digest: u64 },
+    /// What a policy engine makes of it. With no `why`, the engine's program is missing. `is_new` says that the change
+    /// adds or edits the policy.
+    Engine { engine: PolicyEngine, policy: ObjectKey, why: Option<String>, is_new: bool },
 }
 
 impl FatePath {
@@ -161,7 +155,8 @@ impl FatePath {
         }
     }
 
-    /// A mutation that we cannot work out may prevent any later refusal, which then becomes part of the question.
+    /// Takes back the refusals that a mutating policy which cannot be evaluated may prevent. They become part of that
+    /// missing fact.
     pub(super) fn allow_for_unknown_mutation(&mut self) {
         for missing_fact in &mut self.missing_facts {
             if let MissingFact::Policy { policy, digest, .. } = missing_fact
@@ -203,14 +198,16 @@ impl Fate {
         &self.paths[0]
     }
 
-    /// Refused on every path, and so whatever the missing facts are.
+    /// Whether the pod is refused on every path, and so whatever the missing facts are.
     pub(crate) fn is_refused(&self) -> bool {
         self.paths.iter().all(|path| !path.refusals.is_empty())
     }
 
     /// The missing fact that decides between paths that end differently.
     pub(crate) fn undecided(&self) -> Option<&MissingFact> {
-        self.fork.as_deref().filter(|_| !self.is_refused() && !self.paths.iter().all(|path| path.same_end(self.path())))
+        let fork = self.fork.as_deref()?;
+        let all_end_alike = self.is_refused() || self.paths.iter().all(|path| path.same_end(self.path()));
+        if all_end_alike { None } else { Some(fork) }
     }
 
     pub(crate) fn webhooks(&self) -> impl Iterator<Item = &Arc<Webhook>> {

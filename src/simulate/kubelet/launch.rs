@@ -1,4 +1,6 @@
 //! The identity and confinement with which a container starts.
+//!
+//! Follows kubernetes/kubernetes `pkg/kubelet/kuberuntime/security_context.go`.
 
 use std::fmt;
 
@@ -10,6 +12,7 @@ use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::simulate::runtime::Privileges;
 
+/// The user, privileges and security settings with which the kubelet starts one container.
 #[derive(Clone, Debug)]
 pub(crate) struct ContainerLaunch {
     pub(crate) container: String,
@@ -24,6 +27,7 @@ pub(crate) struct ContainerLaunch {
     added: Box<[String]>,
 }
 
+/// The user that a container runs as.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ContainerUser {
     Id(i64),
@@ -114,9 +118,10 @@ fn settings(container: Container<'_>, kubelet: Version) -> Box<[(&'static str, T
         let path = field["localhostProfile"].as_str().map(|path| format!(", localhostProfile: {path}"));
         Some(format!("{{type: {}{}}}", field["type"].text(), path.unwrap_or_default()))
     };
-    let seccomp = match kubelet.has(Behaviour::SeccompAnnotationHonoured) {
-        true => container.seccomp(),
-        false => pod::profile_name(container.effective("seccompProfile")),
+    let seccomp = if kubelet.has(Behaviour::SeccompAnnotationHonoured) {
+        container.seccomp()
+    } else {
+        pod::profile_name(container.effective("seccompProfile"))
     };
     let apparmor = container.annotation(CONTAINER_APPARMOR).map(String::from);
     let context = pod::context(container.pod);

@@ -1,6 +1,9 @@
 //! The kubelet: whether it starts on its host, and whether it can start a pod.
 //!
 //! It mounts the pod's volumes, then pulls each image and checks its user.
+//!
+//! Follows kubernetes/kubernetes `pkg/kubelet/images/image_manager.go` and, for `runAsNonRoot`,
+//! `pkg/kubelet/kuberuntime/security_context_others.go`.
 
 pub(crate) mod launch;
 pub(crate) mod node_needs;
@@ -25,8 +28,10 @@ pub(super) fn start(simulator: &Simulator<'_>, workload: &Workload, pod: &Value,
     let Simulator { world, architectures, .. } = simulator;
     for volume in pod::volumes(pod) {
         let name = volume["name"].text();
-        for (row, source) in disabled_types(simulator, workload, volume).into_iter().filter(|_| pod::mounts(pod, name))
-        {
+        for (row, source) in disabled_types(simulator, workload, volume) {
+            if !pod::mounts(pod, name) {
+                continue;
+            }
             let message = match (&row.error, &row.driver) {
                 (Some(error), _) => error.replace("{volume}", &source),
                 (None, Some(driver)) => {
@@ -64,14 +69,14 @@ pub(super) fn start(simulator: &Simulator<'_>, workload: &Workload, pod: &Value,
     }
 }
 
-/// An image that runs today may live on only in the old nodes' caches.
+/// Whether a new node has to pull an image that runs today, and that may live on only in the old nodes' caches.
 fn must_pull_again(world: &World, container: Container<'_>) -> bool {
     world.has_new_nodes
         && container.json["imagePullPolicy"] != "Never"
         && world.images.running_as(container.image()).is_some()
 }
 
-/// Each with the name that the kubelet knows the volume by.
+/// The volume's types that this kubelet cannot mount, each with the name that it knows the volume by.
 fn disabled_types(
     simulator: &Simulator<'_>,
     workload: &Workload,
@@ -85,7 +90,8 @@ fn disabled_types(
 }
 
 fn check_non_root(container: Container<'_>, image_user: Option<ImageUser>, path: &mut FatePath) {
-    let (name, image) = (container.name().to_owned(), container.image().to_owned());
+    let name = container.name().to_owned();
+    let image = container.image().to_owned();
     let (user, message) = match (container.effective("runAsUser").as_i64(), image_user) {
         (Some(0), _) => {
             return path.refuse(

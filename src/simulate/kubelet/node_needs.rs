@@ -2,7 +2,7 @@
 //! type, a sysctl, a runtime that can pull its image, an AppArmor profile, Docker's socket.
 //!
 //! Follows kubernetes/kubernetes `pkg/volume/hostpath/host_path.go` and `pkg/security/apparmor/validate.go`, and
-//! containerd's `internal/cri/sputil/apparmor_linux.go`.
+//! containerd/containerd `internal/cri/sputil/apparmor_linux.go` and, for schema 1, `core/transfer/local/pull.go`.
 
 use std::path::Path as FilePath;
 use std::sync::Arc;
@@ -44,7 +44,7 @@ pub(crate) enum NodeNeed {
         profile: String,
     },
     DockerSocket,
-    /// To mount a PersistentVolume with its own label, though `sharers` mount the claim with others.
+    /// To mount a PersistentVolume with its own label, though `sharers` mount its PersistentVolumeClaim with others.
     SelinuxLabel {
         volume: String,
         claim: String,
@@ -52,12 +52,12 @@ pub(crate) enum NodeNeed {
     },
 }
 
-/// A need that some of a pod's nodes do not meet.
+/// Something that a pod needs of its node, and that some of its nodes lack.
 #[derive(Clone, Debug)]
 pub(crate) struct UnmetNeed {
     pub(crate) need: NodeNeed,
     pub(crate) stage: Stage,
-    /// In the node's own words, where it has any.
+    /// The error, in the node's own words where it has any.
     pub(crate) message: String,
     /// On such a node the pod does not start. Otherwise it starts, and goes without.
     pub(crate) stops_the_pod: bool,
@@ -77,6 +77,7 @@ pub(crate) enum NodeUncertainty {
     OtherNodes,
     /// The nodes' next image is only the likely one.
     OtherImage,
+    /// The kubelet stops using Docker, but it may stay installed.
     DockerMayStay,
     /// The pods that share a volume may be on different nodes.
     SeparateNodes,
@@ -104,7 +105,7 @@ impl NodeNeed {
 }
 
 impl UnmetNeed {
-    /// One that stops the pod for certain.
+    /// Something missing that stops the pod for certain.
     pub(in crate::simulate) fn new(need: NodeNeed, stage: Stage, message: String) -> Self {
         Self {
             need,
@@ -135,7 +136,7 @@ impl UnmetNeed {
     }
 }
 
-/// A pod is refused if it can start on none of its nodes. A DaemonSet has to start on each.
+/// Refuses a pod that can start on none of its nodes, or a DaemonSet's that cannot start on each.
 pub(super) fn check(
     world: &World,
     eligible: &EligibleNodes<'_>,
@@ -202,7 +203,7 @@ fn unmet_on(group: &MachineGroup, world: &World, pod: &Value) -> Vec<UnmetNeed> 
     found
 }
 
-/// The kubelet sets up only the volumes that some container uses.
+/// The hostPath volumes that some container uses. The kubelet sets up no others.
 fn mounted_host_paths(pod: &Value) -> impl Iterator<Item = &Value> {
     pod::volumes(pod).iter().filter(|volume| volume["hostPath"].is_object() && pod::mounts(pod, volume["name"].text()))
 }
@@ -249,9 +250,10 @@ fn schema_1(group: &MachineGroup, world: &World, container: Container<'_>) -> Op
     if !world.images.facts(container.image())?.is_schema_1 {
         return None;
     }
-    let refusal = match group.next.has("containerd", [2, 1])? {
-        true => "schema 1 image manifests are no longer supported",
-        false => "Pulling Schema 1 images have been deprecated and disabled by default since containerd v2.0",
+    let refusal = if group.next.has("containerd", [2, 1])? {
+        "schema 1 image manifests are no longer supported"
+    } else {
+        "Pulling Schema 1 images have been deprecated and disabled by default since containerd v2.0"
     };
     let message = format!("Failed to pull image {:?}: {refusal}", container.image());
     Some(UnmetNeed::new(NodeNeed::Schema1 { container: container.name().into() }, Stage::Kubelet, message))
@@ -273,7 +275,7 @@ fn docker_socket(docker: DockerChange, pod: &Value) -> Option<UnmetNeed> {
 
 /// The AppArmor profile that confines a container, as the old annotation spells it.
 pub(crate) fn app_armor_profile(container: Container<'_>, release: Version) -> Option<String> {
-    let field = |field: &Value| pod::profile_name(field).filter(|_| release.has(Behaviour::ApparmorField));
+    let field = |field: &Value| if release.has(Behaviour::ApparmorField) { pod::profile_name(field) } else { None };
     field(container.own("appArmorProfile"))
         .or_else(|| container.annotation(CONTAINER_APPARMOR).map(String::from))
         .or_else(|| field(&pod::context(container.pod)["appArmorProfile"]))
@@ -288,9 +290,10 @@ fn app_armor(group: &MachineGroup, container: Container<'_>, release: Version) -
         if state.profiles.as_ref()?.iter().any(|loaded| loaded == name) {
             return None;
         }
-        match release.has(Behaviour::KubeletChecksApparmorProfiles) {
-            true => format!("Cannot enforce AppArmor: profile {name:?} is not loaded"),
-            false => format!("failed to generate apparmor spec opts: apparmor profile not found {name}"),
+        if release.has(Behaviour::KubeletChecksApparmorProfiles) {
+            format!("Cannot enforce AppArmor: profile {name:?} is not loaded")
+        } else {
+            format!("failed to generate apparmor spec opts: apparmor profile not found {name}")
         }
     } else {
         "Cannot enforce AppArmor: AppArmor is not enabled on the host".into()

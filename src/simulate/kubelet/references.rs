@@ -1,4 +1,9 @@
-//! The objects that a pod names. A running pod goes on without them, and its replacement cannot.
+//! The objects that a pod names: its Namespace, ConfigMaps, Secrets and PersistentVolumeClaims. A running pod goes on
+//! without them, and its replacement cannot.
+//!
+//! Follows kubernetes/kubernetes `pkg/kubelet/kubelet_pods.go`,
+//! `pkg/scheduler/framework/plugins/volumebinding/volume_binding.go` and
+//! `staging/src/k8s.io/apiserver/pkg/admission/plugin/namespace/lifecycle/admission.go`.
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
@@ -14,20 +19,21 @@ use crate::model::k8s::{defaults, pod};
 use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
 use crate::simulate::fate::{FatePath, RefusalReason};
 
-/// Controllers put these in every namespace.
+/// Controllers put these ConfigMaps in every namespace.
 const PUBLISHED: [&str; 2] = ["kube-root-ca.crt", "openshift-service-ca.crt"];
-/// It makes Secrets as it mounts a volume, and takes them away with the last pod.
+/// A CSI driver that makes Secrets as it mounts a volume, and takes them away with the last pod.
 const SECRETS_STORE: &str = "secrets-store.csi.k8s.io";
 
 /// The ConfigMaps and Secrets that some controller may make from a manifest, by namespace.
 #[derive(Default)]
 pub(in crate::simulate) struct GeneratedObjects(OnceLock<GeneratedNames>);
 
+/// The signs, in manifests, that a ConfigMap or Secret will be created.
 #[derive(Default)]
 struct GeneratedNames {
-    /// Such as a Certificate's `secretName`.
+    /// The names that manifests give for one, such as a Certificate's `secretName`.
     names: HashSet<(Arc<str>, String)>,
-    /// Custom resources, whose operators name what they make after them.
+    /// The names of custom resources, whose operators name what they make after them.
     stems: HashSet<(Arc<str>, String)>,
     /// The templates of new workloads that may create this kind in their own namespace, as a chart's hook does.
     creators: HashMap<(Arc<str>, &'static str), Vec<Value>>,
@@ -43,7 +49,7 @@ impl GeneratedObjects {
         })
     }
 
-    /// A pod that waits for the object cannot be the one that creates it.
+    /// Whether a new workload may create the object. A pod that waits for it cannot be the one that does.
     fn may_create(&self, world: &World, kind: &'static str, key: &ObjectKey) -> bool {
         let waits = |pod: &Value| required(pod).any(|(other, name, _)| (other, name) == (kind, &*key.name));
         let creators = self.0.get_or_init(|| GeneratedNames::of(world)).creators.get(&(key.namespace.clone(), kind));
@@ -57,10 +63,15 @@ impl GeneratedNames {
         for object in world.objects.all().filter(|it| !it.from_server && WorkloadKind::of(&it.key).is_none()) {
             let key = &object.key;
             let is_custom = key.group.contains('.') && !key.group.ends_with("k8s.io");
-            let mut names = Vec::from_iter((is_custom && is_a_store(&key.kind)).then(|| key.name.to_string()));
+            let mut names = Vec::new();
+            if is_custom && is_a_store(&key.kind) {
+                names.push(key.name.to_string());
+            }
             targets(&object.value(), false, &mut names);
             expected.names.extend(names.into_iter().map(|name| (key.namespace.clone(), name)));
-            expected.stems.extend(is_custom.then(|| (key.namespace.clone(), key.name.to_string())));
+            if is_custom {
+                expected.stems.insert((key.namespace.clone(), key.name.to_string()));
+            }
         }
         expected.find_creators(world);
         expected
@@ -78,10 +89,8 @@ impl GeneratedNames {
             let namespace = &object.key.namespace;
             let account = ServiceAccount { namespace, name: template["spec"]["serviceAccountName"].text() };
             for (kind, resource) in [("ConfigMap", "configmaps"), ("Secret", "secrets")] {
-                if rbac
-                    .grant(account, &ResourceAttributes { verb: "create", group: "", resource, name: "", namespace })
-                    .is_some()
-                {
+                let request = ResourceAttributes { verb: "create", group: "", resource, name: "", namespace };
+                if rbac.grant(account, &request).is_some() {
                     self.creators.entry((namespace.clone(), kind)).or_default().push(template.clone());
                 }
             }
@@ -93,20 +102,26 @@ fn is_a_store(word: &str) -> bool {
     ["secret", "configmap", "bundle", "target", "destination"].iter().any(|it| word.to_lowercase().contains(it))
 }
 
-/// The strings in fields that are named for such an object, and the `name` just below one.
+/// Collects the strings in fields that are named for a ConfigMap or Secret, and the `name` just below one.
 fn targets(value: &Value, is_named_so: bool, found: &mut Vec<String>) {
-    found.extend(value.as_str().filter(|_| is_named_so).map(String::from));
-    value.items().iter().for_each(|item| targets(item, is_named_so, found));
-    let inner = value.entries().filter(|(field, _)| !field.ends_with("Ref"));
-    inner.for_each(|(field, it)| targets(it, is_a_store(field) || (is_named_so && field == "name"), found));
+    if is_named_so && let Some(name) = value.as_str() {
+        found.push(name.into());
+    }
+    for item in value.items() {
+        targets(item, is_named_so, found);
+    }
+    for (field, inner) in value.entries().filter(|(field, _)| !field.ends_with("Ref")) {
+        targets(inner, is_a_store(field) || (is_named_so && field == "name"), found);
+    }
 }
 
-/// The NamespaceLifecycle plugin. What is already in a namespace that is ending goes with it, as is meant.
+/// The NamespaceLifecycle plugin. What is already in a terminating namespace goes with it, as is meant.
 pub(in crate::simulate) fn check_namespace(world: &World, workload: &Workload, path: &mut FatePath) {
-    let (name, key) = (workload.namespace(), ObjectKey::built_in("Namespace", "", workload.namespace()));
     if !workload.edited {
         return;
     }
+    let name = workload.namespace();
+    let key = ObjectKey::built_in("Namespace", "", name);
     if world.absence(&key) == Some(AbsenceReason::NotFound) {
         path.refuse(RefusalReason::Missing(key, AbsenceReason::NotFound), format!("namespaces {name:?} not found"));
     } else if is_ending(world, &key) {
@@ -120,7 +135,8 @@ fn is_ending(world: &World, key: &ObjectKey) -> bool {
     object.is_some_and(|it| it.value()["metadata"]["deletionTimestamp"].is_string())
 }
 
-/// The scheduler waits for claims, and the kubelet for ConfigMaps and Secrets.
+/// Refuses a pod that names a missing object. The scheduler waits for PersistentVolumeClaims, and the kubelet for
+/// ConfigMaps and Secrets.
 pub(in crate::simulate) fn check(
     world: &World,
     generated: &GeneratedObjects,
@@ -142,7 +158,9 @@ pub(in crate::simulate) fn check(
         let is_made = key.name.is_empty()
             || PUBLISHED.contains(&&*key.name)
             || (has_store && kind == "Secret" && volume.is_none());
-        if let Some(absence) = absence(&key).filter(|_| !is_made) {
+        if let Some(absence) = absence(&key)
+            && !is_made
+        {
             if absence == AbsenceReason::NotFound && workload.edited && generated.may_create(world, kind, &key) {
                 path.awaited.push(key);
                 continue;
@@ -156,8 +174,10 @@ pub(in crate::simulate) fn check(
     for volume in pod::volumes(pod).iter().filter(|it| it["persistentVolumeClaim"].is_object()) {
         let key = key("PersistentVolumeClaim", volume["persistentVolumeClaim"]["claimName"].text());
         let ending = is_ending(world, &key).then_some(AbsenceReason::Terminating);
-        if let Some(absence) = absence(&key).or(ending).filter(|_| !is_from_a_claim_template(workload, &key)) {
-            // A claim that a pod uses is kept until that pod ends.
+        if let Some(absence) = absence(&key).or(ending)
+            && !is_from_a_claim_template(workload, &key)
+        {
+            // A PersistentVolumeClaim that a pod uses is kept until that pod ends.
             let state = if absence == AbsenceReason::Terminating { "is being deleted" } else { "not found" };
             path.refuse(
                 RefusalReason::Missing(key.clone(), absence),
@@ -167,7 +187,7 @@ pub(in crate::simulate) fn check(
     }
 }
 
-/// A StatefulSet makes those again. We cannot tell which they are from its pods alone.
+/// Whether a StatefulSet would make this PersistentVolumeClaim again. Its pods do not say, so this goes by the name.
 fn is_from_a_claim_template(workload: &Workload, claim: &ObjectKey) -> bool {
     workload.id.source.kind.ends_with("StatefulSet") && claim.name.contains(&format!("-{}-", workload.id.source.name))
 }

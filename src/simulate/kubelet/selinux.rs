@@ -1,7 +1,8 @@
 //! Pods that cannot share a volume. A node mounts it with one SELinux label at a time, where it used to relabel the
 //! files for each pod.
 //!
-//! Follows KEP-1710, and kubernetes/kubernetes `pkg/volume/util/selinux.go`.
+//! Follows KEP-1710 (kubernetes/enhancements `keps/sig-storage/1710-selinux-relabeling`), and kubernetes/kubernetes
+//! `pkg/volume/util/selinux.go`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,19 +18,19 @@ use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
 use crate::text::pattern::fits;
 
-/// These have SELinux on as they come.
+/// The operating systems that have SELinux on as they come.
 const SELINUX_SYSTEMS: [&str; 7] =
     ["Bottlerocket*", "Red Hat*", "CentOS*", "Fedora*", "Rocky*", "AlmaLinux*", "Amazon Linux 2023*"];
 
 /// One workload's mount of a PersistentVolumeClaim.
 struct ClaimMount {
     workload: usize,
-    /// `None` if it is mounted with no label.
+    /// The SELinux level. `None` if it is mounted with no label.
     level: Option<String>,
 }
 
-/// Each with its workload's position. Pods that share a volume under `today`'s release evidently can, until one of
-/// them is edited.
+/// The conflicts of labels, each with its workload's position. Pods that share a volume under `today`'s release
+/// evidently can, until one of them is edited.
 pub(crate) fn conflicts(world: &World, workloads: &[Workload], today: Version) -> Vec<(usize, UnmetNeed)> {
     let mut conflicts = Vec::new();
     if !world.kubelet.has(Behaviour::SelinuxMount) {
@@ -62,7 +63,7 @@ pub(crate) fn conflicts(world: &World, workloads: &[Workload], today: Version) -
     conflicts
 }
 
-/// By namespace and claim.
+/// The mounts of each PersistentVolumeClaim, by its namespace and name.
 fn mounts_by_claim(workloads: &[Workload]) -> BTreeMap<(&str, String), Vec<ClaimMount>> {
     let mut mounts: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, workload) in workloads.iter().enumerate().filter(|(_, it)| it.mentions("persistentVolumeClaim")) {

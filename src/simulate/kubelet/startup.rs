@@ -1,4 +1,8 @@
-//! What stops a kubelet, or one of its static pods, on a given host. Removed options are in `options`.
+//! What stops a kubelet, or one of its static pods, on a given host. Removed options are in `control_plane/options.rs`.
+//!
+//! Follows kubernetes/kubernetes `cmd/kubelet/app/options/options.go` (labels),
+//! `pkg/kubelet/apis/config/validation/validation_linux.go` (cgroups), `pkg/kubelet/cm/container_manager_linux.go`
+//! (swap) and `pkg/kubelet/config/common.go` (static pods).
 
 use crate::json::Value;
 use crate::model::cluster::host::Host;
@@ -9,6 +13,7 @@ use crate::model::release::skew::SKEW;
 use crate::model::release::version::Version;
 use crate::simulate::apiserver::node_access;
 
+/// A kubelet as it starts on one host at one release, with its flags and configuration.
 pub(crate) struct KubeletStart<'a> {
     pub(crate) host: &'a Host,
     pub(crate) release: Version,
@@ -18,12 +23,12 @@ pub(crate) struct KubeletStart<'a> {
 }
 
 impl KubeletStart<'_> {
-    /// A flag wins over the configuration.
+    /// A boolean setting. A flag wins over the configuration.
     fn switch(&self, flag: &str, field: &str) -> Option<bool> {
         self.flags.switch(flag).or(self.config[field].as_bool())
     }
 
-    /// A kubelet whose configuration file was not read may have any setting.
+    /// Whether we know its settings. A kubelet whose configuration file was not read may have any.
     pub(crate) fn is_configuration_seen(&self) -> bool {
         let has_file = self.flags.has("config") || self.host.kubelet().is_some_and(|it| it.config_path.is_some());
         !self.config.is_null() || (!self.flags.is_empty() && !has_file)
@@ -32,12 +37,13 @@ impl KubeletStart<'_> {
     pub(crate) fn refuses_cgroups(&self) -> Option<String> {
         let by_default = self.release.has(Behaviour::CgroupV1RefusedByDefault);
         let fails = self.switch("fail-cgroupv1", "failCgroupV1").unwrap_or(by_default);
+        if !fails || !self.release.has(Behaviour::CgroupV1Switch) || self.host.facts.as_ref()?.cgroup_version != Some(1)
+        {
+            return None;
+        }
         let state =
             if by_default { "unsupported and will be removed in a future release" } else { "in maintenance mode" };
-        (fails && self.release.has(Behaviour::CgroupV1Switch) && self.host.facts.as_ref()?.cgroup_version == Some(1))
-            .then(|| {
-                format!("kubelet is configured to not run on a host using cgroup v1. cgroup v1 support is {state}")
-            })
+        Some(format!("kubelet is configured to not run on a host using cgroup v1. cgroup v1 support is {state}"))
     }
 
     /// What it says if swap is on, as far as all releases agree.
@@ -52,7 +58,7 @@ impl KubeletStart<'_> {
         set.or(self.host.cri_socket.as_deref()).filter(|endpoint| !endpoint.is_empty())
     }
 
-    /// A Node says `docker` under cri-dockerd too, which a newer kubelet must already be using.
+    /// Whether it uses dockershim today. A Node says `docker` under cri-dockerd too, which a newer kubelet must use.
     pub(crate) fn uses_dockershim(&self) -> bool {
         self.host.runtime().is_some_and(|(name, _)| name == "docker")
             && self.release_today.has(Behaviour::Dockershim)
@@ -81,10 +87,15 @@ impl KubeletStart<'_> {
         let installed = self.host.facts.as_ref().and_then(|facts| facts.runtime.as_ref());
         let is_disabled = name == "containerd" && installed.is_some_and(|it| it.name == name && it.cri_disabled);
         let is_too_old = || Some(!SKEW.cri_v1.get(name)?.holds(version?)?);
-        (self.release.has(Behaviour::CriV1Only) && (is_disabled || is_too_old() == Some(true))).then(|| {
-            let endpoint = self.endpoint().map_or_else(String::new, |endpoint| format!(" for endpoint {endpoint:?}"));
-            format!("CRI v1 runtime API is not implemented{endpoint}: rpc error: code = Unimplemented desc = unknown service runtime.v1.RuntimeService")
-        })
+        let is_refused = self.release.has(Behaviour::CriV1Only) && (is_disabled || is_too_old() == Some(true));
+        if !is_refused {
+            return None;
+        }
+        let endpoint = self.endpoint().map_or_else(String::new, |endpoint| format!(" for endpoint {endpoint:?}"));
+        Some(format!(
+            "CRI v1 runtime API is not implemented{endpoint}: rpc error: code = Unimplemented desc = \
+             unknown service runtime.v1.RuntimeService"
+        ))
     }
 
     pub(crate) fn labels(&self) -> impl Iterator<Item = &str> {
@@ -94,16 +105,22 @@ impl KubeletStart<'_> {
     pub(crate) fn refuses_labels(&self) -> Option<String> {
         let mut reserved: Vec<&str> = self.labels().filter(|label| node_access::is_reserved_label(label)).collect();
         reserved.sort_unstable();
-        (self.release.has(Behaviour::KubeletRefusesReservedLabels) && !reserved.is_empty()).then(|| {
-            format!("unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels: [{}]", reserved.join(" "))
-        })
+        if !self.release.has(Behaviour::KubeletRefusesReservedLabels) || reserved.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels: [{}]",
+            reserved.join(" ")
+        ))
     }
 
     pub(crate) fn refuses_static_pod(&self, pod: &Value) -> Option<String> {
         let is_waived = self.release.has(Behaviour::StaticPodReferencesGate)
             && self.flags.gate("PreventStaticPodAPIReferences", self.config) == Some(false);
-        let kind = referenced_kind(pod).filter(|_| self.release.has(Behaviour::StaticPodsStandAlone) && !is_waived)?;
-        Some(format!("static pods may not reference {kind}"))
+        if !self.release.has(Behaviour::StaticPodsStandAlone) || is_waived {
+            return None;
+        }
+        Some(format!("static pods may not reference {}", referenced_kind(pod)?))
     }
 }
 
@@ -119,9 +136,10 @@ const PROJECTED_REFERENCES: [(&str, &str); 3] = [
     ("podCertificate", "podcertificates"),
 ];
 
-/// The first that the kubelet comes to.
+/// The first resource that a static pod refers to, in the order of the kubelet's checks.
 fn referenced_kind(pod: &Value) -> Option<&'static str> {
-    let (spec, named) = (&pod["spec"], node_access::references(pod, ""));
+    let spec = &pod["spec"];
+    let named = node_access::references(pod, "");
     let names = |kind: &str| named.iter().any(|key| key.is(kind));
     let direct = [
         (

@@ -1,4 +1,7 @@
 //! Which plugin mounts a volume, and which CSI drivers a cluster has.
+//!
+//! Follows kubernetes/kubernetes `cmd/kubelet/app/plugins.go` and `pkg/volume/csimigration/plugin_manager.go`.
+//! `data/releases.toml` says which release removed each plugin.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -11,11 +14,12 @@ use crate::model::release::distro::Distro;
 /// No cluster holds more pods, whatever a manifest asks for.
 const MOST_REPLICAS: u64 = 150_000;
 
+/// The CSI drivers that a cluster is known to have.
 pub(crate) struct CsiDrivers {
     seen: HashSet<String>,
-    /// Each node lists its own, so then no other is there.
+    /// The input has CSINodes, which list each node's drivers, so no other driver is there.
     is_complete: bool,
-    /// The distribution installs those that its volumes need.
+    /// The distribution installs the drivers that its volumes need.
     is_providers_duty: bool,
 }
 
@@ -34,19 +38,20 @@ impl CsiDrivers {
         }
     }
 
+    /// Whether the driver is installed. `None` if the input cannot tell.
     pub(crate) fn has(&self, driver: &str) -> Option<bool> {
         let is_there = self.is_providers_duty || self.seen.contains(driver);
         (is_there || self.is_complete).then_some(is_there)
     }
 }
 
-/// The PersistentVolume of a claim.
+/// The PersistentVolume that a PersistentVolumeClaim is bound to.
 pub(crate) fn bound(world: &World, namespace: &str, claim: &str) -> Option<Value> {
     let claim = world.objects.find("PersistentVolumeClaim", namespace, claim)?.value();
     Some(world.objects.find("PersistentVolume", "", claim["spec"]["volumeName"].text())?.value())
 }
 
-/// The claims behind a volume. A StatefulSet's template stands for all its replicas, and each has its own.
+/// The PersistentVolumeClaims behind a volume. A StatefulSet's template stands for all its replicas, and each has one.
 pub(crate) fn claims(workload: &Workload, volume: &Value) -> Vec<String> {
     let Some(claim) = volume["persistentVolumeClaim"]["claimName"].as_str() else { return Vec::new() };
     let set = workload.definition.as_ref().filter(|it| it.key.is("StatefulSet"));
@@ -54,7 +59,8 @@ pub(crate) fn claims(workload: &Workload, volume: &Value) -> Vec<String> {
     if !spec["volumeClaimTemplates"].items().iter().any(|it| it["metadata"]["name"] == volume["name"]) {
         return vec![claim.into()];
     }
-    let (first, count) = (spec["ordinals"]["start"].as_u64().unwrap_or(0), workload.replicas.unwrap_or(1));
+    let first = spec["ordinals"]["start"].as_u64().unwrap_or(0);
+    let count = workload.replicas.unwrap_or(1);
     let ordinals = first..first.saturating_add(count.clamp(1, MOST_REPLICAS));
     ordinals.map(|ordinal| format!("{}-{}-{ordinal}", volume["name"].text(), workload.id.source.name)).collect()
 }
@@ -72,7 +78,7 @@ pub(crate) fn sources(world: &World, workload: &Workload, volume: &Value) -> BTr
     sources
 }
 
-/// The type and name of a claim's PersistentVolume.
+/// The type and name of the PersistentVolume that a PersistentVolumeClaim is bound to.
 fn source(world: &World, namespace: &str, claim: &str) -> Option<(String, String)> {
     let bound = bound(world, namespace, claim)?;
     let is_source = |(field, value): &(&str, &Value)| {

@@ -1,4 +1,7 @@
 //! The kernel's answer to each thing that a process does with a file.
+//!
+//! Follows no upstream file, but Linux's man pages: path_resolution(7), inode(7), open(2), unlink(2), chmod(2) and
+//! chown(2).
 
 use std::fmt;
 
@@ -10,6 +13,7 @@ use crate::text::linux_path::{LONGEST_PATH, MOST_LINKS, parent};
 const STICKY: u32 = 0o1000;
 const SET_GROUP: u32 = 0o2000;
 
+/// The error with which a system call fails.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Errno {
     Access,
@@ -35,7 +39,7 @@ impl fmt::Display for Errno {
     }
 }
 
-/// What is in the way.
+/// A refused system call, with the file or folder that is in the way.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct FileDenial {
     pub(crate) errno: Errno,
@@ -49,6 +53,7 @@ pub(crate) struct FileDenial {
     pub(crate) other_group: Option<i64>,
 }
 
+/// Why a system call does not certainly succeed.
 #[derive(Debug)]
 pub(super) enum SyscallError {
     Refused(FileDenial),
@@ -56,17 +61,20 @@ pub(super) enum SyscallError {
     Unknown,
 }
 
+/// The result of a simulated system call.
 pub(super) type SyscallResult<T = ()> = Result<T, SyscallError>;
 
+/// A path with its links followed, and what is there.
 pub(super) struct ResolvedPath {
     pub(super) path: String,
     pub(super) seen: PathState,
 }
 
+/// The system calls of one process on a container's files.
 pub(super) struct Kernel<'a> {
     pub(super) tree: ContainerFilesystem<'a>,
     pub(super) process: ProcessCredentials,
-    /// `None` if it is not known.
+    /// The working directory. `None` if it is not known.
     pub(super) working_folder: Option<String>,
     /// What is done now may not really be done, so it leaves the path unknown.
     pub(super) is_tentative: bool,
@@ -91,7 +99,7 @@ impl Kernel<'_> {
         }))
     }
 
-    /// Only the last name may be absent.
+    /// Resolves a path. Only its last name may be absent.
     pub(super) fn locate(&self, given: &str, follows_last: bool) -> SyscallResult<ResolvedPath> {
         if given.is_empty() || given.len() > LONGEST_PATH {
             return self.refuse(Errno::Missing, "", false);
@@ -102,7 +110,8 @@ impl Kernel<'_> {
             self.working_folder.clone().ok_or(SyscallError::Unknown)?
         };
         let names = |text: &str| Vec::from_iter(text.rsplit('/').filter(|name| !name.is_empty()).map(String::from));
-        let (mut pending, mut links) = (names(given), 0);
+        let mut pending = names(given);
+        let mut links = 0;
         while let Some(name) = pending.pop() {
             match self.tree.get(&path) {
                 PathState::Is(folder) if !folder.is_folder() => return self.refuse(Errno::WrongKind, &path, false),
@@ -131,7 +140,7 @@ impl Kernel<'_> {
         Ok(ResolvedPath { seen: self.tree.get(&path), path })
     }
 
-    /// The same for something that is to be changed, which bears on the remedy.
+    /// Resolves a path that is to be changed. A denial says so, since that bears on the remedy.
     pub(super) fn locate_target(&self, given: &str, follows_last: bool) -> SyscallResult<ResolvedPath> {
         self.locate(given, follows_last).map_err(|fault| match fault {
             SyscallError::Refused(blocker) => SyscallError::Refused(FileDenial { is_for_writing: true, ..blocker }),
@@ -160,7 +169,7 @@ impl Kernel<'_> {
         self.check(READ, &found.path).map(|()| found)
     }
 
-    /// Creates the file if need be.
+    /// Opens a file for writing, and creates it if need be.
     pub(super) fn write(&mut self, given: &str, appends: bool) -> SyscallResult {
         let ResolvedPath { path, seen } = self.locate_target(given, true)?;
         match seen {
@@ -211,7 +220,7 @@ impl Kernel<'_> {
         if self.is_tentative { self.blur(path) } else { self.tree.replace(path, seen, PathState::Absent) }
     }
 
-    /// The process has been at work there, in ways that are not followed.
+    /// Makes a path unknown, since the process has been at work there in ways that are not followed.
     pub(super) fn blur(&mut self, path: &str) {
         self.tree.replace(path, OPEN, OPEN);
     }
@@ -244,7 +253,7 @@ impl Kernel<'_> {
         Ok(())
     }
 
-    /// With no new owner or group, it is the mode that changes.
+    /// Whether the process may change a file's owner and group or, where `owners` is `None`, its mode.
     pub(super) fn may_alter(&self, path: &str, owners: Option<(Option<i64>, Option<i64>)>) -> SyscallResult {
         let process = &self.process;
         let gives_away = owners.is_some_and(|(uid, _)| uid.is_some_and(|uid| uid != process.uid));

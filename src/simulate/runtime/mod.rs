@@ -1,7 +1,9 @@
-//! Whether a container can still start with other powers.
+//! Whether a container can still start with other privileges: another user, fewer capabilities or a read-only root.
 //!
-//! Its start-up command is followed twice over the image's file table, with the old powers and with the new.
+//! Its start-up command is followed twice over the image's file table, with the old privileges and with the new.
 //! Only what goes wrong with the new ones alone counts. Nothing from the image is run.
+//!
+//! The comparison is our own. Each module names the upstream files, standard or man pages that it follows.
 
 mod environment;
 mod kernel;
@@ -25,7 +27,7 @@ use crate::model::k8s::capabilities::Capabilities;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::pod::Container;
 
-/// One container, and all that it starts among.
+/// One container, with the image and the World that it starts in.
 pub(crate) struct ContainerContext<'a> {
     world: &'a World,
     namespace: &'a str,
@@ -38,15 +40,17 @@ pub(crate) struct ContainerContext<'a> {
 /// Something that start-up tries and cannot do.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StartupFailure {
-    /// As the container would log it.
+    /// The error, as the container would log it.
     pub(crate) message: String,
     pub(crate) obstacle: StartupObstacle,
 }
 
+/// What is in the way of a container's start-up.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum StartupObstacle {
+    /// A file or folder that may not be read, entered or written.
     File(FileDenial),
-    /// It is to be run.
+    /// A program that may not be run.
     Program(FileDenial),
     /// A program's file asks for capabilities that the container lacks.
     FileCapabilities(String, Capabilities),
@@ -56,6 +60,7 @@ pub(crate) enum StartupObstacle {
     Guard,
 }
 
+/// What goes wrong at a container's start-up with its new privileges, and not with its old ones.
 #[derive(Debug, Default)]
 pub(crate) struct StartupResult {
     /// What ends the container.
@@ -77,27 +82,35 @@ impl<'a> ContainerContext<'a> {
     fn config_map(&self, name: &str) -> Option<Value> {
         let key = ObjectKey::built_in("ConfigMap", self.namespace, name);
         let found = self.world.objects.get(&key).map(|object| object.value());
-        self.missed.borrow_mut().extend(found.is_none().then_some(key));
+        if found.is_none() {
+            self.missed.borrow_mut().insert(key);
+        }
         found
     }
 
-    /// `None` if the image lacks the user that it names.
+    /// Follows start-up with both sets of privileges. `None` if the image lacks the user that it names.
     pub(crate) fn compare(&self, old: &Privileges, new: &Privileges) -> Option<StartupResult> {
-        let (old_process, new_process) =
-            (ProcessCredentials::new(old, self.image)?, ProcessCredentials::new(new, self.image)?);
+        let old_process = ProcessCredentials::new(old, self.image)?;
+        let new_process = ProcessCredentials::new(new, self.image)?;
         let differs_on_files = old_process != new_process || old.has_read_only_root != new.has_read_only_root;
-        let (before, after) = (shell::follow(self, old, old_process), shell::follow(self, new, new_process));
+        let before = shell::follow(self, old, old_process);
+        let after = shell::follow(self, new, new_process);
         if matches!(before.ending, ScriptEnd::Exits(ExitStatus::Failure(_))) && before.is_certain {
             return Some(StartupResult::default());
         }
-        let crash = self.crash(&before, &after);
-        let is_new = |failure: &&StartupFailure| before.failures.iter().all(|(old, _)| old.message != failure.message);
-        let failures = after.failures.iter().map(|(failure, _)| failure).filter(is_new).map(|it| it.message.clone());
-        let undecided = after.undecided.iter().filter(|_| differs_on_files).cloned();
-        Some(StartupResult {
-            unknowns: if crash.is_some() { Vec::new() } else { failures.chain(undecided).collect() },
-            crash,
-        })
+        if let Some(crash) = self.crash(&before, &after) {
+            return Some(StartupResult { crash: Some(crash), unknowns: Vec::new() });
+        }
+        let mut unknowns = Vec::new();
+        for (failure, _) in after.failures {
+            if before.failures.iter().all(|(old, _)| old.message != failure.message) {
+                unknowns.push(failure.message);
+            }
+        }
+        if differs_on_files {
+            unknowns.extend(after.undecided);
+        }
+        Some(StartupResult { crash: None, unknowns })
     }
 
     fn crash(&self, before: &ScriptRun, after: &ScriptRun) -> Option<StartupFailure> {

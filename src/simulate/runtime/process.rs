@@ -1,4 +1,7 @@
-//! What a container's first process may do.
+//! What a container's first process may do: its user, groups and capabilities.
+//!
+//! Follows containerd/containerd `pkg/oci/spec.go` and `pkg/oci/spec_opts.go`, cri-o/cri-o
+//! `internal/config/capabilities/capabilities_linux.go`, and Linux's capabilities(7).
 
 use std::sync::LazyLock;
 
@@ -8,7 +11,7 @@ use crate::model::k8s::capabilities::Capabilities;
 use crate::model::k8s::pod::{self, Container};
 use crate::model::release::distro::Distro;
 
-/// CRI-O's defaults, and what containerd gives besides.
+/// CRI-O's default capabilities, and those that containerd gives besides.
 static EVERYWHERE: LazyLock<Capabilities> = LazyLock::new(|| {
     Capabilities::named("CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETGID SETPCAP SETUID".split(' '))
 });
@@ -19,7 +22,7 @@ pub(super) const READ: u32 = 4;
 pub(super) const WRITE: u32 = 2;
 pub(super) const ENTER: u32 = 1;
 
-/// As the pod gives them. The image settles whatever is left open.
+/// The user, groups, capabilities and root file system that a pod asks for. The image settles whatever is left open.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Privileges {
     pub(crate) user: Option<i64>,
@@ -33,7 +36,8 @@ pub(crate) struct Privileges {
 
 impl Privileges {
     pub(crate) fn of(container: Container<'_>, distro: Distro) -> Self {
-        let (context, listed) = (pod::context(container.pod), container.own("capabilities"));
+        let context = pod::context(container.pod);
+        let listed = container.own("capabilities");
         let has_all = |list: &str| listed[list].texts().any(|name| name.eq_ignore_ascii_case("ALL"));
         let start = match (has_all("drop"), has_all("add")) {
             (true, _) => Capabilities::default(),
@@ -57,24 +61,25 @@ impl Privileges {
         }
     }
 
-    /// Those that an image is built for.
+    /// The privileges of a container with no security context, which images are built for.
     pub(crate) fn usual(distro: Distro) -> Self {
         Self::of(Container { pod: &Value::Null, json: &Value::Null, list: "containers", index: 0 }, distro)
     }
 }
 
+/// The user, groups and capabilities that the kernel checks a process by.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct ProcessCredentials {
     pub(super) uid: i64,
     pub(super) gid: i64,
-    /// With `gid`.
+    /// All of its groups, `gid` included.
     pub(super) groups: Vec<i64>,
-    /// Only root has any.
+    /// Its effective capabilities. Only root has any.
     pub(super) effective: Capabilities,
 }
 
 impl ProcessCredentials {
-    /// `None` if the image names a user that it does not have.
+    /// Those of a container's first process. `None` if the image names a user that it does not have.
     pub(super) fn new(privileges: &Privileges, image: &ImageContents) -> Option<Self> {
         let named = image.config["User"].text().split(':').next().unwrap_or_default();
         let uid =

@@ -1,4 +1,7 @@
-//! What the common programs do to files, and how they complain.
+//! What `cp`, `mv`, `ln`, `mkdir`, `rm`, `touch`, `tee`, `sed`, `chown`, `chgrp` and `chmod` do to files, and their
+//! error messages.
+//!
+//! Follows no upstream file, but POSIX's pages for these utilities, with the wording of busybox and of GNU's tools.
 
 use super::environment::MaybeText;
 use super::kernel::{Errno, FileDenial, Kernel, ResolvedPath, SyscallError, SyscallResult};
@@ -7,7 +10,7 @@ use super::tree::PathState;
 use crate::model::cluster::image::InodeKind;
 use crate::text::linux_path::parent;
 
-/// busybox's words and GNU's, around the path. The kernel's error follows, unless they give one themselves.
+/// An error message in busybox's words and in GNU's. The kernel's error follows, unless they give one themselves.
 type ErrorWording = [&'static str; 2];
 
 const STAT: ErrorWording = ["can't stat '{}'", "cannot stat '{}'"];
@@ -28,9 +31,10 @@ const SCRATCH: ErrorWording = ["can't create temp file '{}'", "couldn't open tem
 const SWAP: ErrorWording = ["can't move '{}'", "cannot rename {}"];
 const PLAIN: ErrorWording = ["{}", "{}"];
 
+/// Why a program does not certainly succeed.
 pub(super) enum ProgramError {
     Refused(ErrorWording, String, Box<FileDenial>),
-    /// With the path, if that much is known.
+    /// Whether it may write is not known. It has the path, if that much is known.
     Undecided(MaybeText),
     /// It is given an option that is not followed.
     Unfollowed,
@@ -45,6 +49,7 @@ impl ProgramError {
     }
 }
 
+/// The result of a simulated program.
 type ProgramResult = Result<(), ProgramError>;
 
 /// A command line, split as `getopt` would.
@@ -90,14 +95,14 @@ impl CommandLine {
     }
 }
 
-/// A refusal counts for more than a doubt.
+/// Acts on each operand, and returns the worst result. A refusal counts for more than an unknown.
 fn each(operands: &[MaybeText], mut act: impl FnMut(&str) -> ProgramResult) -> ProgramResult {
     let results: Vec<ProgramResult> =
         operands.iter().map(|path| path.as_deref().map_or(Err(ProgramError::Undecided(None)), &mut act)).collect();
     results.into_iter().min_by_key(|it| (it.is_ok(), !matches!(it, Err(ProgramError::Refused(..))))).unwrap_or(Ok(()))
 }
 
-/// `None` for a program that is not followed.
+/// Simulates a program. `None` for one that is not followed.
 pub(super) fn run(kernel: &mut Kernel<'_>, name: &str, arguments: &[MaybeText]) -> Option<ProgramResult> {
     let known = match name {
         "cp" => "adfHLpPrRv",
@@ -147,7 +152,7 @@ fn is_folder(found: SyscallResult<ResolvedPath>) -> bool {
     matches!(found, Ok(ResolvedPath { seen: PathState::Is(inode), .. }) if inode.is_folder())
 }
 
-/// Where the last operand is a folder, each of the others goes into it.
+/// Acts on each source and its destination. Where the last operand is a folder, each of the others goes into it.
 fn to_destination(
     kernel: &mut Kernel<'_>,
     operands: &[MaybeText],
@@ -157,11 +162,9 @@ fn to_destination(
     let is_into = is_folder(kernel.locate(destination, true));
     each(sources, |source| {
         let name = source.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        act(
-            kernel,
-            source,
-            &if is_into { format!("{}/{name}", destination.trim_end_matches('/')) } else { destination.clone() },
-        )
+        let target =
+            if is_into { format!("{}/{name}", destination.trim_end_matches('/')) } else { destination.clone() };
+        act(kernel, source, &target)
     })
 }
 
@@ -216,7 +219,9 @@ fn rename(kernel: &mut Kernel<'_>, from: &str, to: &str) -> ProgramResult {
 }
 
 fn link(kernel: &mut Kernel<'_>, call: &CommandLine, target: &str, name: &str) -> ProgramResult {
-    if let (true, Ok(ResolvedPath { path, seen: PathState::Is(_) })) = (call.has("f"), kernel.locate(name, false)) {
+    if call.has("f")
+        && let Ok(ResolvedPath { path, seen: PathState::Is(_) }) = kernel.locate(name, false)
+    {
         kernel.unlink(&path).map_err(ProgramError::of(RELINK, name))?;
     }
     kernel.make(name, InodeKind::Link(target.into())).map_err(ProgramError::of(LINK, name))
@@ -250,8 +255,10 @@ fn remove(kernel: &mut Kernel<'_>, call: &CommandLine, given: &str) -> ProgramRe
         }
         found => found.map_err(ProgramError::of(REMOVE, given))?.path,
     };
-    for inside in kernel.tree.beneath(&path).iter().rev().filter(|_| call.has("rR")) {
-        kernel.may_unlink(inside).map_err(ProgramError::of(REMOVE, inside))?;
+    if call.has("rR") {
+        for inside in kernel.tree.beneath(&path).iter().rev() {
+            kernel.may_unlink(inside).map_err(ProgramError::of(REMOVE, inside))?;
+        }
     }
     kernel.unlink(&path).map_err(ProgramError::of(REMOVE, given))
 }
@@ -287,11 +294,13 @@ fn alter(
         kernel.check(READ, &path).map_err(ProgramError::of(words, given))?;
     }
     kernel.may_alter(&path, owners).map_err(ProgramError::of(words, given))?;
-    for inside in kernel.tree.beneath(&path).iter().filter(|_| call.has("R")) {
-        let is_a_link =
-            matches!(kernel.tree.get(inside), PathState::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));
-        if owners.is_some() || !is_a_link {
-            kernel.may_alter(inside, owners).map_err(ProgramError::of(words, inside))?;
+    if call.has("R") {
+        for inside in &kernel.tree.beneath(&path) {
+            let is_a_link =
+                matches!(kernel.tree.get(inside), PathState::Is(inode) if matches!(inode.kind, InodeKind::Link(_)));
+            if owners.is_some() || !is_a_link {
+                kernel.may_alter(inside, owners).map_err(ProgramError::of(words, inside))?;
+            }
         }
     }
     // A process that overrides modes is no better or worse off for it, unless it has made a program.

@@ -1,9 +1,12 @@
 //! The files that a container sees: its image's, with mounts and its own writes laid over them.
+//!
+//! Follows no upstream file: as in mount(2), a mount hides what was under its path.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::cluster::image::{ImageContents, Inode, InodeKind};
 
+/// What is known to be at a path.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum PathState {
     Is(Inode),
@@ -15,13 +18,13 @@ pub(super) enum PathState {
     },
 }
 
-/// Paths here are absolute and have no links in them. The root is the empty path.
+/// A container's file system. Paths here are absolute and have no links in them. The root is the empty path.
 pub(super) struct ContainerFilesystem<'a> {
     pub(super) image: &'a ImageContents,
     laid_over: BTreeMap<String, PathState>,
     /// For the folders that hide the image's, what anything in them is unless it is in `laid_over`.
     unlisted: BTreeMap<String, PathState>,
-    /// With whether each is read-only.
+    /// The mount points, with whether each is read-only.
     mounts: BTreeMap<String, bool>,
 }
 
@@ -49,7 +52,7 @@ impl<'a> ContainerFilesystem<'a> {
         self.laid_over.get(path).or_else(hidden).cloned().unwrap_or_else(of_image)
     }
 
-    /// Whatever was under the path goes, and `unlisted` stands for what is there now.
+    /// Puts something in a path's place. Whatever was under it goes, and `unlisted` stands for what is there now.
     pub(super) fn replace(&mut self, path: &str, seen: PathState, unlisted: PathState) {
         let start = format!("{path}/");
         let mounts = &self.mounts;
@@ -63,7 +66,7 @@ impl<'a> ContainerFilesystem<'a> {
         self.set(path, seen);
     }
 
-    /// Makes any missing folders on the way.
+    /// Sets what is at a path, and makes any missing folders on the way.
     pub(super) fn set(&mut self, path: &str, seen: PathState) {
         for folder in upwards(path).skip(1) {
             if matches!(self.get(folder), PathState::Absent | PathState::Perhaps(_)) {
@@ -77,12 +80,12 @@ impl<'a> ContainerFilesystem<'a> {
         self.mounts.insert(path.into(), is_read_only);
     }
 
-    /// The innermost one. It is empty for the root file system.
+    /// The innermost mount point that holds a path. It is empty for the root file system.
     pub(super) fn mount_of<'p>(&self, path: &'p str) -> &'p str {
         upwards(path).find(|folder| self.mounts.contains_key(*folder)).unwrap_or_default()
     }
 
-    /// Its files are not the image's.
+    /// Whether a path is under a mount whose files are not the image's.
     pub(super) fn is_in_a_volume(&self, path: &str) -> bool {
         let mount = self.mount_of(path);
         !mount.is_empty() && self.unlisted.contains_key(mount)

@@ -1,4 +1,6 @@
 //! The commands that a shell carries out itself.
+//!
+//! Follows POSIX's "Special Built-In Utilities", and bash(1) for the others.
 
 use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell};
 use crate::simulate::runtime::environment::MaybeText;
@@ -6,11 +8,11 @@ use crate::simulate::runtime::process::ENTER;
 use crate::simulate::runtime::programs::ProgramError;
 use crate::simulate::runtime::tree::PathState;
 
-/// No argument can hold this character.
+/// Stands for a value that is not known. No real argument can hold this character.
 pub(super) const UNKNOWN_VALUE: &str = "\0";
 
 impl Shell<'_> {
-    /// `None` if the name is a program's.
+    /// Runs a built-in command. `None` if the name is a program's.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[MaybeText]) -> Option<CommandResult> {
         let first = arguments.first().and_then(Option::as_deref);
         let names = || arguments.iter().flatten().filter(|word| !word.starts_with('-'));
@@ -96,7 +98,7 @@ impl Shell<'_> {
         names.for_each(|name| self.scope.variables.set(name, None));
     }
 
-    /// It may have set any variable, and made any file.
+    /// Passes over a script that is not followed. It may have set any variable, and made any file.
     pub(super) fn unfollowed_script(&mut self) -> ExitStatus {
         self.scope.variables.make_all_unknown();
         self.trace.programs += 1;

@@ -1,4 +1,6 @@
 //! A simple command: its assignments, its redirections, and what its name stands for.
+//!
+//! Follows "Simple Commands" and "Redirection" in POSIX's Shell Command Language.
 
 use brush_parser::ast::{
     Assignment, AssignmentName, AssignmentValue, CommandPrefixOrSuffixItem as Item, FunctionBody,
@@ -68,7 +70,7 @@ impl Shell<'_> {
         }
     }
 
-    /// The failure, if there is one.
+    /// Carries out a redirection, and returns its failure if there is one.
     pub(super) fn redirect(&mut self, redirect: &IoRedirect) -> Option<ExitStatus> {
         let (word, appends) = match redirect {
             IoRedirect::File(_, Kind::Read, Target::Filename(word)) => (word, None),

@@ -1,4 +1,6 @@
 //! `test`, `[` and `[[`. The answer is `None` where it is not known.
+//!
+//! Follows POSIX's page for `test`, and bash(1) for `[[`.
 
 use brush_parser::ast::{BinaryPredicate, ExtendedTestExpr};
 

@@ -1,4 +1,6 @@
 //! Lists, pipelines, branches and loops.
+//!
+//! Follows "Pipelines", "Lists" and "Compound Commands" in POSIX's Shell Command Language.
 
 use std::rc::Rc;
 
@@ -9,6 +11,7 @@ use brush_parser::ast::{
 
 use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell, parse};
 
+/// The condition and the body of one branch of an `if`. The `else` branch has no condition.
 type IfBranch<'a> = (Option<&'a CompoundList>, &'a CompoundList);
 
 impl Shell<'_> {
@@ -198,7 +201,7 @@ impl Shell<'_> {
         })
     }
 
-    /// Only the first turn can be certain. The second stands for all the rest.
+    /// Follows a `while` or `until` loop. Only the first turn can be certain, and the second stands for all the rest.
     fn repeat(&mut self, condition: &CompoundList, goes_on_if: bool, body: &CompoundList) -> CommandResult {
         let goes_on =
             |shell: &mut Self| Ok(shell.asked(|shell| shell.list(condition))?.truth().map(|holds| holds == goes_on_if));

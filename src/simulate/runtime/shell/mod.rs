@@ -1,6 +1,8 @@
 //! Follows a start-up command as far as it can be known.
 //!
 //! A condition is true, false or unknown. Both sides of an unknown one are followed, and nothing there is certain.
+//!
+//! Follows no upstream file, but POSIX's Shell Command Language, and bash, dash and busybox where they differ from it.
 
 mod builtins;
 mod commands;
@@ -26,12 +28,13 @@ use crate::model::cluster::image::{Inode, InodeKind};
 const MOST_STEPS: usize = 20_000;
 const DEEPEST_CALL: usize = 64;
 
+/// How a command ends, as far as that is known.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum ExitStatus {
     Success,
     /// That of a program that we do not follow. It works today, so it is a success unless the script asks.
     Presumed,
-    /// With the position of the mishap behind it.
+    /// With the position in [`ScriptRun::failures`] of the failure behind it, if there is one.
     Failure(Option<usize>),
     Unknown,
 }
@@ -50,6 +53,7 @@ impl ExitStatus {
     }
 }
 
+/// A way of leaving a command other than by reaching its end.
 enum ControlJump {
     Exit(ExitStatus),
     /// The shell has become another program, or waits for ever.
@@ -59,25 +63,29 @@ enum ControlJump {
     Continue,
 }
 
+/// A command's exit status, or the jump that leaves it.
 type CommandResult = Result<ExitStatus, ControlJump>;
 
+/// Whether a container's start-up command goes on running, or exits.
 #[derive(PartialEq)]
 pub(super) enum ScriptEnd {
     Runs,
     Exits(ExitStatus),
 }
 
+/// What came of following a container's start-up command once.
 pub(super) struct ScriptRun {
     pub(super) ending: ScriptEnd,
     /// The ending is reached for sure.
     pub(super) is_certain: bool,
-    /// Each with whether it is reached for sure.
+    /// What failed, each with whether it is reached for sure.
     pub(super) failures: Vec<(StartupFailure, bool)>,
     pub(super) undecided: Vec<String>,
-    /// How many were started that we do not follow.
+    /// How many programs were started that we do not follow.
     pub(super) programs: usize,
 }
 
+/// Which shell runs a script. They differ in their error messages and in some tests.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum ShellDialect {
     Busybox,
@@ -88,14 +96,14 @@ enum ShellDialect {
     Bash,
 }
 
-/// What a subshell gets a copy of.
+/// A shell's variables, functions and options, of which a subshell gets a copy.
 #[derive(Clone, Default)]
 struct ShellScope {
-    /// `None` before any shell has started.
+    /// The name that the shell's errors start with. `None` before any shell has started.
     name: Option<String>,
     dialect: ShellDialect,
     variables: Environment,
-    /// From `$0` on. `None` if not even their number is known.
+    /// The arguments, from `$0` on. `None` if not even their number is known.
     arguments: Option<Vec<MaybeText>>,
     functions: HashMap<String, Rc<FunctionBody>>,
     /// The names that the running function has made its own.
@@ -118,6 +126,7 @@ enum MaybeSkipped {
     Script,
 }
 
+/// The interpreter that follows one container's start-up command.
 struct Shell<'a> {
     kernel: Kernel<'a>,
     privileges: &'a Privileges,
@@ -126,7 +135,7 @@ struct Shell<'a> {
     skipped: MaybeSkipped,
     trace: ScriptRun,
     steps: usize,
-    /// Bytes of words so far.
+    /// How many bytes words have expanded to so far.
     expanded: usize,
     depth: usize,
 }

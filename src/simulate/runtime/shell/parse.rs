@@ -1,6 +1,8 @@
 //! The shell parser, kept from input that it cannot cope with.
 //!
 //! It recurses on whatever nests, and it backtracks, so its time can double with each level.
+//!
+//! The grammar is the `brush-parser` crate's. The limits are our own, and follow no upstream.
 
 use std::sync::mpsc;
 use std::time::Duration;
@@ -14,11 +16,11 @@ const DEEPEST_BRACKET: usize = 10;
 /// Quotes can hide how deep things nest, but not how many there are that could.
 const MOST_OPENERS: usize = 4000;
 const MOST_OPENERS_IN_A_WORD: usize = 10;
-/// Only what is used of it takes memory.
+/// The size of the parser's stack. Only what is used of it takes memory.
 const STACK: usize = 256 << 20;
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// An error goes on from "the script".
+/// Parses a script. An error completes a sentence that starts with "the script".
 pub(super) fn script(text: &str) -> Result<Program, String> {
     if text.len() > LONGEST_SCRIPT {
         return Err(format!("is over the limit of {} KiB", LONGEST_SCRIPT >> 10));

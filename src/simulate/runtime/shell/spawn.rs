@@ -1,4 +1,7 @@
 //! Starting a program: finding it, the kernel's checks, and whether it is one that can be followed.
+//!
+//! Follows execve(2), POSIX's "Command Search and Execution" and, for a container's first program,
+//! opencontainers/runc `libcontainer/standard_init_linux.go`.
 
 use super::{CommandResult, ControlJump, ExitStatus, MaybeSkipped, Shell, ShellDialect, ShellScope};
 use crate::model::cluster::image::Inode;
@@ -11,11 +14,11 @@ use crate::simulate::runtime::tree::PathState;
 
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const SHELLS: &str = "ash bash dash ksh sh";
-/// They run the rest of their command line.
+/// Programs that run the rest of their command line.
 const WRAPPERS: &str = "busybox catatonit docker-init dumb-init env nohup tini tini-static";
-/// They write no file and soon end.
+/// Programs that write no file and soon end.
 const HARMLESS: &str = "awk base64 basename cat cut date dirname echo envsubst expr head hostname printenv printf seq sleep sort tail tr uname wc";
-/// The same, and they are run for their answer.
+/// Programs that are as harmless, and that are run for their answer.
 const PROBES: &str =
     "cmp curl diff egrep getent grep id ls mountpoint nc nslookup pgrep ping readlink stat wget which whoami";
 
@@ -94,7 +97,7 @@ impl Shell<'_> {
         }
     }
 
-    /// The first that may be run, or else the first refusal.
+    /// Looks a program up in `PATH`: the first file that may be run, or else a refusal.
     fn find(&self, given: &str) -> SyscallResult<ResolvedPath> {
         let runnable =
             |path: &str| self.kernel.locate(path, true).and_then(|it| self.kernel.check(ENTER, &it.path).map(|()| it));

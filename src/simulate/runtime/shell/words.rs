@@ -1,4 +1,6 @@
 //! Expands words: quotes, variables, a few command substitutions, and globs.
+//!
+//! Follows "Word Expansions" in POSIX's Shell Command Language, and bash(1) for substrings and `FUNCNAME`.
 
 use brush_parser::word::{Parameter, ParameterExpr as Expr, ParameterTestType, SpecialParameter, WordPiece};
 use glob::Pattern;
@@ -11,7 +13,7 @@ use crate::text::linux_path::parent;
 
 /// Trimming by a pattern tries each length.
 const LONGEST_TRIMMED: usize = 1024;
-/// Of all the words in one run.
+/// The most bytes that all the words of one run may expand to.
 const MOST_EXPANDED: usize = 8 << 20;
 
 /// A stretch of an expanded word.
@@ -25,12 +27,12 @@ enum WordPart {
 }
 
 impl Shell<'_> {
-    /// One value, as in an assignment.
+    /// Expands a word to one value, as in an assignment.
     pub(super) fn text(&mut self, word: &str) -> MaybeText {
         Some(self.parts(word)?.iter().map(WordPart::text).collect())
     }
 
-    /// A word that is not known counts as one field.
+    /// Expands a word, and splits it into fields. A word that is not known counts as one field.
     pub(super) fn fields(&mut self, word: &str) -> Vec<MaybeText> {
         if self.afford(0).is_none() {
             return vec![None];
@@ -63,7 +65,7 @@ impl Shell<'_> {
         fields.into_iter().flat_map(|(plain, pattern)| self.globbed(plain, &pattern)).collect()
     }
 
-    /// A few lines can double their words again and again. Past the limit no word is known.
+    /// Counts bytes against the limit, past which no word is known. A few lines can double their words again and again.
     fn afford(&mut self, bytes: usize) -> Option<()> {
         self.expanded += bytes;
         if self.expanded > MOST_EXPANDED {
@@ -72,7 +74,7 @@ impl Shell<'_> {
         (self.expanded <= MOST_EXPANDED).then_some(())
     }
 
-    /// Only a pattern in the last name is followed.
+    /// Expands a glob. Only a pattern in the last name is followed.
     fn globbed(&self, plain: String, pattern: &str) -> Vec<MaybeText> {
         let has_braces = pattern.split_once('{').is_some_and(|(_, rest)| rest.contains(',') || rest.contains(".."));
         if !has_braces
@@ -216,7 +218,7 @@ impl Shell<'_> {
         }
     }
 
-    /// The inner `None` is for one that is unset.
+    /// A parameter's value, if that is known. The inner `None` is for one that is unset.
     fn parameter(&self, parameter: &Parameter) -> Option<Option<String>> {
         let known = |value: Option<MaybeText>| value.map_or(Some(None), |text| text.map(Some));
         let arguments = self.scope.arguments.as_ref();
