@@ -14,6 +14,7 @@ use crate::model::release::distro::Distro;
 use crate::model::result::drain_summary::NodeUpgradeMethod;
 use crate::quantity::IntOrPercent;
 
+/// The contents of `data/rolls.toml`.
 #[derive(Deserialize)]
 pub(super) struct DrainProcedureTable {
     pub(super) pool_labels: Vec<String>,
@@ -32,14 +33,15 @@ pub(super) static TABLE: LazyLock<DrainProcedureTable> =
 /// What the user asks of the drains.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct DrainOptions {
-    /// Names and label selectors.
+    /// The nodes to drain, as names and label selectors.
     pub(crate) nodes: Vec<String>,
     pub(crate) max_unavailable: Option<IntOrPercent>,
     pub(crate) max_surge: Option<IntOrPercent>,
-    /// Set where we carry the roll out ourselves: in place, with no surge, and doing this with bare pods.
+    /// Set for `roll`, which upgrades nodes in place and with no surge: what it does with pods that have no controller.
     pub(crate) own: Option<BarePodPolicy>,
 }
 
+/// How an upgrade goes through a node group: how many nodes at once, and what becomes of each.
 #[derive(Clone, Deserialize)]
 pub(crate) struct DrainProcedure {
     pub(crate) method: NodeUpgradeMethod,
@@ -50,20 +52,21 @@ pub(crate) struct DrainProcedure {
     pub(crate) cordons_pool: bool,
     pub(crate) bare_pods: BarePodPolicy,
     pub(crate) stall: String,
-    /// The most nodes in a wave, where surge is not to widen it.
+    /// `max_unavailable` alone says how many nodes are in a wave, and surge does not widen it.
     #[serde(skip)]
     is_paced_by_unavailable: bool,
-    /// It is our own plan, whose waves spare budgets. An upgrader takes nodes as they come.
+    /// It is our own plan, whose waves respect PodDisruptionBudgets. A provider takes nodes as they come.
     #[serde(skip)]
     pub(crate) is_planned: bool,
     /// Karpenter replaces its own nodes, as it does after an upgrade of the control plane.
     #[serde(skip)]
     pub(crate) has_drift: bool,
-    /// We carry it out ourselves, and can add no node.
+    /// `roll` carries it out, and can add no node.
     #[serde(skip)]
     pub(crate) is_own: bool,
 }
 
+/// What a drain does with a pod that has no controller.
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum BarePodPolicy {
@@ -72,7 +75,7 @@ pub(crate) enum BarePodPolicy {
     Ignored,
 }
 
-/// How fast one pool goes.
+/// How many nodes of one node group are added, and how many are drained at once.
 #[derive(Clone, Copy)]
 pub(crate) struct DrainConcurrency {
     /// The nodes that are added before any is drained.
@@ -86,7 +89,8 @@ impl DrainOptions {
         self.max_unavailable.is_some() || self.max_surge.is_some()
     }
 
-    /// Without an upgrade it is a person who drains, and the nodes stay out unless they are to take turns.
+    /// The procedure to simulate. Without an upgrade it is a person who drains, and the nodes stay out unless they are
+    /// to take turns.
     pub(crate) fn procedure(&self, distro: Distro, is_upgrade: bool) -> Result<DrainProcedure, Error> {
         if let Some(bare_pods) = self.own {
             let max_unavailable = self.max_unavailable.unwrap_or(IntOrPercent::Count(1));
@@ -100,14 +104,18 @@ impl DrainOptions {
                 ..TABLE.kubectl.clone()
             });
         }
-        let mut procedure = TABLE.distros.get(&distro).filter(|_| is_upgrade).unwrap_or(&TABLE.kubectl).clone();
+        let mut procedure = match TABLE.distros.get(&distro) {
+            Some(procedure) if is_upgrade => procedure.clone(),
+            _ => TABLE.kubectl.clone(),
+        };
         procedure.is_paced_by_unavailable = procedure.surge_per_zone.is_some();
         procedure.has_drift = is_upgrade;
         if !is_upgrade && !self.sets_a_pace() {
             procedure.method = NodeUpgradeMethod::Drain;
         }
         if let Some(surge) = self.max_surge {
-            (procedure.max_surge, procedure.surge_per_zone) = (surge, None);
+            procedure.max_surge = surge;
+            procedure.surge_per_zone = None;
         }
         procedure.max_unavailable = self.max_unavailable.unwrap_or(procedure.max_unavailable);
         if procedure.max_unavailable.is_zero() && procedure.max_surge.is_zero() && procedure.surge_per_zone.is_none() {
@@ -133,7 +141,9 @@ impl DrainOptions {
             if !nodes.iter().any(is_wanted) {
                 return Err(Error::new(format!("--drain {text}: {}", no_match(nodes, is_name))));
             }
-            chosen.iter_mut().zip(nodes).for_each(|(chosen, node)| *chosen |= is_wanted(node));
+            for (is_chosen, node) in chosen.iter_mut().zip(nodes) {
+                *is_chosen |= is_wanted(node);
+            }
         }
         Ok(chosen)
     }
@@ -163,7 +173,7 @@ impl DrainProcedure {
         DrainConcurrency { surge, width: width.max(1) }
     }
 
-    /// The same as a plan with this surge, and no wider waves than that leaves room for.
+    /// This procedure as our own plan with this surge, and with no wider waves than that leaves room for.
     pub(crate) fn planned(&self, surge: u32) -> Self {
         if self.has_surge(surge) {
             return Self { is_planned: true, ..self.clone() };

@@ -24,7 +24,7 @@ pub(super) fn turn_psp_on(world: &mut World) {
     }
 }
 
-/// Files seldom hold what EKS itself made. Returns whether the default policy had to be assumed.
+/// Adds EKS's own policy where files leave it out, as they mostly do. Returns whether it had to be assumed.
 pub(crate) fn assume_default_policy(world: &mut World) -> bool {
     let admitted_by_another = || {
         let annotation = format!("\"{}\":", crate::model::k8s::pod::PSP_ANNOTATION);
@@ -49,7 +49,8 @@ pub(crate) fn assume_default_policy(world: &mut World) -> bool {
 
 /// The policy, its role and their binding.
 pub(crate) fn default_policy() -> [Value; 3] {
-    let (rbac, role) = ("rbac.authorization.k8s.io/v1", "eks:podsecuritypolicy:privileged");
+    let rbac = "rbac.authorization.k8s.io/v1";
+    let role = "eks:podsecuritypolicy:privileged";
     let group = "rbac.authorization.k8s.io";
     let any = json!({"rule": "RunAsAny"});
     [

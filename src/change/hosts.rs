@@ -16,6 +16,7 @@ use crate::model::release::distro::Distro;
 use crate::model::release::etcd::EtcdVersion;
 use crate::model::release::version::Version;
 
+/// The contents of `data/installers.toml`.
 #[derive(Deserialize)]
 struct InstallerTable {
     own_flags: Vec<InstallerFlags>,
@@ -23,6 +24,7 @@ struct InstallerTable {
     vital_flags: Vec<String>,
 }
 
+/// The flags of one program that kubeadm writes itself, from some release on.
 #[derive(Deserialize)]
 struct InstallerFlags {
     program: String,
@@ -54,10 +56,12 @@ pub(super) fn api_server_flags(edits: &[Arc<Object>]) -> Option<ComponentFlags> 
     edits.iter().rev().find_map(flags)
 }
 
-/// A manifest replaces that program wherever it runs, and a kubelet configuration replaces every kubelet's.
+/// The hosts after the edits. A manifest replaces that program wherever it runs, and a kubelet configuration replaces
+/// every kubelet's.
 pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
     for edit in edits {
-        let (value, place) = (edit.value(), edit.origin.as_ref().map_or_else(String::new, |it| it.file.to_string()));
+        let value = edit.value();
+        let place = edit.origin.as_ref().map_or_else(String::new, |it| it.file.to_string());
         match ComponentConfigKind::of(&edit.key) {
             Some(ComponentConfigKind::Kubeadm) => {}
             Some(ComponentConfigKind::Kubelet) => {
@@ -70,12 +74,15 @@ pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
                 for host in those(&mut hosts, |host| host.programs.contains_key("kube-scheduler")) {
                     let scheduler = host.programs.entry("kube-scheduler").or_default();
                     scheduler.config_version = Some(value["apiVersion"].text().into());
-                    (scheduler.is_running, scheduler.is_edited) = (false, true);
+                    scheduler.is_running = false;
+                    scheduler.is_edited = true;
                 }
             }
             None => {
                 let files = hosts.iter_mut().flat_map(|host| &mut host.static_pods);
-                files.filter(|file| ObjectKey::of(&file.pod) == edit.key).for_each(|file| file.pod = value.clone());
+                for file in files.filter(|file| ObjectKey::of(&file.pod) == edit.key) {
+                    file.pod = value.clone();
+                }
                 for (name, program) in ControlPlaneComponent::all_in(&value, &place) {
                     for host in those(&mut hosts, |host| host.programs.contains_key(name)) {
                         let config_version = host.programs.remove(name).and_then(|old| old.config_version);
@@ -101,7 +108,7 @@ pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
     hosts
 }
 
-/// With none, a nameless host stands for wherever it would go.
+/// The hosts that an edit is for. Where there are none, a nameless host stands for wherever it would go.
 fn those(hosts: &mut Vec<Host>, is_wanted: impl Fn(&Host) -> bool) -> impl Iterator<Item = &mut Host> {
     let has_none = !hosts.iter().any(&is_wanted);
     if has_none && hosts.first().is_none_or(|host| !host.name.is_empty()) {
@@ -144,18 +151,20 @@ pub(crate) fn without_kubeadms_own(flags: &ComponentFlags, program: &str, releas
     flags.without(|flag| rows().any(|row| row.names.iter().any(|name| name == flag)))
 }
 
-/// By the file that gives them. kubeadm edits only the file that it wrote.
+/// A kubelet's flags after any upgrade, by the file that gives them. kubeadm edits only the file that it wrote.
 pub(crate) fn kubelet_flags(host: &Host, upgraded_to: Option<Version>) -> Vec<(&str, ComponentFlags)> {
     let files = host.kubelet().into_iter().flat_map(|kubelet| &kubelet.flags);
     files
-        .map(|file| match upgraded_to.filter(|_| file.path.ends_with(KUBEADMS_KUBELET_FLAGS)) {
-            Some(release) => (file.path.as_str(), without_kubeadms_own(&file.flags, "kubelet", release)),
-            None => (file.path.as_str(), file.flags.clone()),
+        .map(|file| match upgraded_to {
+            Some(release) if file.path.ends_with(KUBEADMS_KUBELET_FLAGS) => {
+                (file.path.as_str(), without_kubeadms_own(&file.flags, "kubelet", release))
+            }
+            _ => (file.path.as_str(), file.flags.clone()),
         })
         .collect()
 }
 
-/// kubeadm honours a pinned tag, and never goes back to an older default.
+/// The etcd that kubeadm installs. It honours a pinned tag, and never goes back to an older default.
 pub(crate) fn kubeadms_etcd(
     kubeadm: Option<&Value>,
     today: Option<EtcdVersion>,

@@ -14,17 +14,20 @@ use crate::model::release::etcd::EtcdVersion;
 use crate::model::release::kubernetes::MinorRange;
 use crate::model::release::version::Version;
 
+/// A workload that kubeadm creates during an upgrade.
 pub(crate) struct UpgradeWorkload {
     pub(crate) workload: Workload,
     pub(crate) purpose: UpgradePodPurpose,
 }
 
+/// Why kubeadm creates a pod: to pull an image ahead of time, or to check that the cluster can run one.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum UpgradePodPurpose {
     Prepull,
     HealthCheck { fatal: bool },
 }
 
+/// The releases at which kubeadm does each thing, from `data/kubeadm.toml`.
 #[derive(Deserialize)]
 struct KubeadmProcedure {
     prepull: MinorRange,
@@ -67,7 +70,7 @@ fn etcd_tag(target: Version) -> Option<String> {
 }
 
 fn prepull(component: &str, target: Version) -> Value {
-    let etcd = etcd_tag(target).filter(|_| component == "etcd");
+    let etcd = if component == "etcd" { etcd_tag(target) } else { None };
     let tag = etcd.unwrap_or_else(|| format!("v1.{}.{}", target.minor, target.patch.unwrap_or(0)));
     let architecture = if PROCEDURE.images_name_architecture.covers(target) { "-amd64" } else { "" };
     let name = format!("upgrade-prepull-{component}");

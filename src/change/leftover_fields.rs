@@ -50,9 +50,9 @@ pub(crate) fn of(change: &Change, today: &World, after: &World) -> Vec<KeptObjec
 
 fn collect(kept: &Value, fresh: &Value, path: &mut Vec<String>, found: &mut Vec<LeftoverField>) {
     let is_scalar = !fresh.is_object() && !fresh.is_array() && !fresh.is_null();
-    found.extend(
-        (is_scalar && kept != fresh).then(|| LeftoverField { path: path.clone(), unapplied: Some(fresh.clone()) }),
-    );
+    if is_scalar && kept != fresh {
+        found.push(LeftoverField { path: path.clone(), unapplied: Some(fresh.clone()) });
+    }
     for (field, value) in fresh.entries().filter(|(field, value)| kept[field].is_null() && !value.is_null()) {
         found.push(LeftoverField { path: [&path[..], &[field.into()]].concat(), unapplied: Some(value.clone()) });
     }
@@ -100,9 +100,13 @@ impl LeftoverField {
         let mut object = object.clone();
         if let Some((last, parents)) = self.path.split_last() {
             match (object.pointer_mut(&pointer(parents)), &self.unapplied, last.parse::<usize>()) {
-                (Some(Value::Array(items)), _, Ok(index)) if index < items.len() => drop(items.remove(index)),
+                (Some(Value::Array(items)), _, Ok(index)) if index < items.len() => {
+                    items.remove(index);
+                }
                 (Some(holder), Some(value), _) => *holder.slot(&[last]) = value.clone(),
-                (Some(holder), None, _) => drop(holder.remove(&[last])),
+                (Some(holder), None, _) => {
+                    holder.remove(&[last]);
+                }
                 _ => {}
             }
         }

@@ -34,13 +34,15 @@ use crate::model::release::version::Version;
 use crate::model::result::remedy::{EditAction, RemedyEdit};
 use crate::model::result::report::{NotChecked, NotCheckedCode};
 
+/// All that is to be done to a cluster: an upgrade, manifests to apply or delete, drains, and edits to hosts.
 #[derive(Debug, Default)]
 pub(crate) struct Change {
+    /// The release to upgrade to.
     pub(crate) to: Option<Version>,
     pub(crate) apply: Vec<Arc<Object>>,
-    /// Those of the manifests to apply.
+    /// The API versions that the manifests to apply use.
     pub(crate) api_uses: Vec<ApiVersionUse>,
-    /// By the audit logs, to the APIs that the change takes away.
+    /// The calls that audit logs record to the APIs that the change takes away.
     pub(crate) calls: Option<ApiCalls>,
     pub(crate) merge: MergeStrategy,
     pub(crate) delete: Vec<ObjectKey>,
@@ -142,7 +144,7 @@ impl Change {
         )
     }
 
-    /// Deletions go first, so that an object in both lists is replaced.
+    /// The World with the manifests applied. Deletions go first, so that an object in both lists is replaced.
     pub(crate) fn with_manifests(&self, world: &World) -> Result<World, Error> {
         let mut world = world.clone();
         if let Some(flags) = hosts::api_server_flags(&self.edits) {
@@ -154,8 +156,12 @@ impl Change {
         }
         let release = self.steps(world.version)?.first().copied().flatten().unwrap_or(world.version);
         let objects = Arc::make_mut(&mut world.objects);
-        self.undone.iter().for_each(|object| drop(objects.insert(object.clone())));
-        self.delete.iter().for_each(|key| objects.delete(key));
+        for object in &self.undone {
+            objects.insert(object.clone());
+        }
+        for key in &self.delete {
+            objects.delete(key);
+        }
         for manifest in &self.apply {
             // Given both the live object and its file, it is the live one that a manifest meets.
             let live = objects.definitions(&manifest.key).min_by_key(|it| !it.from_server);

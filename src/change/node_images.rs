@@ -12,37 +12,39 @@ use crate::model::k8s::node::KARPENTER_POOL_LABEL;
 use crate::model::release::dotted_version::DottedVersion;
 use crate::model::release::version::Version;
 
-/// The family that a host's pool asks for.
+/// The family of node images that a host's node group asks for.
 #[derive(Clone, Copy)]
 pub(crate) enum RequestedImageFamily<'a> {
     Of(&'a NodeImageFamily),
     Custom,
 }
 
+/// Each host's machine today, and what is needed to work out its next one.
 pub(crate) struct NodeImages<'a> {
     pub(crate) sample: Option<(&'a Host, MachineSoftware)>,
     families: Vec<&'a NodeImageFamily>,
     replaces_nodes: bool,
-    /// By NodePool, what its class asks for, and whether it does so today.
+    /// The image that each NodePool's class asks for, and whether it asks for the same today.
     images: HashMap<String, (AmiSelection, bool)>,
-    /// Each with its machine today.
+    /// Each host, with its machine today and the family that it is to have.
     pub(crate) members: Vec<(&'a Host, MachineSoftware, RequestedImageFamily<'a>)>,
 }
 
 impl<'a> NodeImages<'a> {
-    /// `applied` has the change's manifests, which may give a NodePool another image.
+    /// Reads the hosts. `applied` is the World with the change's manifests, which may give a NodePool another image.
     pub(crate) fn of(
         (today, applied): (&World, &World),
         hosts: &'a [Host],
         sample: Option<&'a Host>,
         tables: &'a DataTables,
     ) -> Self {
-        let (families, defects) = (tables.families(), tables.defects());
+        let families = tables.families();
+        let defects = tables.defects();
         let parts = defects.iter().flat_map(|defect| defect.beside.keys().chain([&defect.component]));
         let packages: Vec<&str> = parts.map(String::as_str).collect();
         let read = |host: &Host| {
-            let (machine, family) =
-                (MachineSoftware::of(host, &packages), NodeImageFamily::of(host, today.distro, &families));
+            let machine = MachineSoftware::of(host, &packages);
+            let family = NodeImageFamily::of(host, today.distro, &families);
             let usual = family.and_then(|it| it.machine(host.kubelet_version().unwrap_or(today.version).minor)?.cgroup);
             (
                 MachineSoftware { cgroup: machine.cgroup.or(usual), ..machine },
@@ -123,9 +125,9 @@ fn pool_of(host: &Host) -> Option<&str> {
     host.node.as_ref()?.label(KARPENTER_POOL_LABEL)
 }
 
-/// Bottlerocket's builds are named by its version, and the others by their date.
+/// The machine of one build. Bottlerocket's builds are named by its version, and the others by their date.
 fn of_build(newest: MachineSoftware, build: &str, release: Version) -> MachineSoftware {
-    let version = DottedVersion::leading(build).filter(|_| build.contains('.'));
+    let version = if build.contains('.') { DottedVersion::leading(build) } else { None };
     let os =
         version.as_ref().map_or(newest.os.clone(), |it| format!("{} {it} (aws-k8s-1.{})", newest.os, release.minor));
     MachineSoftware { os, versions: version.into_iter().map(|it| ("os".into(), it)).collect(), ..newest }
@@ -143,9 +145,14 @@ pub(crate) fn like(mut hosts: Vec<Host>, sample: Option<&Host>) -> Vec<Host> {
             *host.info.slot(&[field]) = sample.info[field].clone();
         }
         if host.facts.is_some() || sample.facts.is_some() {
-            let (facts, new) = (host.facts.get_or_insert_default(), sample.facts.clone().unwrap_or_default());
-            (facts.os, facts.kernel, facts.cgroup_version) = (new.os, new.kernel, new.cgroup_version);
-            (facts.runtime, facts.packages, facts.app_armor) = (new.runtime, new.packages, new.app_armor);
+            let facts = host.facts.get_or_insert_default();
+            let new = sample.facts.clone().unwrap_or_default();
+            facts.os = new.os;
+            facts.kernel = new.kernel;
+            facts.cgroup_version = new.cgroup_version;
+            facts.runtime = new.runtime;
+            facts.packages = new.packages;
+            facts.app_armor = new.app_armor;
         }
     }
     hosts

@@ -12,6 +12,7 @@ use crate::model::k8s::object::Object;
 use crate::model::release::distro::Distro;
 use crate::model::release::version::Version;
 
+/// The contents of `data/labels.toml`.
 #[derive(Deserialize)]
 pub(crate) struct NodeLabelTable {
     #[serde(rename = "move")]
@@ -19,6 +20,7 @@ pub(crate) struct NodeLabelTable {
     pub(crate) deprecated: BTreeMap<String, LabelDeprecation>,
 }
 
+/// A label or taint that one distribution's upgrade adds to nodes or removes, and the nodes that it is for.
 #[derive(Deserialize)]
 pub(crate) struct NodeLabelMove {
     distro: Distro,
@@ -32,6 +34,7 @@ pub(crate) struct NodeLabelMove {
     remove_taint: Option<String>,
 }
 
+/// The release that deprecated a node label, and the label to use instead.
 #[derive(Deserialize)]
 pub(crate) struct LabelDeprecation {
     pub(crate) since: u16,
@@ -41,7 +44,7 @@ pub(crate) struct LabelDeprecation {
 pub(crate) static TABLE: LazyLock<NodeLabelTable> =
     LazyLock::new(|| embedded::table(include_str!("../../data/labels.toml")));
 
-/// Those of the steps from the World's release to `to`.
+/// The moves of every step from the World's release to `to`.
 pub(crate) fn moves(world: &World, to: Version) -> Vec<&'static NodeLabelMove> {
     let is_installed = |label: &String| world.objects.of_kind("Node").any(|node| node.mentions(label));
     let on_the_way = TABLE
@@ -52,12 +55,21 @@ pub(crate) fn moves(world: &World, to: Version) -> Vec<&'static NodeLabelMove> {
 }
 
 pub(super) fn apply(moves: &[&NodeLabelMove], world: &mut World) {
-    let moved = world.objects.of_kind("Node").filter(|_| !moves.is_empty()).filter_map(|object| {
-        let (before, mut node) = (object.value(), object.value());
-        moves.iter().for_each(|it| it.apply(&mut node));
-        (node != before).then(|| Arc::new(Object::new(node, object.origin.clone())))
-    });
-    for node in Vec::from_iter(moved) {
+    if moves.is_empty() {
+        return;
+    }
+    let mut moved = Vec::new();
+    for object in world.objects.of_kind("Node") {
+        let before = object.value();
+        let mut node = before.clone();
+        for label_move in moves {
+            label_move.apply(&mut node);
+        }
+        if node != before {
+            moved.push(Arc::new(Object::new(node, object.origin.clone())));
+        }
+    }
+    for node in moved {
         Arc::make_mut(&mut world.objects).insert(node);
     }
 }
@@ -79,8 +91,8 @@ impl NodeLabelMove {
         if let Some(key) = self.add_taint.as_ref().filter(|key| !has_taint(node, key)) {
             json::push(node.slot(&["spec", "taints"]), json!({"key": key, "effect": "NoSchedule"}));
         }
-        if let Some((key, taints)) =
-            self.remove_taint.as_ref().zip(node.pointer_mut("/spec/taints").and_then(Value::as_array_mut))
+        if let Some(key) = &self.remove_taint
+            && let Some(taints) = node.pointer_mut("/spec/taints").and_then(Value::as_array_mut)
         {
             taints.retain(|taint| taint["key"] != **key);
         }

@@ -1,4 +1,4 @@
-//! The constraints and grants that OpenShift itself creates.
+//! The SecurityContextConstraints and grants that OpenShift itself creates.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,7 +22,8 @@ pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
     if world.distro != Distro::Openshift || is_whole {
         return Vec::new();
     }
-    let (version, has_cluster_bindings) = (world.version, world.objects.count("ClusterRoleBinding") > 0);
+    let version = world.version;
+    let has_cluster_bindings = world.objects.count("ClusterRoleBinding") > 0;
     let mut assumptions = Vec::from_iter(assume_run_levels(world));
     let objects = Arc::make_mut(&mut world.objects);
     let is_missing = |default: &&DefaultScc| objects.find(SCC, "", &default.name).is_none();
@@ -33,8 +34,9 @@ pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
         install(objects, default, version, false);
     }
     let implied = scc::grants_shown_by_pods(world, has_cluster_bindings);
-    assumptions
-        .extend((!implied.is_empty()).then(|| "service accounts may use the SCCs that their pods run under".into()));
+    if !implied.is_empty() {
+        assumptions.push("service accounts may use the SCCs that their pods run under".into());
+    }
     for (namespace, account, constraint) in implied {
         let subject = json!({"kind": "ServiceAccount", "name": account});
         let name = format!("(assumed for {account}) {constraint}");
@@ -43,7 +45,7 @@ pub(crate) fn assume_defaults(world: &mut World) -> Vec<String> {
     assumptions
 }
 
-/// Where one of OpenShift's own namespaces is not in the input, and its pods name no constraint.
+/// Assumes a run-level for each of OpenShift's own namespaces that is not in the input, and whose pods name no SCC.
 fn assume_run_levels(world: &mut World) -> Option<String> {
     let mut is_exempt: BTreeMap<&str, bool> = BTreeMap::new();
     for pod in world.pods.iter().filter(|pod| pod.owner.namespace.starts_with("openshift-")) {
@@ -58,19 +60,23 @@ fn assume_run_levels(world: &mut World) -> Option<String> {
     (!is_exempt.is_empty()).then(|| "namespaces named openshift-… whose pods name no SCC have a run-level".into())
 }
 
-/// The old constraints gain two volume types and are otherwise left alone, so `restricted` keeps its grant to everyone.
+/// Installs a release's SCCs. The old ones gain two volume types and are otherwise left alone, so `restricted` keeps
+/// its grant to everyone.
 pub(super) fn upgrade(world: &mut World) {
     let objects = Arc::make_mut(&mut world.objects);
     for default in world.version.default_constraints() {
         install(objects, default, world.version, default.reconciled);
-        let known = objects
-            .find(SCC, "", &default.name)
-            .filter(|_| world.version.openshift_has(OpenshiftBehaviour::WidensOldConstraints));
-        if let Some((mut constraint, origin)) = known.map(|it| (it.value(), it.origin.clone())) {
+        if let Some(known) = objects.find(SCC, "", &default.name)
+            && world.version.openshift_has(OpenshiftBehaviour::WidensOldConstraints)
+        {
+            let mut constraint = known.value();
+            let origin = known.origin.clone();
             let volumes = &mut constraint["volumes"];
-            let missing: Vec<&str> =
-                ["csi", "ephemeral"].into_iter().filter(|kind| volumes.is_array() && !volumes.lists(kind)).collect();
-            missing.into_iter().for_each(|kind| json::push(volumes, kind.into()));
+            for kind in ["csi", "ephemeral"] {
+                if volumes.is_array() && !volumes.lists(kind) {
+                    json::push(volumes, kind.into());
+                }
+            }
             objects.insert(Arc::new(Object::new(constraint, origin)));
         }
     }
@@ -81,8 +87,10 @@ fn install(objects: &mut Objects, default: &DefaultScc, version: Version, overwr
     match objects.get(&ObjectKey::of(&constraint)).map(|known| known.value()) {
         Some(_) if !overwrites => {}
         known => {
-            for field in ["users", "groups"].into_iter().filter(|_| known.is_some()) {
-                *constraint.slot(&[field]) = known.as_ref().map(|it| it[field].clone()).unwrap_or_default();
+            if let Some(known) = known {
+                for field in ["users", "groups"] {
+                    *constraint.slot(&[field]) = known[field].clone();
+                }
             }
             add(objects, constraint);
         }

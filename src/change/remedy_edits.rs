@@ -29,7 +29,9 @@ pub(super) fn apply(edits: &[RemedyEdit], objects: &mut Objects) {
         match (old, new.map(|value| Arc::new(Object::new(value, edit.origin.clone())))) {
             (_, None) => objects.delete(&edit.object),
             (Some(old), Some(new)) => objects.replace(&old, new),
-            (None, Some(new)) if matches!(edit.action, EditAction::Create(_)) => drop(objects.insert(new)),
+            (None, Some(new)) if matches!(edit.action, EditAction::Create(_)) => {
+                objects.insert(new);
+            }
             (None, _) => {}
         }
     }

@@ -8,10 +8,11 @@ use crate::model::k8s::object::Object;
 
 const KINDS: [&str; 3] = ["DaemonSet", "Deployment", "StatefulSet"];
 
+/// A request to roll one workload back to an earlier revision.
 #[derive(Clone, Debug)]
 pub(crate) struct Rollback {
     target: NamedObject,
-    /// `None` for the one before the newest.
+    /// The revision to go back to. `None` for the one before the newest.
     revision: Option<u64>,
 }
 

@@ -6,7 +6,9 @@ use super::{ConvertedManifest, VersionHop, each, keep_default};
 use crate::json::json;
 
 pub(super) fn webhooks(it: &mut ConvertedManifest) -> Result<(), String> {
-    let (mut names, mut undeclared, mut failing_open) = (HashSet::new(), Vec::new(), Vec::new());
+    let mut names = HashSet::new();
+    let mut undeclared = Vec::new();
+    let mut failing_open = Vec::new();
     for webhook in each(&mut it.object, "/webhooks") {
         let name = webhook["name"].text().to_owned();
         if !names.insert(name.clone()) {
@@ -38,13 +40,13 @@ pub(super) fn webhooks(it: &mut ConvertedManifest) -> Result<(), String> {
             "failurePolicy: Ignore was the default, so requests still pass while {names} cannot be reached"
         ));
     }
-    it.weakens = (!undeclared.is_empty()).then(|| {
+    if !undeclared.is_empty() {
         let names = undeclared.join(", ");
-        format!(
+        it.weakens = Some(format!(
             "v1 needs sideEffects, and None sends dry runs to {names}, where they were refused; \
-            check that calls change nothing"
-        )
-    });
+             check that calls change nothing"
+        ));
+    }
     Ok(())
 }
 

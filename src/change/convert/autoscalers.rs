@@ -20,7 +20,9 @@ pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Resu
     }
     for metric in each(&mut it.object, "/spec/metrics") {
         for name in SOURCES {
-            metric.get_mut(name).filter(|it| it.is_object()).map_or(Ok(()), |source| reshape(name, source))?;
+            if let Some(source) = metric.get_mut(name).filter(|it| it.is_object()) {
+                reshape(name, source)?;
+            }
         }
     }
     // They have the old shape too, and the server takes no status from a manifest.
@@ -54,7 +56,7 @@ fn reshape(name: &str, source: &mut Value) -> Result<(), String> {
     }
 }
 
-/// The annotation has Go's names, which start with a capital, and nulls for what is unset.
+/// Turns the annotation into API fields. It has Go's names, which start with a capital, and nulls for what is unset.
 fn as_fields(value: &Value) -> Value {
     let lowered =
         |key: &str| String::from_iter(key.chars().take(1).flat_map(char::to_lowercase).chain(key.chars().skip(1)));

@@ -28,7 +28,9 @@ pub(super) fn convert(it: &mut ConvertedManifest) -> Result<(), String> {
     }
     let keeps_unknown = spec.remove(&["preserveUnknownFields"]).is_none_or(|it| it != false);
     for version in each(spec, "/versions") {
-        each(version, "/additionalPrinterColumns").for_each(|column| shift(column, &["JSONPath"], &["jsonPath"]));
+        for column in each(version, "/additionalPrinterColumns") {
+            shift(column, &["JSONPath"], &["jsonPath"]);
+        }
         // A definition that prunes has had to be structural all along.
         if keeps_unknown {
             let name = version["name"].text().to_owned();

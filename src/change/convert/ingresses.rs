@@ -14,7 +14,9 @@ pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Resu
         return Err(format!("v1 refuses the secretName {name:?}; name a Secret in the Ingress's own namespace"));
     }
     shift(&mut it.object, &["spec", "backend"], &["spec", "defaultBackend"]);
-    it.object.pointer_mut("/spec/defaultBackend").map_or(Ok(()), reshape)?;
+    if let Some(backend) = it.object.pointer_mut("/spec/defaultBackend") {
+        reshape(backend)?;
+    }
     let mut was_untyped = false;
     for path in each(&mut it.object, "/spec/rules").flat_map(|rule| each(rule, "/http/paths")) {
         was_untyped |= keep_default(path, &["pathType"], "ImplementationSpecific");
@@ -31,7 +33,7 @@ fn reshape(backend: &mut Value) -> Result<(), String> {
     let port = backend.remove(&["servicePort"]).unwrap_or_default();
     if name.text().is_empty() {
         let has_other = backend["resource"].is_object() || backend["service"].is_object();
-        return has_other.then_some(()).ok_or_else(|| "a backend names no service and no resource; give it one".into());
+        return if has_other { Ok(()) } else { Err("a backend names no service and no resource; give it one".into()) };
     }
     // A port's name has a letter in it, so a quoted number is a number.
     let (field, port) = match (port.text().parse::<u16>(), port) {

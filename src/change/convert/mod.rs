@@ -29,20 +29,25 @@ use crate::model::k8s::objects::Objects;
 static TABLE: LazyLock<ConversionTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/conversions.toml")));
 
+/// The contents of `data/conversions.toml`.
 #[derive(Deserialize)]
 struct ConversionTable {
     conversion: Vec<ConversionRow>,
 }
 
+/// Kinds that can be converted, with their API versions and the code that converts their fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ConversionRow {
     kinds: Vec<String>,
-    /// Oldest first.
+    /// The API versions, oldest first.
     versions: Vec<String>,
-    family: Option<KindConverter>,
+    /// `None` where only `apiVersion` changes.
+    #[serde(rename = "family")]
+    converter: Option<KindConverter>,
 }
 
+/// Which function converts the fields of a kind.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 enum KindConverter {
@@ -64,6 +69,7 @@ enum KindConverter {
     Workload,
 }
 
+/// A manifest in its new API version, with what its author should know about the conversion.
 #[derive(Debug)]
 pub(crate) struct ConvertedManifest {
     pub(crate) object: Value,
@@ -82,13 +88,14 @@ impl ConvertedManifest {
     }
 }
 
+/// The conversion of one kind from one API version to a later one.
 struct VersionHop<'a> {
     kind: &'a str,
     from: &'a str,
     to: &'a str,
     /// The versions that are left behind: `from`, and those on the way to `to`.
     left: &'static [String],
-    family: Option<KindConverter>,
+    converter: Option<KindConverter>,
 }
 
 impl<'a> VersionHop<'a> {
@@ -96,7 +103,7 @@ impl<'a> VersionHop<'a> {
         TABLE.conversion.iter().filter(|row| row.kinds.iter().any(|it| it == kind)).find_map(|row| {
             let place = |version: &str| row.versions.iter().position(|it| it == version);
             let left = row.versions.get(place(from)?..place(to)?).filter(|left| !left.is_empty())?;
-            Some(Self { kind, from, to, left, family: row.family })
+            Some(Self { kind, from, to, left, converter: row.converter })
         })
     }
 
@@ -106,14 +113,16 @@ impl<'a> VersionHop<'a> {
     }
 }
 
-/// `manifest` is as its author wrote it, and `objects` is the rest of the input. An error says what a person must do.
+/// Converts a manifest, as its author wrote it, to the API version `to`. `objects` is the rest of the input. An error
+/// says what a person must do.
 pub(crate) fn convert(manifest: &Value, to: &str, objects: &Objects) -> Result<ConvertedManifest, String> {
-    let (kind, from) = (manifest["kind"].text(), manifest["apiVersion"].text());
+    let kind = manifest["kind"].text();
+    let from = manifest["apiVersion"].text();
     let step = VersionHop::find(kind, from, to).ok_or_else(|| {
         format!("no conversion of {kind} from {from} to {to} is known to keep its meaning; rewrite it by hand")
     })?;
     let mut it = ConvertedManifest { object: manifest.clone(), notes: Vec::new(), weakens: None };
-    match step.family {
+    match step.converter {
         None => {}
         Some(KindConverter::AccessReview) => access::review(&mut it),
         Some(KindConverter::Autoscaler) => autoscalers::convert(&mut it, &step)?,
@@ -157,7 +166,7 @@ fn each<'a>(object: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut V
     object.pointer_mut(list).into_iter().flat_map(Value::items_mut)
 }
 
-/// Takes the mapping along with its last entry.
+/// Removes an annotation, and the mapping along with its last entry.
 fn take_annotation(object: &mut Value, key: &str) -> Option<Value> {
     let value = object.remove(&["metadata", "annotations", key])?;
     if object["metadata"]["annotations"].entries().next().is_none() {

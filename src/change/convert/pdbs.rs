@@ -4,7 +4,7 @@ use super::ConvertedManifest;
 use crate::json::json;
 use crate::model::k8s::selector;
 
-/// No pod has this label. The server shows such a budget by it too, so applying the result changes nothing.
+/// A label that no pod has. The server shows such a selector by it too, so applying the result changes nothing.
 const NO_PODS: &str = "pdb.kubernetes.io/deprecated-v1beta1-empty-selector-match";
 
 pub(super) fn convert(it: &mut ConvertedManifest) {

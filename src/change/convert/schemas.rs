@@ -8,7 +8,7 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 /// What a branch of `allOf`, `anyOf`, `oneOf` or `not` may not say.
 const STRUCTURE: [&str; 6] = ["type", "description", "title", "default", "additionalProperties", "nullable"];
 
-/// An error names the place that has no structural form.
+/// Makes a schema structural, and has it keep unknown fields. An error names the place that has no structural form.
 pub(super) fn open(root: &mut Value) -> Result<(), String> {
     keep_default(root, &["type"], "object");
     if root["type"] != "object" || root["additionalProperties"].is_object() {
@@ -64,7 +64,10 @@ fn type_resource(node: &mut Value, path: &str) -> Result<(), String> {
             keep_default(field, &["type"], kind);
         }
     }
-    let Some(metadata) = node.pointer_mut("/properties/metadata").filter(|_| path.is_empty()) else { return Ok(()) };
+    if !path.is_empty() {
+        return Ok(());
+    }
+    let Some(metadata) = node.pointer_mut("/properties/metadata") else { return Ok(()) };
     metadata.remove(&["description"]);
     let has_only = |value: &Value, keys: [&str; 2]| value.entries().all(|(key, _)| keys.contains(&key));
     if !has_only(metadata, ["type", "properties"]) || !has_only(&metadata["properties"], ["name", "generateName"]) {
@@ -76,13 +79,17 @@ fn type_resource(node: &mut Value, path: &str) -> Result<(), String> {
     Ok(())
 }
 
-/// The one choice of types that a structural schema can express.
+/// Marks a node that is an integer or a string, which is the one choice of types that a structural schema can express.
 fn mark_int_or_string(node: &mut Value) -> bool {
-    let (integer, string) = (json!({"type": "integer"}), json!({"type": "string"}));
+    let integer = json!({"type": "integer"});
+    let string = json!({"type": "string"});
     let is_pair =
         |list: &Value| list.items().len() == 2 && [&integer, &string].iter().all(|it| list.items().contains(it));
     let keyword = ["anyOf", "oneOf"].into_iter().find(|keyword| is_pair(&node[keyword]));
-    if let Some(keyword) = keyword.filter(|_| node["type"].is_null() && branches(node).count() == 2) {
+    if let Some(keyword) = keyword
+        && node["type"].is_null()
+        && branches(node).count() == 2
+    {
         // Only this spelling may stay beside the mark.
         if node["anyOf"][0] != integer {
             node.remove(&[keyword]);

@@ -6,8 +6,8 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::object::Object;
 use crate::text::plural::derived_resource;
 
-/// Its API version, kind and resource. `cron-tab.stable.example.com` has the kind CronTab, in the group after the
-/// first dot.
+/// A ThirdPartyResource's API version, kind and resource. `cron-tab.stable.example.com` has the kind CronTab, in the
+/// group after the first dot.
 pub(crate) fn names(resource: &Value) -> Option<[String; 3]> {
     let (first, group) = resource["metadata"]["name"].text().split_once('.')?;
     let capital =
@@ -17,7 +17,7 @@ pub(crate) fn names(resource: &Value) -> Option<[String; 3]> {
     Some([format!("{group}/{}", resource["versions"][0]["name"].as_str().unwrap_or("v1")), kind, plural])
 }
 
-/// In `apiextensions.k8s.io/v1beta1`, as 1.7 takes it.
+/// Its CustomResourceDefinition in `apiextensions.k8s.io/v1beta1`, as 1.7 takes it.
 pub(crate) fn definition(resource: &Value) -> Option<Value> {
     let [api_version, kind, plural] = names(resource)?;
     let (group, version) = api_version.rsplit_once('/')?;

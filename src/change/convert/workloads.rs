@@ -8,7 +8,7 @@ use crate::model::k8s::selector;
 
 /// The controllers read this as no limit.
 const UNLIMITED: i32 = i32::MAX;
-/// The Deployment controller acts on it as it did on the field.
+/// An annotation that the Deployment controller acts on as it did on `rollbackTo`.
 const ROLLBACK: &str = "deprecated.deployment.rollback.to";
 
 pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>, objects: &Objects) -> Result<(), String> {

@@ -9,12 +9,14 @@ use crate::model::release::version::Version;
 const PROFILE: &str = "include.release.openshift.io/self-managed-high-availability";
 const FEATURE_SET: &str = "release.openshift.io/feature-set";
 
-/// What becomes of a field. Each rule is listed with the fields that it is for, between spaces.
+/// The rules for the fields of one mapping. Each is listed with the fields that it is for, between spaces.
 type FieldMergeRules = &'static [(&'static str, FieldMergeRule)];
 
+/// What the cluster-version operator does to one field of a live object.
 enum FieldMergeRule {
     /// As in the manifest, even if that omits it.
     Exact,
+    /// As in the manifest, unless that omits it.
     IfGiven,
     /// The manifest's keys or elements are added, and none is removed.
     Joined,
@@ -22,8 +24,9 @@ enum FieldMergeRule {
     Within(FieldMergeRules),
     /// A list whose elements are matched by a key. Those that the manifest omits go.
     Each(&'static str, FieldMergeRules),
-    /// An omitted field goes from the release with this habit, and otherwise the inner rule holds.
+    /// An omitted field is removed by the releases with this behaviour, and otherwise the inner rule holds.
     Cleared(OpenshiftBehaviour, &'static FieldMergeRule),
+    /// The inner rule holds only for the releases with this behaviour.
     From(OpenshiftBehaviour, &'static FieldMergeRule),
 }
 
@@ -72,10 +75,12 @@ const TEMPLATE: (&str, FieldMergeRule) = ("template", Within(&[METADATA, ("spec"
 const JOB: FieldMergeRules =
     &[METADATA, ("spec", Within(&[TEMPLATE, ("replicas selector strategy backoffLimit suspend", Exact)]))];
 
-/// A release has variants of some manifests, for other kinds of cluster. One with no such marks is for all.
+/// Whether a manifest is for this cluster's profile, feature set and capabilities. One that names none is for all.
 pub(crate) fn is_for(manifest: &Value, objects: &Objects) -> bool {
     let config = |kind| objects.of_group("config.openshift.io", kind).next().map(|it| it.value()).unwrap_or_default();
-    let (gates, version, marks) = (config("FeatureGate"), config("ClusterVersion"), pod::annotations(manifest));
+    let gates = config("FeatureGate");
+    let version = config("ClusterVersion");
+    let marks = pod::annotations(manifest);
     let list = |key: &str| marks[key].text().split([',', '+']).map(str::trim).filter(|name| !name.is_empty());
     let feature_set = gates["spec"]["featureSet"].as_str().filter(|name| !name.is_empty()).unwrap_or("Default");
     let is_enabled =
@@ -111,7 +116,9 @@ pub(super) fn reconcile(live: &mut Value, wanted: &Value, kind: Option<&str>, re
         | "ClusterRoleBinding"
         | "SecurityContextConstraints"
         | "ValidatingWebhookConfiguration" => {
-            live.as_object_mut().into_iter().for_each(|fields| fields.retain(|field, _| !is_content(field)));
+            if let Some(fields) = live.as_object_mut() {
+                fields.retain(|field, _| !is_content(field));
+            }
             copy_content(live, wanted);
             &[METADATA]
         }
@@ -134,7 +141,9 @@ fn content(object: &Value) -> impl Iterator<Item = (&str, &Value)> {
 }
 
 fn copy_content(live: &mut Value, wanted: &Value) {
-    content(wanted).for_each(|(field, value)| *live.slot(&[field]) = value.clone());
+    for (field, value) in content(wanted) {
+        *live.slot(&[field]) = value.clone();
+    }
 }
 
 fn follow(rules: FieldMergeRules, live: &mut Value, wanted: &Value, release: Version) {
@@ -172,7 +181,9 @@ impl FieldMergeRule {
             _ if live.is_null() => live.clone_from(wanted),
             Within(rules) => follow(rules, live, wanted, release),
             Joined => {
-                wanted.entries().for_each(|(key, value)| *live.slot(&[key]) = value.clone());
+                for (key, value) in wanted.entries() {
+                    *live.slot(&[key]) = value.clone();
+                }
                 for item in wanted.items() {
                     let is_same = |other: &&mut Value| {
                         *other == item || (item["name"].is_string() && other["name"] == item["name"])

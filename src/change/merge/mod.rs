@@ -10,6 +10,8 @@ use crate::model::k8s::apply_merge::ApplyMerge;
 use crate::model::k8s::object::{LAST_APPLIED, Object};
 use crate::model::release::version::Version;
 
+/// How a manifest is merged into a live object: by `kubectl apply`, server-side apply, `kubectl replace`, or
+/// OpenShift's cluster-version operator.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum MergeStrategy {
     #[default]
@@ -36,7 +38,8 @@ impl FromStr for MergeStrategy {
 }
 
 impl MergeStrategy {
-    /// `None` where the manifest asks for the object to be deleted. `release` is the one whose operator applies it.
+    /// The merged object, or `None` where the manifest asks for its deletion. `release` is the one whose operator
+    /// applies it.
     pub(crate) fn apply(self, live: Option<&Object>, manifest: &Object, release: Version) -> Option<Value> {
         let mut wanted = manifest.value();
         wanted.remove(&["metadata", "annotations", LAST_APPLIED]);
@@ -69,7 +72,7 @@ fn last_applied(live: &Object) -> Value {
     }
 }
 
-/// Only what the server itself keeps is left of the live object.
+/// The object after `kubectl replace`. Only what the server itself keeps is left of the live one.
 fn replaced(live: &Value, mut wanted: Value) -> Value {
     for path in [&["status"][..], &["metadata", "uid"], &["metadata", "resourceVersion"]] {
         if let Some(kept) = path.iter().fold(live, |parent, field| &parent[field]).present() {

@@ -8,7 +8,7 @@ const APPLIERS: [&str; 5] = ["kubectl", "argocd-controller", "kustomize-controll
 /// kubectl takes over what its client-side apply set.
 const CLIENT_SIDE: &str = "kubectl-client-side-apply";
 
-/// `managers` are the object's `managedFields`. Without them, its last applied manifest stands in.
+/// Merges `wanted` into `live`. `managers` are its `managedFields`; without them, its last applied manifest stands in.
 pub(super) fn apply(live: &mut Value, last: &Value, wanted: &Value, kind: Option<&str>, managers: Option<Value>) {
     let overlay = ApplyMerge::of_server(kind);
     let managers = managers
@@ -25,7 +25,8 @@ pub(super) fn apply(live: &mut Value, last: &Value, wanted: &Value, kind: Option
     }
 }
 
-/// Field sets name a mapping's field as `f:NAME`, and a list's element as `k:IDENTITY`.
+/// Removes what the applier managed and now omits. Field sets name a mapping's field as `f:NAME`, and a list's
+/// element as `k:IDENTITY`.
 fn prune(live: &mut Value, wanted: &Value, own: &Value, others: &[&Value], is_in_element: bool) {
     for (step, below) in own.entries() {
         let others: Vec<&Value> = others.iter().filter_map(|set| set.get(step)).collect();
