@@ -13,7 +13,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 const USAGE: &str = "usage:
   cargo xtask apis PATH  (PATH is a clone of kubernetes/api, with its tags)
   cargo xtask bench [--only ROW,…] [--runs N] [--binary PATH] [--inputs DIR]  (see docs/speed.md)
-  cargo xtask differential [--seed N] [--versions V,…] [--percent N] [--only GROUND,…] [--shrink N] [--replay FILE]
+  cargo xtask differential [--seed N] [--versions V,…] [--percent N] [--only SUITE,…] [--shrink N] [--replay FILE]
   cargo xtask dist [--out DIR] [--binary PATH] [--url BASE]  (BASE is where the archive will be published)
   cargo xtask options    (needs root, and micromamba for releases missing from LAB_TOOLS)";
 

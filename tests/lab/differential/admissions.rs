@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::case::{Case, Comparison, End, Findings, workloads};
-use super::{Ground, rulebooks};
+use super::{Suite, rulebooks};
 use crate::admission::{Answer, ask};
 use crate::cluster::{Lab, eventually};
 use crate::manifests::{name, runtime_class};
@@ -19,7 +19,7 @@ const CONTROLLERS: &str = "serviceaccount,serviceaccount-token,resourcequota,clu
 const LAG: Duration = Duration::from_millis(1500);
 const FAILS: [&str; 3] = ["breaks", "already-broken", "unknown"];
 
-pub(super) const PLAIN: Ground = Ground {
+pub(super) const PLAIN: Suite = Suite {
     name: "admissions",
     cases: |minor| if minor < 25 { 36 } else { 72 },
     together: 80,
@@ -28,7 +28,7 @@ pub(super) const PLAIN: Ground = Ground {
     play: |lab, cases| play(lab, cases, "off"),
 };
 
-pub(super) const UNDER_PSP: Ground = Ground {
+pub(super) const UNDER_PSP: Suite = Suite {
     name: "psp",
     cases: |minor| if minor < 25 { 36 } else { 0 },
     set_up: |version| set_up(version, &["--enable-admission-plugins=PodSecurityPolicy"]),

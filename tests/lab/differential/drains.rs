@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::case::{Case, Comparison, End, Findings, workloads};
 use super::tenants::{LEAVING, SICK};
-use super::{Ground, tenants};
+use super::{Suite, tenants};
 use crate::cluster::{Lab, eventually};
 use crate::manifests::{items, name, running};
 use crate::operator::Operator;
@@ -18,7 +18,7 @@ const CONTROLLERS: &str = "serviceaccount,disruption,deployment,replicaset,state
 /// A cluster in which nothing has changed for this long is at rest.
 const REST: Duration = Duration::from_secs(2);
 
-pub(super) const DRAINS: Ground = Ground {
+pub(super) const DRAINS: Suite = Suite {
     name: "drains",
     cases: |_| 16,
     together: 16,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Ground;
+use super::Suite;
 use super::case::{Case, Comparison, End, Findings, PLACE};
 use crate::cluster::{Lab, eventually};
 use crate::dice::Dice;
@@ -14,7 +14,7 @@ use crate::scripts::{self, SCRIPTS};
 /// Each is the `USER` of an image.
 const USERS: [&str; 6] = ["", "0:1000", "root", "app", "1000", "1000:0"];
 
-pub(super) const STARTS: Ground = Ground { name: "starts", cases: |_| 72, together: 72, set_up, generate, play };
+pub(super) const STARTS: Suite = Suite { name: "starts", cases: |_| 72, together: 72, set_up, generate, play };
 
 fn set_up(version: &str) -> Lab {
     let lab = Lab::up(version, 1, &[]);

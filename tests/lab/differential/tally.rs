@@ -23,14 +23,14 @@ struct Row {
 }
 
 impl Tally {
-    pub(super) fn add(&mut self, version: &str, ground: &str, played: &[Vec<Comparison>], time: Duration) {
+    pub(super) fn add(&mut self, version: &str, suite: &str, played: &[Vec<Comparison>], time: Duration) {
         let fails = |it: &Comparison| it.real.as_ref().is_some_and(|end| end.outcome != "disrupts");
-        let (column, ends): (usize, Vec<bool>) = match ground {
+        let (column, ends): (usize, Vec<bool>) = match suite {
             "drains" => (2, played.iter().filter(|all| !all.is_empty()).map(|all| all.iter().any(fails)).collect()),
-            _ => (usize::from(ground == "starts"), played.iter().flatten().map(fails).collect()),
+            _ => (usize::from(suite == "starts"), played.iter().flatten().map(fails).collect()),
         };
         let failed = ends.iter().filter(|it| **it).count();
-        say(&format!("{version}: {} {ground}, of which {failed} fail, in {} s", ends.len(), time.as_secs()));
+        say(&format!("{version}: {} {suite}, of which {failed} fail, in {} s", ends.len(), time.as_secs()));
         assert!(!ends.is_empty(), "the server took none of the cases");
         for row in [self.releases.entry(version.into()).or_default(), &mut self.all] {
             row.trials[column].0 += ends.len();
