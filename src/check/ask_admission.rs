@@ -1,4 +1,5 @@
-//! Puts simulated pods to those who alone can judge them: the cluster's webhooks, and the policy engines' programs.
+//! Asks about simulated pods where they cannot be judged here: the cluster's webhooks, and the
+//! policy engines' programs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -20,7 +21,8 @@ use crate::sources::engines;
 /// The policies and the pods for one run of an engine's program, by their digests.
 type EngineBatch<'a> = (BTreeMap<u64, &'a EnginePolicy>, BTreeMap<u64, &'a str>);
 
-/// Returns whether there are new answers.
+/// Sends each pod that has no answer yet to the cluster as a dry run. Returns whether there are new
+/// answers.
 pub(crate) fn webhooks(
     world: &mut World,
     questions: &AdmissionQuestions,
@@ -31,7 +33,7 @@ pub(crate) fn webhooks(
         return Err(Error::new("--ask-webhooks needs dry runs, which start with Kubernetes 1.13"));
     }
     let unasked = questions.for_webhooks.iter().filter(|(digest, _)| !world.answers.dry_runs.contains_key(digest));
-    let (blind, asked): (Vec<_>, Vec<_>) = unasked.partition(|(_, workload)| workload.mentions(REDACTED));
+    let (redacted, asked): (Vec<_>, Vec<_>) = unasked.partition(|(_, workload)| workload.mentions(REDACTED));
     let pods = asked.iter().map(|(_, workload)| {
         let mut pod = simulate::submitted_pod(world, workload);
         // A pod of that name may exist, and only a controller may block its owner's deletion.
@@ -39,20 +41,22 @@ pub(crate) fn webhooks(
             *pod.slot(&["metadata", "generateName"]) = format!("{}-", name.text()).into();
         }
         pod.remove(&["metadata", "annotations", LAST_APPLIED]);
-        let owners = pod.pointer_mut("/metadata/ownerReferences").into_iter().flat_map(Value::items_mut);
-        owners.for_each(|owner| drop(owner.remove(&["blockOwnerDeletion"])));
+        for owner in pod.pointer_mut("/metadata/ownerReferences").into_iter().flat_map(Value::items_mut) {
+            owner.remove(&["blockOwnerDeletion"]);
+        }
         pod
     });
     let answers = cluster.dry_runs(&Vec::from_iter(pods))?;
-    let blind = blind.into_iter().map(|it| (it, DryRunResult::Unanswered("the template is redacted".into())));
-    let all: Vec<_> = asked.into_iter().zip(answers).chain(blind).collect();
+    let redacted = redacted.into_iter().map(|it| (it, DryRunResult::Unanswered("the template is redacted".into())));
+    let all: Vec<_> = asked.into_iter().zip(answers).chain(redacted).collect();
     let has_new_facts = !all.is_empty();
     let known = &mut Arc::make_mut(&mut world.answers).dry_runs;
     known.extend(all.into_iter().map(|((digest, workload), answer)| (*digest, (workload.clone(), answer))));
     Ok(has_new_facts)
 }
 
-/// Returns whether there are new answers. There are none from a program that is not installed.
+/// Runs the policy engines on each pod that has no answer yet. Returns whether there are new
+/// answers, of which a program that is not installed gives none.
 pub(crate) fn engines(world: &mut World, questions: &AdmissionQuestions) -> bool {
     // Today's form of a policy and the new one have one name, so each needs a run of its own.
     let mut runs: BTreeMap<(PolicyEngine, usize), EngineBatch<'_>> = BTreeMap::new();

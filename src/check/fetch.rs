@@ -1,4 +1,5 @@
-//! Gathers what only the change can say is needed: some custom resources, policies' parameters, and the calls to the APIs that go.
+//! Reads what is needed only for some changes: custom resources, policies' parameters, and calls to
+//! removed APIs.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,7 +21,9 @@ use crate::sources::audit;
 use crate::sources::cluster::{LiveCluster, OnDemandList};
 use crate::text::plural::counted;
 
-/// Those whose definition is replaced or goes; and all of them where a node label goes, which any may select.
+/// Lists the custom resources whose CustomResourceDefinition the change applies, and third-party
+/// resources. If the change removes a node label, it lists every custom resource, as any may select
+/// that label.
 pub(crate) fn custom_objects(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
     let loses_a_label =
         change.to.is_some_and(|to| node_labels::moves(world, to).iter().any(|it| it.remove_label.is_some()));
@@ -31,18 +34,23 @@ pub(crate) fn custom_objects(world: &mut World, change: &Change, cluster: &LiveC
     let third_party = third_party::kinds(world).map(|(object, names)| (object.key.clone(), names));
     let (keys, kinds): (Vec<ObjectKey>, Vec<[String; 3]>) = defined.chain(third_party).unzip();
     let kinds = Vec::from_iter(kinds.into_iter().map(|names| OnDemandList { names, ..OnDemandList::default() }));
-    let (mut listed, mut uses) = (Vec::new(), world.api_uses.to_vec());
+    let mut listed = Vec::new();
+    let mut uses = world.api_uses.to_vec();
     for (key, list) in keys.into_iter().zip(cluster.custom_objects(&kinds)?) {
         let Some(list) = list else { continue };
         listed.push(key);
         uses.extend(list.api_uses);
-        list.objects.into_iter().for_each(|object| drop(Arc::make_mut(&mut world.fetched).insert(object)));
+        for object in list.objects {
+            Arc::make_mut(&mut world.fetched).insert(object);
+        }
     }
-    (world.fetched_for, world.api_uses) = (listed.into(), uses.into());
+    world.fetched_for = listed.into();
+    world.api_uses = uses.into();
     Ok(())
 }
 
-/// The policies of each engine that the change has a manifest for, to tell what it alters from what it only repeats.
+/// Lists the policies of each engine that the change has a manifest for, to tell what it alters
+/// from what it repeats.
 pub(crate) fn engine_policies(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
     let touched: Vec<PolicyEngine> =
         change.apply.iter().map(|it| &it.key).chain(&change.delete).filter_map(PolicyEngine::of).collect();
@@ -59,7 +67,8 @@ pub(crate) fn engine_policies(world: &mut World, change: &Change, cluster: &Live
     Ok(())
 }
 
-/// The objects that admission policies take as parameters, today or after the change. Secrets are never read.
+/// Lists the objects that admission policies take as parameters, today or after the change. Secrets
+/// are never read.
 pub(crate) fn parameters(world: &mut World, change: &Change, cluster: &LiveCluster) -> Result<(), Error> {
     let after = change.with_manifests(world)?;
     let of_world = |world: &World| {
@@ -90,8 +99,10 @@ pub(crate) fn parameters(world: &mut World, change: &Change, cluster: &LiveClust
     Ok(())
 }
 
+/// The list request for a policy's `paramKind` and its binding's `paramRef`.
 fn wanted_parameters(world: &World, kind: &Value, reference: &Value) -> Option<OnDemandList> {
-    let (api_version, kind) = (kind["apiVersion"].as_str()?, kind["kind"].as_str().filter(|kind| *kind != "Secret")?);
+    let api_version = kind["apiVersion"].as_str()?;
+    let kind = kind["kind"].as_str().filter(|kind| *kind != "Secret")?;
     let defined = || Crd::all(&world.objects).find(|it| it.group() == group_of(api_version) && it.kind() == kind);
     let shipped = ApiLifecycle::shipped()
         .find(|api| api.version == api_version && api.kind == kind)
@@ -106,7 +117,8 @@ fn wanted_parameters(world: &World, kind: &Value, reference: &Value) -> Option<O
     Some(OnDemandList { names: [api_version.into(), kind.into(), resource], namespace, selector: Some(selector) })
 }
 
-/// With a sentence on what the logs cover.
+/// Reads the calls to the APIs that the change removes, and returns them with a sentence on what
+/// the logs cover.
 pub(crate) fn read_audit_logs(paths: &[PathBuf], world: &World, change: &Change) -> Result<(ApiCalls, String), Error> {
     let api_changes =
         ApiChanges::new(world, &change.with_manifests(world)?, &change.steps(world.version)?, &change.tables);

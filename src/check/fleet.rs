@@ -7,12 +7,13 @@ use crate::error::Error;
 use crate::model::result::fleet::FleetCluster;
 use crate::sources::network::{ProgressMessage, ProgressReporter};
 
-/// As the main thread has, which deep input needs.
+/// A worker's stack size. It matches the main thread's, which deeply nested input needs.
 const STACK: usize = 8 << 20;
 
-/// With the cluster's name.
+/// A cluster's name, and its result or the error that prevented one.
 type ClusterResult = (String, Result<FleetCluster, Error>);
 
+/// Runs the named checks, `at_once` at a time. The results are in no particular order.
 pub(crate) fn run(
     checks: &[(String, Check)],
     at_once: usize,
@@ -20,11 +21,13 @@ pub(crate) fn run(
 ) -> Result<Vec<ClusterResult>, Error> {
     let next = AtomicUsize::new(0);
     let work = || {
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        Vec::from_iter(turns.map_while(|turn| Some((turn, checks.get(turn)?))).map(|(turn, (name, check))| {
+        let mut results = Vec::new();
+        loop {
+            let turn = next.fetch_add(1, Ordering::Relaxed);
+            let Some((name, check)) = checks.get(turn) else { return results };
             progress.tell(ProgressMessage::Count(&format!("cluster {} of {}", turn + 1, checks.len())));
-            (name.clone(), rehearse(name, check))
-        }))
+            results.push((name.clone(), rehearse(name, check)));
+        }
     };
     let outcomes = std::thread::scope(|scope| {
         let start = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work);
@@ -35,7 +38,7 @@ pub(crate) fn run(
     outcomes.ok_or_else(|| Error::source_failed("a thread failed; try fewer --jobs"))
 }
 
-/// A mistake that fails every cluster alike is the command's.
+/// The error that every cluster failed with, if there is one: that is a mistake in the command.
 pub(crate) fn common_mistake(outcomes: &[ClusterResult]) -> Option<Error> {
     let mistake =
         |(_, outcome): &ClusterResult| Some(outcome.as_ref().err().filter(|it| !it.is_source_failure)?.to_string());
@@ -43,7 +46,7 @@ pub(crate) fn common_mistake(outcomes: &[ClusterResult]) -> Option<Error> {
     outcomes.iter().all(|it| mistake(it).as_ref() == Some(&first)).then(|| Error::new(first))
 }
 
-/// A cluster that failed has its error in place of a report.
+/// The fleet report's entries. A cluster that failed has its error in place of a report.
 pub(crate) fn members(outcomes: Vec<ClusterResult>) -> Vec<FleetCluster> {
     outcomes
         .into_iter()

@@ -37,7 +37,7 @@ pub struct Check {
     merge: Option<String>,
     etcd: Option<String>,
     pub(crate) node_spec: Option<PathBuf>,
-    /// A node's name, or a file.
+    /// The node that upgraded nodes will resemble: its name, or a file.
     pub(crate) node_like: Option<String>,
     pub(crate) data: Vec<PathBuf>,
     pub(crate) audit_logs: Vec<PathBuf>,
@@ -45,10 +45,12 @@ pub struct Check {
     pub(crate) drain_options: drain_procedure::DrainOptions,
     pub(crate) psp: Option<bool>,
     pub(crate) fail_on: Vec<Outcome>,
-    /// Only the command line turns this on, so the library never reaches out by surprise.
+    /// Whether to read a live cluster. Only the command line turns this on, so the library never
+    /// reaches out by surprise.
     pub(crate) is_live: bool,
-    /// Likewise: these send dry runs to the cluster, and start the policy engines' programs.
+    /// Whether to send dry runs to the cluster. Only the command line turns this on.
     pub(crate) asks_webhooks: bool,
+    /// Whether to start the policy engines' programs. Only the command line turns this on.
     pub(crate) runs_engines: bool,
     pub(crate) access: AccessOptions,
     pub(crate) scope: ReportScope,
@@ -128,7 +130,7 @@ impl Check {
         self.follow(None).map(|(report, _)| report)
     }
 
-    /// With a `target`, also records that workload's way through the stages.
+    /// Runs the rehearsal. With a `target`, it also traces that workload through the stages.
     pub(crate) fn follow(&self, target: Option<&NamedObject>) -> Result<(Report, Traces), Error> {
         let (mut session, change) = self.prepare()?;
         let mut rehearsal = session.rehearse(&change, target)?;
@@ -145,7 +147,7 @@ impl Check {
         inputs.filter(|input| input.is_standard_input()).count()
     }
 
-    /// Gives the wanted findings the lines that they are about.
+    /// Attaches to each wanted finding the source lines that it is about.
     pub(crate) fn quote(&self, report: &mut Report, is_wanted: impl Fn(&Finding) -> bool) {
         let findings = report.findings.iter_mut().chain(report.suppressed.iter_mut().map(|it| &mut it.finding));
         let inputs = Vec::from_iter(self.cluster.iter().chain(&self.apply));

@@ -70,12 +70,13 @@ impl Check {
         Ok((Session::new(self.options(), detected, cluster), change))
     }
 
-    /// All of it that needs no cluster, and a sentence on each data file.
+    /// The part of the change that needs no cluster, and a sentence on each data file.
     fn named_change(&self) -> Result<(Change, Vec<String>), Error> {
         let merge = parse(&self.merge)?.unwrap_or_default();
         let mut change =
             Change { to: parse(&self.to)?, merge, drain_options: self.drain_options.clone(), ..Change::default() };
-        (change.etcd, change.now) = (parse(&self.etcd)?, jiff::Timestamp::now());
+        change.etcd = parse(&self.etcd)?;
+        change.now = jiff::Timestamp::now();
         change.node_spec = self.node_spec.as_deref().map(configuration::node_spec).transpose()?;
         let own_rows: Vec<_> = self.data.iter().map(|path| data_files::read(path)).collect::<Result<_, _>>()?;
         let (paths, rows): (Vec<_>, Vec<_>) = own_rows.into_iter().flatten().unzip();
@@ -88,6 +89,7 @@ impl Check {
         Ok((change, dates))
     }
 
+    /// What the user said about the cluster, which detection then need not find.
     fn stated(&self, change: &Change) -> Result<StatedFacts, Error> {
         let is_version_moot = change.etcd.is_some()
             && !change.drains()
@@ -105,11 +107,12 @@ impl Check {
     }
 
     fn read_cluster(&self) -> Result<(InputInventory, Option<LiveCluster>), Error> {
-        let files = (!self.is_live || !self.cluster.is_empty()).then(|| self.load_cluster()).transpose()?;
-        let cluster = self
-            .is_live
-            .then(|| LiveCluster::connect(&self.access.connection, self.access.progress.clone()))
-            .transpose()?;
+        let files = if !self.is_live || !self.cluster.is_empty() { Some(self.load_cluster()?) } else { None };
+        let cluster = if self.is_live {
+            Some(LiveCluster::connect(&self.access.connection, self.access.progress.clone())?)
+        } else {
+            None
+        };
         let mut inventory = match &cluster {
             Some(cluster) => cluster.read(self.scope.namespace.as_deref(), None)?.with(files)?,
             None => files.unwrap_or_default(),
@@ -118,7 +121,7 @@ impl Check {
         Ok((inventory, cluster))
     }
 
-    /// Settles what of the change depends on the cluster.
+    /// Completes the parts of the change that depend on the cluster.
     fn fit(&self, change: &mut Change, detected: &mut DetectedCluster, dates: Vec<String>) -> Result<(), Error> {
         for rollback in &self.rollbacks {
             let (object, note) = rollback.resolve(&detected.world)?;
@@ -166,7 +169,8 @@ impl Check {
         files::load(inputs, LoadOptions { purpose, namespace: self.scope.namespace.as_deref() })
     }
 
-    /// Beside a live cluster, files need no objects if they have images, or something that the report will name.
+    /// Loads the files that describe the cluster. Beside a live cluster they need no objects, if
+    /// they have images or something that the report will name.
     fn load_cluster(&self) -> Result<InputInventory, Error> {
         let inventory = self.load(&self.cluster, InputPurpose::Cluster)?;
         let adds_to_live =
@@ -177,7 +181,8 @@ impl Check {
         Ok(inventory)
     }
 
-    /// The rest is still judged where all of a change's manifests are unread or unrendered.
+    /// Loads a change's manifests. It is no error if all are unread or unrendered: the report says
+    /// so, and judges the rest.
     fn load_change(&self, inputs: &[Input]) -> Result<InputInventory, Error> {
         if inputs.is_empty() {
             return Ok(InputInventory::default());

@@ -25,7 +25,7 @@ use crate::triage::managers;
 use crate::triage::scope::ReportScope;
 use crate::triage::suppress::Suppressions;
 
-/// Whom a stage may ask, and what its reports are to hold.
+/// Where a session may fetch facts from, and what its reports are to hold.
 #[derive(Clone, Copy)]
 pub(crate) struct SessionOptions<'a> {
     pub(crate) access: &'a AccessOptions,
@@ -37,6 +37,7 @@ pub(crate) struct SessionOptions<'a> {
     pub(crate) notes: &'a [String],
 }
 
+/// A cluster that has been read, on which any number of changes can be rehearsed.
 pub(crate) struct Session<'a> {
     options: SessionOptions<'a>,
     detected: DetectedCluster,
@@ -58,10 +59,11 @@ impl<'a> Session<'a> {
         self.detected.world
     }
 
+    /// Rehearses a change, and again after each fetch, until there are no new facts.
     pub(crate) fn rehearse(&mut self, change: &Change, target: Option<&NamedObject>) -> Result<Rehearsal, Error> {
         if self.world().images.has_only_unread_layouts() {
             let foreseen = rehearse::image_prefetch::wanted_images(self.world(), change);
-            // A fault matters only in an image that the rehearsal does ask for, and shows then.
+            // An error matters only in an image that the rehearsal does ask for, and shows then.
             facts::read_stored_contents(&mut self.detected.world, &foreseen).ok();
         }
         loop {
@@ -74,35 +76,41 @@ impl<'a> Session<'a> {
 
     /// Adds the facts that a rehearsal had a use for, and returns whether there were any.
     fn fetch(&mut self, rehearsal: &Rehearsal) -> Result<bool, Error> {
-        let (options, world, cluster, asked) =
-            (self.options, &mut self.detected.world, self.cluster.as_ref(), &mut self.asked);
-        let (workloads, wanted) = (&rehearsal.workloads, &rehearsal.wanted_images);
+        let Self { options, detected, cluster, asked } = self;
+        let world = &mut detected.world;
+        let cluster = cluster.as_ref();
+        let Rehearsal { workloads, wanted_images: wanted, .. } = rehearsal;
         let mut has_new_facts = facts::read_stored_contents(world, wanted)?;
         if let Some(registries) = options.access.registries(cluster) {
-            // A user may show that the files do not matter, so those wait.
+            // An image's user may show that its files do not matter, so those wait.
             has_new_facts |=
                 registries.complete(world, workloads, wanted)? || registries.read_contents(world, workloads, wanted)?;
         }
         let unasked: Vec<&ObjectKey> =
             rehearsal.wanted_config_maps.iter().filter(|key| asked.insert((*key).clone())).collect();
-        for config_map in cluster.map(|cluster| cluster.config_maps(&unasked)).transpose()?.into_iter().flatten() {
-            has_new_facts |= Arc::make_mut(&mut world.objects).insert(Arc::new(config_map)).is_none();
+        if let Some(cluster) = cluster {
+            for config_map in cluster.config_maps(&unasked)? {
+                has_new_facts |= Arc::make_mut(&mut world.objects).insert(Arc::new(config_map)).is_none();
+            }
         }
-        if let Some(cluster) = cluster.filter(|_| options.asks_webhooks) {
+        if options.asks_webhooks
+            && let Some(cluster) = cluster
+        {
             has_new_facts |= ask_admission::webhooks(world, &rehearsal.questions, cluster)?;
         }
         Ok(has_new_facts || (options.runs_engines && ask_admission::engines(world, &rehearsal.questions)))
     }
 
-    /// `findings` are the rehearsal's. A caller that is done with it can spare a copy of them.
+    /// Builds the report. `findings` are the rehearsal's, passed apart so that a caller can move
+    /// them and spare a copy.
     pub(crate) fn report(
         &self,
         change: &Change,
         rehearsal: &Rehearsal,
         mut findings: Vec<Finding>,
     ) -> Result<Report, Error> {
-        let (options, DetectedCluster { world, psp_basis, assumptions, not_checked, unjudged, source, .. }) =
-            (self.options, &self.detected);
+        let options = self.options;
+        let DetectedCluster { world, psp_basis, assumptions, not_checked, unjudged, source, .. } = &self.detected;
         findings.extend(unjudged.iter().cloned());
         findings.extend(snapshot_age::finding(source, change.now));
         findings.sort_by_key(Finding::rank);

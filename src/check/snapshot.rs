@@ -11,6 +11,7 @@ use crate::sources::images::facts;
 use crate::sources::snapshot::{SnapshotExtras, SnapshotWriter};
 use crate::text::plural::counted;
 
+/// Counts of what a snapshot saved, and a list of what it lacks.
 pub(crate) struct SnapshotSummary {
     pub(crate) objects: usize,
     pub(crate) images: usize,

@@ -16,7 +16,7 @@ const ONLY_SHARED: &str =
 const MOST_CAUSES: usize = 10;
 const MOST_NAMES: usize = 4;
 
-/// The heading, and then a row for each cluster.
+/// The cells of the table of clusters: the heading, and then a row for each cluster.
 pub(super) fn table(fleet: &FleetReport) -> Vec<Vec<String>> {
     let heading = ["cluster", "version", "result"]
         .into_iter()
@@ -48,6 +48,7 @@ pub(super) fn table(fleet: &FleetReport) -> Vec<Vec<String>> {
     [heading.map(String::from).collect()].into_iter().chain(fleet.clusters.iter().map(row)).collect()
 }
 
+/// The number of clusters with each result, as in `3 clusters · 1 failing`.
 pub(super) fn totals(fleet: &FleetReport) -> String {
     let count = |verdict| fleet.clusters.iter().filter(|member| member.verdict() == verdict).count();
     let at_risk = fleet.clusters.iter().filter(|member| is_only_at_risk(member)).count();
@@ -67,7 +68,7 @@ fn is_only_at_risk(member: &FleetCluster) -> bool {
     member.verdict() == Verdict::Safe && member.count(Outcome::AtRisk) > 0
 }
 
-/// With the time of the earliest run.
+/// The line under the table: the time of the earliest run, and what the report leaves out.
 pub(super) fn footnote(fleet: &FleetReport) -> String {
     match fleet.clusters.iter().filter_map(|member| member.digest.as_ref()?.time()).min() {
         Some(time) => format!("Run {}. {ONLY_SHARED}", wording::moment(time)),
@@ -75,14 +76,14 @@ pub(super) fn footnote(fleet: &FleetReport) -> String {
     }
 }
 
-/// What is not in the table, as a name and a reason.
+/// The clusters and shards that were not read, each as a name and a reason.
 pub(super) fn absences(fleet: &FleetReport, all: bool) -> impl Iterator<Item = (String, String)> {
     let shards = listed(fleet.missing_shards.iter().map(|shard| String::from(*shard)), all);
     let shards = (!shards.is_empty()).then(|| ("shards".to_owned(), format!("there is no report of {shards}")));
     fleet.clusters.iter().filter_map(|member| Some((member.name.clone(), member.error.clone()?))).chain(shards)
 }
 
-/// Labelled lines.
+/// The lines that describe a shared cause, each with its label.
 pub(super) fn details(cause: &SharedCause, all: bool) -> Vec<(&'static str, String)> {
     let objects = BTreeSet::from_iter(cause.clusters.values().flatten());
     let lines = [
@@ -125,15 +126,17 @@ pub(crate) fn write(fleet: &FleetReport, all: bool, out: &mut dyn Write) -> io::
     let (shown, rest) =
         fleet.shared_causes.split_at(fleet.shared_causes.len().min(if all { usize::MAX } else { MOST_CAUSES }));
     for cause in shown {
-        let (style, label) =
-            (if cause.outcome == Outcome::Breaks { RED } else { YELLOW }, wording::label(cause.outcome));
+        let style = if cause.outcome == Outcome::Breaks { RED } else { YELLOW };
+        let label = wording::label(cause.outcome);
         let clusters = counted(cause.clusters.len(), "cluster");
         writeln!(
             out,
             "\n{style}{label}{style:#}  {BOLD}{clusters}{BOLD:#}  {DIM}[{}]{DIM:#}",
             TerminalSafe(&cause.code)
         )?;
-        details(cause, all).into_iter().try_for_each(|(label, text)| labelled(out, label, text))?;
+        for (label, text) in details(cause, all) {
+            labelled(out, label, text)?;
+        }
     }
     if !rest.is_empty() {
         writeln!(out, "\n… and {} (--all lists them)", counted(rest.len(), "more shared cause"))?;

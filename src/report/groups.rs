@@ -1,4 +1,4 @@
-//! Arranges findings for a person: those with one cause together, and casualties under their cause.
+//! Arranges findings for a person: those with one cause together, and each cascade under its cause.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,9 +10,12 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::result::finding::{Finding, Outcome, Stage};
 use crate::text::plural::counted;
 
+/// Findings with one cause, which a report shows as one entry.
 pub(super) struct FindingGroup<'a> {
-    /// Never empty. They differ only in their object, unless the group is a provider's.
+    /// The findings, of which there is at least one. They differ only in their object, unless the
+    /// group is a provider's.
     pub(super) findings: Vec<&'a Finding>,
+    /// The findings that cascade from these.
     pub(super) casualties: Vec<FindingGroup<'a>>,
 }
 
@@ -21,11 +24,12 @@ impl<'a> FindingGroup<'a> {
         self.findings[0]
     }
 
+    /// Whether a cloud provider manages every object in the group.
     pub(super) fn is_providers(&self) -> bool {
         self.findings.iter().all(|finding| finding.provider().is_some())
     }
 
-    /// Its one object, or how many it has.
+    /// The name of the group's one object, or a count of its objects.
     pub(super) fn subject(&self) -> String {
         let noun = match &self.findings[..] {
             [only] => return wording::object(only),
@@ -38,12 +42,14 @@ impl<'a> FindingGroup<'a> {
         counted(wording::object_count(self.findings.iter().copied()), noun)
     }
 
+    /// How many findings cascade from this group, at any depth.
     pub(super) fn casualty_count(&self) -> usize {
         self.casualties.iter().map(|group| group.findings.len() + group.casualty_count()).sum()
     }
 }
 
-/// Root causes, the most serious and far-reaching first. Every finding is in exactly one group.
+/// Groups findings by root cause, the most serious and far-reaching first. Every finding is in
+/// exactly one group.
 /// With `fold_providers`, what a provider manages is one group for each outcome.
 pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<FindingGroup<'_>> {
     let possible_causes = findings.iter().enumerate().filter(|(_, finding)| finding.stage != Stage::Drain);
@@ -61,7 +67,9 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Finding
         }
     }
     let mut children: HashMap<Option<usize>, Vec<usize>> = HashMap::default();
-    parents.into_iter().enumerate().for_each(|(index, parent)| children.entry(parent).or_default().push(index));
+    for (index, parent) in parents.into_iter().enumerate() {
+        children.entry(parent).or_default().push(index);
+    }
     let mut roots = grouped(findings, &children, children.get(&None).into_iter().flatten().copied(), false);
     if fold_providers {
         roots = folded(roots);
@@ -78,6 +86,7 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Finding
     roots
 }
 
+/// Merges the groups that a provider manages into one for each outcome.
 fn folded(groups: Vec<FindingGroup<'_>>) -> Vec<FindingGroup<'_>> {
     let can_fold = |group: &FindingGroup<'_>| {
         group.is_providers() && !one_line_causes::suits(group.first()) && !group.first().undeployed
@@ -95,6 +104,8 @@ fn folded(groups: Vec<FindingGroup<'_>>) -> Vec<FindingGroup<'_>> {
     kept
 }
 
+/// Groups the `members` that say the same. `children` maps a finding's index to those that cascade
+/// from it.
 fn grouped<'a>(
     findings: &'a [Finding],
     children: &HashMap<Option<usize>, Vec<usize>>,

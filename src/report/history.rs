@@ -8,7 +8,7 @@ use crate::model::result::report::Report;
 use crate::rehearse::explain::revisions::{RevisionFates, RevisionOutcome};
 use crate::text::plural::counted;
 
-/// The newest first, as that is where a rollback starts from.
+/// Prints each revision's fate, the newest first, as that is where a rollback starts from.
 pub(crate) fn write(entries: &[RevisionFates], report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Some(owner) = entries.first().map(|entry| &entry.owner) else { return Ok(()) };
     writeln!(out, "{BOLD}{}{BOLD:#}", TerminalSafe(owner))?;

@@ -24,7 +24,8 @@ fn write_escaped(
     buffered.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
 }
 
-/// JSON lets a string hold some characters that drive a terminal. As escapes they mean the same.
+/// A writer that escapes the characters which JSON allows in a string, but which can drive a
+/// terminal.
 struct EscapingWriter<'a>(&'a mut dyn Write);
 
 impl Write for EscapingWriter<'_> {

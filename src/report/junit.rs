@@ -31,9 +31,11 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     out.write_all(xml.to_string().map_err(io::Error::other)?.as_bytes())
 }
 
-/// CI systems keep only one of the cases that share a name.
+/// A suite whose repeated names are numbered, as CI systems keep only one of the cases that share a
+/// name.
 fn suite(name: &str, cases: impl IntoIterator<Item = TestCase>) -> TestSuite {
-    let (mut suite, mut seen) = (TestSuite::new(name), HashMap::new());
+    let mut suite = TestSuite::new(name);
+    let mut seen = HashMap::new();
     for mut case in cases {
         let count = seen.entry(case.name.to_string()).and_modify(|count| *count += 1).or_insert(1);
         if *count > 1 {
@@ -52,9 +54,10 @@ fn verdict(report: &Report) -> TestCase {
         Verdict::Incomplete => TestCaseStatus::non_success(NonSuccessKind::Error),
     };
     status.set_message(wording::headline(report));
-    let name = match report.verdict == Verdict::Safe && report.has(Outcome::AtRisk) {
-        true => wording::headline(report).to_lowercase(),
-        false => "nothing breaks in what was checked".into(),
+    let name = if report.verdict == Verdict::Safe && report.has(Outcome::AtRisk) {
+        wording::headline(report).to_lowercase()
+    } else {
+        "nothing breaks in what was checked".into()
     };
     let mut case = TestCase::new(name, status);
     let roll = report.roll.iter().map(|it| format!("Roll: {}: {}", wording::drain_manner(it), wording::drain_end(it)));
@@ -93,7 +96,7 @@ fn lines(lines: impl Iterator<Item = String>) -> String {
     Vec::from_iter(lines.map(text)).join("\n")
 }
 
-/// XML has no way to write these two.
+/// Makes text safe for XML, which has no way to write U+FFFE and U+FFFF.
 fn text(text: impl Display) -> String {
     TerminalSafe(text).to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }

@@ -20,19 +20,20 @@ use crate::text::plural::{self, counted};
 const MOST_BYTES: usize = 60_000;
 const MOST_BYTES_OF_A_LIST: usize = 6_000;
 const MOST_BYTES_OF_BRIEFS: usize = 12_000;
-/// For the folds, and the lines on what is left out.
+/// Room for the `<details>` tags, and for the lines on what is left out.
 const SPARE_BYTES: usize = 1_000;
 const LONGEST_TEXT: usize = 700;
 const MOST_NAMES: usize = 10;
 const MOST_LINES: usize = 12;
 const OPEN_GROUPS: usize = 5;
 
-/// With `all`, advice is listed too.
+/// Writes the report. With `all`, advice is listed too.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
     let groups = groups::arrange(&report.findings, false);
     let (brief, groups): (Vec<_>, Vec<_>) =
         groups.into_iter().partition(|it| !all && one_line_causes::covers(it, report));
-    let (head, foot) = (head(report), brief_lists(&one_line_causes::of(&brief)) + &foot(report));
+    let head = head(report);
+    let foot = brief_lists(&one_line_causes::of(&brief)) + &foot(report);
     let is_folded = |it: &Finding| it.outcome == Outcome::Advice && !all && !report.fails_on(it);
     let (advice, mut groups): (Vec<_>, Vec<_>) = groups.into_iter().partition(|it| is_folded(it.first()));
     groups.sort_by_key(|group| !report.fails_on(group.first()));
@@ -44,9 +45,12 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     if !closed.is_empty() {
         write!(out, "{}", folded(&counted(closed.len(), "more cause"), &closed.concat()))?;
     }
-    let (for_room, advice) = (left_out(&groups[sections.len()..]), left_out(&advice));
-    for_room.iter().try_for_each(|it| writeln!(out, "**Left out for room:** {it}. `-o html` lists them all.\n"))?;
-    advice.iter().try_for_each(|it| writeln!(out, "Left out: {it}. `--all` shows advice.\n"))?;
+    if let Some(it) = left_out(&groups[sections.len()..]) {
+        writeln!(out, "**Left out for room:** {it}. `-o html` lists them all.\n")?;
+    }
+    if let Some(it) = left_out(&advice) {
+        writeln!(out, "Left out: {it}. `--all` shows advice.\n")?;
+    }
     write!(out, "{foot}")
 }
 
@@ -72,10 +76,13 @@ pub(crate) fn write_fleet(whole: &FleetReport, all: bool, out: &mut dyn Write) -
 
     let absences =
         Vec::from_iter(fleet::absences(whole, all).map(|(name, why)| format!("{}: {}", code(name), code(why))));
-    list(absences.into_iter()).iter().try_for_each(|list| write!(out, "### Not read\n\n{list}\n"))?;
+    if let Some(list) = list(absences.into_iter()) {
+        write!(out, "### Not read\n\n{list}\n")?;
+    }
     let section = |cause: &SharedCause| {
         let items = String::from_iter(fleet::details(cause, all).into_iter().map(|(label, text)| item(label, text)));
-        let (label, clusters) = (wording::label(cause.outcome), counted(cause.clusters.len(), "cluster"));
+        let label = wording::label(cause.outcome);
+        let clusters = counted(cause.clusters.len(), "cluster");
         format!("#### {label} in {clusters} ({})\n\n{items}\n", code(&cause.code))
     };
     let sections =
@@ -96,8 +103,11 @@ fn head(report: &Report) -> String {
         Verdict::Safe if wording::has_caveats(report) => "⚠️",
         Verdict::Safe => "✅",
     };
-    let (tool, headline, totals) = (wording::TOOL, wording::headline(report), wording::totals(report));
-    let (rehearsed, source) = (code(wording::rehearsed(report)), code(wording::source(report)));
+    let tool = wording::TOOL;
+    let headline = wording::headline(report);
+    let totals = wording::totals(report);
+    let rehearsed = code(wording::rehearsed(report));
+    let source = code(wording::source(report));
     format!("## {mark} {tool}: {headline}\n\nRehearsing {rehearsed}\n\n{source}\n\n{totals}\n\n")
 }
 
@@ -138,7 +148,8 @@ fn roll(roll: &DrainSummary) -> String {
 fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     let finding = group.first();
     let when = wording::when(finding, report).map(|when| format!(", {when}")).unwrap_or_default();
-    let (label, subject) = (wording::label(finding.outcome), code(group.subject()));
+    let label = wording::label(finding.outcome);
+    let subject = code(group.subject());
     let mut text = format!("#### {label} {subject}{when} ({})\n\n", finding.code);
     if group.findings.len() > 1 {
         text += &format!("{}\n\n", names(group));
@@ -151,20 +162,25 @@ fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     collect_casualties(&group.casualties, 0, &mut casualties);
     let more = casualties.len().saturating_sub(MOST_LINES);
     text.extend(casualties.into_iter().take(MOST_LINES));
-    text.extend((more > 0).then(|| format!("- and {} of casualties\n", counted(more, "more group"))));
-    text.extend(
-        wording::place(finding).map(|place| item(if group.findings.len() > 1 { "first at" } else { "at" }, place)),
-    );
+    if more > 0 {
+        text += &format!("- and {} of casualties\n", counted(more, "more group"));
+    }
+    if let Some(place) = wording::place(finding) {
+        text += &item(if group.findings.len() > 1 { "first at" } else { "at" }, place);
+    }
     // Each line starts with its number, so none can close the fence.
     let quotation =
         String::from_iter(wording::quotation(finding).iter().map(|line| format!("{}\n", TerminalSafe(line))));
-    text.extend((!quotation.is_empty()).then(|| format!("\n```\n{quotation}```\n")));
+    if !quotation.is_empty() {
+        text += &format!("\n```\n{quotation}```\n");
+    }
     text + "\n"
 }
 
 fn collect_casualties(groups: &[FindingGroup<'_>], depth: usize, lines: &mut Vec<String>) {
     for group in groups {
-        let (indentation, message) = ("  ".repeat(depth), code(&group.first().message));
+        let indentation = "  ".repeat(depth);
+        let message = code(&group.first().message);
         lines.push(format!("{indentation}- **takes down** {}: {message}\n", names(group)));
         collect_casualties(&group.casualties, depth + 1, lines);
     }
@@ -174,7 +190,8 @@ fn names(group: &FindingGroup<'_>) -> String {
     plural::listed(group.findings.iter().map(|finding| code(wording::object(finding))), MOST_NAMES)
 }
 
-/// As in `12 findings (2 breaks, 10 changes)`. Casualties have their cause's outcome.
+/// Counts the findings in `groups`, as in `12 findings (2 breaks, 10 changes)`. A cascade has its
+/// cause's outcome.
 fn left_out(groups: &[FindingGroup<'_>]) -> Option<String> {
     let size = |group: &FindingGroup<'_>| group.findings.len() + group.casualty_count();
     let part = |&outcome: &Outcome| {
@@ -196,8 +213,15 @@ fn list_within(items: impl ExactSizeIterator<Item = String>, room: usize) -> Opt
     (count > 0).then(|| lines.into_iter().chain(more).collect())
 }
 
+/// The first of `texts` that together fit in `room` bytes.
 fn fitting(texts: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
-    texts.take_while(|text| room.checked_sub(text.len()).map(|left| room = left).is_some()).collect()
+    let mut kept = Vec::new();
+    for text in texts {
+        let Some(left) = room.checked_sub(text.len()) else { break };
+        room = left;
+        kept.push(text);
+    }
+    kept
 }
 
 fn folded(summary: &str, body: &str) -> String {
@@ -208,7 +232,8 @@ fn item(label: impl Display, text: impl Display) -> String {
     format!("- **{label}** {}\n", code(text))
 }
 
-/// A longer fence would not hold every run of backticks, as parsers limit its length.
+/// Writes text as inline code. Backticks become quotes: a longer fence would not hold every run of
+/// them, as parsers limit its length.
 fn code(text: impl Display) -> String {
     let text = TerminalSafe(text).to_string().replace('`', "'");
     let end = text.floor_char_boundary(LONGEST_TEXT);

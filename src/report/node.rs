@@ -8,7 +8,7 @@ use super::trace;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::result::report::Report;
 
-/// `reach` has each object with a pod that names it.
+/// Prints what the node can read. `reach` pairs each such object with a pod that names it.
 pub(crate) fn write(
     node: &ObjectKey,
     reach: &BTreeSet<(ObjectKey, ObjectKey)>,

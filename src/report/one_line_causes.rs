@@ -11,9 +11,11 @@ use crate::text::plural::{counted, listed};
 const MOST_NAMES: usize = 2;
 /// Some codes word each object's finding differently, and must not crowd out the rest.
 const MOST_OF_A_CODE: usize = 10;
-/// Each of their messages is a row of the data, and so a cause of its own.
+/// The codes whose lines are all shown. Each of their messages is a row of the data, and so a cause
+/// of its own.
 const NEVER_CUT: [Code; 2] = [Code::AddonUnsupported, Code::KnownDefect];
 
+/// A cause that the report gives a single line.
 pub(super) struct OneLineCause {
     pub(super) outcome: Outcome,
     pub(super) code: Code,
@@ -27,12 +29,13 @@ pub(super) fn suits(finding: &Finding) -> bool {
     finding.outcome == Outcome::AtRisk || finding.code == Code::NoReadyPod
 }
 
-/// What fails the check, or takes something else down, is told in full.
+/// Whether a group is shown as one line. What fails the check, or takes something else down, is
+/// shown in full.
 pub(super) fn covers(group: &FindingGroup<'_>, report: &Report) -> bool {
     suits(group.first()) && group.casualties.is_empty() && !report.fails_on(group.first())
 }
 
-/// In the order of `groups`.
+/// One line for each cause, in the order of `groups`.
 pub(super) fn of(groups: &[FindingGroup<'_>]) -> Vec<OneLineCause> {
     let mut places = HashMap::default();
     let mut causes: Vec<Vec<&Finding>> = Vec::new();
@@ -46,7 +49,8 @@ pub(super) fn of(groups: &[FindingGroup<'_>]) -> Vec<OneLineCause> {
     for cause in &causes {
         *totals.entry(cause[0].code).or_default() += 1;
     }
-    let (mut briefs, mut counts) = (Vec::new(), HashMap::default());
+    let mut briefs = Vec::new();
+    let mut counts = HashMap::default();
     for cause in &causes {
         let Finding { code, outcome, .. } = *cause[0];
         let rank = *counts.entry(code).and_modify(|count| *count += 1).or_insert(1);
@@ -68,9 +72,10 @@ fn brief(findings: &[&Finding]) -> OneLineCause {
     let mut objects = Vec::from_iter(findings.iter().map(|it| &it.object).filter(|it| **it != ObjectKey::cluster()));
     objects.sort();
     objects.dedup();
-    let mut text = match objects.is_empty() {
-        true => first.message.clone(),
-        false => format!("{}: {}", listed(objects.iter(), MOST_NAMES), first.message),
+    let mut text = if objects.is_empty() {
+        first.message.clone()
+    } else {
+        format!("{}: {}", listed(objects.iter(), MOST_NAMES), first.message)
     };
     if first.outcome == Outcome::AtRisk {
         if let Some(impact) = &first.impact {
@@ -80,11 +85,9 @@ fn brief(findings: &[&Finding]) -> OneLineCause {
             text += &format!(". Fix: {}", fix.summary);
         }
     }
-    let causes = first.caused_by.iter().filter(|_| first.code == Code::PatchAdvised);
-    OneLineCause {
-        outcome: first.outcome,
-        code: first.code,
-        text,
-        details: causes.map(|it| it.summary.clone()).collect(),
+    let mut details = Vec::new();
+    if first.code == Code::PatchAdvised {
+        details.extend(first.caused_by.iter().map(|it| it.summary.clone()));
     }
+    OneLineCause { outcome: first.outcome, code: first.code, text, details }
 }

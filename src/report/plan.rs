@@ -18,11 +18,15 @@ use crate::yaml::rewrite::to_yaml;
 
 const MOST_NAMES: usize = 6;
 
-/// With `written`, which says where the remedies went, there is no diff.
+/// Prints the plan. With `written`, which says where the remedies went, there is no diff.
 pub(crate) fn write(plan: &FixPlan, written: Option<&[String]>, all: bool, out: &mut dyn Write) -> io::Result<()> {
-    plan.object_edits.iter().filter(|_| written.is_none()).try_for_each(|object_edit| diff(object_edit, out))?;
-    offers(&plan.remedies, plan, (&format!("{GREEN}FIXED{GREEN:#}"), all), out)?;
-    offers(&plan.held_back, plan, (&format!("{YELLOW}NEEDS --allow-weakening{YELLOW:#}"), all), out)?;
+    if written.is_none() {
+        for object_edit in &plan.object_edits {
+            diff(object_edit, out)?;
+        }
+    }
+    offers(&plan.remedies, plan, &format!("{GREEN}FIXED{GREEN:#}"), all, out)?;
+    offers(&plan.held_back, plan, &format!("{YELLOW}NEEDS --allow-weakening{YELLOW:#}"), all, out)?;
     for rejection in &plan.rejected {
         writeln!(out, "{YELLOW}NOT OFFERED{YELLOW:#}  {BOLD}{}{BOLD:#}", TerminalSafe(&rejection.object))?;
         labelled(out, "tried", &rejection.summary)?;
@@ -63,8 +67,8 @@ pub(crate) fn write(plan: &FixPlan, written: Option<&[String]>, all: bool, out: 
     text::write(&plan.report, all, out)
 }
 
-/// Those that differ only in their object are shown as one.
-fn offers(offers: &[ProvenRemedy], plan: &FixPlan, (label, all): (&str, bool), out: &mut dyn Write) -> io::Result<()> {
+/// Prints remedies under `label`. Those that differ only in their object are shown as one.
+fn offers(offers: &[ProvenRemedy], plan: &FixPlan, label: &str, all: bool, out: &mut dyn Write) -> io::Result<()> {
     let by_fingerprint: BTreeMap<&String, &Finding> =
         plan.cleared.iter().chain(&plan.report.findings).map(|it| (&it.fingerprint, it)).collect();
     let mut groups: BTreeMap<_, (usize, Vec<String>, Vec<&str>)> = BTreeMap::new();
@@ -82,11 +86,15 @@ fn offers(offers: &[ProvenRemedy], plan: &FixPlan, (label, all): (&str, bool), o
         objects.dedup();
         let more = if all { 0 } else { objects.len().saturating_sub(MOST_NAMES) };
         objects.truncate(objects.len() - more);
-        objects.extend((more > 0).then(|| format!("and {more} more")));
+        if more > 0 {
+            objects.push(format!("and {more} more"));
+        }
         let codes = if codes.is_empty() { String::new() } else { format!("  {DIM}[{}]{DIM:#}", codes.join(", ")) };
         writeln!(out, "{label}  {BOLD}{}{BOLD:#}{codes}", TerminalSafe(objects.join(", ")))?;
         labelled(out, "fix", summary)?;
-        warnings.iter().try_for_each(|(label, text)| labelled(out, label, text))?;
+        for (label, text) in &warnings {
+            labelled(out, label, text)?;
+        }
         writeln!(out)?;
     }
     Ok(())
@@ -112,7 +120,8 @@ pub(crate) fn warnings(offer: &ProvenRemedy, plan: &FixPlan) -> Vec<(&'static st
     lines
 }
 
-/// The lines around an edit may hold a secret, so both sides are redacted.
+/// Prints an edit as a unified diff. The lines around it may hold a secret, so both sides are
+/// redacted.
 fn diff(object_edit: &ObjectEdit, out: &mut dyn Write) -> io::Result<()> {
     let shown = |object: Option<Value>| {
         object.map_or(String::new(), |mut object| {
@@ -128,7 +137,8 @@ fn diff(object_edit: &ObjectEdit, out: &mut dyn Write) -> io::Result<()> {
             to_yaml(&object)
         })
     };
-    let (before, after) = (shown(object_edit.before.as_ref().map(|it| it.value())), shown(object_edit.after.clone()));
+    let before = shown(object_edit.before.as_ref().map(|it| it.value()));
+    let after = shown(object_edit.after.clone());
     let place = object_edit.edits.iter().find_map(|edit| edit.origin.as_ref()).map(|origin| format!(" ({origin})"));
     writeln!(
         out,

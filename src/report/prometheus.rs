@@ -33,14 +33,18 @@ fn text(fleet: &FleetReport, now: jiff::Timestamp) -> prometheus::Result<String>
     for member in &fleet.clusters {
         let name = member.name.as_str();
         read(&[name], member.digest.is_some().into());
-        Verdict::ALL.iter().for_each(|it| verdict(&[name, it.name()], (member.verdict() == *it).into()));
+        for it in Verdict::ALL {
+            verdict(&[name, it.name()], (member.verdict() == *it).into());
+        }
         if let Some(digest) = &member.digest {
             info(&[name, &digest.from, &digest.to, &digest.distro], 1);
             source(&[name, &digest.source()], 1);
             if let Some(taken) = digest.snapshot_taken() {
                 snapshot(&[name], taken.as_second());
             }
-            Outcome::ALL.iter().for_each(|it| findings(&[name, it.name()], member.count(*it) as i64));
+            for it in Outcome::ALL {
+                findings(&[name, it.name()], member.count(*it) as i64);
+            }
             not_checked(&[name], digest.not_checked.len() as i64);
             workloads(&[name], digest.workloads as i64);
         }

@@ -6,7 +6,8 @@ use regex::Regex;
 
 use crate::model::result::finding::Code;
 
-/// Its links lead nowhere outside the manual, so only their words are kept.
+/// The text of `docs/findings.md`. Its links lead nowhere outside the manual, so only their words
+/// are kept.
 static PAGE: LazyLock<String> = LazyLock::new(|| {
     let page = include_str!("../../docs/findings.md");
     Regex::new(r"\[([^\[\]]+)\]\([^)]+\)").map_or(page.into(), |link| link.replace_all(page, "$1").into())
@@ -17,7 +18,7 @@ pub(crate) fn section(code: Code) -> &'static str {
     sections.find(|(title, _)| title.trim() == code.name()).map_or("", |(_, text)| text.trim())
 }
 
-/// The first sentence of its section.
+/// The first sentence of a code's section.
 pub(crate) fn gist(code: Code) -> String {
     let opening = Vec::from_iter(section(code).lines().take_while(|line| !line.is_empty())).join(" ");
     opening.split_inclusive(". ").next().unwrap_or_default().trim_end().into()

@@ -16,14 +16,14 @@ use crate::model::result::report::{Report, SuppressedFinding};
 use crate::sources::files::STANDARD_INPUT;
 use crate::text::plural::counted;
 
-/// These two are the limits of GitHub's code scanning.
+/// GitHub's code scanning limits the number of results, and the length of a description.
 const MOST_RESULTS: usize = 25_000;
 const LONGEST_DESCRIPTION: usize = 1_000;
 const MOST_RELATED: usize = 20;
 const MOST_ITEMS: usize = 50;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// Files under `root` are named relative to it.
+/// Writes the log. Files under `root` are named relative to it.
 pub(crate) fn write(report: &Report, root: &Path, out: &mut dyn Write) -> io::Result<()> {
     let open = report.findings.iter().map(|finding| (finding, None));
     let mut entries = Vec::from_iter(open.chain(report.suppressed.iter().map(|it| (&it.finding, Some(it)))));
@@ -68,7 +68,8 @@ fn rule(code: Code) -> sarif::ReportingDescriptor {
         .build()
 }
 
-/// No results must not be read as all clear, so these say what the run did not see.
+/// Notifications of what the run did not see, so that a log with no results is not read as all
+/// clear.
 fn notifications(report: &Report, left_out: usize) -> Vec<sarif::Notification> {
     let cut = (left_out > 0).then(|| format!("Left out: {}; -o json has all", counted(left_out, "lesser finding")));
     let not_checked = report
@@ -85,10 +86,11 @@ fn notifications(report: &Report, left_out: usize) -> Vec<sarif::Notification> {
     all.map(|(level, text)| sarif::Notification::builder().level(level).message(message([text])).build()).collect()
 }
 
+/// What it takes to turn a report's findings into SARIF results.
 struct SarifLog<'a> {
     report: &'a Report,
     root: &'a Path,
-    /// Sorted, as the rules are.
+    /// The codes in the log, sorted as its rules are.
     codes: &'a [Code],
 }
 
@@ -106,7 +108,9 @@ impl SarifLog<'_> {
         let file = finding.origin().filter(|origin| is_file(origin)).zip(finding.line());
         let mut fingerprints = BTreeMap::from([("kubeRehearse/v1".to_owned(), finding.fingerprint.clone())]);
         // GitHub tracks an alert by this one, which its upload action can work out only from a real file.
-        fingerprints.extend(file.is_none().then(|| ("primaryLocationLineHash".into(), finding.fingerprint.clone())));
+        if file.is_none() {
+            fingerprints.insert("primaryLocationLineHash".into(), finding.fingerprint.clone());
+        }
         let related = finding.evidence.iter().skip(1).take(MOST_RELATED).zip(1..);
         let suppression = |it| sarif::Suppression::builder().kind("external").justification(excuse(it)).build();
         sarif::Result::builder()
@@ -132,7 +136,8 @@ impl SarifLog<'_> {
         Some(sarif::Location { id: Some(id), message: Some(message([evidence.object.to_string()])), ..location })
     }
 
-    /// GitHub takes no result without a file, so an object that has none gets a path made of its name.
+    /// Where a result is. GitHub takes none without a file, so an object that has no file gets a
+    /// path made of its name.
     fn location(&self, object: &ObjectKey, file: Option<(&FileLocation, usize)>) -> sarif::Location {
         let path = ["cluster", &object.namespace, &object.kind, &object.name].into_iter().filter(|it| !it.is_empty());
         let (uri, line) = file.map_or_else(|| (joined(path), 1), |(origin, line)| (self.uri(&origin.file), line));
@@ -164,13 +169,13 @@ fn joined<'a>(segments: impl Iterator<Item = &'a str>) -> String {
     Vec::from_iter(segments.map(|segment| utf8_percent_encode(segment, ESCAPED).to_string())).join("/")
 }
 
-/// Even in SARIF's plain text, `[a](b)` is a link.
+/// Joins lines into a message. Even in SARIF's plain text `[a](b)` is a link, so that is broken up.
 fn message(lines: impl IntoIterator<Item = String>) -> sarif::Message {
     let text = Vec::from_iter(lines.into_iter().map(|line| TerminalSafe(line).to_string())).join("\n");
     sarif::Message::builder().text(braces_doubled(&text).replace("](", "] (")).build()
 }
 
-/// A single one starts a placeholder.
+/// Escapes braces, as a single one starts a placeholder in SARIF.
 fn braces_doubled(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
 }

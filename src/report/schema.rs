@@ -15,7 +15,7 @@ use crate::model::result::report::Report;
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/report.schema.json");
 
-/// For the types that serialize themselves as strings.
+/// Gives a schema to each type that serializes itself as a string.
 macro_rules! strings {
     ($($name:ident: $examples:expr),* $(,)?) => {$(
         impl JsonSchema for $name {
@@ -40,7 +40,7 @@ strings! {
     EtcdVersion: ["3.5.21"],
 }
 
-/// A later release may add a value to any enum, so today's are only examples.
+/// Turns an enum's values into examples, since a later release may add one.
 fn open_enums(schema: &mut Schema) {
     let variants = schema.remove("oneOf").or_else(|| Some(json!([{"enum": schema.remove("enum")?}])));
     let (mut names, mut properties) = (Vec::new(), Map::new());
@@ -57,7 +57,7 @@ fn open_enums(schema: &mut Schema) {
     }
 }
 
-/// Rust's integer types are no formats that other validators know.
+/// Removes `format`, where Rust's integer types stand, which other validators do not know.
 fn drop_formats(schema: &mut Schema) {
     schema.remove("format");
 }

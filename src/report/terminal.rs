@@ -1,4 +1,4 @@
-//! Styles, and the guard that keeps users' text from driving the terminal.
+//! Styles, and the escaping that keeps users' text from driving the terminal.
 
 use std::fmt::{self, Display, Write};
 
@@ -11,13 +11,13 @@ pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const GREEN: Style = AnsiColor::Green.on_default().bold();
 pub(super) const BLUE: Style = AnsiColor::Blue.on_default().bold();
 
-/// Control characters, and those that reorder or hide text.
+/// Whether `c` is a control character, or one that reorders or hides text.
 pub(super) fn is_unsafe(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Shows those as escapes.
+/// Text that is displayed with its unsafe characters as escapes.
 pub(crate) struct TerminalSafe<T>(pub(crate) T);
 
 impl<T: Display> Display for TerminalSafe<T> {

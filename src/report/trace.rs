@@ -7,7 +7,7 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::result::report::Report;
 use crate::rehearse::explain::trace::{Trace, TraceEnd};
 
-/// `traces` all belong to one owner.
+/// Prints each trace stage by stage, and then the findings. `traces` all belong to one owner.
 pub(crate) fn write(traces: &[Trace], report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let Some(owner) = traces.first().map(|trace| &trace.owner) else { return Ok(()) };
     writeln!(out, "{BOLD}{}{BOLD:#}", TerminalSafe(owner))?;
@@ -31,7 +31,9 @@ pub(crate) fn write(traces: &[Trace], report: &Report, out: &mut dyn Write) -> i
                 trace.moments.join(", "),
                 TerminalSafe(&through)
             )?;
-            branch.notes.iter().try_for_each(|(stage, note)| labelled(out, stage, note))?;
+            for (stage, note) in &branch.notes {
+                labelled(out, stage, note)?;
+            }
         }
     }
     write_findings(owner, report, out)
@@ -40,7 +42,9 @@ pub(crate) fn write(traces: &[Trace], report: &Report, out: &mut dyn Write) -> i
 pub(super) fn write_findings(owner: &ObjectKey, report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for finding in report.findings.iter().filter(|finding| finding.object == *owner) {
         writeln!(out, "\n{BOLD}{}{BOLD:#} [{}] {}", finding.outcome, finding.code, TerminalSafe(&finding.message))?;
-        finding.fix.iter().try_for_each(|fix| labelled(out, "fix", &fix.summary))?;
+        if let Some(fix) = &finding.fix {
+            labelled(out, "fix", &fix.summary)?;
+        }
         for evidence in &finding.evidence {
             let place = evidence.origin.as_ref().map(|origin| format!(" ({origin})"));
             labelled(out, "see", format!("{} {}{}", evidence.object, evidence.pointer, place.unwrap_or_default()))?;

@@ -8,7 +8,7 @@ use crate::model::result::finding::Finding;
 
 const MOST_SHOWN: usize = 5;
 
-/// The findings on `shown` have been printed already.
+/// Prints the findings, less those on `shown`, which have been printed already.
 pub(crate) fn write(findings: &[&Finding], shown: &ObjectKey, out: &mut dyn Write) -> io::Result<()> {
     let others = Vec::from_iter(findings.iter().filter(|finding| finding.object != *shown));
     if others.is_empty() {

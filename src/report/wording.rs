@@ -17,20 +17,30 @@ const NOT_USABLE: &str = "not usable by user or serviceaccount";
 pub(super) fn rehearsed(report: &Report) -> String {
     let mut parts = change(report);
     parts.extend(report.scope.clone());
-    parts.extend((report.nodes > 0).then(|| counted(report.nodes, "node")));
+    if report.nodes > 0 {
+        parts.push(counted(report.nodes, "node"));
+    }
     parts.push(counted(report.workloads, "workload"));
     parts.join(" · ")
 }
 
+/// The parts of the change, each in a few words.
 pub(super) fn change(Report { from, to, change, .. }: &Report) -> Vec<String> {
-    let mut parts = Vec::from_iter(match (change.upgrade, change.drain) {
-        (true, _) => Some(format!("{from} → {to}")),
-        (false, true) => Some(format!("a drain on {from}")),
-        (false, false) => change.etcd.is_none().then(|| format!("a change on {from}")),
-    });
+    let mut parts = Vec::new();
+    if change.upgrade {
+        parts.push(format!("{from} → {to}"));
+    } else if change.drain {
+        parts.push(format!("a drain on {from}"));
+    } else if change.etcd.is_none() {
+        parts.push(format!("a change on {from}"));
+    }
     parts.extend(change.etcd.map(|version| format!("etcd {version}")));
-    parts.extend((change.applied > 0).then(|| format!("{} applied", counted(change.applied, "object"))));
-    parts.extend((change.deleted > 0).then(|| format!("{} deleted", counted(change.deleted, "object"))));
+    if change.applied > 0 {
+        parts.push(format!("{} applied", counted(change.applied, "object")));
+    }
+    if change.deleted > 0 {
+        parts.push(format!("{} deleted", counted(change.deleted, "object")));
+    }
     parts
 }
 
@@ -81,7 +91,8 @@ pub(super) fn headline(report: &Report) -> String {
     verdict(report) + limit
 }
 
-/// Whether a verdict that passes should still give pause. Nearly every roll disrupts something, so that does not.
+/// Whether a verdict that passes should still give pause. Nearly every drain disrupts something, so
+/// that does not.
 pub(super) fn has_caveats(report: &Report) -> bool {
     // A stall may be out of scope, or accepted.
     report.roll.as_ref().is_some_and(|roll| !roll.stalls.is_empty())
@@ -98,7 +109,7 @@ pub(super) fn affected(report: &Report, outcome: Outcome) -> usize {
     object_count(report.findings.iter().filter(|it| it.outcome == outcome && !is_consequence(it)))
 }
 
-/// What follows a count of objects.
+/// The words for an outcome after a count of objects, as in `3 disrupted`.
 pub(super) fn fate(outcome: Outcome, count: usize) -> &'static str {
     match (outcome, count) {
         (Outcome::Breaks, 2..) => "break",
@@ -111,6 +122,7 @@ pub(super) fn fate(outcome: Outcome, count: usize) -> &'static str {
     }
 }
 
+/// Counts of the findings that an ignore rule or the baseline suppressed.
 pub(super) fn set_aside(report: &Report) -> impl Iterator<Item = String> {
     let ways = [(SuppressedBy::Rule, "ignored by rule"), (SuppressedBy::Baseline, "in the baseline")];
     ways.into_iter().filter_map(|(by, words)| {
@@ -129,6 +141,7 @@ pub(super) fn label(outcome: Outcome) -> String {
     outcome.name().replace('-', " ").to_uppercase()
 }
 
+/// Why a finding is suppressed.
 pub(super) fn excuse(suppressed: &SuppressedFinding) -> &str {
     suppressed.reason.as_deref().unwrap_or("in the baseline")
 }
@@ -144,7 +157,7 @@ pub(super) fn object_count<'a>(findings: impl Iterator<Item = &'a Finding>) -> u
     findings.map(|finding| &finding.object).collect::<HashSet<_>>().len()
 }
 
-/// With its container, where that says more.
+/// The name of a finding's object, with its container where that says more.
 pub(super) fn object(finding: &Finding) -> String {
     match &finding.container {
         Some(container) if *container != *finding.object.name => format!("{} (container {container})", finding.object),
@@ -157,7 +170,7 @@ pub(super) fn place(finding: &Finding) -> Option<String> {
     Some(format!("{}:{}", finding.origin()?.file, finding.line()?))
 }
 
-/// Each line after its number, less the indentation that they share.
+/// The quoted source lines, each after its number, less the indentation that they share.
 pub(super) fn quotation(finding: &Finding) -> Vec<String> {
     let Some(SourceExcerpt { lines, .. }) = &finding.excerpt else { return Vec::new() };
     let indentation = lines.iter().map(|line| line.text.len() - line.text.trim_start_matches(' ').len()).min();
@@ -165,12 +178,13 @@ pub(super) fn quotation(finding: &Finding) -> Vec<String> {
     lines.iter().map(|it| format!("{:>width$} │ {}", it.number, &it.text[indentation.unwrap_or(0)..])).collect()
 }
 
+/// The tools that manage a finding's object, such as Helm or Argo CD.
 pub(super) fn managers(finding: &Finding) -> Option<String> {
     let managers: Vec<String> = finding.managed_by.iter().map(ToString::to_string).collect();
     (!managers.is_empty()).then(|| managers.join(", through "))
 }
 
-/// When it strikes, where that is not plain.
+/// When the failure would show, where that is not obvious.
 pub(super) fn when(finding: &Finding, report: &Report) -> Option<String> {
     let has_steps = report.to.minor.saturating_sub(report.from.minor) > 1;
     let is_latent = finding.outcome == Outcome::Breaks
@@ -206,7 +220,8 @@ pub(super) fn particulars(finding: &Finding) -> impl Iterator<Item = (String, St
     reasons(finding).chain(managers(finding).map(|managers| ("from".into(), managers))).chain(fixes(finding))
 }
 
-/// OpenShift names every SCC that a pod may not use, which buries the objections of those that it may.
+/// Drops from OpenShift's message the SCCs that a pod may not use, which bury the errors from those
+/// that it may.
 pub(super) fn abridged(message: &str) -> String {
     let mut parts: Vec<&str> = message.split("provider \"").collect();
     for part in parts.iter_mut().skip(1) {
@@ -216,6 +231,7 @@ pub(super) fn abridged(message: &str) -> String {
     if short.contains(": Invalid value") { short } else { message.into() }
 }
 
+/// How many nodes are drained, and how.
 pub(super) fn drain_manner(roll: &DrainSummary) -> String {
     let nodes = counted(roll.nodes, "node");
     let how = match roll.method {
@@ -228,6 +244,7 @@ pub(super) fn drain_manner(roll: &DrainSummary) -> String {
     format!("{nodes} {how}, {} at a time{surge}", roll.nodes_at_once.max(1))
 }
 
+/// Whether the drains finish, in a few words.
 pub(super) fn drain_end(roll: &DrainSummary) -> &'static str {
     match (roll.stalls.is_empty(), roll.stalls.iter().any(|stall| stall.certain)) {
         (true, _) if !roll.complete => "budgets or pods are out of sight, so it may stall",
@@ -237,7 +254,7 @@ pub(super) fn drain_end(roll: &DrainSummary) -> &'static str {
     }
 }
 
-/// Where it stalls, and what the distribution then does.
+/// The nodes on which a drain stalls, and what the distribution then does.
 pub(super) fn drain_stall(roll: &DrainSummary, most_nodes: usize) -> Option<String> {
     let nodes = match roll.stalled_nodes.len() {
         0 if roll.stalls.iter().any(|stall| stall.code == Code::AdmissionPolicyRefuses) => {
@@ -251,10 +268,12 @@ pub(super) fn drain_stall(roll: &DrainSummary, most_nodes: usize) -> Option<Stri
 
 pub(super) fn drain_plan(plan: &DrainPlan, most_nodes: usize) -> String {
     let waves = counted(plan.waves.len(), "wave");
-    let mut line = match plan.is_karpenters {
-        true => format!("{waves}, as the NodePools' budgets allow"),
-        false if plan.is_own => format!("{waves} with --max-unavailable {}", plan.max_unavailable),
-        false => format!("{waves} with --max-surge {} --max-unavailable {}", plan.surge, plan.max_unavailable),
+    let mut line = if plan.is_karpenters {
+        format!("{waves}, as the NodePools' budgets allow")
+    } else if plan.is_own {
+        format!("{waves} with --max-unavailable {}", plan.max_unavailable)
+    } else {
+        format!("{waves} with --max-surge {} --max-unavailable {}", plan.surge, plan.max_unavailable)
     };
     if !plan.finishes {
         let left = listed(plan.stalled_nodes.iter(), most_nodes);

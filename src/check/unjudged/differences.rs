@@ -26,7 +26,7 @@ const POLICY_KINDS: [&str; 6] = [
 ];
 /// Kubernetes and its distributions act on labels and annotations under these.
 const SYSTEM_DOMAINS: [&str; 4] = ["kubernetes.io/", "k8s.io/", "openshift.io/", "karpenter.sh/"];
-/// But not on these, or only to warn.
+/// The labels and annotations under those domains that nothing acts on, or only to warn.
 const INERT_MARKS: [&str; 7] = [
     "app.kubernetes.io/",
     "config.kubernetes.io/",
@@ -37,11 +37,13 @@ const INERT_MARKS: [&str; 7] = [
     "pod-security.kubernetes.io/warn",
 ];
 
+/// The contents of `data/compared.toml`.
 #[derive(Deserialize)]
 struct ComparedFieldTable {
     kinds: Vec<ComparedFields>,
 }
 
+/// The fields of some kinds that a rehearsal reads. With no `fields`, it reads them all.
 #[derive(Deserialize)]
 struct ComparedFields {
     read: ReadWhen,
@@ -50,6 +52,7 @@ struct ComparedFields {
     fields: Vec<String>,
 }
 
+/// The condition under which a rehearsal reads objects of a kind.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum ReadWhen {
@@ -64,6 +67,7 @@ enum ReadWhen {
 static TABLE: LazyLock<ComparedFieldTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/compared.toml")));
 
+/// Tells whether two definitions of one object differ in a way that could change the report.
 pub(super) struct DefinitionComparer<'a> {
     objects: &'a Objects,
     /// The text of each policy and webhook, less its own metadata. They may select by any label or annotation.
@@ -73,7 +77,7 @@ pub(super) struct DefinitionComparer<'a> {
     parameter_references: Vec<Value>,
     backends: BTreeSet<ObjectKey>,
     places_pods: bool,
-    plays_drains: bool,
+    simulates_drains: bool,
     reads_rbac: bool,
 }
 
@@ -94,7 +98,7 @@ impl<'a> DefinitionComparer<'a> {
             parameter_references: each("paramRef"),
             backends: backends(objects),
             places_pods: change.drains() && has("Node"),
-            plays_drains: change.drains() && (has("Node") || has("PodDisruptionBudget")),
+            simulates_drains: change.drains() && (has("Node") || has("PodDisruptionBudget")),
             reads_rbac: world.consults_rbac()
                 || has("PodSecurityPolicy")
                 || rules.iter().any(|it| it.contains("authorizer.")),
@@ -118,7 +122,8 @@ impl<'a> DefinitionComparer<'a> {
         !(a_adds_nothing && b_adds_nothing)
     }
 
-    /// `None` if it reads nothing of the object, and no fields if it reads all.
+    /// The fields that the rehearsal reads: `None` if it reads nothing of the object, and an empty
+    /// list if it reads all.
     fn fields_read(&self, a: &Object, b: &Object) -> Option<&'static [String]> {
         let key = &a.key;
         let has_template = is_workload(a) || is_workload(b);
@@ -132,7 +137,7 @@ impl<'a> DefinitionComparer<'a> {
         let row = TABLE.kinds.iter().find(|row| row.kinds.iter().any(|kind| **kind == *key.kind))?;
         let is_read = match row.read {
             ReadWhen::Always => true,
-            ReadWhen::Drain => self.plays_drains,
+            ReadWhen::Drain => self.simulates_drains,
             ReadWhen::Placement => self.places_pods,
             ReadWhen::Rbac => self.reads_rbac,
             ReadWhen::Backend => self.backends.contains(key),
@@ -156,7 +161,7 @@ impl<'a> DefinitionComparer<'a> {
             || (has_script && workload::definitions(self.objects).any(names_it))
     }
 
-    /// Its labels and annotations that something acts on.
+    /// The object's labels and annotations that something acts on.
     fn marks(&self, key: &ObjectKey, object: &Value) -> Value {
         let is_selected = |mark: &str| {
             // As a selector's key, or in an expression.
@@ -195,6 +200,7 @@ pub(super) fn backends(objects: &Objects) -> BTreeSet<ObjectKey> {
     services
 }
 
+/// The given fields of an object, or with none given, all but its metadata, status and CA bundles.
 fn body(mut object: Value, fields: &[String]) -> Value {
     if !fields.is_empty() {
         return fields

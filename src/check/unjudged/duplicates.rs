@@ -14,12 +14,13 @@ use crate::model::result::finding::{Code, Evidence, Finding, Stage};
 
 const FIX: &str = "check each environment by itself, or remove the definition that is out of date";
 
-/// The unknowns, and the replaced definitions that are no cause for one.
+/// An unknown finding for each redefinition that matters, and the names of those that do not.
 pub(super) fn judge(inputs: &CheckInputs<'_>) -> (Vec<Finding>, Vec<String>) {
     let CheckInputs { world, change, .. } = inputs;
     let comparer = LazyCell::new(|| DefinitionComparer::new(world, change));
     let with_pods = LazyCell::new(|| owners_of_pods(world));
-    let (mut findings, mut replaced) = (Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut replaced = Vec::new();
     let sent: BTreeSet<&ObjectKey> = change.apply.iter().map(|it| &it.key).collect();
     let alternates: BTreeSet<&ObjectKey> = world.objects.alternates().map(|(it, _)| &it.key).collect();
     for key in inputs.redefined.objects.iter().filter(|key| !change.delete.contains(key) && !is_elsewhere(key, inputs))
@@ -59,7 +60,8 @@ pub(super) fn judge(inputs: &CheckInputs<'_>) -> (Vec<Finding>, Vec<String>) {
     (findings, replaced)
 }
 
-/// A Deployment names each ReplicaSet after itself, and the input may lack those.
+/// The workloads that have pods in the input. A ReplicaSet may be missing, so its Deployment is
+/// also told by name.
 fn owners_of_pods(world: &World) -> BTreeSet<ObjectKey> {
     let mut owners = BTreeSet::new();
     for replicas in world.pods.chunk_by(|a, b| Arc::ptr_eq(&a.owner, &b.owner)) {
@@ -73,7 +75,8 @@ fn owners_of_pods(world: &World) -> BTreeSet<ObjectKey> {
     owners
 }
 
-/// Admission judges each definition of a workload, but a drain plays one, or the pods that the input has.
+/// Whether `last` hides a definition whose drain could differ. Admission judges each definition of
+/// a workload, but a drain simulates only one, or the pods that the input has.
 fn hides_a_drain(earlier: &Object, last: &Object, inputs: &CheckInputs<'_>, has_pods: impl Fn() -> bool) -> bool {
     let world = inputs.world;
     let is_drained = last.owner.is_none() && !["Pod", "Job", "CronJob"].iter().any(|kind| last.key.is(kind));
@@ -90,14 +93,15 @@ fn hides_a_drain(earlier: &Object, last: &Object, inputs: &CheckInputs<'_>, has_
     }
 }
 
-/// A Service, a parameter or a policy engine's object may bear on any namespace.
+/// Whether an object bears only on a namespace outside the report's. A Service, a parameter or a
+/// policy engine's object may bear on any.
 fn is_elsewhere(key: &ObjectKey, inputs: &CheckInputs<'_>) -> bool {
     let stays_at_home =
         (key.group.is_empty() && !key.is("Service") && !key.is("ConfigMap")) || &*key.group == "autoscaling";
     stays_at_home && !key.namespace.is_empty() && inputs.namespace.is_some_and(|scope| *scope != *key.namespace)
 }
 
-/// `None` if `last` hides no definition.
+/// The finding that `last` hides other definitions, or `None` if it hides none.
 fn finding(hidden: Vec<&Object>, last: &Object, consequence: &str) -> Option<Finding> {
     if hidden.is_empty() {
         return None;

@@ -20,7 +20,7 @@ use crate::model::result::report::{NotChecked, NotCheckedCode};
 use crate::sources::inventory::Redefinitions;
 use crate::sources::left_out::LeftOutInput;
 
-/// All that a check has read.
+/// Everything that a run has read: the cluster, the change, and what the loader left out of each.
 pub(super) struct CheckInputs<'a> {
     pub(super) world: &'a World,
     pub(super) redefined: &'a Redefinitions,
@@ -29,11 +29,12 @@ pub(super) struct CheckInputs<'a> {
     pub(super) of_cluster: &'a LeftOutInput,
     pub(super) of_apply: &'a LeftOutInput,
     pub(super) of_delete: &'a LeftOutInput,
-    /// The report is on this one alone.
+    /// The one namespace that the report is on, if it is narrowed.
     pub(super) namespace: Option<&'a str>,
 }
 
-/// The unknowns, and what else was left out and can hide no failure.
+/// An unknown finding for each part of the input that was not judged, and a not-checked item for
+/// each that can hide no failure.
 pub(super) fn judge(inputs: &CheckInputs<'_>) -> (Vec<Finding>, Vec<NotChecked>) {
     let mut findings = Vec::new();
     for left_out in [inputs.of_cluster, inputs.of_apply, inputs.of_delete] {
@@ -72,7 +73,7 @@ pub(super) fn judge(inputs: &CheckInputs<'_>) -> (Vec<Finding>, Vec<NotChecked>)
     (findings, not_checked.into_iter().flatten().collect())
 }
 
-/// Why some input that gave no objects gave none, if it held something that might have.
+/// Why an input gave no objects, if it held something unread or unrendered that might have.
 pub(super) fn cause_of_nothing(left_out: &LeftOutInput) -> Option<String> {
     let finding = unread(left_out).chain(rendering::of_files(left_out, &[])).next()?;
     Some(format!("{}: {}; {}", finding.origin()?, finding.message, finding.fix.as_ref()?.summary))

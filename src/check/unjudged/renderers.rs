@@ -14,18 +14,22 @@ use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::release::provider::mark;
 use crate::sources::files::InputFiles;
 
-/// Helm writes the first, and charts by convention the others.
+/// The labels and annotations that name a Helm release. Helm writes the first, and charts by
+/// convention the others.
 const RELEASE_MARKS: [&str; 3] = ["meta.helm.sh/release-name", "app.kubernetes.io/instance", "release"];
 const CHART_MARKS: [&str; 2] = ["helm.sh/chart", "chart"];
 
 /// These are given a release's marks by hand, for Helm to adopt them, and stand beside it in a repository.
 const ADOPTED_KINDS: [&str; 5] = ["ConfigMap", "Namespace", "PersistentVolumeClaim", "Secret", "ServiceAccount"];
 
+/// The contents of `data/renderers.toml`.
 #[derive(Deserialize)]
 struct RendererTable {
     renderers: Vec<RendererKind>,
 }
 
+/// A kind from which a controller renders other objects, such as a HelmRelease.
+/// `data/renderers.toml` describes the fields.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct RendererKind {
@@ -79,13 +83,14 @@ impl<'a> RenderedByMarks<'a> {
         rendered
     }
 
-    /// `helm template` leaves objects in `default` unless it is told otherwise.
+    /// Whether an object in the `target` namespace has this mark. One in `default` counts too, as
+    /// `helm template` leaves objects there unless it is told otherwise.
     fn has(&self, key: &'static str, value: &str, target: Option<&str>) -> bool {
         let Some(namespaces) = self.marks.get(&(key, value.into())) else { return false };
         target.is_none_or(|target| [target, "default", ""].iter().any(|it| namespaces.contains(it)))
     }
 
-    /// The label is the chart's name and version.
+    /// Whether an object is labelled as from this chart. The label is the chart's name and version.
     pub(super) fn has_chart(&self, name: &str) -> bool {
         let is_version = |rest: &str| rest.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
         let is_of_it =
@@ -107,7 +112,8 @@ impl RendererKind {
 
     /// Whether some of the objects bear the marks of what it renders.
     pub(super) fn has_marked(&'static self, resource: &Value, rendered: &RenderedByMarks<'_>) -> bool {
-        let (name, namespace) = (resource["metadata"]["name"].text(), resource["metadata"]["namespace"].text());
+        let name = resource["metadata"]["name"].text();
+        let namespace = resource["metadata"]["namespace"].text();
         let target = self.target(resource);
         // Outside its own namespace Argo CD puts that before the name, and Flux does so with the target.
         let own_names = [name.to_owned(), format!("{namespace}_{name}")];

@@ -43,7 +43,7 @@ pub(super) fn findings(inputs: &CheckInputs<'_>) -> Vec<Finding> {
     findings
 }
 
-/// Those of `resources` whose output is not among `objects`.
+/// A finding for each of `resources` whose output is not among `objects`.
 fn of_resources(
     resources: &[&Arc<Object>],
     objects: &[&Arc<Object>],
@@ -55,13 +55,15 @@ fn of_resources(
     let mut findings = Vec::new();
     for object in resources {
         let Some(renderer) = renderers::of(&object.key) else { continue };
-        let (key, resource) = (&object.key, object.value());
+        let key = &object.key;
+        let resource = object.value();
         let is_elsewhere = scope.zip(renderer.target(&resource)).is_some_and(|(scope, target)| scope != target);
         // Marks do not tell one environment's output from another's, so then only what is beside it counts.
         let is_other_environment = |it: &&Arc<Object>| it.key == *key && it.field("spec") != resource["spec"];
-        let has_output = match resources.iter().any(is_other_environment) {
-            true => renderer.has_marked(&resource, &RenderedByMarks::among(&beside(object, objects))),
-            false => renderer.has_marked(&resource, &rendered),
+        let has_output = if resources.iter().any(is_other_environment) {
+            renderer.has_marked(&resource, &RenderedByMarks::among(&beside(object, objects)))
+        } else {
+            renderer.has_marked(&resource, &rendered)
         };
         if is_elsewhere
             || has_output
@@ -87,7 +89,8 @@ fn beside<'a>(resource: &Object, objects: &[&'a Arc<Object>]) -> Vec<&'a Arc<Obj
     objects.iter().copied().filter(|it| file_of(it).is_some_and(|file| file.starts_with(folder))).collect()
 }
 
-/// `objects` are those of the same input.
+/// A finding for each unrendered kustomization, chart and helmfile. `objects` are those of the same
+/// input.
 pub(super) fn of_files(left_out: &LeftOutInput, objects: &[&Arc<Object>]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for kustomization in left_out.kustomizations.iter().filter(|it| !it.is_component()) {

@@ -34,8 +34,8 @@ impl GitOpsRepositories {
         known
     }
 
-    /// `folder` is the one in the input that has the source's path. Without a Git remote to go by, it is taken to
-    /// be the one that is meant unless several repositories claim it.
+    /// Whether `source` means `folder`, the one in the input that has its path. Without a Git
+    /// remote to go by, it does unless several repositories name that path.
     pub(super) fn is_source_of(&self, source: &Value, folder: &Path) -> bool {
         if source["sourceRef"]["kind"].as_str().is_some_and(|kind| kind != "GitRepository") {
             return false;
@@ -58,7 +58,7 @@ fn path_of(source: &Value) -> &str {
     source["path"].text().trim_start_matches("./").trim_matches('/')
 }
 
-/// The last part alone, which a fork or a mirror shares.
+/// The last part of a repository's address, which a fork or a mirror shares.
 fn repository_name(address: &str) -> String {
     let path = address.trim().trim_end_matches('/').trim_end_matches(".git");
     path.rsplit(['/', ':']).next().unwrap_or(path).to_lowercase()

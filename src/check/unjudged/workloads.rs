@@ -47,6 +47,7 @@ pub(super) fn finding(inputs: &CheckInputs<'_>) -> Option<Finding> {
     Some(Finding { evidence, ..finding })
 }
 
+/// Whether an object is a sign that the cluster has pods.
 fn implies_pods(object: &Object, inputs: &CheckInputs<'_>) -> bool {
     let objects = &inputs.world.objects;
     match (&*object.key.group, &*object.key.kind) {

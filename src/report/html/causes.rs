@@ -14,6 +14,7 @@ pub(super) fn all(groups: &[FindingGroup<'_>], report: &Report) -> Value {
     groups.iter().map(|group| cause(group, report)).collect()
 }
 
+/// One sentence on each finding code in the report.
 pub(super) fn meanings(report: &Report) -> BTreeMap<&'static str, String> {
     let codes = BTreeSet::from_iter(report.findings.iter().map(|finding| finding.code));
     codes.into_iter().map(|code| (code.name(), reference::gist(code).replace('`', ""))).collect()
@@ -52,7 +53,8 @@ fn member(finding: &Finding) -> Value {
     })
 }
 
-/// A conversion is an edit to a file, and a deletion is left to a person.
+/// The `kubectl` command that makes an edit, if there is one. A conversion is an edit to a file,
+/// and a deletion is left to a person.
 fn command(edit: &RemedyEdit) -> Option<String> {
     match &edit.action {
         EditAction::Patch(patch) if may_hold_a_secret(&patch.value()) => None,
@@ -66,7 +68,7 @@ fn command(edit: &RemedyEdit) -> Option<String> {
     }
 }
 
-/// The page is made to be passed around.
+/// Whether redaction would hide any of `value`. The page is made to be passed around.
 fn may_hold_a_secret(value: &Value) -> bool {
     let mut redacted = value.clone();
     redact_fields(&mut redacted);

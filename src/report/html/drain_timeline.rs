@@ -1,4 +1,4 @@
-//! The roll as a row of waves, with long quiet stretches folded.
+//! The simulated drains as a row of waves, with long stretches that have no stall folded.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,7 +7,7 @@ use crate::model::result::drain_summary::{DrainStall, DrainSummary, DrainWave, N
 use crate::report::wording;
 use crate::text::plural::{self, counted};
 
-/// Up to this many are all drawn.
+/// A timeline with no more waves than this is drawn whole.
 const MOST_WAVES: usize = 24;
 const MOST_STALLED_WAVES: usize = 8;
 const MOST_NAMES: usize = 6;
@@ -29,12 +29,14 @@ pub(super) fn timeline(roll: &DrainSummary) -> Value {
     })
 }
 
+/// The waves of the simulated drains, and the stalls on their nodes.
 struct DrainTimeline<'a> {
     roll: &'a DrainSummary,
     waves: Vec<DrainWave>,
-    /// The waves before this one were played. It holds the stalled nodes that no wave came to.
-    played: usize,
-    /// By node. A workload's stall is named only on its first node.
+    /// How many of the waves were simulated. One more may follow, with the stalled nodes that no
+    /// wave came to.
+    simulated: usize,
+    /// The stalls on each node. A workload's stall is named only on its first node.
     stalls: BTreeMap<&'a str, Vec<&'a DrainStall>>,
 }
 
@@ -42,14 +44,18 @@ impl<'a> DrainTimeline<'a> {
     fn of(roll: &'a DrainSummary) -> Self {
         let mut stalls = BTreeMap::from_iter(roll.stalled_nodes.iter().map(|node| (node.as_str(), Vec::new())));
         for stall in &roll.stalls {
-            stall.node.iter().for_each(|node| stalls.entry(node.as_str()).or_default().push(stall));
+            if let Some(node) = &stall.node {
+                stalls.entry(node.as_str()).or_default().push(stall);
+            }
         }
         let mut waves = Vec::from_iter(roll.course.iter().filter(|wave| !wave.nodes.is_empty()).cloned());
         let reached: HashSet<&str> = roll.course.iter().flat_map(|wave| &wave.nodes).map(String::as_str).collect();
         let nodes = Vec::from_iter(stalls.keys().filter(|node| !reached.contains(*node)).map(ToString::to_string));
-        let played = waves.len();
-        waves.extend((!nodes.is_empty()).then_some(DrainWave { pool: None, control_plane: false, nodes }));
-        Self { roll, waves, played, stalls }
+        let simulated = waves.len();
+        if !nodes.is_empty() {
+            waves.push(DrainWave { pool: None, control_plane: false, nodes });
+        }
+        Self { roll, waves, simulated, stalls }
     }
 
     fn is_stalled(&self, node: &str) -> bool {
@@ -84,7 +90,7 @@ impl<'a> DrainTimeline<'a> {
         let more = nodes.len().saturating_sub(MOST_NAMES);
         json!({
             "state": state,
-            "title": if index < self.played { format!("Wave {}", index + 1) } else { "Never drained".into() },
+            "title": if index < self.simulated { format!("Wave {}", index + 1) } else { "Never drained".into() },
             "pool": if wave.control_plane { Some("control plane") } else { wave.pool.as_deref() },
             "nodes": Vec::from_iter(nodes.into_iter().take(MOST_NAMES).map(|node| self.node(node))),
             "note": (more > 0).then(|| format!("and {}", counted(more, "more node"))),

@@ -35,7 +35,8 @@ pub(crate) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "workloads": workloads::all(&groups, report),
     });
     // A browser hashes them with its line breaks made LF, whatever a checkout has done to them.
-    let (style, script) = (STYLE.replace('\r', ""), SCRIPT.replace('\r', ""));
+    let style = STYLE.replace('\r', "");
+    let script = SCRIPT.replace('\r', "");
     let mut context = made_plain(summary(report));
     context["policy"] = policy(&style, &script).into();
     context["style"] = style.into();
@@ -80,7 +81,8 @@ fn summary(report: &Report) -> Value {
     })
 }
 
-/// Only our own style and script may run, and nothing may be fetched.
+/// The page's Content-Security-Policy: only our own style and script may run, and nothing may be
+/// fetched.
 fn policy(style: &str, script: &str) -> String {
     let [style, script] = [style, script].map(|text| STANDARD.encode(Sha256::digest(text)));
     format!(
@@ -89,14 +91,14 @@ fn policy(style: &str, script: &str) -> String {
     )
 }
 
-/// For a viewer that runs no scripts, as previews of attachments do not.
+/// The text report, for a viewer that runs no scripts, such as a preview of an attachment.
 fn as_text(report: &Report) -> io::Result<String> {
     let mut styled = Vec::new();
     text::write(report, false, &mut styled)?;
     Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&styled)).to_string())
 }
 
-/// Escaping keeps markup out, but not the characters that reorder or hide text.
+/// Escapes the characters that reorder or hide text, which HTML escaping lets through.
 fn made_plain(mut value: Value) -> Value {
     match &mut value {
         Value::String(text) if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) => {}

@@ -15,7 +15,8 @@ use crate::report::groups::FindingGroup;
 pub(super) const STAGES: [Stage; 6] =
     [Stage::Api, Stage::Admission, Stage::Scheduling, Stage::Kubelet, Stage::Runtime, Stage::Drain];
 
-/// With one of these, the roll did not place every pod, and we cannot tell whose it missed.
+/// With one of these, the simulated drains did not place every pod, and we cannot tell whose they
+/// missed.
 const NOT_CHECKED_IN_DRAINS: [NotCheckedCode; 5] = [
     NotCheckedCode::NoPods,
     NotCheckedCode::Operators,
@@ -32,7 +33,7 @@ const NOT_CHECKED_IN_ADMISSION: [NotCheckedCode; 5] = [
     NotCheckedCode::Unlisted,
 ];
 
-/// The worst first.
+/// What the table shows for one workload at one stage. The variants are ordered worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum StageMark {
@@ -50,18 +51,19 @@ enum StageMark {
 /// A finding, with the rank of its root cause unless it is accepted.
 type RankedFinding<'a> = (&'a Finding, Option<usize>);
 
-/// The worst first.
+/// A row for each workload, the worst first.
 pub(super) fn all(groups: &[FindingGroup<'_>], report: &Report) -> Value {
     let mut by_owner: HashMap<&ObjectKey, Vec<RankedFinding<'_>>> = HashMap::new();
-    groups.iter().enumerate().for_each(|(rank, group)| collect(group, rank, &mut by_owner));
+    for (rank, group) in groups.iter().enumerate() {
+        collect(group, rank, &mut by_owner);
+    }
     for accepted in &report.suppressed {
         by_owner.entry(&accepted.finding.object).or_default().push((&accepted.finding, None));
     }
     let mut fate_summaries: BTreeMap<&ObjectKey, Vec<&FateSummary>> = BTreeMap::new();
-    report
-        .fate_summaries
-        .iter()
-        .for_each(|fate_summary| fate_summaries.entry(&fate_summary.owner).or_default().push(fate_summary));
+    for fate_summary in &report.fate_summaries {
+        fate_summaries.entry(&fate_summary.owner).or_default().push(fate_summary);
+    }
     let findings_on = |owner: &ObjectKey| by_owner.get(owner).map_or(&[][..], Vec::as_slice);
     let mut rows = Vec::from_iter(fate_summaries);
     rows.sort_by_cached_key(|(owner, _)| {
@@ -71,7 +73,8 @@ pub(super) fn all(groups: &[FindingGroup<'_>], report: &Report) -> Value {
     rows.into_iter().map(|(owner, fate_summaries)| row(owner, &fate_summaries, findings_on(owner), &coverage)).collect()
 }
 
-/// What the rehearsal saw, so that no stage passes unseen.
+/// How much of each stage the rehearsal could check, so that an unchecked stage is never shown as
+/// passed.
 struct StageCoverage<'a> {
     roll: StageMark,
     lacks_rules: bool,
@@ -102,7 +105,8 @@ impl<'a> StageCoverage<'a> {
         }
     }
 
-    /// By the fate alone. `None` today, for a workload that the change creates.
+    /// The mark that the fate alone gives a stage. `None` today, for a workload that the change
+    /// creates.
     fn mark(&self, fate_summary: &FateSummary, stage: Stage, is_today: bool) -> Option<StageMark> {
         let progress = if is_today { fate_summary.today.as_ref()? } else { &fate_summary.after };
         let is_admission_whole = !(self.lacks_rules
@@ -122,8 +126,12 @@ impl<'a> StageCoverage<'a> {
 }
 
 fn collect<'a>(group: &FindingGroup<'a>, rank: usize, by_owner: &mut HashMap<&'a ObjectKey, Vec<RankedFinding<'a>>>) {
-    group.findings.iter().for_each(|finding| by_owner.entry(&finding.object).or_default().push((finding, Some(rank))));
-    group.casualties.iter().for_each(|casualties| collect(casualties, rank, by_owner));
+    for finding in &group.findings {
+        by_owner.entry(&finding.object).or_default().push((finding, Some(rank)));
+    }
+    for casualties in &group.casualties {
+        collect(casualties, rank, by_owner);
+    }
 }
 
 fn row(
@@ -164,10 +172,13 @@ fn mark(outcome: Outcome) -> Option<StageMark> {
     }
 }
 
-/// A pod gets no further than its first stop. The drain is about the pods that it replaces, so it stands apart.
+/// Marks the stages after a pod's first stop as unreached. The drain is about the pods that it
+/// replaces, so it keeps its mark.
 fn cut_short(mut marks: [StageMark; STAGES.len()]) -> [StageMark; STAGES.len()] {
     let [of_pod @ .., _] = &mut marks;
     let later = of_pod.iter_mut().skip_while(|mark| **mark != StageMark::Stops).skip(1);
-    later.filter(|mark| **mark != StageMark::Stops).for_each(|mark| *mark = StageMark::Unreached);
+    for mark in later.filter(|mark| **mark != StageMark::Stops) {
+        *mark = StageMark::Unreached;
+    }
     marks
 }

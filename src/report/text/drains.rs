@@ -12,7 +12,8 @@ use crate::text::plural::counted;
 impl TextPrinter<'_> {
     pub(super) fn roll(&mut self) -> io::Result<()> {
         let Some(roll) = &self.report.roll else { return Ok(()) };
-        let (manner, end) = (wording::drain_manner(roll), wording::drain_end(roll));
+        let manner = wording::drain_manner(roll);
+        let end = wording::drain_end(roll);
         let title = if roll.method == NodeUpgradeMethod::Drain { "DRAIN" } else { "ROLL" };
         writeln!(self.out, "\n{BOLD}{title}{BOLD:#}  {manner}: {BOLD}{end}{BOLD:#}")?;
         if let Some(stall) = wording::drain_stall(roll, self.most(MOST_NAMES)) {
@@ -28,7 +29,10 @@ impl TextPrinter<'_> {
             let evicted = counted(roll.evicted_pods, "evicted pod");
             labelled(self.out, "emptyDir", format!("emptied in {} of {evicted}", roll.empty_dir_pods))?;
         }
-        roll.plan.iter().try_for_each(|plan| self.plan(plan))
+        if let Some(plan) = &roll.plan {
+            self.plan(plan)?;
+        }
+        Ok(())
     }
 
     fn plan(&mut self, plan: &DrainPlan) -> io::Result<()> {
@@ -37,9 +41,11 @@ impl TextPrinter<'_> {
             line += " (--all lists the waves)";
         }
         labelled(self.out, "plan", line)?;
-        let waves = plan.waves.iter().zip(1..).filter(|_| self.all);
-        waves
-            .into_iter()
-            .try_for_each(|(wave, number)| labelled(self.out, format!("wave {number}"), wave.nodes.join(", ")))
+        if self.all {
+            for (wave, number) in plan.waves.iter().zip(1..) {
+                labelled(self.out, format!("wave {number}"), wave.nodes.join(", "))?;
+            }
+        }
+        Ok(())
     }
 }

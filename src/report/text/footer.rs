@@ -12,7 +12,8 @@ impl TextPrinter<'_> {
         if self.all && !self.report.suppressed.is_empty() {
             writeln!(self.out, "\n{DIM}SUPPRESSED{DIM:#}")?;
             for suppressed in &self.report.suppressed {
-                let (finding, reason) = (&suppressed.finding, wording::excuse(suppressed));
+                let finding = &suppressed.finding;
+                let reason = wording::excuse(suppressed);
                 labelled(self.out, finding.outcome, format!("{} [{}]: {reason}", subject(finding), finding.code))?;
             }
         }
@@ -33,7 +34,8 @@ impl TextPrinter<'_> {
             parts.push(format!("{tone}{}{tone:#}", wording::verdict(self.report)));
         }
         for (outcome, count) in Outcome::ALL.iter().map(|&it| (it, count(it))).filter(|(_, count)| *count > 0) {
-            let (style, words) = (style(outcome), wording::fate(outcome, count));
+            let style = style(outcome);
+            let words = wording::fate(outcome, count);
             let hint = if outcome == Outcome::Advice && has_folded { " (--all shows it)" } else { "" };
             parts.push(format!("{style}{count} {words}{hint}{style:#}"));
         }

@@ -21,7 +21,8 @@ const MOST_GROUPS: usize = 20;
 const MOST_NAMES: usize = 6;
 const LINE_WIDTH: usize = 110;
 
-/// With `all`, nothing is folded: advice, every object and every gap's items are shown.
+/// Prints the report. With `all` nothing is folded: it shows advice, every object, and all that was
+/// not checked.
 pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Result<()> {
     let mut printer = TextPrinter { report, all, out };
     printer.heading()?;
@@ -38,13 +39,14 @@ pub(crate) fn write(report: &Report, all: bool, out: &mut dyn Write) -> io::Resu
     printer.footnotes()
 }
 
-/// `groups` are in the order of their outcomes.
+/// The groups with one outcome. `groups` must be sorted by outcome.
 fn with_outcome<'a, 'b>(groups: &'a [FindingGroup<'b>], outcome: Outcome) -> &'a [FindingGroup<'b>] {
     let rest = &groups[groups.partition_point(|group| group.first().outcome < outcome)..];
     &rest[..rest.partition_point(|group| group.first().outcome == outcome)]
 }
 
-/// The fingerprints of the findings whose lines are worth their room: one for each group that calls for an edit.
+/// The fingerprints of the findings whose source lines are quoted: one for each group that calls
+/// for an edit.
 pub(crate) fn quotable(report: &Report, all: bool) -> HashSet<String> {
     let mut groups = groups::arrange(&report.findings, !all);
     groups.retain(|group| all || !one_line_causes::covers(group, report));
@@ -55,6 +57,7 @@ pub(crate) fn quotable(report: &Report, all: bool) -> HashSet<String> {
     shown.map(FindingGroup::first).filter(|it| all || calls_for_an_edit(it)).map(|it| it.fingerprint.clone()).collect()
 }
 
+/// Prints the parts of one report to a terminal.
 struct TextPrinter<'a> {
     report: &'a Report,
     all: bool,
@@ -72,14 +75,18 @@ impl TextPrinter<'_> {
             writeln!(self.out)?;
         }
         for OneLineCause { outcome, code, text, details } in one_line_causes::of(groups) {
-            let (style, label) = (style(outcome), wording::label(outcome));
+            let style = style(outcome);
+            let label = wording::label(outcome);
             writeln!(self.out, "{style}{label}{style:#}  {}  {DIM}[{code}]{DIM:#}", TerminalSafe(text))?;
-            details.iter().try_for_each(|line| writeln!(self.out, "         {}", TerminalSafe(line)))?;
+            for line in &details {
+                writeln!(self.out, "         {}", TerminalSafe(line))?;
+            }
         }
         Ok(())
     }
 
-    /// Advice waits until it is asked for, unless it is about the upgrade as a whole.
+    /// Whether a finding is only counted. Advice is, without `--all`, unless it is about the
+    /// upgrade as a whole.
     fn folds(&self, finding: &Finding) -> bool {
         !self.all
             && finding.outcome == Outcome::Advice
@@ -90,7 +97,9 @@ impl TextPrinter<'_> {
     fn section(&mut self, groups: &[FindingGroup<'_>]) -> io::Result<()> {
         let groups: Vec<&FindingGroup<'_>> = groups.iter().filter(|group| !self.folds(group.first())).collect();
         let (shown, rest) = groups.split_at(if self.all { groups.len() } else { groups.len().min(MOST_GROUPS) });
-        shown.iter().try_for_each(|group| self.group(group))?;
+        for group in shown {
+            self.group(group)?;
+        }
         if let Some(next) = rest.first() {
             let findings = counted(rest.iter().map(|group| group.findings.len()).sum(), "more finding");
             writeln!(self.out, "\n… and {findings} with the outcome {} (--all lists them)", next.first().outcome)?;
@@ -100,7 +109,8 @@ impl TextPrinter<'_> {
 
     fn group(&mut self, group: &FindingGroup<'_>) -> io::Result<()> {
         let finding = group.first();
-        let (style, label) = (style(finding.outcome), wording::label(finding.outcome));
+        let style = style(finding.outcome);
+        let label = wording::label(finding.outcome);
         if !self.all && group.findings.len() > 1 && group.is_providers() {
             return self.providers_group(group, &format!("{style}{label}{style:#}"));
         }
@@ -129,20 +139,31 @@ impl TextPrinter<'_> {
                 .collect();
             let shown =
                 if self.all || names.len() == MOST_NAMES + 1 { names.len() } else { MOST_NAMES.min(names.len()) };
-            let more = (shown < names.len()).then(|| format!("… and {} more (--all lists them)", names.len() - shown));
-            names[..shown].iter().chain(&more).try_for_each(|name| labelled(self.out, "", name))?;
+            for name in &names[..shown] {
+                labelled(self.out, "", name)?;
+            }
+            if shown < names.len() {
+                labelled(self.out, "", format!("… and {} more (--all lists them)", names.len() - shown))?;
+            }
         }
         labelled(self.out, finding.stage, if self.all { finding.message.clone() } else { abridged(&finding.message) })?;
-        wording::reasons(finding).try_for_each(|(label, text)| labelled(self.out, label, text))?;
-        self.excerpt(group)?;
-        if let [only] = &group.findings[..] {
-            managers(only).iter().try_for_each(|managers| labelled(self.out, "from", managers))?;
+        for (label, text) in wording::reasons(finding) {
+            labelled(self.out, label, text)?;
         }
-        wording::fixes(finding).try_for_each(|(label, text)| labelled(self.out, label, text))?;
+        self.excerpt(group)?;
+        if let [only] = &group.findings[..]
+            && let Some(managers) = managers(only)
+        {
+            labelled(self.out, "from", managers)?;
+        }
+        for (label, text) in wording::fixes(finding) {
+            labelled(self.out, label, text)?;
+        }
         self.casualties(&group.casualties, 1)
     }
 
-    /// The user cannot edit these, so their names and reasons are enough.
+    /// Prints the workloads that a provider manages. The user cannot edit them, so their names and
+    /// codes are enough.
     fn providers_group(&mut self, group: &FindingGroup<'_>, label: &str) -> io::Result<()> {
         let provider = group.first().provider().unwrap_or_default();
         let objects: BTreeSet<_> = group.findings.iter().map(|finding| &finding.object).collect();
@@ -156,26 +177,26 @@ impl TextPrinter<'_> {
         let codes: BTreeSet<_> = group.findings.iter().map(|finding| finding.code).collect();
         let codes = self.listed(codes.iter(), MOST_NAMES);
         labelled(self.out, "why", codes)?;
-        labelled(
-            self.out,
-            "fix",
-            match group.findings.iter().all(|finding| matches!(finding.stage, Stage::Drain | Stage::Scheduling)) {
-                true => format!("keep room for them on other nodes, or ask {provider}; it overwrites edits to them"),
-                false => {
-                    format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them")
-                }
-            },
-        )?;
+        let fix = if group.findings.iter().all(|finding| matches!(finding.stage, Stage::Drain | Stage::Scheduling)) {
+            format!("keep room for them on other nodes, or ask {provider}; it overwrites edits to them")
+        } else {
+            format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them")
+        };
+        labelled(self.out, "fix", fix)?;
         self.casualties(&group.casualties, 1)
     }
 
     fn excerpt(&mut self, group: &FindingGroup<'_>) -> io::Result<()> {
         let finding = group.first();
-        let Some(place) = wording::place(finding).filter(|_| finding.excerpt.is_some()) else { return Ok(()) };
+        if finding.excerpt.is_none() {
+            return Ok(());
+        }
+        let Some(place) = wording::place(finding) else { return Ok(()) };
         labelled(self.out, "at", if group.findings.len() > 1 { place + ", for the first of them" } else { place })?;
         wording::quotation(finding).iter().try_for_each(|line| labelled(self.out, "", line))
     }
 
+    /// Prints a cascade as a tree under its cause.
     fn casualties(&mut self, groups: &[FindingGroup<'_>], depth: usize) -> io::Result<()> {
         for group in groups {
             let finding = group.first();
@@ -194,18 +215,24 @@ impl TextPrinter<'_> {
                     format!("takes down {objects}: {}", finding.message.split(": ").nth(1).unwrap_or(&finding.message))
                 }
             };
-            finding.also.iter().for_each(|further| line += &format!("; also {}", further.message));
+            for further in &finding.also {
+                line += &format!("; also {}", further.message);
+            }
             writeln!(self.out, "{}{RED}└─{RED:#} {}", "  ".repeat(depth), TerminalSafe(line))?;
             self.casualties(&group.casualties, depth + 1)?;
         }
         Ok(())
     }
 
-    /// As many as fit, and at least one.
+    /// Lists as many items as fit in `room` bytes, and at least one.
     fn listed_within(&self, items: &[String], mut room: usize) -> String {
-        let fitting =
-            items.iter().take_while(|item| room.checked_sub(item.len() + 2).map(|left| room = left).is_some());
-        self.listed(items.iter(), fitting.count().max(1))
+        let mut fitting = 0;
+        for item in items {
+            let Some(left) = room.checked_sub(item.len() + 2) else { break };
+            room = left;
+            fitting += 1;
+        }
+        self.listed(items.iter(), fitting.max(1))
     }
 
     fn listed(&self, items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
