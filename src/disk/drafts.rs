@@ -12,7 +12,7 @@ const PREFIX: &str = ".kube-rehearse-";
 
 static DRAFTS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// Makes an interrupt wait. No draft may be made or dropped by the thread that has it.
+/// A guard that makes an interrupt wait. The thread that has it may not make or drop a draft.
 pub(crate) struct InterruptGuard(MutexGuard<'static, BTreeSet<PathBuf>>);
 
 pub(crate) fn hold() -> InterruptGuard {
@@ -22,7 +22,9 @@ pub(crate) fn hold() -> InterruptGuard {
 /// Removes every draft. None can be made or put in place while the result is kept.
 pub(crate) fn abandon() -> InterruptGuard {
     let held = hold();
-    held.0.iter().for_each(|path| remove(path));
+    for path in held.0.iter() {
+        remove(path);
+    }
     held
 }
 
@@ -35,7 +37,7 @@ fn remove(path: &Path) {
     fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).ok();
 }
 
-/// Removed when it is dropped.
+/// A temporary file or folder, which is removed when this is dropped.
 pub(crate) struct DraftPath(PathBuf);
 
 impl DraftPath {
@@ -51,7 +53,7 @@ impl DraftPath {
         Ok((Self(path), file))
     }
 
-    /// Private to its owner.
+    /// Makes a folder that only its owner can read.
     pub(super) fn folder_in(parent: &Path) -> io::Result<Self> {
         let mut held = hold();
         let path =

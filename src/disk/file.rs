@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use super::drafts::{DraftPath, hold};
 use crate::error::Error;
 
+/// A file that is written in full, and waits to be renamed to its destination.
 pub(crate) struct NewFile {
     draft: DraftPath,
     destination: PathBuf,
 }
 
 impl NewFile {
-    /// A file that is already there passes on its mode and owner, and a link to one stays a link.
+    /// Writes the draft. A file that is already there passes on its mode and owner, and a link to
+    /// one stays a link.
     pub(crate) fn write(destination: &Path, content: &[u8]) -> io::Result<Self> {
         let destination = super::folder::resolved(destination)?;
         let old = fs::metadata(&destination).ok();
@@ -34,7 +36,7 @@ impl NewFile {
         Ok(Self { draft, destination })
     }
 
-    /// An interrupt comes before all of them or after.
+    /// Renames the files into place. An interrupt comes before all of them or after.
     pub(crate) fn place_all(files: &[Self]) -> Result<(), Error> {
         let held = hold();
         for (done, Self { draft, destination }) in files.iter().enumerate() {

@@ -8,16 +8,19 @@ use std::path::{Path, PathBuf};
 
 use super::drafts::{DraftPath, hold, is_draft};
 
-/// What we write describes a cluster, and may hold a variable's value.
+/// Files are private: what we write describes a cluster, and may hold a variable's value.
 const FILE_MODE: u32 = 0o600;
 const FOLDER_MODE: u32 = 0o700;
 
+/// A folder that is being written, and will replace the contents of its destination.
 pub(crate) struct NewFolder {
-    /// Holds `new`, and at the very end `old`. It is inside a destination that exists, which may be a mount point.
+    /// The draft, which holds `new`, and at the very end `old`. It is inside a destination that
+    /// exists, which may be a mount point.
     draft: DraftPath,
     destination: PathBuf,
 }
 
+/// One rename of a file or subfolder.
 struct FileMove {
     from: PathBuf,
     to: PathBuf,
@@ -41,10 +44,13 @@ impl NewFolder {
         self.draft.path().join("new").join(name)
     }
 
-    /// Empties a file that is already there. The caller syncs it.
+    /// Creates a file, or empties one that is already there. The caller syncs it.
     pub(crate) fn create(&self, name: &Path) -> io::Result<File> {
-        let (path, _held) = (self.inside(name), hold());
-        path.parent().map(make_folders).transpose()?;
+        let path = self.inside(name);
+        let _held = hold();
+        if let Some(parent) = path.parent() {
+            make_folders(parent)?;
+        }
         File::options().write(true).create(true).truncate(true).mode(FILE_MODE).open(path)
     }
 
@@ -58,8 +64,9 @@ impl NewFolder {
         fs::remove_file(self.inside(name))
     }
 
-    /// The files in `earlier`, which lie under [`Self::destination`], go with the subfolders that they are in.
-    /// The destination itself stays.
+    /// Moves the new files into place. The files in `earlier`, which lie under
+    /// [`Self::destination`], are removed with the subfolders that they are in. The destination
+    /// itself stays.
     pub(crate) fn place(self, earlier: &[PathBuf]) -> io::Result<()> {
         let held = hold();
         if !self.destination.exists() {
@@ -81,12 +88,15 @@ impl NewFolder {
         Ok(())
     }
 
-    /// Subfolders leave first and arrive last. So if the machine stops in between, an index beside them finds its
-    /// files missing, and is never joined with those of another run.
+    /// The renames, in order: subfolders leave first and arrive last. So if the machine stops in
+    /// between, an index beside them finds its files missing, and is never joined with those of
+    /// another run.
     fn moves(&self, earlier: &[PathBuf]) -> io::Result<Vec<FileMove>> {
-        let (new, old) = (self.draft.path().join("new"), self.draft.path().join("old"));
+        let new = self.draft.path().join("new");
+        let old = self.draft.path().join("old");
         make_folders(&old)?;
-        let (mut leaving, mut arriving) = (Vec::new(), Vec::new());
+        let mut leaving = Vec::new();
+        let mut arriving = Vec::new();
         for name in names_in(&self.destination)? {
             let from = self.destination.join(&name);
             if new.join(&name).exists() || earlier.iter().any(|file| file.starts_with(&from)) {
@@ -110,7 +120,8 @@ fn make_folders(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(FOLDER_MODE).create(path)
 }
 
-/// All that replacing `path` would remove but for folders and litter, or `path` itself if it is a file.
+/// The files that replacing `path` would remove, less drafts and editors' files, or `path` itself
+/// if it is a file.
 pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = walkdir::WalkDir::new(path).into_iter();
     entries
@@ -120,7 +131,7 @@ pub(crate) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         .map(walkdir::DirEntry::into_path)
 }
 
-/// Through links, so that a draft is on its destination's file system.
+/// The absolute path with links followed, so that a draft is on its destination's file system.
 pub(super) fn resolved(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|_| std::path::absolute(path))
 }

@@ -5,13 +5,16 @@ use std::io::{self, Read};
 use flate2::read::MultiGzDecoder;
 
 pub(crate) const MARK: &[u8] = &[0x1f, 0x8b];
-/// Only one short text, over and over, packs tighter. The format's own bound is 1,032.
+/// The highest compression ratio that is accepted. Only one short text, over and over, packs
+/// tighter. The format's own bound is 1,032.
 const HIGHEST_RATIO: u64 = 500;
 /// This much may unpack at any ratio.
 const GRACE: u64 = 16 << 20;
 
+/// A reader that unpacks gzip, and fails once the output is out of all proportion to the input.
 pub(crate) struct BoundedGzipReader<R: Read> {
-    /// It counts down from `u64::MAX`.
+    /// The decoder. Its input's limit counts down from `u64::MAX`, which tells how much has been
+    /// read.
     decoder: MultiGzDecoder<io::Take<R>>,
     size: u64,
 }

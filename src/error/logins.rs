@@ -6,12 +6,16 @@ use regex::{Captures, Regex};
 
 const HIDDEN: &str = "<redacted>@";
 
-/// For any text. A login is what lies between `://` and the last `@` of a word, or `USER:PASSWORD@` with no scheme.
+/// Hides the logins in any text. A login is what lies between `://` and the last `@` of a word, or
+/// `USER:PASSWORD@` with no scheme.
 pub(crate) fn without_logins(text: &str) -> String {
     static LOGIN: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r#"(?:(?<scheme>[a-zA-Z][\w+.-]*://)\S*|[^\s"'`=:]+:/?[^\s/]\S*)@(?<digest>sha\d+:)?"#).ok()
     });
-    let Some(pattern) = LOGIN.as_ref().filter(|_| text.contains('@')) else { return text.into() };
+    if !text.contains('@') {
+        return text.into();
+    }
+    let Some(pattern) = LOGIN.as_ref() else { return text.into() };
     let hidden = |found: &Captures<'_>| match (found.name("scheme"), found.name("digest")) {
         // It is an image with a tag and a digest.
         (None, Some(_)) if found[0].matches('@').count() == 1 => found[0].to_owned(),
@@ -20,7 +24,8 @@ pub(crate) fn without_logins(text: &str) -> String {
     pattern.replace_all(text, hidden).into()
 }
 
-/// For a parser's complaint, which quotes a value whole. A password in one may hold spaces and quotes.
+/// Hides the logins in a parser's error, which quotes a value whole. A password in one may hold
+/// spaces and quotes.
 pub(crate) fn without_quoted_logins(complaint: &str) -> String {
     static LOGIN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r#"(["'`])[^"'`\n]*:.*@"#).ok());
     match LOGIN.as_ref() {

@@ -4,12 +4,13 @@ mod logins;
 
 pub(crate) use self::logins::{without_logins, without_quoted_logins};
 
-/// Bad input, a request that makes no sense, or a source that failed. The message names the file and line where there is one.
+/// Why a rehearsal could not run: bad input, a request that makes no sense, or a source that
+/// failed. The message names the file and line where there is one.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     message: String,
-    /// The request was sound, but the cluster could not be read.
+    /// Whether the request was sound, but the cluster could not be read.
     pub(crate) is_source_failure: bool,
 }
 

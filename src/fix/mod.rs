@@ -1,4 +1,4 @@
-//! Finds the remedies for a change's findings, and keeps those that another rehearsal bears out.
+//! Finds the remedies for a change's findings, and keeps those that another rehearsal confirms.
 
 mod object_edits;
 mod proof;
@@ -18,14 +18,15 @@ use crate::model::result::report::SCHEMA;
 /// A remedy may uncover a finding that has a remedy of its own.
 const MOST_ROUNDS: usize = 3;
 
+/// What the user allows `fix` to do.
 #[derive(Clone, Copy)]
 pub(crate) struct FixOptions {
     pub(crate) allows_weakening: bool,
-    /// Only remedies that can be written into the input's files count.
+    /// Whether only remedies that can be written into the input's files count.
     pub(crate) edits_files: bool,
 }
 
-/// With the World whose objects the remedies edit.
+/// Finds and proves the remedies. Returns them with the World whose objects they edit.
 pub(crate) fn plan(check: &Check, options: FixOptions) -> Result<(FixPlan, World), Error> {
     let (session, mut change) = check.prepare()?;
     change.seeks_remedies = true;
@@ -81,6 +82,7 @@ fn apply_remedy_edits(prover: &mut RemedyProver<'_>, options: FixOptions, may_we
     Ok(())
 }
 
+/// Rejects the candidates that cannot be written where the user asked. `None` if that leaves none.
 fn admissible(
     prover: &mut RemedyProver<'_>,
     mut proposal: RemedyCandidates,

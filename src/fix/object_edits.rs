@@ -10,7 +10,8 @@ use crate::model::result::fix_plan::ObjectEdit;
 use crate::model::result::remedy::{EditAction, RemedyEdit};
 use crate::triage::managers::ManagerIndex;
 
-/// In the order in which to apply them: what is new first, and last the namespaces, which tighten.
+/// One entry for each edited definition, in the order in which to apply them: new objects first,
+/// and last the Namespaces, whose edits tighten admission.
 pub(super) fn of<'a>(edits: impl Iterator<Item = &'a RemedyEdit>, applied: &World) -> Vec<ObjectEdit> {
     let objects = &applied.objects;
     let mut by_definition: BTreeMap<(ObjectKey, Option<String>), Vec<RemedyEdit>> = BTreeMap::new();
@@ -22,7 +23,9 @@ pub(super) fn of<'a>(edits: impl Iterator<Item = &'a RemedyEdit>, applied: &Worl
         }
     }
     let mut namesakes: BTreeMap<(&str, &str), usize> = BTreeMap::new();
-    objects.all().for_each(|it| *namesakes.entry((&it.key.kind, &it.key.name)).or_default() += 1);
+    for it in objects.all() {
+        *namesakes.entry((&it.key.kind, &it.key.name)).or_default() += 1;
+    }
     let managers = ManagerIndex::new(applied);
     let object_edit = |((key, _), edits): ((ObjectKey, _), Vec<RemedyEdit>)| {
         let before = objects.defined_at(&key, edits[0].origin.as_ref()).cloned();
@@ -42,7 +45,8 @@ pub(super) fn of<'a>(edits: impl Iterator<Item = &'a RemedyEdit>, applied: &Worl
     object_edits
 }
 
-/// Of identical definitions only one is simulated, and each needs its patch.
+/// Repeats a patch for each identical definition of its object: only one is simulated, but each
+/// needs it.
 fn for_each_copy(edit: &RemedyEdit, objects: &Objects) -> Vec<RemedyEdit> {
     match (&edit.action, objects.defined_at(&edit.object, edit.origin.as_ref())) {
         (EditAction::Patch(_), Some(own)) => {

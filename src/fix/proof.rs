@@ -1,4 +1,5 @@
-//! Applies remedies all at once, rehearses again, and drops each that fails its finding or is to blame for a new one.
+//! Applies remedies all at once, rehearses again, and drops each that leaves its finding or causes
+//! a new one.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -14,31 +15,35 @@ use crate::model::result::report::Report;
 use crate::rehearse::Rehearsal;
 use crate::rehearse::remedies::PodSecurityLevelRemedies;
 
-/// The ways to mend some findings that share a cause, the best first.
+/// Findings that share a cause, and the remedies to try for them, the best first.
 pub(super) struct RemedyCandidates {
     targets: Vec<Finding>,
     pub(super) candidates: Vec<Remedy>,
 }
 
+/// Rehearses candidate remedies, and keeps those that clear their findings and break nothing else.
 pub(super) struct RemedyProver<'a> {
     session: Session<'a>,
     change: Change,
     /// Today's release with the same drains, for the time between the remedies and the change.
     meanwhile: Change,
     accepted: Vec<ProvenRemedy>,
-    /// With the accepted remedies.
+    /// The result of rehearsing with the accepted remedies.
     known: RemedyTrial,
+    /// The digests of the remedies that have been accepted or rejected.
     tried: HashSet<u64>,
-    /// Each with the fingerprints of the findings that it was for.
+    /// The rejected remedies, each with the fingerprints of the findings that it was for.
     rejected: Vec<(Vec<String>, RejectedRemedy)>,
 }
 
+/// The result of rehearsing with some remedies in place, before the change and after it.
 struct RemedyTrial {
     before: Vec<Finding>,
     after: Rehearsal,
 }
 
-/// One definition of an object may have a finding that another lacks.
+/// What identifies a finding across rehearsals. For a removed API that includes the file, as one
+/// definition of an object may have a finding that another lacks.
 pub(super) fn identity(finding: &Finding) -> (&str, Outcome, Option<String>) {
     let origin =
         finding.evidence.first().and_then(|it| it.origin.as_ref()).filter(|_| finding.code == Code::ApiRemoved);
@@ -54,9 +59,10 @@ impl RemedyCandidates {
         Self { targets, candidates }
     }
 
-    /// Findings whose best remedy is the same share one.
+    /// Groups findings by their best remedy.
     pub(super) fn for_findings(findings: &[Finding]) -> Vec<Self> {
-        let (mut places, mut proposals) = (HashMap::new(), Vec::new());
+        let mut places = HashMap::new();
+        let mut proposals = Vec::new();
         for finding in findings {
             let Some(best) = finding.remedies.first() else { continue };
             let place = *places.entry(digest(best)).or_insert(proposals.len());
@@ -93,7 +99,7 @@ impl<'a> RemedyProver<'a> {
         })
     }
 
-    /// The change's, with the remedies so far.
+    /// The change's report, with the remedies accepted so far.
     pub(super) fn report(&self) -> Result<Report, Error> {
         self.session.report(&self.change, &self.known.after, self.known.after.findings.clone())
     }
@@ -106,11 +112,12 @@ impl<'a> RemedyProver<'a> {
         self.tried.contains(&digest(remedy))
     }
 
+    /// A checkpoint for [`Self::go_back`].
     pub(super) fn save(&self) -> usize {
         self.accepted.len()
     }
 
-    /// Returns the remedies that were accepted since.
+    /// Takes back the remedies that were accepted since a checkpoint, and returns them.
     pub(super) fn go_back(&mut self, saved: usize) -> Result<Vec<ProvenRemedy>, Error> {
         let later = self.accepted.split_off(saved);
         if !later.is_empty() {
@@ -119,7 +126,8 @@ impl<'a> RemedyProver<'a> {
         Ok(later)
     }
 
-    /// No manifest deletes anything, so what remains is rehearsed without the deletions that the proof took as done.
+    /// Rehearses again without the deletions that the proof took as done, since no manifest deletes
+    /// anything.
     pub(super) fn leave_deletions(&mut self) -> Result<(), Error> {
         let mut has_left_any = false;
         for ProvenRemedy { remedy, clears } in &mut self.accepted {
@@ -143,18 +151,17 @@ impl<'a> RemedyProver<'a> {
         (self.accepted, self.rejected)
     }
 
-    /// With no reason, it is passed over in silence.
+    /// Marks a remedy as tried. It is reported only if there is a `reason`.
     pub(super) fn reject(&mut self, proposal: &RemedyCandidates, remedy: &Remedy, reason: Option<String>) {
         self.tried.insert(digest(remedy));
         let object = proposal.targets.first().map(|it| &it.object).or(remedy.edits.first().map(|it| &it.object));
-        let rejection = object.zip(reason).map(|(object, reason)| RejectedRemedy {
-            object: object.clone(),
-            summary: remedy.summary.clone(),
-            reason,
-        });
-        self.rejected.extend(rejection.map(|it| (fingerprints(&proposal.targets), it)));
+        if let (Some(object), Some(reason)) = (object, reason) {
+            let rejection = RejectedRemedy { object: object.clone(), summary: remedy.summary.clone(), reason };
+            self.rejected.push((fingerprints(&proposal.targets), rejection));
+        }
     }
 
+    /// Rehearses with the accepted remedies, and the best candidate of each proposal.
     fn trial(&mut self, proposals: &[RemedyCandidates]) -> Result<RemedyTrial, Error> {
         let remedies =
             self.accepted.iter().map(|offer| &offer.remedy).chain(proposals.iter().map(RemedyCandidates::remedy));
@@ -171,13 +178,15 @@ impl<'a> RemedyProver<'a> {
         })
     }
 
-    /// Every pass drops a candidate or halves the list, so this ends.
+    /// Accepts the best candidate of each proposal that works. Every pass drops a candidate or
+    /// halves the list, so this ends.
     pub(super) fn prove(&mut self, mut proposals: Vec<RemedyCandidates>) -> Result<(), Error> {
         while !proposals.is_empty() {
             let trial = self.trial(&proposals)?;
             let Some(faults) = self.faults(&trial, &proposals) else {
                 let rest = proposals.split_off(proposals.len() / 2);
-                return self.prove(proposals).and_then(|()| self.prove(rest));
+                self.prove(proposals)?;
+                return self.prove(rest);
             };
             if faults.is_empty() {
                 self.accept(proposals, trial);
@@ -187,7 +196,9 @@ impl<'a> RemedyProver<'a> {
                 let remedy = proposals[index].candidates.remove(0);
                 let is_last = proposals[index].candidates.is_empty();
                 let RemedyCandidates { targets, candidates } = &mut proposals[index];
-                if let Some(next) = candidates.first_mut().filter(|_| targets.is_empty()) {
+                if targets.is_empty()
+                    && let Some(next) = candidates.first_mut()
+                {
                     next.notes.push(format!("nothing stricter will do: {reason}"));
                 }
                 self.reject(&proposals[index], &remedy, is_last.then_some(reason));
@@ -203,13 +214,12 @@ impl<'a> RemedyProver<'a> {
             let remedy = proposal.candidates.remove(0);
             proposal.targets.retain(|it| !left.contains(&identity(it)));
             let clears = fingerprints(&proposal.targets);
-            match self.tried.insert(digest(&remedy)) {
-                true => self.accepted.push(ProvenRemedy { remedy, clears }),
-                false => self
-                    .accepted
-                    .iter_mut()
-                    .filter(|it| it.remedy.edits == remedy.edits)
-                    .for_each(|it| it.clears.extend(clears.clone())),
+            if self.tried.insert(digest(&remedy)) {
+                self.accepted.push(ProvenRemedy { remedy, clears });
+            } else {
+                for same in self.accepted.iter_mut().filter(|it| it.remedy.edits == remedy.edits) {
+                    same.clears.extend(clears.clone());
+                }
             }
         }
         self.known = trial;
@@ -223,25 +233,30 @@ impl<'a> RemedyProver<'a> {
         refused.filter(|it| codes(it).iter().any(is_by_policy)).map(|it| &it.object).collect()
     }
 
-    /// The proposals to drop, each with the reason. `None` if there is harm that no one of them is seen to do.
+    /// The proposals to drop, each with the reason. `None` if there is a new failure that cannot be
+    /// traced to one of them.
     fn faults(&self, trial: &RemedyTrial, proposals: &[RemedyCandidates]) -> Option<BTreeMap<usize, String>> {
         let mut by_object: HashMap<&ObjectKey, Vec<usize>> = HashMap::new();
         for (index, proposal) in proposals.iter().enumerate() {
-            proposal.remedy().edits.iter().for_each(|edit| by_object.entry(&edit.object).or_default().push(index));
+            for edit in &proposal.remedy().edits {
+                by_object.entry(&edit.object).or_default().push(index);
+            }
         }
-        let (mut faults, mut does_harm) = (BTreeMap::new(), false);
+        let mut faults = BTreeMap::new();
+        let mut does_harm = false;
         let sides = [
             ("before the change", &self.known.before, &trial.before),
             ("after the change", &self.known.after.findings, &trial.after.findings),
         ];
-        let (stopped, running) = (self.shut_out(Outcome::AlreadyBroken), self.shut_out(Outcome::Breaks));
+        let stopped = self.shut_out(Outcome::AlreadyBroken);
+        let running = self.shut_out(Outcome::Breaks);
         for (moment, known, found) in sides {
             let mut harms = harms(known, found);
             // A level that goes on refusing what today's policies stop does no harm.
             let is_kept_out = |it: &Finding| it.outcome == Outcome::AlreadyBroken && stopped.contains(&it.object);
             harms.retain(|it| !(is_kept_out(it) && codes(it).contains(&Code::PodSecurityRefuses)));
             let harmed: HashSet<&ObjectKey> = harms.iter().map(|harm| &harm.object).collect();
-            // A casualty is the fault of whatever harms its cause.
+            // A finding in a cascade is blamed on whatever harms its cause.
             let is_casualty = |harm: &Finding| harm.upstream().any(|it| *it != harm.object && harmed.contains(it));
             does_harm |= !harms.is_empty();
             for harm in harms.iter().filter(|harm| !is_casualty(harm)) {
@@ -257,9 +272,10 @@ impl<'a> RemedyProver<'a> {
                     .cloned()
                     .or((proposals.len() == 1).then(|| vec![0]));
                 let reason = || {
-                    let aside = match running.contains(&harm.object) {
-                        true => "; its next pod would be stopped today too, but it has running pods",
-                        false => "",
+                    let aside = if running.contains(&harm.object) {
+                        "; its next pod would be stopped today too, but it has running pods"
+                    } else {
+                        ""
                     };
                     format!(
                         "{moment} it would leave {} {} [{}]: {}{aside}",
@@ -272,9 +288,9 @@ impl<'a> RemedyProver<'a> {
             }
         }
         if does_harm {
-            faults.extend(
-                (faults.is_empty() && proposals.len() == 1).then(|| (0, "it would make other things fail".into())),
-            );
+            if faults.is_empty() && proposals.len() == 1 {
+                faults.insert(0, "it would make other things fail".into());
+            }
             return (!faults.is_empty()).then_some(faults);
         }
         let left: HashSet<_> = trial.after.findings.iter().map(identity).collect();
@@ -297,7 +313,9 @@ fn codes(finding: &Finding) -> Vec<Code> {
 /// The findings that are new, and that a failure did not merely hide before.
 fn harms<'a>(known: &[Finding], found: &'a [Finding]) -> Vec<&'a Finding> {
     let mut earlier: HashMap<&ObjectKey, Vec<&Finding>> = HashMap::new();
-    known.iter().for_each(|finding| earlier.entry(&finding.object).or_default().push(finding));
+    for finding in known {
+        earlier.entry(&finding.object).or_default().push(finding);
+    }
     let is_harm = |finding: &&Finding| {
         let earlier = earlier.get(&finding.object).map_or(&[][..], Vec::as_slice);
         let was_hidden = |code: &Code| earlier.iter().any(|old| old.also.iter().any(|further| further.code == *code));

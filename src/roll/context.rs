@@ -14,6 +14,8 @@ use crate::json::{Value, json};
 
 pub(super) const POLL: Duration = Duration::from_secs(1);
 
+/// What every part of a running roll needs: the API server, the Lease, the options and the
+/// listener.
 #[derive(Clone, Copy)]
 pub(super) struct RollContext<'a> {
     pub(super) server: &'a RetryingClient,
@@ -30,7 +32,8 @@ impl RollContext<'_> {
         every: Duration,
         mut obstacle: impl FnMut() -> Result<Option<String>, RollStop>,
     ) -> Result<(), RollStop> {
-        let (start, mut told) = (Instant::now(), String::new());
+        let start = Instant::now();
+        let mut told = String::new();
         while let Some(reason) = self.lease.confirm().and_then(|()| obstacle())? {
             if start.elapsed() >= self.options.timeout {
                 return Err(RollStop::Halt(format!("{node}: after {:?}, {reason}", self.options.timeout)));
@@ -48,8 +51,8 @@ impl RollContext<'_> {
         self.server.send(Method::PATCH, path, Some(patch), &|| self.lease.confirm())
     }
 
-    /// A roll does not halt for want of an Event.
-    pub(super) fn record(&self, node: &str, (kind, reason): (&str, &str), message: &str) {
+    /// Records an Event on a node. A failure is ignored, as it is no reason to halt a roll.
+    pub(super) fn record(&self, node: &str, kind: &str, reason: &str, message: &str) {
         let now = Timestamp::now().strftime("%FT%TZ").to_string();
         // kubectl finds a node's Events by its name in place of a uid, as the kubelet writes them.
         let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"generateName": "kube-rehearse-roll."},

@@ -7,14 +7,15 @@ use super::stop::RollStop;
 use crate::json::{Value, json};
 
 const MARK: &str = "kube-rehearse/cordoned";
-/// The server takes it from our user agent.
+/// Our field manager's name, which the server takes from our user agent.
 const MANAGER: &str = "kube-rehearse";
 
 pub(super) fn is_marked(node: &Value) -> bool {
     node["metadata"]["annotations"][MARK].is_string()
 }
 
-/// The mark outlasts `kubectl uncordon`, so a cordon that someone has set anew is known by its manager.
+/// Whether the node's cordon is ours. The mark outlasts `kubectl uncordon`, so a cordon that
+/// someone has set anew is told by its field manager.
 pub(super) fn is_ours(node: &Value) -> bool {
     let is_anothers =
         |entry: &Value| entry["manager"] != MANAGER && entry["fieldsV1"]["f:spec"]["f:unschedulable"].is_object();
@@ -23,7 +24,8 @@ pub(super) fn is_ours(node: &Value) -> bool {
         && !node["metadata"]["managedFields"].items().iter().any(is_anothers)
 }
 
-/// Returns whether the node was ours to change. One that is gone is not.
+/// Cordons or uncordons a node. Returns whether it was ours to change, which one that is gone is
+/// not.
 pub(super) fn set(
     server: &RetryingClient,
     name: &str,

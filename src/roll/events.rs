@@ -1,10 +1,11 @@
-//! What a roll tells as it goes.
+//! What a roll reports as it goes.
 
 use serde::Serialize;
 
 use super::progress::NodeUpgradePhase;
 use crate::model::result::report::Report;
 
+/// One item of a roll's progress, to be printed as text or as a line of JSON.
 #[derive(Serialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub(crate) enum RollEvent<'a> {
@@ -16,7 +17,7 @@ pub(crate) enum RollEvent<'a> {
         waves: &'a [Vec<String>],
         notes: &'a [String],
     },
-    /// It is taken up where an earlier run left it.
+    /// A node is taken up where an earlier run left it.
     Resumed {
         node: &'a str,
         phase: NodeUpgradePhase,
@@ -47,4 +48,5 @@ pub(crate) enum RollEvent<'a> {
     },
 }
 
+/// A callback that receives a roll's events, from any node's thread.
 pub(crate) type RollListener<'a> = &'a (dyn Fn(RollEvent<'_>) + Sync);

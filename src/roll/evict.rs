@@ -21,13 +21,14 @@ pub(super) fn full_name(pod: &Value) -> String {
     format!("{}/{}", pod["metadata"]["namespace"].text(), name(pod))
 }
 
-/// A DaemonSet would only put its pod back, and the kubelet runs a static one from a file.
+/// Whether a drain evicts this pod. A DaemonSet would only put its pod back, and the kubelet runs a
+/// static one from a file.
 pub(super) fn is_evicted(pod: &Value) -> bool {
     !live_pod::is_static(pod) && object::controller(pod, "").is_none_or(|owner| !owner.is("DaemonSet"))
 }
 
-/// Those that a drain would take, and that have not finished.
-pub(super) fn tenants(context: RollContext<'_>, node: &str) -> Result<Vec<Value>, RollStop> {
+/// The pods on a node that a drain would evict, and that have not finished.
+pub(super) fn pods_to_evict(context: RollContext<'_>, node: &str) -> Result<Vec<Value>, RollStop> {
     let pods = context.server.pods_on(node)?;
     Ok(pods.into_iter().filter(|pod| is_evicted(pod) && PodPhase::of(pod) != PodPhase::Finished).collect())
 }
@@ -37,7 +38,8 @@ pub(super) fn tolerates_cordon(pod: &Value) -> bool {
     pod["spec"]["tolerations"].items().iter().any(|toleration| node_constraints::tolerates(toleration, &taint))
 }
 
-/// What kubectl, too, would want leave for.
+/// Names the pods that need `--force` or `--delete-emptydir-data`, as they would with kubectl,
+/// where it was not given.
 pub(super) fn lacking_consent<'a>(pods: impl IntoIterator<Item = &'a Value>, options: &RollOptions) -> Option<String> {
     let pods =
         Vec::from_iter(pods.into_iter().filter(|pod| is_evicted(pod) && PodPhase::of(pod) != PodPhase::Finished));
@@ -56,16 +58,19 @@ pub(super) fn lacking_consent<'a>(pods: impl IntoIterator<Item = &'a Value>, opt
     problems.into_iter().flatten().reduce(|first, second| format!("{first}; {second}"))
 }
 
-/// As with kubectl, a pod that tolerates the cordon and comes later is left alone.
+/// Evicts a node's pods, and waits until they are gone. As with kubectl, a pod that tolerates the
+/// cordon and comes later is left alone.
 pub(super) fn evict_all(context: RollContext<'_>, node: &str) -> Result<(), RollStop> {
     let uid = |pod: &Value| pod["metadata"]["uid"].text().to_owned();
     let pods = context.server.pods_on(node)?;
-    lacking_consent(&pods, context.options)
-        .map_or(Ok(()), |problem| Err(RollStop::Halt(format!("{node}: {problem}"))))?;
+    if let Some(problem) = lacking_consent(&pods, context.options) {
+        return Err(RollStop::Halt(format!("{node}: {problem}")));
+    }
     let listed: HashSet<String> = pods.iter().filter(|pod| is_evicted(pod)).map(uid).collect();
     let version = if context.server.version()?.has(Behaviour::EvictionV1) { "policy/v1" } else { "policy/v1beta1" };
     context.await_clear(node, POLL, || {
-        let (mut refused, mut stopping) = (None, None);
+        let mut refused = None;
+        let mut stopping = None;
         for pod in context.server.pods_on(node)?.iter().filter(|pod| listed.contains(&uid(pod))) {
             let refusal =
                 if pod["metadata"]["deletionTimestamp"].is_null() { evict(context, node, pod, version)? } else { None };
@@ -79,7 +84,7 @@ pub(super) fn evict_all(context: RollContext<'_>, node: &str) -> Result<(), Roll
     })
 }
 
-/// Returns why it is refused for now.
+/// Asks once to evict a pod. Returns the reason if that is refused for now.
 fn evict(context: RollContext<'_>, node: &str, pod: &Value, version: &str) -> Result<Option<String>, RollStop> {
     let namespace = pod["metadata"]["namespace"].text();
     // A StatefulSet's new pod has the old one's name.

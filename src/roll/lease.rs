@@ -22,17 +22,19 @@ pub(super) const RENEWAL: Duration = Duration::from_secs(2);
 /// We act only this soon after a renewal, which leaves a margin before anyone may take over.
 pub(super) const FRESH: Duration = Duration::from_secs(6);
 
-/// As it was found.
+/// The Lease as it was read from the cluster.
 pub(super) struct StoredLease(Value);
 
+/// The Lease that this run holds, and through which it stores its progress.
 pub(super) struct RollLease<'a> {
     server: &'a RetryingClient,
     identity: String,
     held: Mutex<LeaseState>,
 }
 
+/// What this run knows of the Lease that it holds.
 struct LeaseState {
-    /// `None` until the Lease exists.
+    /// The Lease's `resourceVersion`, or `None` until it exists.
     version: Option<String>,
     progress: RollProgress,
     /// When we sent the last write that succeeded.
@@ -67,7 +69,7 @@ impl StoredLease {
         stored.map_err(|cause| Error::new(format!("Lease kube-system/{NAME}: {cause}")))
     }
 
-    /// Watches it for as long as that takes to tell.
+    /// Whether its holder still renews it. This watches the Lease for up to its whole duration.
     pub(super) fn is_alive(&self, server: &RetryingClient) -> Result<bool, RollStop> {
         let start = Instant::now();
         while self.holder().is_some() && start.elapsed() < DURATION {
@@ -81,7 +83,7 @@ impl StoredLease {
 }
 
 impl<'a> RollLease<'a> {
-    /// It fails if anyone has written the Lease since it was `found`.
+    /// Takes the Lease. It fails if anyone has written the Lease since it was `found`.
     pub(super) fn take(
         server: &'a RetryingClient,
         found: Option<&StoredLease>,
@@ -108,9 +110,10 @@ impl<'a> RollLease<'a> {
         self.held().progress.clone()
     }
 
-    /// Returns once the cluster has the new progress.
+    /// Changes the progress, and returns once the cluster has stored it.
     pub(super) fn update<T>(&self, change: impl FnOnce(&mut RollProgress) -> T) -> Result<T, RollStop> {
-        let (result, start) = (change(&mut self.held().progress), Instant::now());
+        let result = change(&mut self.held().progress);
+        let start = Instant::now();
         loop {
             match self.write() {
                 Ok(()) => return Ok(result),
@@ -120,12 +123,13 @@ impl<'a> RollLease<'a> {
         }
     }
 
-    /// One attempt to renew it.
+    /// Makes one attempt to renew the Lease and store the progress.
     pub(super) fn write(&self) -> Result<(), RollStop> {
         let mut held = self.held();
         let unreachable = |cause| RollStop::Failed(Error::source_failed(format!("cannot renew the Lease: {cause}")));
         while !held.is_lost {
-            let (now, sent) = (Timestamp::now().strftime("%FT%T.%6fZ").to_string(), Instant::now());
+            let now = Timestamp::now().strftime("%FT%T.%6fZ").to_string();
+            let sent = Instant::now();
             let progress = serde_json::to_string(&held.progress).unwrap_or_default();
             let holder = (!held.is_released).then_some(&self.identity);
             let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
@@ -140,15 +144,17 @@ impl<'a> RollLease<'a> {
                 // Our last write may have landed although its answer did not.
                 StatusCode::CONFLICT => {
                     let reply = self.server.attempt(&Method::GET, &path(), None, Some(FRESH)).map_err(unreachable)?;
-                    let found = (reply.status != StatusCode::NOT_FOUND)
-                        .then(|| reply.into_body())
-                        .transpose()?
-                        .map(StoredLease);
+                    let found = if reply.status == StatusCode::NOT_FOUND {
+                        None
+                    } else {
+                        Some(StoredLease(reply.into_body()?))
+                    };
                     held.version = found.filter(|it| it.holder() == Some(&self.identity)).map(|it| it.version());
                     held.is_lost = held.version.is_none();
                 }
                 _ => {
-                    (held.version, held.renewed) = (Some(StoredLease(reply.into_body()?).version()), Some(sent));
+                    held.version = Some(StoredLease(reply.into_body()?).version());
+                    held.renewed = Some(sent);
                     return Ok(());
                 }
             }
@@ -156,7 +162,8 @@ impl<'a> RollLease<'a> {
         Err(RollStop::LeaseLost)
     }
 
-    /// Every write to the cluster, and every command, asks first.
+    /// Makes sure that we still hold the Lease. Every write to the cluster, and every command,
+    /// calls this first.
     pub(super) fn confirm(&self) -> Result<(), RollStop> {
         pause(Duration::ZERO)?;
         let held = self.held();
@@ -168,7 +175,8 @@ impl<'a> RollLease<'a> {
     /// Keeps the progress, and lets the next run start at once. If that fails, the Lease lapses.
     pub(super) fn release(&self, why: String) {
         let mut held = self.held();
-        (held.progress.halted, held.is_released) = (Some(why), true);
+        held.progress.halted = Some(why);
+        held.is_released = true;
         drop(held);
         self.write().ok();
     }

@@ -32,15 +32,17 @@ use crate::json::Value;
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 
+/// What the user asks of a roll: the version, the nodes, the commands and the limits.
 pub(crate) struct RollOptions {
     pub(crate) to: Version,
-    /// As typed, and as a `LabelSelector` on nodes.
+    /// The selector on nodes, as it was typed.
     pub(crate) selector: Option<String>,
+    /// The same selector, as a `LabelSelector`.
     pub(crate) labels: Value,
     pub(crate) exec: String,
     pub(crate) health: Option<String>,
     pub(crate) window: Option<MaintenanceWindow>,
-    /// For each phase of each node.
+    /// The time allowed for each phase of each node.
     pub(crate) timeout: Duration,
     pub(crate) min_ready: Duration,
     pub(crate) evicts_bare_pods: bool,
@@ -60,22 +62,22 @@ pub(crate) fn run(
         return Err(Error::new("`roll` needs Leases, which start with Kubernetes 1.14").into());
     }
     let stored = StoredLease::find(&server)?;
-    let fresh = || RollProgress::new(options.to.to_string(), options.selector.clone(), jiff::Timestamp::now());
-    let mut progress =
-        stored.as_ref().map(|it| resumable(&server, it, options, tell)).transpose()?.unwrap_or_else(fresh);
+    let mut progress = match &stored {
+        Some(stored) => resumable(&server, stored, options, tell)?,
+        None => RollProgress::new(options.to.to_string(), options.selector.clone(), jiff::Timestamp::now()),
+    };
     progress.halted = None;
 
     // A rehearsal would take a node in mid-drain for trouble, so those are finished first.
-    progress
-        .nodes
-        .iter()
-        .for_each(|(node, node_progress)| tell(RollEvent::Resumed { node, phase: node_progress.phase }));
+    for (node, node_progress) in &progress.nodes {
+        tell(RollEvent::Resumed { node, phase: node_progress.phase });
+    }
     if !progress.nodes.is_empty() {
         let left = preconditions::pending(&server.nodes()?, &options.labels, options.to, &progress);
         let left = if left.is_empty() { "none".into() } else { left.join(", ") };
         tell(RollEvent::Note { message: &format!("the nodes that are then rehearsed and rolled: {left}") });
     }
-    let waves = progress.nodes.is_empty().then(|| preconditions::plan(&server, options, tell)).transpose()?;
+    let waves = if progress.nodes.is_empty() { Some(preconditions::plan(&server, options, tell)?) } else { None };
     if stored.is_none() && waves.as_ref().is_some_and(Vec::is_empty) {
         let is_none_chosen = preconditions::chosen(&server.nodes()?, &options.labels).next().is_none();
         if is_none_chosen {
@@ -101,17 +103,16 @@ pub(crate) fn run(
         }
         Err(RollStop::LeaseLost) => {}
         Err(stop) => {
-            lease
-                .progress()
-                .nodes
-                .keys()
-                .for_each(|node| context.record(node, ("Warning", "RollHalted"), &stop.to_string()));
+            for node in lease.progress().nodes.keys() {
+                context.record(node, "Warning", "RollHalted", &stop.to_string());
+            }
             lease.release(stop.to_string());
         }
     }
     outcome
 }
 
+/// The stored progress, if no other run is alive and it is of the same roll.
 fn resumable(
     server: &RetryingClient,
     stored: &StoredLease,
@@ -165,12 +166,16 @@ fn carry_out(context: RollContext<'_>, waves: Option<Vec<Vec<String>>>) -> Resul
     resumed.retain(|_, node_progress| node_progress.phase <= NodeUpgradePhase::Exec);
     if !resumed.is_empty() {
         preconditions::await_window(context, &Vec::from_iter(resumed.keys().cloned()).join(", "))?;
-        resumed
-            .iter()
-            .try_for_each(|(node, node_progress)| preconditions::check_health(context, node, &node_progress.address))?;
+        for (node, node_progress) in &resumed {
+            preconditions::check_health(context, node, &node_progress.address)?;
+        }
     }
     finish_wave(context)?;
-    for wave in waves.map_or_else(|| preconditions::plan(context.server, context.options, context.tell), Ok)? {
+    let waves = match waves {
+        Some(waves) => waves,
+        None => preconditions::plan(context.server, context.options, context.tell)?,
+    };
+    for wave in waves {
         let (due, nodes) = preconditions::pass(context, &wave)?;
         context.lease.update(|progress| {
             progress.nodes.extend(due.iter().map(|node| (name(node).to_owned(), node_upgrade::new(node, &nodes))));
@@ -181,7 +186,8 @@ fn carry_out(context: RollContext<'_>, waves: Option<Vec<Vec<String>>>) -> Resul
     Ok(())
 }
 
-/// A node that halts lets the rest of its wave run to their end.
+/// Upgrades the nodes that have begun, each on its own thread. A node that halts lets the others
+/// run to their end.
 fn finish_wave(context: RollContext<'_>) -> Result<(), RollStop> {
     let outcomes: Vec<Result<(), RollStop>> = std::thread::scope(|scope| {
         let start = |(node, node_progress): (String, _)| {

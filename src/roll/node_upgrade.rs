@@ -12,7 +12,7 @@ use crate::change::node_groups;
 use crate::json::Value;
 use crate::model::k8s::node::{Node, NodeReadiness};
 
-/// `nodes` are all that the cluster has.
+/// The progress of a node that is about to begin. `nodes` are all that the cluster has.
 pub(super) fn new(node: &Value, nodes: &[Value]) -> NodeProgress {
     let created = nodes.iter().map(|it| it["metadata"]["creationTimestamp"].text());
     NodeProgress {
@@ -36,7 +36,8 @@ pub(super) fn complete(context: RollContext<'_>, node: &str, mut node_progress: 
             // Draining may have taken long, or the roll have been stopped for days.
             context.await_clear(node, POLL, || preconditions::objection(context, node, &context.server.nodes()?))?;
             if needs_another_drain(context, node, has_gone_back)? {
-                (node_progress.phase, has_gone_back) = (NodeUpgradePhase::Cordon, true);
+                node_progress.phase = NodeUpgradePhase::Cordon;
+                has_gone_back = true;
                 context.lease.update(|progress| progress.nodes.insert(node.into(), node_progress.clone()))?;
             }
         }
@@ -49,7 +50,8 @@ pub(super) fn complete(context: RollContext<'_>, node: &str, mut node_progress: 
     context.lease.update(|progress| progress.done += usize::from(progress.nodes.remove(node).is_some()))?;
     context.record(
         node,
-        ("Normal", "RollUpgraded"),
+        "Normal",
+        "RollUpgraded",
         &format!("It is at {}, and its workloads are back", context.options.to),
     );
     (context.tell)(RollEvent::Upgraded { node });
@@ -60,17 +62,20 @@ fn is_still_there(context: RollContext<'_>, node: &str, node_progress: &NodeProg
     Ok(context.server.get(&node_path(node))?.is_some_and(|it| it["metadata"]["uid"] == *node_progress.uid))
 }
 
-/// Someone may have opened it for a time. A pod that comes back even so names the node, or tolerates the cordon.
+/// Whether someone has uncordoned the node since its drain, or did so for long enough to let pods
+/// in. A pod that comes back after a second drain names the node, or tolerates the cordon.
 fn needs_another_drain(context: RollContext<'_>, node: &str, has_gone_back: bool) -> Result<bool, RollStop> {
     let is_open = context.server.get(&node_path(node))?.is_some_and(|it| !it["spec"]["unschedulable"].is_true());
-    let tenants = evict::tenants(context, node)?;
-    let is_needed = is_open || (!has_gone_back && !tenants.iter().all(evict::tolerates_cordon));
-    for pod in tenants.iter().filter(|_| !is_needed).map(evict::full_name) {
+    let pods = evict::pods_to_evict(context, node)?;
+    if is_open || (!has_gone_back && !pods.iter().all(evict::tolerates_cordon)) {
+        return Ok(true);
+    }
+    for pod in pods.iter().map(evict::full_name) {
         (context.tell)(RollEvent::Note {
             message: &format!("{node}: no cordon keeps pod {pod} away, so it stays for the upgrade"),
         });
     }
-    Ok(is_needed)
+    Ok(false)
 }
 
 fn perform(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgress) -> Result<(), RollStop> {
@@ -90,7 +95,8 @@ fn perform(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgres
             }
             context.record(
                 node,
-                ("Normal", "RollDraining"),
+                "Normal",
+                "RollDraining",
                 &format!("It is drained for an upgrade to {}", context.options.to),
             );
             let mut found = replicas::controllers_on(server, node)?;
@@ -99,16 +105,21 @@ fn perform(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgres
             });
             node_progress.controllers.extend(found);
         }
-        // Someone may have opened it while the roll was stopped.
-        NodeUpgradePhase::Evict => set_cordon(node, true).and_then(|_| evict::evict_all(context, node))?,
+        NodeUpgradePhase::Evict => {
+            // Someone may have uncordoned it while the roll was stopped.
+            set_cordon(node, true)?;
+            evict::evict_all(context, node)?;
+        }
         NodeUpgradePhase::Settle => await_replicas(true)?,
         NodeUpgradePhase::Exec if is_still_there(context, node, node_progress)? => {
-            context.record(node, ("Normal", "RollUpgrading"), "It is drained, and its upgrade command runs");
-            command::run(context, ("--exec", &context.options.exec), node, &node_progress.address)?;
+            context.record(node, "Normal", "RollUpgrading", "It is drained, and its upgrade command runs");
+            command::run(context, "--exec", &context.options.exec, node, &node_progress.address)?;
         }
         NodeUpgradePhase::Exec => {}
         NodeUpgradePhase::Rejoin => rejoin(context, node, node_progress)?,
-        NodeUpgradePhase::Uncordon => drop(set_cordon(node, false)?),
+        NodeUpgradePhase::Uncordon => {
+            set_cordon(node, false)?;
+        }
         NodeUpgradePhase::Verify => {
             await_replicas(false)?;
             let own = node_progress.replacement.as_deref().unwrap_or(node);
@@ -118,13 +129,18 @@ fn perform(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgres
     Ok(())
 }
 
-/// At first the pods are Ready only because the old kubelet said so.
+/// Waits until the node has stayed Ready at the new version for `min_ready`. At first its pods are
+/// Ready only because the old kubelet said so.
 fn rejoin(context: RollContext<'_>, node: &str, node_progress: &mut NodeProgress) -> Result<(), RollStop> {
-    let (least, mut since) = (context.options.min_ready, None);
+    let least = context.options.min_ready;
+    let mut ready_since = None;
     context.await_clear(node, POLL, || {
-        let obstacle = obstacle_to_rejoining(context, node, node_progress)?;
-        since = since.or(Some(Instant::now())).filter(|_| obstacle.is_none());
-        Ok(obstacle.or(since.filter(|it| it.elapsed() < least).map(|_| format!("it must stay Ready for {least:?}"))))
+        if let Some(obstacle) = obstacle_to_rejoining(context, node, node_progress)? {
+            ready_since = None;
+            return Ok(Some(obstacle));
+        }
+        let since = ready_since.get_or_insert_with(Instant::now);
+        Ok((since.elapsed() < least).then(|| format!("it must stay Ready for {least:?}")))
     })
 }
 
@@ -133,7 +149,8 @@ fn obstacle_to_rejoining(
     node: &str,
     node_progress: &mut NodeProgress,
 ) -> Result<Option<String>, RollStop> {
-    let (to, is_ready) = (context.options.to, |node: &Value| Node::of(node).health == NodeReadiness::Ready);
+    let to = context.options.to;
+    let is_ready = |node: &Value| Node::of(node).health == NodeReadiness::Ready;
     let own = context.server.get(&node_path(node_progress.replacement.as_deref().unwrap_or(node)))?;
     match &own {
         Some(own) if is_ready(own) && preconditions::has_reached(own, to) => {
@@ -144,28 +161,27 @@ fn obstacle_to_rejoining(
         }
         _ => {}
     }
-    let is_heir = |other: &&Value| {
+    let may_replace_it = |other: &&Value| {
         other["metadata"]["creationTimestamp"].text() > node_progress.newest.as_str()
             && node_groups::name_of(&Node::of(other)) == node_progress.pool.as_deref()
             && is_ready(other)
             && preconditions::has_reached(other, to)
     };
     let nodes = context.server.nodes()?;
-    let heirs = Vec::from_iter(nodes.iter().filter(is_heir).map(name));
+    let candidates = Vec::from_iter(nodes.iter().filter(may_replace_it).map(name));
     // A node that is only rebooting is not Ready either, so nothing stands in for one that still exists.
-    if own.is_some() || heirs.is_empty() {
-        return Ok(Some(if own.is_some() {
-            "it is not Ready".into()
-        } else {
-            format!("it is gone, and no new node of its pool is Ready at {to}")
-        }));
+    if own.is_some() {
+        return Ok(Some("it is not Ready".into()));
+    }
+    if candidates.is_empty() {
+        return Ok(Some(format!("it is gone, and no new node of its pool is Ready at {to}")));
     }
     node_progress.replacement = context.lease.update(|progress| {
-        let is_free = |heir: &&&str| !progress.claimed.iter().any(|it| it == **heir);
-        let heir = heirs.iter().find(is_free)?.to_string();
-        progress.claimed.push(heir.clone());
-        progress.nodes.get_mut(node)?.replacement = Some(heir.clone());
-        Some(heir)
+        let is_free = |candidate: &&&str| !progress.claimed.iter().any(|it| it == **candidate);
+        let replacement = candidates.iter().find(is_free)?.to_string();
+        progress.claimed.push(replacement.clone());
+        progress.nodes.get_mut(node)?.replacement = Some(replacement.clone());
+        Some(replacement)
     })?;
     Ok(Some(
         node_progress

@@ -24,9 +24,9 @@ use crate::model::release::version::Version;
 use crate::model::result::finding::{Code, Finding, Outcome};
 use crate::model::result::report::Report;
 
-/// The progress of a wider wave might not fit in the Lease.
+/// The most nodes in one wave. The progress of more might not fit in the Lease.
 const WIDEST_WAVE: usize = 16;
-/// A rehearsal lists the whole cluster.
+/// The pause before rehearsing again, which is long because a rehearsal lists the whole cluster.
 const BETWEEN_REHEARSALS: Duration = Duration::from_secs(10);
 
 pub(super) fn kubelet(node: &Value) -> &str {
@@ -39,14 +39,14 @@ pub(super) fn has_reached(node: &Value, to: Version) -> bool {
         .is_ok_and(|own| (own.minor, own.patch.unwrap_or(0)) >= (to.minor, to.patch.unwrap_or(0)))
 }
 
-/// Those that the roll is for.
+/// The nodes that the roll is for: those that the selector picks, less virtual nodes.
 pub(super) fn chosen<'a>(nodes: &'a [Value], selector: &'a Value) -> impl Iterator<Item = &'a Value> {
     nodes.iter().filter(|node| {
         selector::selects(selector, &node["metadata"]["labels"]) && !node_groups::is_virtual(&Node::of(node))
     })
 }
 
-/// Those that it has not begun.
+/// The names of the nodes that the roll has not begun.
 pub(super) fn pending(nodes: &[Value], selector: &Value, to: Version, progress: &RollProgress) -> Vec<String> {
     let left = chosen(nodes, selector).filter(|it| !has_reached(it, to) && !progress.nodes.contains_key(name(it)));
     left.map(|node| name(node).to_owned()).collect()
@@ -56,9 +56,13 @@ fn is_control_plane(node: &Value) -> bool {
     node_groups::is_control_plane(&Node::of(node))
 }
 
-/// With `to`, the whole upgrade; without, these nodes' drains on the cluster as it is.
+/// Rehearses the whole upgrade if there is a `to`, or else these nodes' drains on the cluster as it
+/// is.
 fn rehearse(options: &RollOptions, nodes: &[&str], to: Option<Version>) -> Result<Report, RollStop> {
-    let mut check = to.iter().fold(options.check.clone(), |check, to| Check::to(check, to.to_string()));
+    let mut check = options.check.clone();
+    if let Some(to) = to {
+        check = check.to(to.to_string());
+    }
     check.drain_options.nodes = nodes.iter().map(|name| (*name).to_owned()).collect();
     check.drain_options.own =
         Some(if options.evicts_bare_pods { BarePodPolicy::Evicted } else { BarePodPolicy::Refused });
@@ -85,7 +89,8 @@ pub(super) fn plan(
     options: &RollOptions,
     tell: RollListener<'_>,
 ) -> Result<Vec<Vec<String>>, RollStop> {
-    let (nodes, to) = (server.nodes()?, options.to);
+    let nodes = server.nodes()?;
+    let to = options.to;
     let pending = Vec::from_iter(chosen(&nodes, &options.labels).filter(|node| !has_reached(node, to)));
     if pending.is_empty() {
         return Ok(Vec::new());
@@ -109,19 +114,23 @@ pub(super) fn plan(
     let members = EtcdMembers::find(server, &nodes)?;
     let objection = evict::lacking_consent(pods?.iter().flatten(), options)
         .or_else(|| pending.iter().find_map(|it| members.objection(name(it))));
-    objection.map_or(Ok(()), |objection| Err(RollStop::Halt(objection)))?;
+    if let Some(objection) = objection {
+        return Err(RollStop::Halt(objection));
+    }
 
     let planned = report.roll.iter().flat_map(|roll| &roll.plan).flat_map(|plan| &plan.waves).map(|wave| &wave.nodes);
     let waves = waves(&pending, &Vec::from_iter(planned), &members);
     let is_unseen = members.is_empty() && pending.iter().any(|node| is_control_plane(node));
-    let notes = Vec::from_iter(
-        is_unseen.then(|| "no etcd member is seen on the nodes, so etcd is taken to run elsewhere".to_owned()),
-    );
+    let mut notes = Vec::new();
+    if is_unseen {
+        notes.push("no etcd member is seen on the nodes, so etcd is taken to run elsewhere".to_owned());
+    }
     tell(RollEvent::Plan { to: &to.to_string(), waves: &waves, notes: &notes });
     Ok(waves)
 }
 
-/// The control plane and etcd go first and alone. A node that may stall is in no planned wave, and goes last.
+/// Orders the pending nodes into waves. The control plane and etcd go first and alone. A node that
+/// may stall is in no planned wave, and goes last.
 fn waves(pending: &[&Value], planned: &[&Vec<String>], members: &EtcdMembers) -> Vec<Vec<String>> {
     let (first, workers): (Vec<&&Value>, Vec<_>) =
         pending.iter().partition(|it| is_control_plane(it) || members.has(name(it)));
@@ -140,10 +149,13 @@ fn behind(version: Version, to: Version) -> String {
     )
 }
 
-/// Returns the wave's nodes that still need the upgrade, and all of the cluster's.
+/// Waits until a wave may start. Returns its nodes that still need the upgrade, and all of the
+/// cluster's nodes.
 pub(super) fn pass(context: RollContext<'_>, wave: &[String]) -> Result<(Vec<Value>, Vec<Value>), RollStop> {
-    let (title, options) = (wave.join(", "), context.options);
-    let (mut due, mut nodes) = (Vec::new(), Vec::new());
+    let title = wave.join(", ");
+    let options = context.options;
+    let mut due = Vec::new();
+    let mut nodes = Vec::new();
     loop {
         await_window(context, &title)?;
         context.await_clear(&title, BETWEEN_REHEARSALS, || {
@@ -156,7 +168,9 @@ pub(super) fn pass(context: RollContext<'_>, wave: &[String]) -> Result<(Vec<Val
             );
             if due.is_empty() { Ok(None) } else { obstacle(context, &due, &nodes) }
         })?;
-        due.iter().try_for_each(|node| check_health(context, name(node), node_upgrade::address(node)))?;
+        for node in &due {
+            check_health(context, name(node), node_upgrade::address(node))?;
+        }
         // The window may have closed while the others were awaited.
         if opening(options).is_none() {
             return Ok((due, nodes));
@@ -176,19 +190,22 @@ pub(super) fn await_window(context: RollContext<'_>, title: &str) -> Result<(), 
         });
     }
     while opening(context.options).is_some() {
-        context.lease.confirm().and_then(|()| pause(POLL))?;
+        context.lease.confirm()?;
+        pause(POLL)?;
     }
     Ok(())
 }
 
 pub(super) fn check_health(context: RollContext<'_>, node: &str, address: &str) -> Result<(), RollStop> {
-    context.options.health.iter().try_for_each(|script| command::run(context, ("--health", script), node, address))
+    let Some(script) = &context.options.health else { return Ok(()) };
+    command::run(context, "--health", script, node, address)
 }
 
 /// Why the control plane cannot spare this node now, or is not yet ready for its new kubelet.
 pub(super) fn objection(context: RollContext<'_>, node: &str, nodes: &[Value]) -> Result<Option<String>, RollStop> {
-    let (version, to, members) =
-        (context.server.version()?, context.options.to, EtcdMembers::find(context.server, nodes)?);
+    let version = context.server.version()?;
+    let to = context.options.to;
+    let members = EtcdMembers::find(context.server, nodes)?;
     if !members.has(node) && !nodes.iter().any(|it| name(it) == node && is_control_plane(it)) {
         return Ok((version.minor < to.minor).then(|| behind(version, to)));
     }
@@ -196,22 +213,22 @@ pub(super) fn objection(context: RollContext<'_>, node: &str, nodes: &[Value]) -
     let is_unready =
         |pod: &&Value| pod["spec"]["nodeName"] != node && live_pod::is_static(pod) && !live_pod::is_ready(pod);
     let pods = context.server.list("/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-apiserver")?;
-    Ok(members
-        .objection(node)
-        .or(nodes
-            .iter()
-            .find(is_down)
-            .filter(|_| members.is_empty())
-            .map(|it| format!("control-plane node {} is not Ready", name(it))))
-        .or(pods
-            .iter()
-            .find(is_unready)
-            .map(|pod| format!("another API server is down: {}", replicas::unready_reason(pod)))))
+    if let Some(objection) = members.objection(node) {
+        return Ok(Some(objection));
+    }
+    if members.is_empty()
+        && let Some(down) = nodes.iter().find(is_down)
+    {
+        return Ok(Some(format!("control-plane node {} is not Ready", name(down))));
+    }
+    Ok(pods.iter().find(is_unready).map(|pod| format!("another API server is down: {}", replicas::unready_reason(pod))))
 }
 
 fn obstacle(context: RollContext<'_>, due: &[Value], nodes: &[Value]) -> Result<Option<String>, RollStop> {
     // A wave is one control-plane node, or else workers, for which the answer is the same.
-    if let Some(objection) = due.first().map(|node| objection(context, name(node), nodes)).transpose()?.flatten() {
+    if let Some(first) = due.first()
+        && let Some(objection) = objection(context, name(first), nodes)?
+    {
         return Ok(Some(objection));
     }
     match rehearse(context.options, &Vec::from_iter(due.iter().map(name)), None) {

@@ -11,6 +11,7 @@ use crate::json::Value;
 
 const VERSION: u64 = 1;
 
+/// How far a roll has got, as it is stored on the Lease.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(expecting = "struct Progress")]
 pub(crate) struct RollProgress {
@@ -19,18 +20,18 @@ pub(crate) struct RollProgress {
     pub(crate) selector: Option<String>,
     pub(crate) started: String,
     pub(crate) done: usize,
-    /// By name.
+    /// The nodes that have begun and are not done, by name.
     pub(crate) nodes: BTreeMap<String, NodeProgress>,
     /// The new nodes that stand in for those of this wave.
     pub(crate) claimed: Vec<String>,
     pub(crate) halted: Option<String>,
 }
 
-/// One node's way through the roll.
+/// How far one node's upgrade has got.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(expecting = "struct Passage")]
 pub(crate) struct NodeProgress {
-    /// The one that has begun, and is not known to have ended.
+    /// The phase that has begun, and is not known to have ended.
     pub(crate) phase: NodeUpgradePhase,
     pub(crate) uid: String,
     pub(crate) address: String,
@@ -41,10 +42,12 @@ pub(crate) struct NodeProgress {
     pub(crate) controllers: Vec<ControllerReadiness>,
 }
 
-/// Its namespace, kind and name, and how many ready pods it had.
+/// A controller that had pods on the node: its namespace, kind and name, and how many ready pods it
+/// had.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ControllerReadiness(pub(crate) String, pub(crate) String, pub(crate) String, pub(crate) usize);
 
+/// The phases of one node's upgrade, in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum NodeUpgradePhase {

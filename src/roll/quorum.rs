@@ -7,7 +7,7 @@ use crate::json::Value;
 use crate::model::cluster::live_pod;
 use crate::model::k8s::node::{Node, NodeReadiness};
 
-/// RKE2 and k3s mark the nodes that have a member. k3s runs it with no pod.
+/// The label that RKE2 and k3s put on the nodes with an etcd member. k3s runs it with no pod.
 const ETCD_ROLE: &str = "node-role.kubernetes.io/etcd";
 
 /// The node of each etcd member that can be seen, and whether that member is up.
@@ -20,7 +20,8 @@ impl EtcdMembers {
 
     fn of(nodes: &[Value], pods: &[Value]) -> Self {
         let member = |json: &Value| {
-            let (node, pod) = (Node::of(json), pods.iter().find(|pod| pod["spec"]["nodeName"] == name(json)));
+            let node = Node::of(json);
+            let pod = pods.iter().find(|pod| pod["spec"]["nodeName"] == name(json));
             // A member whose pod is missing still counts toward the majority that is needed.
             let is_lost = pod.is_none()
                 && !pods.is_empty()
@@ -40,8 +41,10 @@ impl EtcdMembers {
         self.0.iter().any(|(own, _)| own == node)
     }
 
+    /// Why etcd cannot spare this node, if it would lose its quorum.
     pub(super) fn objection(&self, node: &str) -> Option<String> {
-        let (needed, left) = (self.0.len() / 2 + 1, self.0.iter().filter(|(own, is_up)| *is_up && own != node).count());
+        let needed = self.0.len() / 2 + 1;
+        let left = self.0.iter().filter(|(own, is_up)| *is_up && own != node).count();
         let advice =
             if self.0.len() < 3 { "; upgrade such a control plane by hand first, its kubelets too" } else { "" };
         let objection = format!(

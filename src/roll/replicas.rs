@@ -14,14 +14,14 @@ use crate::sources::cluster::escaped;
 const DAEMON_SET: &str = "DaemonSet";
 const DEPLOYMENT: &str = "Deployment";
 const REPLICA_SET: &str = "ReplicaSet";
-/// Its name is its pod's, less the node's.
+/// The kind that we give a static pod's controller. Its name is the pod's, less the node's.
 const STATIC_POD: &str = "StaticPod";
 
 fn is_serving(pod: &Value) -> bool {
     live_pod::is_ready(pod) && pod["metadata"]["deletionTimestamp"].is_null()
 }
 
-/// Its pod belongs to the node, and is never evicted.
+/// Whether the controller's pod belongs to the node, and so is never evicted.
 fn is_resident(controller: &ControllerReadiness) -> bool {
     [DAEMON_SET, STATIC_POD].contains(&controller.1.as_str())
 }
@@ -62,7 +62,7 @@ pub(super) fn controllers_on(server: &RetryingClient, node: &str) -> Result<Vec<
     owners.into_iter().map(count).collect()
 }
 
-/// Null for a custom kind, and `None` for one that is gone.
+/// The controller's object: null for a custom kind, and `None` for one that is gone.
 fn stored(
     server: &RetryingClient,
     ControllerReadiness(namespace, kind, name, _): &ControllerReadiness,
@@ -101,8 +101,8 @@ pub(super) fn shortfall(
     spares_unplaced: bool,
 ) -> Result<Option<String>, RollStop> {
     while let Some(controller) = controllers.last() {
-        if let Some((stored, pods)) =
-            (!is_resident(controller)).then(|| look_up(server, controller)).transpose()?.flatten()
+        if !is_resident(controller)
+            && let Some((stored, pods)) = look_up(server, controller)?
         {
             // It may have been scaled down, or be rolling out, since it was counted.
             let wanted =
@@ -148,7 +148,8 @@ pub(super) fn missing_resident(
     Ok(None)
 }
 
-/// A container's last words may hold anything, so only the kubelet's are quoted.
+/// Why a pod is not ready. A container's termination message may hold anything, so only Kubernetes'
+/// own are quoted.
 pub(super) fn unready_reason(pod: &Value) -> String {
     let statuses = ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| pod["status"][list].items());
     let waiting = statuses.map(|it| &it["state"]["waiting"]).find(|it| it.is_object());

@@ -13,24 +13,28 @@ use crate::sources::cluster::{ConnectionOptions, connect, escaped, exchange};
 use crate::sources::network::block_on;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
-/// A server that has just started refuses everyone until it has read its roles.
+/// How long a 401 or 403 is retried: a server that has just started refuses everyone until it has
+/// read its roles.
 const WAKING: Duration = Duration::from_secs(5);
 
+/// A client that retries while the API server is unavailable.
 pub(super) struct RetryingClient {
     client: connect::AuthenticatedClient,
     pub(super) address: String,
     timeout: Duration,
-    /// How long it may be away. Until a roll is under way, that is no time at all.
+    /// How long the server may be unavailable. Until a roll is under way, that is no time at all.
     patience: OnceLock<Duration>,
 }
 
+/// The status and JSON body of the API server's answer.
 pub(super) struct ApiResponse {
     pub(super) status: StatusCode,
     pub(super) body: Value,
 }
 
 impl ApiResponse {
-    /// The server's words, with those on a disruption budget.
+    /// The server's message with its causes, which name the PodDisruptionBudget that refuses an
+    /// eviction.
     pub(super) fn words(&self) -> String {
         let causes = self.body["details"]["causes"].items().iter().map(|cause| cause["message"].text());
         let mut parts = Vec::from_iter([self.body["message"].as_str().unwrap_or(self.status.as_str())]);
@@ -41,10 +45,10 @@ impl ApiResponse {
     pub(super) fn into_body(self) -> Result<Value, RollStop> {
         let hint =
             if self.status == StatusCode::FORBIDDEN { "; deploy/rbac-roll.yaml has the permissions" } else { "" };
-        match self.status.is_success() {
-            true => Ok(self.body),
-            false => Err(Error::source_failed(format!("{}{hint}", self.words())).into()),
+        if !self.status.is_success() {
+            return Err(Error::source_failed(format!("{}{hint}", self.words())).into());
         }
+        Ok(self.body)
     }
 }
 
@@ -62,7 +66,7 @@ impl RetryingClient {
         self.patience.get().copied().unwrap_or_default()
     }
 
-    /// One attempt. An error means that there was no answer.
+    /// Sends a request once. An error means that there was no answer.
     pub(super) fn attempt(
         &self,
         method: &Method,
@@ -83,7 +87,8 @@ impl RetryingClient {
         Ok(ApiResponse { status: answer.status, body: body.ok_or("the answer is not JSON")? })
     }
 
-    /// Tries again for as long as the server is away, asking `may_go_on` each time.
+    /// Sends a request, and again for as long as the server is unavailable, asking `may_go_on` each
+    /// time.
     pub(super) fn send(
         &self,
         method: Method,
@@ -91,7 +96,8 @@ impl RetryingClient {
         body: Option<&Value>,
         may_go_on: &dyn Fn() -> Result<(), RollStop>,
     ) -> Result<ApiResponse, RollStop> {
-        let (start, mut last_absent) = (Instant::now(), Instant::now());
+        let start = Instant::now();
+        let mut last_absent = Instant::now();
         loop {
             may_go_on()?;
             let cause = match self.attempt(&method, path, body, None) {
@@ -118,10 +124,13 @@ impl RetryingClient {
         }
     }
 
-    /// `None` if there is no such object.
+    /// Gets an object, or `None` if there is no such object.
     pub(super) fn get(&self, path: &str) -> Result<Option<Value>, RollStop> {
         let reply = self.send(Method::GET, path, None, &|| Ok(()))?;
-        (reply.status != StatusCode::NOT_FOUND).then(|| reply.into_body()).transpose()
+        if reply.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        reply.into_body().map(Some)
     }
 
     pub(super) fn list(&self, path: &str) -> Result<Vec<Value>, RollStop> {

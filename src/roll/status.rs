@@ -15,6 +15,7 @@ use crate::sources::cluster::ConnectionOptions;
 /// A running roll renews its Lease between our look and our write only now and then.
 const MOST_ATTEMPTS: usize = 5;
 
+/// What `roll --status` prints.
 #[derive(Serialize)]
 pub(crate) struct RollStatus {
     /// `None` where no roll is under way.
@@ -22,15 +23,16 @@ pub(crate) struct RollStatus {
     /// The run that has the Lease, or had it when it was killed, and when it last renewed it.
     pub(crate) holder: Option<String>,
     pub(crate) renewed: Option<String>,
-    /// The nodes that it has not begun.
+    /// The nodes that the roll has not begun.
     pub(crate) pending: Vec<String>,
-    /// By a roll.
+    /// The nodes that a roll has cordoned.
     pub(crate) cordoned: Vec<String>,
 }
 
 pub(crate) fn status(connection: &ConnectionOptions) -> Result<RollStatus, RollStop> {
     let server = RetryingClient::connect(connection)?;
-    let (stored, nodes) = (StoredLease::find(&server)?, server.nodes()?);
+    let stored = StoredLease::find(&server)?;
+    let nodes = server.nodes()?;
     let progress = stored.as_ref().map(StoredLease::progress).transpose()?;
     let mut pending = Vec::new();
     if let Some(progress) = &progress {
@@ -83,7 +85,9 @@ pub(crate) fn abort(connection: &ConnectionOptions, tell: RollListener<'_>) -> R
             note(&format!("uncordoned {}", name(node)));
         }
     }
-    seized.iter().try_for_each(|(lease, _)| lease.remove())?;
+    if let Some((lease, _)) = &seized {
+        lease.remove()?;
+    }
     note(if seized.is_some() { "the roll is aborted, and its progress removed" } else { "no roll is under way" });
     Ok(())
 }

@@ -8,6 +8,7 @@ use crate::error::Error;
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 const GLANCE: Duration = Duration::from_millis(100);
 
+/// Why a roll ended before it was done.
 #[derive(Debug)]
 pub(crate) enum RollStop {
     /// Going on would not be safe.
@@ -34,11 +35,12 @@ impl std::fmt::Display for RollStop {
     }
 }
 
-/// Returns whether this is the second time.
+/// Asks the roll to stop. Returns whether it had been asked before.
 pub(crate) fn interrupt() -> bool {
     IS_INTERRUPTED.swap(true, Ordering::Relaxed)
 }
 
+/// Sleeps, unless the roll is interrupted.
 pub(super) fn pause(time: Duration) -> Result<(), RollStop> {
     let start = Instant::now();
     loop {

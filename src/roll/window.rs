@@ -7,16 +7,17 @@ use jiff::civil::{DateTime, Time};
 
 const DAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 
+/// The days and hours in which a roll may start on a node, in UTC.
 #[derive(Clone, Debug)]
 pub(crate) struct MaintenanceWindow {
-    /// On which it opens, from Monday.
+    /// Whether it opens on each day of the week, from Monday.
     days: [bool; 7],
     opens: Time,
     closes: Time,
 }
 
 impl MaintenanceWindow {
-    /// `None` if it is open now.
+    /// When the window next opens, or `None` if it is open now.
     pub(crate) fn next_opening(&self, now: DateTime) -> Option<DateTime> {
         let dates = (-1..=7).map(|days| now.date().saturating_add(days.days()));
         let mut spans = dates.filter(|date| self.days[date.weekday().to_monday_zero_offset() as usize]).map(|date| {
@@ -38,7 +39,9 @@ impl FromStr for MaintenanceWindow {
             for part in names.split(',') {
                 let (first, last) = part.split_once('-').unwrap_or((part, part));
                 let (first, last) = (number(first)?, number(last)?);
-                (first..=first + (last + 7 - first) % 7).for_each(|day| days[day % 7] = true);
+                for day in first..=first + (last + 7 - first) % 7 {
+                    days[day % 7] = true;
+                }
             }
             let (opens, closes) = hours.split_once('-')?;
             let time = |text: &str| Time::strptime("%H:%M", if text == "24:00" { "00:00" } else { text }).ok();

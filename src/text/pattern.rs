@@ -8,7 +8,8 @@ pub(crate) fn fits(pattern: &str, text: &str) -> bool {
     inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
 }
 
-/// A pattern that starts with `!` excludes. With no other kind, all else is admitted.
+/// Whether `text` fits one of the patterns, and none that starts with `!`. If there are only those,
+/// all else is admitted.
 pub(crate) fn admits(patterns: &[String], text: &str) -> bool {
     let mut wanted = patterns.iter().filter(|pattern| !pattern.starts_with('!')).peekable();
     (wanted.peek().is_none() || wanted.any(|pattern| fits(pattern, text)))

@@ -10,7 +10,7 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {}", plural(noun, count))
 }
 
-/// In whole days, hours or minutes.
+/// A duration in whole days, hours or minutes.
 pub(crate) fn time_span(span: jiff::SignedDuration) -> String {
     match usize::try_from(span.as_mins()).unwrap_or(0) {
         minutes @ ..60 => counted(minutes, "minute"),
@@ -19,13 +19,14 @@ pub(crate) fn time_span(span: jiff::SignedDuration) -> String {
     }
 }
 
+/// Joins up to `most` items with commas, and counts the rest.
 pub(crate) fn listed(items: impl ExactSizeIterator<Item = impl Display>, most: usize) -> String {
     let hidden = items.len().saturating_sub(most);
     let names = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
     if hidden == 0 { names } else { format!("{names} and {hidden} more") }
 }
 
-/// As Kubernetes makes it up, which gives `gatewaies`.
+/// A kind's resource name as Kubernetes guesses it, which gives `gatewaies`.
 pub(crate) fn derived_resource(kind: &str) -> String {
     match kind.to_lowercase() {
         kind if kind == "endpoints" => kind,
@@ -34,7 +35,7 @@ pub(crate) fn derived_resource(kind: &str) -> String {
     }
 }
 
-/// As a definition's author would write it.
+/// A kind's resource name as the author of a CustomResourceDefinition would write it.
 pub(crate) fn likely_resource(kind: &str) -> String {
     let kind = kind.to_lowercase();
     if ["ay", "ey", "oy"].iter().any(|end| kind.ends_with(end)) { kind + "s" } else { derived_resource(&kind) }

@@ -16,11 +16,13 @@ use crate::model::release::distro::Distro;
 use crate::model::release::provider::{self, mark};
 use crate::model::result::finding::{Finding, ManagedBy, ManagingTool, Stage};
 
+/// The contents of `data/managers.toml`.
 #[derive(Deserialize)]
 struct GitOpsTable {
     gitops: Vec<GitOpsLabels>,
 }
 
+/// The labels or annotations by which one GitOps tool names the resource that an object came from.
 #[derive(Deserialize)]
 struct GitOpsLabels {
     tool: ManagingTool,
@@ -30,26 +32,29 @@ struct GitOpsLabels {
 
 static MARKS: LazyLock<GitOpsTable> = LazyLock::new(|| embedded::table(include_str!("../../data/managers.toml")));
 
-/// The Helm release that rendered each object.
-pub(crate) struct ManagerIndex<'a>(HashMap<ObjectKey, &'a HelmRelease>, Distro);
+/// An index for finding who manages an object: a GitOps tool, a Helm release or the provider.
+pub(crate) struct ManagerIndex<'a> {
+    /// The Helm release that rendered each object.
+    releases: HashMap<ObjectKey, &'a HelmRelease>,
+    distro: Distro,
+}
 
 impl<'a> ManagerIndex<'a> {
     pub(crate) fn new(world: &'a World) -> Self {
         let mut releases: Vec<&HelmRelease> = world.releases.iter().collect();
         releases.sort_by_key(|release| release.revision);
-        Self(
-            releases.into_iter().flat_map(|release| release.keys().map(move |key| (key, release))).collect(),
-            world.distro,
-        )
+        let by_object = releases.into_iter().flat_map(|release| release.keys().map(move |key| (key, release)));
+        Self { releases: by_object.collect(), distro: world.distro }
     }
 
-    /// The outermost first.
+    /// The managers of an object, the outermost first.
     pub(crate) fn of(&self, object: &ObjectKey, metadata: &Value) -> Vec<ManagedBy> {
-        let helm = self.0.get(object).map(|release| release.manager()).or_else(|| from_helm_marks(metadata));
-        gitops(metadata).chain(helm).chain(provider(self.1, object, metadata)).collect()
+        let helm = self.releases.get(object).map(|release| release.manager()).or_else(|| from_helm_marks(metadata));
+        gitops(metadata).chain(helm).chain(provider(self.distro, object, metadata)).collect()
     }
 }
 
+/// Fills in each finding's `managed_by`.
 pub(crate) fn attribute(findings: &mut [Finding], workloads: &[Workload], world: &World) {
     let managers = ManagerIndex::new(world);
     let by_owner: HashMap<&ObjectKey, &Workload> =

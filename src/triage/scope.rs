@@ -9,10 +9,11 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::selector;
 use crate::model::result::finding::{Finding, Role, Stage};
 
+/// The namespace and label selector to which a report is narrowed.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ReportScope {
     pub(crate) namespace: Option<String>,
-    /// As typed, and as a `LabelSelector`.
+    /// The selector as it was typed, and as a `LabelSelector`.
     pub(crate) selector: Option<(String, Value)>,
 }
 
@@ -24,12 +25,14 @@ impl ReportScope {
         (!parts.is_empty()).then(|| parts.join(" and "))
     }
 
-    /// A selector sees the object's own labels laid over its pods'.
+    /// Whether a workload is in scope. A selector sees the object's own labels laid over its pods'.
     fn includes(&self, workload: &Workload) -> bool {
         let is_selected = |(_, selector): &(String, Value)| {
             let mut labels = workload.template()["metadata"]["labels"].take();
             let own = workload.definition.as_ref().map(|definition| definition.value()).unwrap_or_default();
-            own["metadata"]["labels"].entries().for_each(|(key, value)| *labels.slot(&[key]) = value.clone());
+            for (key, value) in own["metadata"]["labels"].entries() {
+                *labels.slot(&[key]) = value.clone();
+            }
             selector::selects(selector, &labels)
         };
         self.namespace.as_deref().is_none_or(|namespace| namespace == workload.namespace())

@@ -8,23 +8,27 @@ use crate::model::result::finding::{Code, Finding, Outcome};
 use crate::model::result::report::{SuppressedBy, SuppressedFinding};
 use crate::text::pattern::fits;
 
-/// It matches a finding that meets every condition that it has.
+/// A rule from the config file that accepts findings. It matches those that meet every condition
+/// that it has.
 #[derive(Clone, Debug)]
 pub(crate) struct IgnoreRule {
     pub(crate) code: Option<String>,
     pub(crate) namespace: Option<String>,
-    /// `KIND/NAME` or `KIND/NAMESPACE/NAME`.
+    /// A pattern for the object, as `KIND/NAME` or `KIND/NAMESPACE/NAME`.
     pub(crate) object: Option<String>,
+    /// A pattern for the missing fact of an unknown finding.
     pub(crate) gap: Option<String>,
     pub(crate) reason: String,
     /// The last day on which it holds.
     pub(crate) expires: Option<Date>,
 }
 
+/// The findings that a team has accepted, by ignore rules and by a baseline.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Suppressions {
     pub(crate) rules: Vec<IgnoreRule>,
-    /// Each fingerprint with its outcome, so that a finding that has got worse is new.
+    /// The baseline's fingerprints, each with its outcome, so that a finding that has got worse is
+    /// new.
     pub(crate) baseline: HashSet<(String, String)>,
 }
 

@@ -1,4 +1,4 @@
-//! A folder has room for one definition of each object.
+//! Chooses one definition of each object, as an output folder has room for only one.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,15 @@ use crate::error::Error;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::result::fix_plan::ObjectEdit;
 
-/// Which to take of a live object and its file.
+/// Which definition to write where an object is both live and in a file.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum PreferredDefinition {
     Live,
     File,
 }
 
-/// In their order, and with a line for each file that goes without its fix.
+/// One edit for each object, in their given order, and a warning for each file that goes without
+/// its fix.
 pub(super) fn one_each(
     object_edits: &[ObjectEdit],
     prefer: PreferredDefinition,
@@ -21,7 +22,8 @@ pub(super) fn one_each(
     let is_preferred = |it: &ObjectEdit| it.source().is_some() == (prefer == PreferredDefinition::File);
     let mut ranked = Vec::from_iter(object_edits.iter().enumerate());
     ranked.sort_by_key(|(_, it)| !is_preferred(it));
-    let (mut chosen, mut told) = (BTreeMap::new(), Vec::new());
+    let mut chosen = BTreeMap::new();
+    let mut told = Vec::new();
     for (index, object_edit) in ranked {
         let Some(after) = &object_edit.after else { continue };
         // A conversion may move an object to another group, and so to another key.

@@ -27,7 +27,8 @@ pub(super) fn files(object_edits: &[(String, &ObjectEdit)]) -> Vec<OutputFile> {
     files
 }
 
-/// A chart's objects often name no namespace, and a target that names one would pass them over in silence.
+/// A patch's target. It names a namespace only where it must: a chart's objects often have none,
+/// and would be passed over in silence.
 fn target(object_edit: &ObjectEdit) -> Value {
     let key = &object_edit.key;
     let mut target = json!({"kind": key.kind, "name": regex::escape(&key.name).replace("\\-", "-")});
@@ -37,7 +38,8 @@ fn target(object_edit: &ObjectEdit) -> Value {
     target
 }
 
-/// A merge cannot change the API version, so a conversion is a JSON patch.
+/// An object's patch: a merge patch, or for a conversion a JSON patch, as a merge cannot change the
+/// API version.
 fn patch(object_edit: &ObjectEdit, before: &Value, after: &Value) -> Value {
     if object_edit.edits.iter().any(|edit| matches!(edit.action, EditAction::Convert(_))) {
         return Value::encode(&json_patch::diff(&before.into(), &after.into()));

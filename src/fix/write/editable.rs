@@ -11,7 +11,7 @@ use crate::yaml::rewrite::ManifestFile;
 /// How SOPS starts each value that it encrypts, its signature too.
 pub(super) const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 
-/// `None` if the file may be replaced by an edited copy.
+/// Why a file must not be replaced by an edited copy, or `None` if it may be.
 pub(super) fn obstacle(path: &Path, manifests: &ManifestFile) -> Option<String> {
     let file = path.metadata().ok()?;
     let name = path.to_string_lossy();

@@ -26,7 +26,8 @@ pub(super) fn write(destination: &Path, files: &[OutputFile]) -> Result<(), Erro
     folder.place(&earlier).map_err(failed)
 }
 
-/// The fixes go only into an empty folder, or an earlier one of ours with nothing added or edited.
+/// The files of an earlier run, which may be replaced. It fails if any file in the folder was added
+/// or edited.
 fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_ours = |path: &Path| {
         fs::read_to_string(path)

@@ -17,7 +17,8 @@ pub(in crate::fix) fn file_of(edit: &RemedyEdit) -> Option<&Path> {
     edit.origin.as_ref().map(|origin| Path::new(&*origin.file)).filter(|path| path.is_file())
 }
 
-/// New objects go into files of their own in `home`. Returns the lines that tell the user what was written.
+/// Edits the files, and writes each new object to a file of its own in `home`. Returns the lines
+/// that tell the user what was written.
 pub(crate) fn write(plan: &FixPlan, applied: &World, home: &Path) -> Result<Vec<String>, Error> {
     let mut by_file: BTreeMap<&Path, Vec<&ObjectEdit>> = BTreeMap::new();
     let mut new: Vec<(PathBuf, String)> = Vec::new();
@@ -45,7 +46,8 @@ pub(crate) fn write(plan: &FixPlan, applied: &World, home: &Path) -> Result<Vec<
     if !obstacles.is_empty() {
         return Err(Error::new(format!("{}. Nothing was written", obstacles.join(". "))));
     }
-    let (mut drafts, mut told) = (Vec::new(), Vec::new());
+    let mut drafts = Vec::new();
+    let mut told = Vec::new();
     let unwritten = |path: &Path, cause| Error::in_file(path.display(), format!("{cause}; nothing was written"));
     for (path, (text, strays), manifests) in &edited {
         drafts.extend(manifests.draft(text).map_err(|cause| unwritten(path, cause))?);
@@ -59,14 +61,17 @@ pub(crate) fn write(plan: &FixPlan, applied: &World, home: &Path) -> Result<Vec<
         told.push(format!("created {}", path.display()));
     }
     // As late as can be, to leave an editor the least time to save in between.
-    edited.iter().try_for_each(|(.., manifests)| manifests.check_unchanged())?;
+    for (.., manifests) in &edited {
+        manifests.check_unchanged()?;
+    }
     if let Some((taken, _)) = new.iter().find(|(path, _)| path.symlink_metadata().is_ok()) {
         return Err(Error::in_file(taken.display(), "a new manifest would replace this file; nothing was written"));
     }
     NewFile::place_all(&drafts).map(|()| told)
 }
 
-/// The edits are made to the object as it is written, which may lack what we filled in as we read it.
+/// An object's index in its file, and its edited value. The edits are made to the object as it is
+/// written, which may lack what we filled in as we read it.
 fn change(
     path: &Path,
     manifests: &ManifestFile,

@@ -11,14 +11,15 @@ use crate::model::k8s::workload_kind::WorkloadKind;
 use crate::model::result::fix_plan::ObjectEdit;
 use crate::model::result::remedy::EditAction;
 
-/// kubectl's own validation wants these, even of an object that exists.
+/// The fields that kubectl's own validation requires, even of an object that exists.
 const REQUIRED: [&str; 5] = ["maxReplicas", "scaleTargetRef", "schedule", "selector", "serviceName"];
 const REQUIRED_OF_WEBHOOKS: [&str; 4] = ["admissionReviewVersions", "clientConfig", "name", "sideEffects"];
-/// Of a volume, a strategy or a claim, kubectl removes every field that the manifest lacks, whoever set it.
+/// The fields that are copied whole. Of a volume, a strategy or a resource claim, kubectl removes
+/// every field that the manifest lacks, whoever set it.
 /// A port's protocol is part of its name.
 const WHOLE: [&str; 4] = ["ports", "resourceClaims", "strategy", "volumes"];
 
-/// `None` for an object that is to be deleted.
+/// The manifest for an edited object, or `None` for one that is to be deleted.
 pub(super) fn of(object_edit: &ObjectEdit) -> Option<Value> {
     let mut after = object_edit.after.clone()?;
     after.remove(&["metadata", "annotations", LAST_APPLIED]);
@@ -39,7 +40,9 @@ pub(super) fn of(object_edit: &ObjectEdit) -> Option<Value> {
         last.remove(own);
     }
     let patch = patch(object_edit);
-    [&last, &patch].into_iter().for_each(|fields| overlay.mapping(&mut shape, &Value::Null, fields));
+    for fields in [&last, &patch] {
+        overlay.mapping(&mut shape, &Value::Null, fields);
+    }
     let mut manifest = projected(&overlay, "", &after, &shape);
     copy_removals(&overlay, &patch, &mut manifest);
     drop_empty_annotations(&mut manifest);
@@ -54,7 +57,8 @@ fn drop_empty_annotations(object: &mut Value) {
 
 /// The remedies' patches to one object, as one.
 pub(super) fn patch(object_edit: &ObjectEdit) -> Value {
-    let (overlay, mut all) = (ApplyMerge::for_patching(&object_edit.key), json!({}));
+    let overlay = ApplyMerge::for_patching(&object_edit.key);
+    let mut all = json!({});
     for edit in &object_edit.edits {
         if let EditAction::Patch(patch) = &edit.action {
             let patch = &patch.value();
@@ -67,7 +71,7 @@ pub(super) fn patch(object_edit: &ObjectEdit) -> Value {
     all
 }
 
-/// The patch that undoes it.
+/// The patch that undoes `patch`.
 pub(super) fn reverse(overlay: &ApplyMerge<'_>, field: &str, patch: &Value, before: &Value) -> Value {
     match (patch, overlay.merge_key(field)) {
         (_, _) if before.is_null() => Value::Null,
@@ -126,7 +130,7 @@ fn projected(overlay: &ApplyMerge<'_>, field: &str, value: &Value, shape: &Value
     }
 }
 
-/// A null removes its field, whoever set it.
+/// Copies a patch's nulls into the manifest, where each removes its field, whoever set it.
 fn copy_removals(overlay: &ApplyMerge<'_>, patch: &Value, manifest: &mut Value) {
     for (field, value) in patch.entries() {
         match value {

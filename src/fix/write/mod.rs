@@ -22,16 +22,18 @@ use crate::yaml::rewrite::to_yaml;
 /// In a folder of manifests, the component for what cannot simply be applied.
 const COMPONENT: &str = "kustomize";
 
-/// A path inside the folder, and the text.
+/// A file to write: its path inside the folder, and its text.
 type OutputFile = (String, String);
 
-/// Returns the lines that tell the user what was written.
+/// Writes a folder of manifests. Returns the lines that tell the user what was written.
 pub(crate) fn manifests(plan: &FixPlan, destination: &Path) -> Result<Vec<String>, Error> {
     let (chosen, mut cautions) = choice::one_each(&plan.object_edits, PreferredDefinition::Live)?;
     if chosen.is_empty() {
         return Ok(nothing_for(destination));
     }
-    let (mut files, mut patched, mut unwritten) = (Vec::new(), Vec::new(), Vec::new());
+    let mut files = Vec::new();
+    let mut patched = Vec::new();
+    let mut unwritten = Vec::new();
     for (name, object_edit) in named(&chosen) {
         let Some(text) = manifest::of(object_edit).map(|it| to_yaml(&it)) else { continue };
         // A snapshot lacks the values that the last `kubectl apply` set, and a manifest without them would erase them.
@@ -40,9 +42,14 @@ pub(crate) fn manifests(plan: &FixPlan, destination: &Path) -> Result<Vec<String
         if !is_whole || !object_edit.managed_by.is_empty() {
             patched.push((name.clone(), object_edit));
         }
-        cautions.extend(object_edit.source().filter(|_| object_edit.is_live && is_whole).map(|file| {
-            format!("{name} holds the values of {file}, so applying it undoes any change to the live object since")
-        }));
+        if object_edit.is_live
+            && is_whole
+            && let Some(file) = object_edit.source()
+        {
+            cautions.push(format!(
+                "{name} holds the values of {file}, so applying it undoes any change to the live object since"
+            ));
+        }
         if is_whole { files.push((name, text)) } else { unwritten.push(object_edit) }
     }
     let mut told = vec![format!(
@@ -81,14 +88,16 @@ pub(crate) fn kustomize(plan: &FixPlan, destination: &Path) -> Result<Vec<String
     folder::write(destination, &files).map(|()| vec![told])
 }
 
-/// Neither kubectl nor `check --apply` takes a folder with no manifest.
+/// What to say when there is nothing to write. No folder is made, as neither kubectl nor `check
+/// --apply` takes an empty one.
 fn nothing_for(destination: &Path) -> Vec<String> {
     let state =
         if destination.exists() { "is left as it was, and holds none of this run's fixes" } else { "was not made" };
     vec![format!("{} {state}", destination.display())]
 }
 
-/// kubectl takes a folder's files in the order of their names.
+/// Gives each edit a numbered file name, as kubectl takes a folder's files in the order of their
+/// names.
 fn named<'a>(object_edits: &[&'a ObjectEdit]) -> Vec<(String, &'a ObjectEdit)> {
     let width = object_edits.len().to_string().len();
     object_edits.iter().zip(1..).map(|(it, number)| (format!("{number:0width$}-{}", file_name(it)), *it)).collect()

@@ -11,9 +11,10 @@ use crate::report::terminal::TerminalSafe;
 
 pub(super) const FILE: &str = "NOTES.txt";
 
+/// The kind of folder that the notes describe.
 #[derive(Clone, Copy)]
 pub(super) enum FixOutputForm<'a> {
-    /// With the objects that have no manifest, and what to know before applying the rest.
+    /// Plain manifests, with the objects that have none, and what to know before applying the rest.
     Manifests(&'a [&'a ObjectEdit], &'a [String]),
     Component,
 }
