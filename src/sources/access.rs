@@ -5,10 +5,11 @@ use super::images::facts::RegistryAccess;
 use super::images::registry;
 use super::network::ProgressReporter;
 
+/// How to reach the cluster and its registries, and where to report progress.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct AccessOptions {
     pub(crate) connection: ConnectionOptions,
-    /// `None` keeps us offline.
+    /// How to reach registries. `None` keeps us offline.
     pub(crate) registries: Option<registry::RegistrySettings>,
     pub(crate) progress: ProgressReporter,
 }

@@ -11,7 +11,7 @@ use crate::model::cluster::node_facts;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::release::node_spec::NodeSpec;
 
-/// As an object of its own.
+/// The configuration or status that a ConfigMap holds, as an object of its own.
 pub(super) fn inside(key: &ObjectKey, config_map: &Value) -> Option<Value> {
     let field = match &*key.name {
         _ if !key.is("ConfigMap") || &*key.namespace != "kube-system" => return None,
@@ -34,7 +34,8 @@ pub(super) fn inside(key: &ObjectKey, config_map: &Value) -> Option<Value> {
     }
 }
 
-/// Each with its largest size. The status is YAML from cluster-autoscaler 1.30, and was text before.
+/// The node groups in cluster-autoscaler's status, each with its largest size. The status is YAML
+/// from 1.30, and text before.
 fn node_groups(status: &str) -> Vec<(String, u64)> {
     let in_text = |part: &str| {
         let most = part.split_once("maxSize=")?.1.split(')').next()?.parse().ok()?;
@@ -51,7 +52,8 @@ fn node_groups(status: &str) -> Vec<(String, u64)> {
 }
 
 pub(crate) fn node_spec(path: &Path) -> Result<NodeSpec, Error> {
-    let (text, name) = (files::read_text(path)?, path.display().to_string());
+    let text = files::read_text(path)?;
+    let name = path.display().to_string();
     let spec: NodeSpec = if path.extension().is_some_and(|extension| extension == "toml") {
         toml::from_str(&text).map_err(|fault| {
             Error::at_offset(&name, &text, fault.span().map_or(0, |span| span.start), fault.message())
@@ -64,8 +66,8 @@ pub(crate) fn node_spec(path: &Path) -> Result<NodeSpec, Error> {
             Error::at_line(&name, line.unwrap_or(0) + 1, fault)
         })?
     };
-    match spec.kernel.is_none() && spec.runtimes.is_empty() && spec.packages.is_empty() {
-        true => Err(Error::in_file(name, "a node spec names a kernel, runtimes or packages")),
-        false => Ok(spec),
+    if spec.kernel.is_none() && spec.runtimes.is_empty() && spec.packages.is_empty() {
+        return Err(Error::in_file(name, "a node spec names a kernel, runtimes or packages"));
     }
+    Ok(spec)
 }

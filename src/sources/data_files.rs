@@ -9,14 +9,15 @@ use super::files;
 use crate::error::Error;
 use crate::model::data::{DataFile, FORMAT};
 
-/// Read before the rest, which a later format may spell differently.
+/// The format number of a data file. It is read before the rest, which a later format may spell
+/// differently.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Header")]
 struct DataFileHeader {
     format: Spanned<u32>,
 }
 
-/// Each `.toml` file of a folder, in the order of their names; or one file.
+/// Reads one file, or each `.toml` file of a folder in the order of their names.
 pub(crate) fn read(path: &Path) -> Result<Vec<(PathBuf, DataFile)>, Error> {
     let mut paths = vec![path.to_owned()];
     if path.is_dir() {

@@ -13,6 +13,7 @@ use crate::model::cluster::names;
 use crate::model::k8s::crd::{self, Crd};
 use crate::model::k8s::object::{self, FileLocation, Object, ObjectKey};
 
+/// What an input is read for, which decides how much of each object is kept.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum InputPurpose {
     /// The objects describe a cluster.
@@ -23,6 +24,7 @@ pub(crate) enum InputPurpose {
     Change,
 }
 
+/// One thing that a document adds to the inventory.
 pub(super) enum InventoryEntry {
     Object(Object),
     Pod(LivePod, Vec<ImageObservation>),
@@ -40,7 +42,7 @@ pub(super) enum InventoryEntry {
     DefaultNamespace,
 }
 
-/// For an object with a type and a name.
+/// The entries for an object that has a type and a name.
 pub(super) fn of(mut value: Value, origin: Option<FileLocation>, purpose: InputPurpose) -> Vec<InventoryEntry> {
     let key = ObjectKey::of(&value);
     let origin = origin.filter(|_| purpose != InputPurpose::Snapshot);
@@ -73,13 +75,19 @@ pub(super) fn api_uses(key: &ObjectKey, value: &Value, origin: Option<&FileLocat
 fn of_pod(key: &ObjectKey, pod: Value, origin: Option<FileLocation>) -> Vec<InventoryEntry> {
     let is_static = live_pod::is_static(&pod);
     let is_bare = object::controller(&pod, "").is_none();
-    let whole = (is_static || is_bare).then(|| InventoryEntry::Object(Object::new(pod.clone(), origin)));
+    let mut entries = Vec::new();
+    if is_static || is_bare {
+        entries.push(InventoryEntry::Object(Object::new(pod.clone(), origin)));
+    }
     let is_live = !is_static && (!is_bare || pod["status"]["phase"].is_string());
-    let slim = is_live.then(|| {
-        let image_observations = live_pod::image_observations(&pod);
-        InventoryEntry::Pod(LivePod::new(key, pod), image_observations)
-    });
-    whole.into_iter().chain(slim).collect()
+    if !is_live {
+        return entries;
+    }
+    let image_observations = live_pod::image_observations(&pod);
+    // Most pods have this one entry, and there are many pods.
+    entries.reserve_exact(1);
+    entries.push(InventoryEntry::Pod(LivePod::new(key, pod), image_observations));
+    entries
 }
 
 impl InventoryEntry {
@@ -87,7 +95,9 @@ impl InventoryEntry {
         match self {
             Self::Object(object) => inventory.add_object(object),
             Self::Pod(pod, image_observations) => inventory.add_pod(pod, image_observations),
-            Self::Name(key) => drop(inventory.names.insert(key)),
+            Self::Name(key) => {
+                inventory.names.insert(key);
+            }
             Self::ApiUse(found) => inventory.api_uses.push(found),
             Self::Revision(revision) => inventory.revisions.push(revision),
             Self::Patch(patch) => inventory.left_out.patches.push(patch),

@@ -22,16 +22,18 @@ use crate::model::release::apis::ApiLifecycle;
 use crate::model::release::version::Version;
 use crate::model::result::report::{NotChecked, NotCheckedCode, ReportSource};
 
+/// Everything that has been read from files or a cluster, before it is indexed as a World.
 #[derive(Default)]
 pub(crate) struct InputInventory {
-    /// In the order read, with any repeats.
+    /// The objects in the order read, with any repeats.
     pub(crate) objects: Vec<Arc<Object>>,
     pub(crate) pods: Vec<LivePod>,
     pub(crate) api_uses: Vec<ApiVersionUse>,
     pub(crate) images: KnownImages,
     pub(crate) version: Option<ServerVersion>,
     pub(crate) source: ReportSource,
-    /// It comes from listing a cluster, so a kind with no objects has none, unless it is in `unlisted`.
+    /// Whether it comes from listing a cluster. If so, a kind with no objects has none, unless it
+    /// is in `unlisted`.
     pub(crate) is_listed: bool,
     pub(crate) unlisted: Vec<ListFailure>,
     pub(crate) listed: BTreeSet<String>,
@@ -46,13 +48,14 @@ pub(crate) struct InputInventory {
     pub(crate) shapes: HashSet<Arc<str>>,
     /// Helm's records, until a source has read them all and can choose among them.
     pub(super) revisions: Vec<HelmRevision>,
-    /// Likewise, until it can tell which Lists have all their pages.
+    /// The pages of Lists, until a source can tell which Lists have all of theirs.
     pub(super) pages: Vec<ListPage>,
-    /// Groups, kinds, namespaces and the names of nodes.
+    /// Interned strings: groups, kinds, namespaces and the names of nodes.
     pub(super) words: HashSet<Arc<str>>,
     pub(super) owners: HashSet<Arc<ObjectKey>>,
 }
 
+/// The API server's version, and where it was read.
 pub(crate) struct ServerVersion {
     pub(crate) number: Version,
     /// As the server gives it, with the provider's suffix.
@@ -68,18 +71,21 @@ pub(crate) struct Redefinitions {
     pub(crate) pods: Vec<RedefinedPod>,
 }
 
+/// A pod that the input holds twice, with differences.
 pub(crate) struct RedefinedPod {
     pub(crate) key: ObjectKey,
-    /// That of the copy that was dropped.
+    /// The owner of the copy that was dropped.
     pub(crate) owner: Arc<ObjectKey>,
-    /// The copies differ in more than their node and status.
+    /// Whether the copies differ in more than their node and status.
     pub(crate) has_other_shape: bool,
 }
 
 impl InputInventory {
     pub(crate) fn add_object(&mut self, mut object: Object) {
         self.share_words(&mut object.key);
-        object.owner.iter_mut().for_each(|owner| self.share_words(owner));
+        if let Some(owner) = &mut object.owner {
+            self.share_words(owner);
+        }
         self.objects.push(Arc::new(object));
     }
 
@@ -100,13 +106,17 @@ impl InputInventory {
         };
         pod.node = pod.node.map(|node| shared(&mut self.words, node));
         self.pods.push(pod);
-        image_observations.into_iter().for_each(|observation| self.images.record_observation(observation));
+        for observation in image_observations {
+            self.images.record_observation(observation);
+        }
     }
 
     /// Takes in one list of a cluster, or a snapshot.
     pub(super) fn absorb(&mut self, part: Self) -> Result<(), Error> {
         self.objects.extend(part.objects);
-        part.pods.into_iter().for_each(|pod| self.add_pod(pod, Vec::new()));
+        for pod in part.pods {
+            self.add_pod(pod, Vec::new());
+        }
         self.api_uses.extend(part.api_uses);
         self.images.extend(part.images);
         self.source.absorb(part.source);
@@ -116,7 +126,10 @@ impl InputInventory {
         self.names.extend(part.names);
         self.releases.extend(part.releases);
         self.unreadable_releases.extend(part.unreadable_releases);
-        part.version.map_or(Ok(()), |version| self.add_version(version.text, version.origin))
+        if let Some(version) = part.version {
+            self.add_version(version.text, version.origin)?;
+        }
+        Ok(())
     }
 
     /// A live cluster together with files, which come after it. Their pods and node facts replace the cluster's.
@@ -145,7 +158,8 @@ impl InputInventory {
         Ok(())
     }
 
-    /// A manifest with an old version can be judged, however little else it has.
+    /// Whether there is nothing to judge. A manifest with an old API version can be judged, however
+    /// little else it has.
     pub(crate) fn is_empty(&self) -> bool {
         let has_old_api = self
             .api_uses
@@ -211,6 +225,7 @@ impl InputInventory {
     }
 }
 
+/// Interns `value`: returns the equal one in `known`, or adds it there.
 fn shared<T: ?Sized + Eq + std::hash::Hash>(known: &mut HashSet<Arc<T>>, value: Arc<T>) -> Arc<T> {
     known.get(&value).cloned().unwrap_or_else(|| {
         known.insert(value.clone());

@@ -3,6 +3,7 @@
 use super::files::{HelmChart, InputFiles, Kustomization, UnreadInput};
 use crate::model::k8s::object::{FileLocation, ObjectKey};
 
+/// The parts of an input that gave no objects: unread files, unrendered templates and patches.
 #[derive(Default)]
 pub(crate) struct LeftOutInput {
     pub(crate) unread: Vec<UnreadInput>,
@@ -20,7 +21,8 @@ pub(crate) struct LeftOutInput {
 pub(crate) struct PartialWorkload {
     pub(crate) key: ObjectKey,
     pub(crate) origin: FileLocation,
-    /// It has a selector and a pod spec, so it is meant as a whole workload: some tool fills in its image, or a key is misspelt.
+    /// Whether it has a selector and a pod spec, and so is meant as a whole workload: some tool
+    /// fills in its image, or a key is misspelt.
     pub(crate) has_selector: bool,
 }
 

@@ -19,7 +19,7 @@ pub(crate) mod reports;
 pub(crate) mod sample_node;
 pub(crate) mod snapshot;
 
-/// For tests of the layers below.
+/// A World of these objects, for tests of the layers below.
 #[cfg(test)]
 pub(crate) fn world_of(
     objects: &[crate::json::Value],

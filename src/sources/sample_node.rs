@@ -10,7 +10,8 @@ use crate::model::cluster::machine::MachineSoftware;
 use crate::model::cluster::world::World;
 use crate::model::k8s::objects::Objects;
 
-/// A node of the cluster; or else a file with one node's Node, its node facts, or both.
+/// The host that `--node-like` names: a node of the cluster, or else a file with one node's Node,
+/// its node facts, or both.
 pub(crate) fn named(text: &str, world: &World) -> Result<Host, Error> {
     let name = text.strip_prefix("node/").unwrap_or(text);
     let host = match Host::all(&world.objects).into_iter().find(|host| host.name == name) {
@@ -18,10 +19,10 @@ pub(crate) fn named(text: &str, world: &World) -> Result<Host, Error> {
         None if Path::new(text).exists() => in_file(text)?,
         None => return Err(Error::new(format!("--node-like {text}: no node has that name, and no file"))),
     };
-    match MachineSoftware::of(&host, &[]) == MachineSoftware::default() {
-        true => Err(Error::new(format!("--node-like {text}: it shows no operating system, kernel or runtime"))),
-        false => Ok(host),
+    if MachineSoftware::of(&host, &[]) == MachineSoftware::default() {
+        return Err(Error::new(format!("--node-like {text}: it shows no operating system, kernel or runtime")));
     }
+    Ok(host)
 }
 
 fn in_file(path: &str) -> Result<Host, Error> {
@@ -34,9 +35,11 @@ fn in_file(path: &str) -> Result<Host, Error> {
     }
     let mut hosts = Host::all(&objects);
     hosts.retain(|host| !host.name.is_empty());
-    let count = hosts.len();
-    let only = hosts.pop().filter(|_| count == 1);
-    only.ok_or_else(|| {
-        Error::in_file(path, format!("--node-like needs one Node or one node's facts, and this has {count}"))
-    })
+    match <[Host; 1]>::try_from(hosts) {
+        Ok([only]) => Ok(only),
+        Err(hosts) => Err(Error::in_file(
+            path,
+            format!("--node-like needs one Node or one node's facts, and this has {}", hosts.len()),
+        )),
+    }
 }

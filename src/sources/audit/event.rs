@@ -4,16 +4,18 @@ use jiff::Timestamp;
 
 use crate::json::Value;
 
+/// The fields of an audit event that are needed to count calls.
 #[derive(Default)]
 pub(super) struct AuditEvent {
-    /// On GKE, the resource's name, which has the same parts.
+    /// The request's URI, or on GKE the resource's name, which has the same parts.
     pub(super) uri: String,
-    /// On GKE, a method that ends in it.
+    /// The verb, or on GKE a method name that ends in it.
     pub(super) verb: String,
     pub(super) stage: String,
     pub(super) agent: String,
     pub(super) time: String,
-    /// These three are opened only for the few events that count.
+    /// The user, unparsed. This and the next two fields are parsed only for the few events that
+    /// count.
     pub(super) user: Option<Box<serde_json::value::RawValue>>,
     pub(super) impersonated: Option<Box<serde_json::value::RawValue>>,
     pub(super) status: Option<Box<serde_json::value::RawValue>>,
@@ -68,7 +70,7 @@ impl AuditEvent {
         Some((&path[..end], resource))
     }
 
-    /// With its pod, for a service account's bound token.
+    /// The user's name, with the pod if it used a service account's bound token.
     pub(super) fn user(&self) -> (String, Option<String>) {
         let user = opened(self.user.as_deref());
         let name =
@@ -86,7 +88,7 @@ impl AuditEvent {
         Some(name.chars().take(200).collect())
     }
 
-    /// A call that is not allowed today loses nothing.
+    /// Whether the call was refused with 401 or 403. One that is not allowed today loses nothing.
     pub(super) fn was_turned_away(&self) -> bool {
         let code = opened(self.status.as_deref())["code"].as_u64().or(self.plain_status.parse().ok());
         // The last two are gRPC's, which GKE logs.
@@ -94,7 +96,7 @@ impl AuditEvent {
     }
 }
 
-/// Azure's tables export nested values as text.
+/// Parses a nested value, which Azure's tables export as text.
 fn opened(raw: Option<&serde_json::value::RawValue>) -> Value {
     let value: Value = raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
     serde_json::from_str(value.text()).unwrap_or(value)

@@ -10,29 +10,32 @@ const LONGEST_FIRST_LINE: u64 = 1 << 20;
 const LONGEST_LINE: u64 = 32 << 20;
 pub(super) const MOST_NAMED_LINES: usize = 5;
 
+/// What one file of an audit log held besides events, and how it ended.
 #[derive(Default)]
 pub(super) struct UnreadLines {
-    /// Lines and wrapped messages that are no events.
+    /// How many lines and wrapped messages are not events.
     pub(super) unread: u64,
-    /// The first few lines with any.
+    /// The numbers of the first few lines that have any.
     pub(super) lines: Vec<u64>,
     pub(super) end: LogEnd,
-    /// It has no text, or only an empty list.
+    /// Whether the file has no text, or only an empty list.
     pub(super) is_empty: bool,
 }
 
+/// How a file of an audit log ends.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum LogEnd {
     #[default]
     Whole,
-    /// In its last event, as a log does that is being written.
+    /// It breaks off in its last event, as a log does that is being written.
     Torn,
-    /// Inside a list or a compressed stream, of which any amount may be missing.
+    /// It breaks off inside a list or a compressed stream, of which any amount may be missing.
     Cut,
 }
 
 pub(super) fn read(mut text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> io::Result<UnreadLines> {
-    let (mut head, mut rest) = (Vec::new(), UnreadLines::default());
+    let mut head = Vec::new();
+    let mut rest = UnreadLines::default();
     let mut first_line = 1;
     let result = loop {
         head.clear();
@@ -60,7 +63,8 @@ impl UnreadLines {
     fn document(&mut self, text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> io::Result<()> {
         let mut found = EventSink::new(take);
         let result = wrappers::walk(serde_json::Deserializer::from_reader(text), &mut found);
-        (self.unread, self.is_empty) = (found.spoilt, found.has_empty_list);
+        self.unread = found.spoilt;
+        self.is_empty = found.has_empty_list;
         match result {
             Err(cause) if cause.is_eof() && !found.has_open_list => self.end = LogEnd::Torn,
             result => result?,
@@ -98,7 +102,9 @@ impl UnreadLines {
             };
             self.is_empty = false;
             self.unread += unread;
-            self.lines.extend((unread > 0 && self.lines.len() < MOST_NAMED_LINES).then_some(number));
+            if unread > 0 && self.lines.len() < MOST_NAMED_LINES {
+                self.lines.push(number);
+            }
         }
         Ok(())
     }

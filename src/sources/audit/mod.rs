@@ -1,4 +1,4 @@
-//! Streams API audit logs, and keeps only a tally for each caller of the APIs that are asked for.
+//! Streams API audit logs, and keeps only a count for each caller of the APIs that are asked for.
 
 mod event;
 mod file;
@@ -19,24 +19,28 @@ const MOST_CALLERS: usize = 100_000;
 /// CloudWatch puts this beside an export, to see that it may write there.
 const EXPORT_PROBE: &str = "aws-logs-write-test";
 
-/// Whether a resource in an API version is of interest.
+/// A function that says whether a resource in an API version is of interest.
 pub(crate) type ApiFilter<'a> = &'a dyn Fn(&str, &str) -> bool;
 
+/// Counts calls as it reads the files of an audit log.
 struct AuditReader<'a> {
     calls: ApiCalls,
     callers: BTreeMap<ApiCaller, RequestCounter>,
     is_wanted: ApiFilter<'a>,
 }
 
-/// A folder stands for every file under it, as a rotated set or an export is.
+/// Reads audit logs. A folder stands for every file under it, as a rotated set or an export is.
 pub(crate) fn read(paths: &[PathBuf], is_wanted: ApiFilter<'_>) -> Result<ApiCalls, Error> {
     let mut reader = AuditReader { calls: ApiCalls::default(), callers: BTreeMap::new(), is_wanted };
     let mut seen = std::collections::HashSet::new();
     for path in paths {
-        let (before, files) = (reader.calls.events, files::files_under(path)?);
+        let before = reader.calls.events;
+        let files = files::files_under(path)?;
         let unseen: Vec<_> =
             files.iter().filter(|file| seen.insert(file.canonicalize().unwrap_or((*file).clone()))).collect();
-        unseen.iter().try_for_each(|file| reader.file(&Input::Path((*file).clone())))?;
+        for &file in &unseen {
+            reader.file(&Input::Path(file.clone()))?;
+        }
         if reader.calls.events == before && (files.is_empty() || !unseen.is_empty()) {
             return Err(Error::in_file(path.display(), "there are no audit events in it"));
         }
@@ -47,7 +51,9 @@ pub(crate) fn read(paths: &[PathBuf], is_wanted: ApiFilter<'_>) -> Result<ApiCal
 
 impl AuditReader<'_> {
     fn file(&mut self, input: &Input) -> Result<(), Error> {
-        let (name, (_, text), before) = (input.name(), files::open_text(input)?, self.calls.events);
+        let name = input.name();
+        let (_, text) = files::open_text(input)?;
+        let before = self.calls.events;
         let rest = file::read(text, &mut |event| self.count(&event)).map_err(|cause| Error::in_file(&name, cause))?;
         if self.callers.len() >= MOST_CALLERS {
             return Err(Error::in_file(name, format!("the logs pass the limit of {MOST_CALLERS} callers of old APIs")));
@@ -70,18 +76,21 @@ impl AuditReader<'_> {
         calls.torn += u64::from(rest.end == LogEnd::Torn);
         let (named, count) = &mut calls.unread;
         named.extend(rest.lines.iter().map(|line| format!("{name}:{line}")));
-        named.extend((rest.unread > 0 && rest.lines.is_empty()).then_some(name));
+        if rest.unread > 0 && rest.lines.is_empty() {
+            named.push(name);
+        }
         named.truncate(MOST_NAMED_LINES);
         *count += rest.unread;
     }
 
     fn count(&mut self, event: &AuditEvent) {
-        let (calls, time) = (&mut self.calls, event.time());
+        let calls = &mut self.calls;
         calls.events += 1;
         calls.has_reads |= api_calls::is_read(event.verb());
-        calls.period = time
-            .map(|time| calls.period.map_or((time, time), |(from, to)| (from.min(time), to.max(time))))
-            .or(calls.period);
+        if let Some(time) = event.time() {
+            let (from, to) = calls.period.unwrap_or((time, time));
+            calls.period = Some((from.min(time), to.max(time)));
+        }
         let Some((version, resource)) = event.api().filter(|(version, resource)| (self.is_wanted)(version, resource))
         else {
             return;

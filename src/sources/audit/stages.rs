@@ -8,16 +8,17 @@ use jiff::Timestamp;
 use super::event::AuditEvent;
 use crate::model::cluster::api_calls::{self, CallCount};
 
+/// Counts one caller's requests, each once however many stages it was logged at.
 #[derive(Default)]
 pub(super) struct RequestCounter {
-    /// Of reads, and of writes.
+    /// The counts of reads, and of writes.
     counts: [StageCounts; 2],
     last_received: Option<Timestamp>,
     last_answered: Option<Timestamp>,
     pod: Option<String>,
 }
 
-/// By stage.
+/// Counts of events at each of the three audit stages.
 #[derive(Default)]
 struct StageCounts {
     seen: [u64; 3],
@@ -42,7 +43,7 @@ impl RequestCounter {
         self.pod = pod.or(self.pod.take());
     }
 
-    /// The request was refused, or was made for someone else.
+    /// Takes back a request that was refused, or was made for someone else.
     pub(super) fn take_back(&mut self, event: &AuditEvent) {
         self.counts_for(event).taken_back[event.stage()] += 1;
     }
@@ -51,7 +52,7 @@ impl RequestCounter {
         &mut self.counts[usize::from(!api_calls::is_read(event.verb()))]
     }
 
-    /// `None` if no request is left.
+    /// The caller's total, or `None` if no request is left.
     pub(super) fn tally(self) -> Option<CallCount> {
         let [reads, writes] = self.counts.each_ref().map(StageCounts::total);
         let has_unanswered = self.counts.iter().any(|it| it.total() > it.answered());

@@ -7,14 +7,15 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 
 use super::event::AuditEvent;
 
-/// Takes the events, and notes what else there was.
+/// A receiver for events, which also notes what else there was.
 pub(super) struct EventSink<'a> {
     take: &'a mut dyn FnMut(AuditEvent),
     events: u64,
     /// Wrapped messages that start as events and cannot be parsed, as where a log service has shortened them.
     pub(super) spoilt: u64,
     pub(super) has_empty_list: bool,
-    /// The text broke off inside a list, so there is no telling how many events are missing.
+    /// Whether the text broke off inside a list, so that there is no telling how many events are
+    /// missing.
     pub(super) has_open_list: bool,
 }
 
@@ -29,6 +30,7 @@ impl<'a> EventSink<'a> {
     }
 }
 
+/// What one line of a log turned out to be.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum LogLineKind {
     Audit,
@@ -37,7 +39,7 @@ pub(super) enum LogLineKind {
     Broken,
 }
 
-/// Each under the API server's name for it, then Azure's and Google's.
+/// A field of an audit event. Each has the API server's name for it, then Azure's and Google's.
 #[derive(Deserialize)]
 #[serde(field_identifier)]
 enum EventField {
@@ -60,7 +62,7 @@ enum EventField {
     /// More fields of the same event.
     #[serde(rename = "protoPayload", alias = "requestMetadata")]
     Part,
-    /// An EventList's; CloudWatch's; Azure's; and Cloud Logging's.
+    /// A field that wraps events: an EventList's, CloudWatch's, Azure's or Cloud Logging's.
     #[serde(
         rename = "items",
         alias = "events",
@@ -76,14 +78,16 @@ enum EventField {
     Other,
 }
 
-/// Exports put a time or a host before the event.
+/// Reads the events in one line. Exports put a time or a host before the event.
 pub(super) fn line(line: &[u8], found: &mut EventSink<'_>) -> LogLineKind {
     let start = memchr::memchr(b'{', line).unwrap_or(line.len());
     if let Some((time, fields)) = String::from_utf8_lossy(&line[..start]).split_once(" AUDIT:") {
         if !fields.trim_end().ends_with('"') {
             return LogLineKind::Broken;
         }
-        AuditEvent::of_text(time, fields).into_iter().for_each(|event| found.add(event));
+        if let Some(event) = AuditEvent::of_text(time, fields) {
+            found.add(event);
+        }
         return LogLineKind::Audit;
     }
     let before = found.events;
@@ -94,7 +98,7 @@ pub(super) fn line(line: &[u8], found: &mut EventSink<'_>) -> LogLineKind {
     }
 }
 
-/// Any number of values in a row.
+/// Reads the events in any number of JSON values in a row.
 pub(super) fn walk<'de, R: serde_json::de::Read<'de>>(
     mut json: serde_json::Deserializer<R>,
     found: &mut EventSink<'_>,
@@ -105,6 +109,7 @@ pub(super) fn walk<'de, R: serde_json::de::Read<'de>>(
     Ok(())
 }
 
+/// A serde visitor that finds events at any depth of a JSON value.
 struct EventVisitor<'a, 'f> {
     found: &'a mut EventSink<'f>,
     /// The event that this value is a part of.
@@ -135,7 +140,8 @@ impl<'de> Visitor<'de> for EventVisitor<'_, '_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let (was_open, mut is_empty) = (std::mem::replace(&mut self.found.has_open_list, true), true);
+        let was_open = std::mem::replace(&mut self.found.has_open_list, true);
+        let mut is_empty = true;
         while items.next_element_seed(EventVisitor { found: &mut *self.found, event: None })?.is_some() {
             is_empty = false;
         }
@@ -145,7 +151,8 @@ impl<'de> Visitor<'de> for EventVisitor<'_, '_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        let (mut own, is_whole) = (AuditEvent::default(), self.event.is_none());
+        let mut own = AuditEvent::default();
+        let is_whole = self.event.is_none();
         let event = self.event.unwrap_or(&mut own);
         while let Some(field) = fields.next_key()? {
             let text = match field {
@@ -165,7 +172,9 @@ impl<'de> Visitor<'de> for EventVisitor<'_, '_> {
                         EventField::Wrapped => {
                             fields.next_value_seed(EventVisitor { found: &mut *self.found, event: None })?
                         }
-                        _ => drop(fields.next_value::<IgnoredAny>()?),
+                        _ => {
+                            fields.next_value::<IgnoredAny>()?;
+                        }
                     }
                     continue;
                 }

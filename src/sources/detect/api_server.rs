@@ -8,6 +8,7 @@ use crate::model::k8s::objects::Objects;
 use crate::model::k8s::pod;
 use crate::model::release::version::Version;
 
+/// What the kube-apiserver's static pod shows of the cluster.
 pub(super) struct ApiServerPod {
     pub(super) flags: ComponentFlags,
     pub(super) version: Option<Version>,
@@ -30,7 +31,8 @@ impl ApiServerPod {
         })
     }
 
-    /// `None` if the flags are somewhere that we cannot see.
+    /// Whether PodSecurityPolicy admission is on, or `None` if the flags are somewhere that we
+    /// cannot see.
     pub(super) fn runs_psp(&self) -> Option<bool> {
         (!self.flags.is_empty()).then(|| self.flags.enables_plugin("PodSecurityPolicy"))
     }

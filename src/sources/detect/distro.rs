@@ -9,11 +9,13 @@ use crate::model::k8s::objects::Objects;
 use crate::model::release::distro::Distro;
 use crate::model::release::version::Version;
 
+/// The contents of `data/distros.toml`.
 #[derive(Deserialize)]
 struct DistroTable {
     distros: Vec<DistroSigns>,
 }
 
+/// The version suffixes, label and annotation keys, and objects that show one distribution.
 #[derive(Deserialize)]
 struct DistroSigns {
     name: Distro,

@@ -22,7 +22,8 @@ use crate::model::release::version::Version;
 use crate::model::result::finding::Finding;
 use crate::model::result::report::{NotChecked, NotCheckedCode, ReportSource};
 
-/// The policies, and what says who may use them.
+/// The resources that decide PodSecurityPolicy admission: the policies, and what says who may use
+/// them.
 const DECIDE_PSP: [&str; 6] =
     ["podsecuritypolicies", "serviceaccounts", "roles", "rolebindings", "clusterroles", "clusterrolebindings"];
 
@@ -32,12 +33,13 @@ pub(crate) struct StatedFacts {
     pub(crate) from: Option<Version>,
     pub(crate) distro: Option<Distro>,
     pub(crate) psp: Option<bool>,
-    /// The target is one of OpenShift's versions.
+    /// Whether the version to upgrade to is one of OpenShift's.
     pub(crate) names_openshift: bool,
-    /// Only etcd changes, and its hosts may have no Kubernetes.
+    /// Whether only etcd changes, in which case its hosts may have no Kubernetes.
     pub(crate) is_version_moot: bool,
 }
 
+/// The World that was built from the input, with what was assumed and left out on the way.
 pub(crate) struct DetectedCluster {
     pub(crate) world: World,
     /// Why PodSecurityPolicy admission is taken to be on or off.
@@ -92,12 +94,13 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
         });
     if distro == Distro::Openshift {
         version = version.on_openshift(release.or(stated.from).unwrap_or(version));
-        assumptions
-            .extend(version.is_openshift().then(|| format!("OpenShift {version} is Kubernetes 1.{}", version.minor)));
+        if version.is_openshift() {
+            assumptions.push(format!("OpenShift {version} is Kubernetes 1.{}", version.minor));
+        }
     } else if stated.names_openshift || version.is_openshift() {
         return Err(Error::new(format!("versions 4 and 5 are OpenShift's, and the distribution is {distro}")));
     }
-    let (plugins, psp_basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, (distro, version));
+    let (plugins, psp_basis) = plugins(&inventory, &objects, server.as_ref(), stated.psp, distro, version);
     if inventory.uses_default_namespace {
         let exempt = if distro == Distro::Openshift { ", where no SCC is tried" } else { "" };
         assumptions.push(format!("workloads that name no namespace are in default{exempt} (-n overrides)"));
@@ -143,13 +146,14 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
     })
 }
 
-/// With the basis for PodSecurityPolicy's being on or off.
+/// The admission plugins that are on, and why PodSecurityPolicy is taken to be on or off.
 fn plugins(
     inventory: &InputInventory,
     objects: &Objects,
     server: Option<&ApiServerPod>,
     stated: Option<bool>,
-    (distro, version): (Distro, Version),
+    distro: Distro,
+    version: Version,
 ) -> (AdmissionPlugins, String) {
     let annotation = format!("\"{}\":", pod::PSP_ANNOTATION);
     let known = match (stated, server.and_then(ApiServerPod::runs_psp)) {
@@ -168,12 +172,11 @@ fn plugins(
         |it: &ListFailure| it.cause != ListFailureCause::NotSaved && DECIDE_PSP.contains(&it.resource.as_str());
     let plugins = AdmissionPlugins {
         psp,
-        psp_unseen: match inventory.is_listed {
-            true => inventory.unlisted.iter().any(decides_psp),
-            false => {
-                psp && stated.is_none()
-                    && !(has_policies && has(&["Role", "ClusterRole"]) && has(&["RoleBinding", "ClusterRoleBinding"]))
-            }
+        psp_unseen: if inventory.is_listed {
+            inventory.unlisted.iter().any(decides_psp)
+        } else {
+            psp && stated.is_none()
+                && !(has_policies && has(&["Role", "ClusterRole"]) && has(&["RoleBinding", "ClusterRoleBinding"]))
         },
         // On EKS and OpenShift nobody could turn it on, and elsewhere pods without the annotation show that nobody has.
         psp_may_be_on: !psp
@@ -221,6 +224,8 @@ fn version(
     Ok(version)
 }
 
+/// What a node shows of the cluster's version and distribution: its kubelet's version, and its
+/// label and annotation keys.
 struct NodeSigns {
     kubelet: String,
     keys: Vec<String>,

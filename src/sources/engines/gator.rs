@@ -28,7 +28,8 @@ pub(super) fn ask(run: EngineRun<'_>) -> Result<PolicyViolations, String> {
     objections(run, &results).ok_or_else(|| "gator's output could not be read".into())
 }
 
-/// gator is an enforcement point of its own, so it would pass over a constraint that is scoped to the webhook.
+/// A constraint with its action set to `deny`. gator is an enforcement point of its own, so it
+/// would pass over one that is scoped to the webhook.
 fn denying(policy: &EnginePolicy) -> Value {
     let mut constraint = policy.document.clone();
     constraint.remove(&["spec", "scopedEnforcementActions"]);
@@ -36,12 +37,15 @@ fn denying(policy: &EnginePolicy) -> Value {
     constraint
 }
 
-/// None if a result is about something that we did not hand over.
+/// The violations in gator's results, or `None` if a result is about something that we did not hand
+/// over.
 fn objections(run: EngineRun<'_>, results: &[Value]) -> Option<PolicyViolations> {
-    let (policies, subjects) = (run.policies_by_name(), run.subjects_by_identity());
+    let policies = run.policies_by_name();
+    let subjects = run.subjects_by_identity();
     let mut objections = PolicyViolations::new();
     for result in results {
-        let (constraint, object) = (&result["constraint"], &result["violatingObject"]);
+        let constraint = &result["constraint"];
+        let object = &result["violatingObject"];
         let (at, _) =
             policies.get(&format!("{}/{}", constraint["kind"].text(), constraint["metadata"]["name"].text()))?;
         // It reviews all of its input, the namespaces and the policies too.

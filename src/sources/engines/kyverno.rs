@@ -52,9 +52,11 @@ fn is_quiet(result: &Value) -> bool {
     result["result"] == "pass" || result["result"] == "skip"
 }
 
-/// None if a result is about something that we did not hand over.
+/// The violations in kyverno's results, or `None` if a result is about something that we did not
+/// hand over.
 fn objections(run: EngineRun<'_>, results: &[&Value]) -> Option<PolicyViolations> {
-    let (policies, subjects) = (run.policies_by_name(), run.subjects_by_identity());
+    let policies = run.policies_by_name();
+    let subjects = run.subjects_by_identity();
     let mut objections = PolicyViolations::new();
     for result in results.iter().filter(|result| !is_quiet(result)) {
         let reference = result["resources"].items().first()?;
@@ -63,7 +65,8 @@ fn objections(run: EngineRun<'_>, results: &[&Value]) -> Option<PolicyViolations
         }
         let &(at, policy) = policies.get(result["policy"].text())?;
         let subject = subjects.get(&identity_in(reference, reference))?;
-        let (rule, message) = (result["rule"].text(), one_line(result["message"].text()));
+        let rule = result["rule"].text();
+        let message = one_line(result["message"].text());
         let is_error = result["result"] != "fail" || CEL_ERRORS.iter().any(|error| message.contains(error));
         if is_error || policy.enforces(rule, subject.object, subject.namespace_labels()) {
             let message = if policy.has_rules() { format!("{rule}: {message}") } else { message };
@@ -74,7 +77,9 @@ fn objections(run: EngineRun<'_>, results: &[&Value]) -> Option<PolicyViolations
 }
 
 pub(super) fn refusal(policy: &EnginePolicy, violations: &[&str]) -> String {
-    let (spec, name, violations) = (&policy.document["spec"], &policy.key.name, violations.join("; "));
+    let spec = &policy.document["spec"];
+    let name = &policy.key.name;
+    let violations = violations.join("; ");
     let on_failure = spec["webhookConfiguration"]["failurePolicy"].present().unwrap_or(&spec["failurePolicy"]);
     let suffix = if on_failure == "Ignore" { "ignore" } else { "fail" };
     let (prefix, reason) = if policy.has_rules() {

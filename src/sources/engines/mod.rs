@@ -24,7 +24,8 @@ const LIMITS: ProgramLimits = ProgramLimits { time: Duration::from_secs(300), ou
 /// Keeps the output of one run well under its limit.
 const SUBJECTS_PER_RUN: usize = 1000;
 
-/// The rulings by policy and then by subject, or None if the engine's program is not on the PATH.
+/// The decisions by policy and then by subject, or `None` if the engine's program is not on the
+/// PATH.
 /// The policies are all of one engine.
 pub(crate) fn judge(policies: &[&EnginePolicy], world: &World, subjects: &[Value]) -> Option<Vec<Vec<EngineDecision>>> {
     judge_with(&std::env::var_os("PATH").unwrap_or_default(), LIMITS, policies, world, subjects)
@@ -59,7 +60,7 @@ fn judge_with(
     Some(engine_decisions.into_iter().map(|row| row.into_iter().map(settled).collect()).collect())
 }
 
-/// The ruling, if it takes no run.
+/// The decision, if it is known without running the program.
 fn foregone(engine: PolicyEngine, policy: &EnginePolicy, subject: &SubmittedObject<'_>) -> Option<EngineDecision> {
     if !policy.may_match(subject.object, subject.namespace_labels()) {
         return Some(EngineDecision::Admits);
@@ -74,7 +75,7 @@ fn foregone(engine: PolicyEngine, policy: &EnginePolicy, subject: &SubmittedObje
     policy.obstacle.clone().or_else(stray).or_else(redacted).map(EngineDecision::Unknown)
 }
 
-/// The subjects on which one of these policies has yet to rule.
+/// The subjects on which one of these policies has no decision yet.
 fn open<'a>(
     subjects: impl IntoIterator<Item = &'a SubmittedObject<'a>>,
     policies: &[(usize, &EnginePolicy)],
@@ -83,7 +84,7 @@ fn open<'a>(
     subjects.into_iter().filter(|it| policies.iter().any(|(at, _)| engine_decisions[*at][it.at].is_none())).collect()
 }
 
-/// As few groups as hold no name twice, since results come by name.
+/// Splits items into as few groups as hold no name twice, since results come by name.
 fn apart<T, Name: Eq + Hash>(items: impl IntoIterator<Item = T>, name: impl Fn(&T) -> Name) -> Vec<Vec<T>> {
     let mut seen = HashMap::<Name, usize>::new();
     let mut groups: Vec<Vec<T>> = Vec::new();
@@ -128,7 +129,8 @@ fn settle(engine: PolicyEngine, run: EngineRun<'_>, engine_decisions: &mut [Vec<
 }
 
 fn decision(policy: &EnginePolicy, subject: &SubmittedObject<'_>, objections: &[PolicyViolation]) -> EngineDecision {
-    let (engine, namespace) = (policy.engine, subject.namespace_name());
+    let engine = policy.engine;
+    let namespace = subject.namespace_name();
     let mut objections: Vec<&PolicyViolation> = objections.iter().collect();
     objections.sort();
     let violations: Vec<&str> = objections.iter().filter(|it| !it.is_error).map(|it| it.message.as_str()).collect();

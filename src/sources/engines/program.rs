@@ -14,14 +14,16 @@ const POLL: Duration = Duration::from_millis(10);
 const INHERITED: [&str; 3] = ["HOME", "PATH", "SystemRoot"];
 const LONGEST_CAUSE: usize = 300;
 
+/// The bounds on an engine's program.
 #[derive(Clone, Copy)]
 pub(super) struct ProgramLimits {
-    /// For all runs together.
+    /// The time for all runs together.
     pub(super) time: Duration,
-    /// For each stream of each run.
+    /// The most output on each stream of each run.
     pub(super) output_bytes: u64,
 }
 
+/// A policy engine's program that was found on the PATH, and the time that it has left.
 pub(super) struct EngineProgram {
     name: &'static str,
     path: PathBuf,
@@ -29,6 +31,7 @@ pub(super) struct EngineProgram {
     started: Instant,
 }
 
+/// How one run of the program ended, and what it printed.
 pub(super) struct ProgramOutput {
     pub(super) status: ExitStatus,
     pub(super) stdout: String,
@@ -48,7 +51,8 @@ impl EngineProgram {
         self.started.elapsed() >= self.limits.time
     }
 
-    /// `files` are names and contents. An error is worded for the user.
+    /// Runs the program in a folder with `files`, which are names and contents. An error is worded
+    /// for the user.
     pub(super) fn run(&self, arguments: &[&str], files: &[(&str, String)]) -> Result<ProgramOutput, String> {
         self.try_run(arguments, files).map_err(|error| format!("{} could not finish: {error}", self.name))
     }

@@ -11,32 +11,35 @@ use crate::model::k8s::policy_engine_kinds::PolicyEngine;
 /// How Kubernetes' CEL validator words an error, which both programs report as a violation.
 pub(super) const CEL_ERRORS: [&str; 2] = ["resulted in error", "compilation error"];
 
-/// No two of its policies, and no two of its subjects, share a name.
+/// The policies and objects for one run of a program. No two of its policies, and no two of its
+/// subjects, share a name.
 #[derive(Clone, Copy)]
 pub(super) struct EngineRun<'a> {
     pub(super) program: &'a EngineProgram,
-    /// Each with its place in the whole batch.
+    /// The policies, each with its index in the whole batch.
     pub(super) policies: &'a [(usize, &'a EnginePolicy)],
     pub(super) subjects: &'a [&'a SubmittedObject<'a>],
 }
 
+/// An object for the policies to judge, with its Namespace.
 pub(super) struct SubmittedObject<'a> {
-    /// Its place in the whole batch.
+    /// Its index in the whole batch.
     pub(super) at: usize,
     pub(super) object: &'a Value,
     pub(super) namespace: Value,
 }
 
+/// One violation that a program reports, or its error in evaluating a policy.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct PolicyViolation {
     pub(super) is_error: bool,
     pub(super) message: String,
 }
 
-/// By the places of the policy and the subject.
+/// The violations in one run, by the indexes of the policy and the subject.
 pub(super) type PolicyViolations = HashMap<(usize, usize), Vec<PolicyViolation>>;
 
-/// API version, kind, namespace and name.
+/// An object's API version, kind, namespace and name.
 pub(super) type ObjectIdentity<'a> = [&'a str; 4];
 
 impl<'a> SubmittedObject<'a> {
@@ -84,7 +87,8 @@ pub(super) fn identity(object: &Value) -> ObjectIdentity<'_> {
     identity_in(object, &object["metadata"])
 }
 
-/// A reference has its names beside its kind, and an object has them in its metadata.
+/// An identity from two places: a reference has its names beside its kind, and an object has them
+/// in its metadata.
 pub(super) fn identity_in<'a>(typed: &'a Value, named: &'a Value) -> ObjectIdentity<'a> {
     let namespace = Some(named["namespace"].text()).filter(|it| !it.is_empty()).unwrap_or("default");
     [typed["apiVersion"].text(), typed["kind"].text(), namespace, named["name"].text()]

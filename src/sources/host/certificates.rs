@@ -16,6 +16,7 @@ const FOLDERS: [&str; 5] =
     ["/etc/kubernetes/pki", "/etc/kubernetes/ssl", "/etc/etcd", "/etc/ssl/etcd", "/var/lib/kubernetes"];
 const LARGEST_FILE: u64 = 256 << 10;
 
+/// A certificate's facts, and the user and groups that it stands for.
 pub(super) struct ParsedCertificate {
     certificate: CertificateFacts,
     pub(super) identity: ClientIdentity,
@@ -54,8 +55,12 @@ pub(super) fn in_file(root: &HostRoot, path: &str) -> Vec<ParsedCertificate> {
 
 /// The client certificate of the current context's user.
 pub(super) fn in_kubeconfig(root: &HostRoot, path: &str) -> Vec<ParsedCertificate> {
-    let Some(config) = root.has(path).then(|| root.yaml(path)).flatten() else { return Vec::new() };
-    let (contexts, users) = (config["contexts"].items(), config["users"].items());
+    if !root.has(path) {
+        return Vec::new();
+    }
+    let Some(config) = root.yaml(path) else { return Vec::new() };
+    let contexts = config["contexts"].items();
+    let users = config["users"].items();
     let context = contexts.iter().find(|it| it["name"] == config["current-context"]);
     let user = context.and_then(|context| users.iter().find(|it| it["name"] == context["context"]["user"]));
     let Some(user) = user.or(users.first()).map(|entry| &entry["user"]) else { return Vec::new() };
@@ -79,7 +84,8 @@ fn chain(root: &HostRoot, path: &str, reader: impl BufRead) -> Vec<ParsedCertifi
 
 /// Each certificate's PEM text, up to the first line that announces a key.
 fn blocks(reader: impl BufRead) -> io::Result<Vec<String>> {
-    let (mut blocks, mut is_inside) = (Vec::<String>::new(), false);
+    let mut blocks = Vec::<String>::new();
+    let mut is_inside = false;
     for line in reader.split(b'\n') {
         let line = String::from_utf8_lossy(&line?).trim().to_owned();
         if line.contains("PRIVATE KEY") {
@@ -89,7 +95,7 @@ fn blocks(reader: impl BufRead) -> io::Result<Vec<String>> {
             blocks.push(String::new());
             is_inside = true;
         }
-        if let Some(block) = blocks.last_mut().filter(|_| is_inside) {
+        if is_inside && let Some(block) = blocks.last_mut() {
             block.extend([&line, "\n"]);
         }
         is_inside &= !line.starts_with("-----END");

@@ -9,6 +9,7 @@ use crate::json::{Value, json};
 use crate::model::k8s::flags::ComponentFlags;
 use crate::model::k8s::pod;
 
+/// One container of a static pod, with its environment variables expanded.
 pub(super) struct StaticPodContainer<'a> {
     pod: &'a Value,
     pub(super) spec: &'a Value,
@@ -31,7 +32,7 @@ impl<'a> StaticPodContainer<'a> {
         expand(text, |name, _| self.environment.get(name).map(String::as_str))
     }
 
-    /// With the variables' values filled in.
+    /// The program's flags, with the variables' values filled in.
     pub(super) fn flags(&self, program: &str, spelling: fn(&str) -> String) -> ComponentFlags {
         let words = ["command", "args"].into_iter().flat_map(|field| self.spec[field].texts());
         let words = Vec::from_iter(words.map(|word| spelling(&self.expanded(word))));
@@ -42,7 +43,8 @@ impl<'a> StaticPodContainer<'a> {
         self.spec["workingDir"].text()
     }
 
-    /// `None` if the innermost mount above it is no `hostPath`.
+    /// Where a path in the container is on the host, or `None` if the innermost mount above it is
+    /// no `hostPath`.
     pub(super) fn host_path(&self, path: &str) -> Option<String> {
         let path = join(self.working_folder(), path);
         let above = self.spec["volumeMounts"].items().iter().filter_map(|mount| {

@@ -1,8 +1,10 @@
 //! Variables, as systemd's environment files set them and as commands refer to them.
 
-/// Quotes count only at the start of a value, and may span lines.
+/// The variables in an environment file. Quotes count only at the start of a value, and may span
+/// lines.
 pub(super) fn parse_file(text: &str) -> Vec<(String, String)> {
-    let (mut rest, mut variables) = (text, Vec::new());
+    let mut rest = text;
+    let mut variables = Vec::new();
     while !rest.is_empty() {
         let (line, next) = rest.split_once('\n').unwrap_or((rest, ""));
         let Some((name, _)) = line.split_once('=').filter(|(name, _)| is_name(name.trim())) else {
@@ -10,7 +12,9 @@ pub(super) fn parse_file(text: &str) -> Vec<(String, String)> {
             continue;
         };
         let mut letters = rest[name.len() + 1..].trim_start_matches([' ', '\t']).chars();
-        let (mut value, mut quote, mut may_quote) = (String::new(), None, true);
+        let mut value = String::new();
+        let mut quote = None;
+        let mut may_quote = true;
         while let Some(letter) = letters.next() {
             match (letter, quote) {
                 ('\n', None) => break,
@@ -45,8 +49,11 @@ fn is_name_letter(letter: char) -> bool {
 pub(super) fn expand<'a>(text: &str, value_of: impl Fn(&str, Option<char>) -> Option<&'a str>) -> String {
     /// Linux passes no longer argument, and values that refer to each other could grow without end.
     const LONGEST: usize = 128 << 10;
-    let (mut expanded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('$').filter(|_| expanded.len() < LONGEST) {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while expanded.len() < LONGEST
+        && let Some((before, after)) = rest.split_once('$')
+    {
         expanded += before;
         let bracket = after.chars().next().filter(|first| matches!(first, '{' | '('));
         let inside = &after[bracket.map_or(0, char::len_utf8)..];

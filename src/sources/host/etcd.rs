@@ -12,7 +12,7 @@ use crate::model::cluster::node_facts::{EtcdFacts, EtcdFolder, InstalledPackages
 use crate::model::k8s::flags::{ComponentFlags, boolean};
 use crate::model::k8s::image_reference::ImageReference;
 
-/// What a member starts with.
+/// The flags, environment and working folder that an etcd member starts with.
 struct EtcdCommand<'a> {
     path: &'a str,
     flags: &'a ComponentFlags,
@@ -30,7 +30,8 @@ pub(super) fn members(
     for StaticPodManifest { path, pod } in manifests {
         members.extend(StaticPodContainer::all(pod).filter(runs_etcd).map(|container| in_pod(root, path, &container)));
     }
-    let (has_pod, enabled) = (!members.is_empty(), systemd::enabled(root));
+    let has_pod = !members.is_empty();
+    let enabled = systemd::enabled(root);
     for name in systemd::installed(root).union(&enabled).filter(|name| name.contains("etcd")) {
         let member = SystemdService::read(root, name).and_then(|service| in_service(root, &service, packages));
         // A package leaves its unit behind on hosts that never use it.
@@ -39,7 +40,8 @@ pub(super) fn members(
     members
 }
 
-/// Side-cars that make backups use the same image, so the image alone shows nothing.
+/// Whether a container runs etcd itself. Sidecars that make backups use the same image, so the
+/// image alone shows nothing.
 fn runs_etcd(container: &StaticPodContainer<'_>) -> bool {
     let spec = container.spec;
     let words = ["command", "args"].into_iter().flat_map(|field| spec[field].texts()).flat_map(str::split_whitespace);
@@ -51,7 +53,7 @@ fn runs_etcd(container: &StaticPodContainer<'_>) -> bool {
         || (spec["name"].text().contains("etcd") || is_image) && programs.any(is_program)
 }
 
-/// etcd takes a flag with one dash too.
+/// Gives a long flag two dashes, as etcd takes it with one too.
 fn with_two_dashes(word: &str) -> String {
     let name = word.strip_prefix('-').and_then(|flag| flag.split('=').next()).unwrap_or_default();
     let is_long = name.len() > 3 && name.starts_with(char::is_alphabetic) && name != "euxc";

@@ -12,7 +12,7 @@ const KUBEADM_CONFIG: &str = "/var/lib/kubelet/config.yaml";
 const KUBEADM_FILES: [&str; 3] =
     ["-/var/lib/kubelet/kubeadm-flags.env", "-/etc/default/kubelet", "-/etc/sysconfig/kubelet"];
 
-/// What is stored, and the unredacted settings that lead to other files.
+/// The kubelet's facts as they are stored, and its unredacted settings that lead to other files.
 pub(super) struct KubeletSettings {
     pub(super) facts: Option<KubeletFacts>,
     pub(super) flags: ComponentFlags,
@@ -65,17 +65,21 @@ pub(super) fn read(root: &HostRoot, packages: Option<&InstalledPackages>) -> Kub
     settings
 }
 
-/// Null if there is none, or if a part is unread: any part may override the others.
+/// The kubelet's configuration with its drop-ins. Null if there is none, or if a part is unread:
+/// any part may override the others.
 fn config(root: &HostRoot, path: Option<&str>, drop_ins: Option<&str>) -> Value {
     let drop_ins = root.walk(drop_ins.as_slice());
     let paths = path.into_iter().chain(drop_ins.iter().map(String::as_str).filter(|path| path.ends_with(".conf")));
     let parts = Vec::from_iter(paths.map(|path| root.yaml(path)));
     let mut config = Value::Null;
-    parts.into_iter().collect::<Option<Vec<_>>>().into_iter().flatten().for_each(|part| overlay(&mut config, part));
+    let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else { return config };
+    for part in parts {
+        overlay(&mut config, part);
+    }
     config
 }
 
-/// A value stays with its flag, wherever it comes from.
+/// Groups flags by the file that gives them. A value stays with its flag, wherever it comes from.
 fn by_file(words: &[TextFromFile]) -> Vec<FlagFile> {
     let mut runs: Vec<(&str, Vec<&str>)> = Vec::new();
     for word in words {
@@ -110,7 +114,8 @@ impl KubeletSettings {
         chain.into_iter().next().map(|found| found.identity)
     }
 
-    /// Any other common name may be shared by all nodes.
+    /// The node's name, from `--hostname-override` or a `system:node:` certificate. Any other
+    /// common name may be shared by all nodes.
     pub(super) fn node_name(&self) -> Option<String> {
         let given = self.flags.value("hostname-override").map(|name| name.trim().to_lowercase());
         let certified = || self.facts.as_ref()?.identity.as_ref()?.user.strip_prefix("system:node:").map(String::from);

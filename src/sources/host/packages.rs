@@ -28,11 +28,16 @@ pub(super) fn read(root: &HostRoot) -> Option<InstalledPackages> {
 }
 
 fn dpkg(root: &HostRoot) -> Option<Vec<(String, String)>> {
-    let text = root.has(DPKG_STATUS).then(|| root.text_up_to(DPKG_STATUS, LARGEST_STATUS))??;
+    if !root.has(DPKG_STATUS) {
+        return None;
+    }
+    let text = root.text_up_to(DPKG_STATUS, LARGEST_STATUS)?;
     let package = |paragraph: &str| {
         let field = |name| paragraph.lines().find_map(|line| line.strip_prefix(name)).map(str::trim);
         let state = field("Status:")?.rsplit(' ').next()?;
-        matches!(state, "installed" | "triggers-awaited" | "triggers-pending").then_some(())?;
+        if !matches!(state, "installed" | "triggers-awaited" | "triggers-pending") {
+            return None;
+        }
         Some((field("Package:")?.into(), field("Version:")?.into()))
     };
     let installed = Vec::from_iter(text.split("\n\n").filter_map(package));
@@ -46,11 +51,14 @@ pub(super) fn version_of(
     program: Option<&str>,
 ) -> Option<String> {
     let is_packaged = program.is_none_or(|it| matches!(parent(it), "" | "/bin" | "/sbin" | "/usr/bin" | "/usr/sbin"));
-    let versions = &packages.filter(|_| is_packaged)?.versions;
+    if !is_packaged {
+        return None;
+    }
+    let versions = &packages?.versions;
     upstream(names.iter().find_map(|name| versions.get(*name))?.last()?)
 }
 
-/// `5:20.10.7~3-0` is 20.10.7, and `v3.5.9-0` is 3.5.9.
+/// The upstream part of a version: `5:20.10.7~3-0` is 20.10.7, and `v3.5.9-0` is 3.5.9.
 pub(super) fn upstream(version: &str) -> Option<String> {
     let version = version.split_once(':').map_or(version, |(_, rest)| rest).trim_start_matches('v');
     let number = version.split(|it: char| !it.is_ascii_digit() && it != '.').next()?.trim_matches('.');

@@ -17,6 +17,7 @@ use crate::text::linux_path::{MOST_LINKS, parent};
 const MOST_ENTRIES: usize = 10_000;
 const LARGEST_FILE: u64 = 4 << 20;
 
+/// The folder that stands for a host's `/`, and a record of the files in it that could not be read.
 pub(super) struct HostRoot {
     folder: PathBuf,
     unread: RefCell<BTreeMap<String, String>>,
@@ -29,7 +30,8 @@ impl HostRoot {
         Ok(Self { folder, unread: RefCell::default() })
     }
 
-    /// The cause must not quote the file, which may be secret. A path keeps its first cause.
+    /// Records why a path was not read. The cause must not quote the file, which may be secret. A
+    /// path keeps its first cause.
     pub(super) fn note(&self, path: &str, cause: impl ToString) {
         self.unread.borrow_mut().entry(path.into()).or_insert_with(|| cause.to_string());
     }
@@ -57,7 +59,9 @@ impl HostRoot {
     /// Follows links as if the root were `/`. `openat2` would do it, but the kernels of old nodes lack it.
     pub(super) fn resolve(&self, path: &str) -> io::Result<PathBuf> {
         let backwards = |path: &Path| Vec::from_iter(path.iter().rev().map(OsString::from));
-        let (mut left, mut reached, mut links) = (backwards(Path::new(path)), self.folder.clone(), 0);
+        let mut left = backwards(Path::new(path));
+        let mut reached = self.folder.clone();
+        let mut links = 0;
         while let Some(part) = left.pop() {
             if part == "/" {
                 reached.clone_from(&self.folder);
@@ -80,7 +84,8 @@ impl HostRoot {
         Ok(reached)
     }
 
-    /// Absence is no fault, but a path that we may not look at is.
+    /// A path's metadata. One that is absent is not recorded as unread, but one that we may not
+    /// look at is.
     pub(super) fn metadata(&self, path: &str) -> Option<Metadata> {
         match self.resolve(path).and_then(fs::symlink_metadata) {
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
@@ -120,7 +125,8 @@ impl HostRoot {
     /// What is in a folder and in those under it, each folder once however many links lead to it.
     pub(super) fn walk(&self, folders: &[&str]) -> Vec<String> {
         const MOST_FOLDERS: usize = 100;
-        let (mut left, mut seen) = (Vec::from_iter(folders.iter().rev().map(ToString::to_string)), Vec::new());
+        let mut left = Vec::from_iter(folders.iter().rev().map(ToString::to_string));
+        let mut seen = Vec::new();
         let mut files = Vec::new();
         while let Some(folder) = left.pop() {
             let Some(real) = self.resolve(&folder).ok().filter(|real| !seen.contains(real)) else {
@@ -168,10 +174,11 @@ impl HostRoot {
     }
 
     pub(super) fn text_if_there(&self, path: &str) -> Option<String> {
-        self.has(path).then(|| self.text(path))?
+        if self.has(path) { self.text(path) } else { None }
     }
 
-    /// The first document, as the components read it.
+    /// The first document of a YAML or JSON file, which is the one that Kubernetes' components
+    /// read.
     pub(super) fn yaml(&self, path: &str) -> Option<Value> {
         let text = self.text(path)?;
         let text = text.trim_start_matches('\u{feff}');

@@ -17,7 +17,7 @@ const VERSION: u32 = 1001;
 const RELEASE: u32 = 1002;
 const EPOCH: u32 = 1003;
 
-/// Each name, with `[EPOCH:]VERSION-RELEASE`.
+/// Each installed package's name, with its `[EPOCH:]VERSION-RELEASE`.
 pub(super) fn installed(root: &HostRoot) -> Option<Vec<(String, String)>> {
     let find = |name| FOLDERS.iter().map(|folder| join(folder, name)).find(|path| root.has(path));
     let Some(path) = find("rpmdb.sqlite") else {
@@ -51,7 +51,8 @@ fn headers(path: &Path) -> rusqlite::Result<Vec<Option<(String, String)>>> {
     query.query_map([], |row| Ok(row.get_ref(0)?.as_blob().ok().and_then(package)))?.collect()
 }
 
-/// A header is two counts, then entries of tag, type, offset and count, then the data. All are big-endian.
+/// The name and version in a header, which is two counts, then entries of tag, type, offset and
+/// count, then the data. All are big-endian.
 fn package(header: &[u8]) -> Option<(String, String)> {
     let number = |bytes: &[u8], at: usize| Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?));
     let (entries, data) = header.get(8..)?.split_at_checked((number(header, 0)? as usize).checked_mul(16)?)?;

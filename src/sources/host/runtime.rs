@@ -9,6 +9,7 @@ use crate::model::cluster::node_facts::{ContainerRuntimeFacts, InstalledPackages
 use crate::model::k8s::flags::ComponentFlags;
 use crate::text::linux_path::parent;
 
+/// Where one container runtime keeps its unit, packages and configuration.
 struct KnownRuntime {
     name: &'static str,
     /// Its unit's name, and a part of its socket's.
@@ -21,7 +22,7 @@ struct KnownRuntime {
     configure: fn(&HostRoot, &ComponentFlags, &mut ContainerRuntimeFacts) -> String,
 }
 
-/// In the order of guessing, where the kubelet names none.
+/// The runtimes that we know, in the order of guessing where the kubelet names none.
 const KNOWN: [KnownRuntime; 3] = [
     KnownRuntime {
         name: "cri-o",
@@ -52,7 +53,7 @@ const KNOWN: [KnownRuntime; 3] = [
     },
 ];
 
-/// With the folder that holds its images.
+/// The runtime's facts, and the folder that holds its images.
 pub(super) fn read(
     root: &HostRoot,
     kubelet: &KubeletSettings,
@@ -128,7 +129,9 @@ fn cri_o(root: &HostRoot, flags: &ComponentFlags, runtime: &mut ContainerRuntime
     let drop_ins = root.walk(&[flags.value("config-dir").unwrap_or("/etc/crio/crio.conf.d")]);
     let mut config = Value::Null;
     let parts = runtime.config_path.iter().chain(&drop_ins).filter_map(|path| toml(root, path));
-    parts.for_each(|part| overlay(&mut config, part));
+    for part in parts {
+        overlay(&mut config, part);
+    }
     let manager = flags.value("cgroup-manager").or(config["crio"]["runtime"]["cgroup_manager"].as_str());
     runtime.systemd_cgroup = manager.map(|manager| manager == "systemd");
     flags.value("root").or(config["crio"]["root"].as_str()).unwrap_or("/var/lib/containers/storage").into()

@@ -8,13 +8,14 @@ use crate::model::cluster::redact::redact;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::{field_types, pod};
 
-/// Not yet redacted.
+/// A static pod's manifest as it was read, not yet redacted.
 pub(super) struct StaticPodManifest {
     pub(super) path: String,
     pub(super) pod: Value,
 }
 
-/// `place` is a folder or one file. The kubelet minds no ending, so a forgotten `.bak` is a pod too.
+/// The manifests in `place`, a folder or one file. The kubelet ignores extensions, so a forgotten
+/// `.bak` is a pod too.
 pub(super) fn manifests(root: &HostRoot, place: &str) -> Vec<StaticPodManifest> {
     let is_one_file = root.metadata(place).is_some_and(|found| !found.is_dir());
     let paths = if is_one_file { vec![place.into()] } else { root.list(place) };
@@ -34,7 +35,8 @@ impl StaticPodManifest {
         StaticPod { path: self.path, pod: self.pod, config_version }
     }
 
-    /// Another program's `--config` may be in any format.
+    /// The `apiVersion` of the file that a Kubernetes component's `--config` names. Another
+    /// program's may be in any format.
     fn config_version(&self, root: &HostRoot, container: &StaticPodContainer<'_>) -> Option<String> {
         let program =
             pod::component(container.spec).or((container.spec["name"] == "kube-proxy").then_some("kube-proxy"));

@@ -32,7 +32,8 @@ pub(super) fn kernel(root: &HostRoot) -> Option<String> {
     from_kernel(root, "/proc/sys/kernel/osrelease")
 }
 
-/// The hybrid layout, with version 2 under `unified`, is version 1 to the kubelet.
+/// The cgroup version. The hybrid layout, with version 2 under `unified`, is version 1 to the
+/// kubelet.
 pub(super) fn cgroup_version(root: &HostRoot) -> Option<u8> {
     let signs = [("cgroup.controllers", 2), ("memory", 1), ("cpu", 1), ("systemd", 1), ("unified", 1)];
     let found = signs.into_iter().find(|(name, _)| root.has(&format!("/sys/fs/cgroup/{name}")));
@@ -57,7 +58,7 @@ pub(super) fn app_armor(root: &HostRoot) -> Option<AppArmorFacts> {
     // A kernel that was built without it lists only its other modules.
     let is_built_without = !root.has("/sys/module/apparmor") && !root.list("/sys/module").is_empty();
     let enabled = !is_built_without && from_kernel(root, SWITCH)?.starts_with('Y');
-    let loaded = enabled.then(|| root.text("/sys/kernel/security/apparmor/profiles")).flatten();
+    let loaded = if enabled { root.text("/sys/kernel/security/apparmor/profiles") } else { None };
     let profiles = loaded.map(|text| {
         let names = text.lines().map(|line| line.rsplit_once(" (").map_or(line, |(name, _mode)| name).to_owned());
         Vec::from_iter(std::collections::BTreeSet::from_iter(names))

@@ -7,7 +7,7 @@ use super::environment::{self, expand, is_name};
 use super::root::{HostRoot, file_name, join};
 use super::system;
 
-/// The first one wins.
+/// The folders that hold units. The first to have a unit wins.
 const FOLDERS: [&str; 5] = [
     "/etc/systemd/system",
     "/run/systemd/system",
@@ -23,6 +23,7 @@ pub(super) struct TextFromFile {
     pub(super) path: String,
 }
 
+/// A service's command, environment and working folder, with its drop-ins applied.
 #[derive(Default)]
 pub(super) struct SystemdService {
     pub(super) path: String,
@@ -47,7 +48,7 @@ pub(super) fn installed(root: &HostRoot) -> BTreeSet<String> {
 }
 
 impl SystemdService {
-    /// `None` if there is no such unit, or it is masked.
+    /// Reads a unit and its drop-ins. `None` if there is no such unit, or it is masked.
     pub(super) fn read(root: &HostRoot, name: &str) -> Option<Self> {
         let (stem, instance) = name.trim_end_matches(".service").split_once('@').unzip();
         let names = Vec::from_iter([name.to_owned()].into_iter().chain(stem.map(|stem| format!("{stem}@.service"))));
@@ -60,7 +61,8 @@ impl SystemdService {
         }
 
         let mut service = Self { path: path.clone(), ..Self::default() };
-        let (mut command, mut environment_files) = (None, Vec::new());
+        let mut command = None;
+        let mut environment_files = Vec::new();
         for file in [path].into_iter().chain(drop_ins.into_values()).filter(|file| !is_masked(file)) {
             let given = |text: &str| TextFromFile { text: text.into(), path: file.clone() };
             for (key, value) in settings(&root.text(&file).unwrap_or_default()) {
@@ -91,7 +93,9 @@ impl SystemdService {
     /// Stands in for a unit that was not found.
     pub(super) fn assumed(root: &HostRoot, environment_files: &[&str], command: &str) -> Self {
         let mut service = Self::default();
-        environment_files.iter().for_each(|file| service.load(root, file));
+        for file in environment_files {
+            service.load(root, file);
+        }
         service.words = service.words_of(root, &TextFromFile { text: command.into(), path: String::new() });
         service
     }
@@ -107,7 +111,7 @@ impl SystemdService {
         let mut written = split(root, command);
         let is_shell = written.first().is_some_and(|first| matches!(file_name(first), "sh" | "bash" | "dash"));
         let script = written.iter().skip_while(|word| !(word.starts_with('-') && word.ends_with('c'))).nth(1);
-        if let Some(script) = script.filter(|_| is_shell) {
+        if is_shell && let Some(script) = script {
             written = split(root, &TextFromFile { text: script.replace("$$", "$"), path: command.path.clone() });
         }
         let value_of = |name: &str, bracket: Option<char>| {
@@ -148,9 +152,11 @@ fn split(root: &HostRoot, given: &TextFromFile) -> Vec<String> {
     words.unwrap_or_else(|| given.text.split_whitespace().map(String::from).collect())
 }
 
-/// Those of the `[Service]` section.
+/// The keys and values of the `[Service]` section.
 fn settings(text: &str) -> Vec<(String, String)> {
-    let (mut settings, mut whole, mut is_service) = (Vec::new(), String::new(), false);
+    let mut settings = Vec::new();
+    let mut whole = String::new();
+    let mut is_service = false;
     for line in text.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';'])).chain([""]) {
         if let Some(start) = line.strip_suffix('\\') {
             whole.extend([start, " "]);
@@ -159,7 +165,7 @@ fn settings(text: &str) -> Vec<(String, String)> {
         let line = std::mem::take(&mut whole) + line;
         if line.starts_with('[') {
             is_service = line == "[Service]";
-        } else if let Some((key, value)) = line.split_once('=').filter(|_| is_service) {
+        } else if is_service && let Some((key, value)) = line.split_once('=') {
             settings.push((key.trim().into(), value.trim().into()));
         }
     }

@@ -17,15 +17,17 @@ use crate::model::k8s::pod;
 use crate::sources::cluster::LiveCluster;
 use crate::sources::network::ProgressReporter;
 
+/// What it takes to ask registries about a cluster's images.
 pub(crate) struct RegistryAccess<'a> {
     pub(crate) settings: &'a RegistrySettings,
-    /// Where pull secrets are.
+    /// The cluster that holds the pull secrets.
     pub(crate) cluster: Option<&'a LiveCluster>,
     pub(crate) progress: &'a ProgressReporter,
 }
 
 impl RegistryAccess<'_> {
-    /// Returns whether there was anything to ask. An image that was asked about before, in vain or not, is left alone.
+    /// Asks registries for the wanted facts, and returns whether there was anything to ask. An
+    /// image that was asked about before, in vain or not, is left alone.
     pub(crate) fn complete(
         &self,
         world: &mut World,
@@ -51,7 +53,7 @@ impl RegistryAccess<'_> {
         Ok(has_new_facts)
     }
 
-    /// The same, for images' files.
+    /// Reads the wanted images' files, and returns whether there was anything to ask.
     pub(crate) fn read_contents(
         &self,
         world: &mut World,
@@ -70,13 +72,14 @@ impl RegistryAccess<'_> {
         let problems =
             hopeless.into_iter().filter_map(|image| Some((image.clone(), world.images.problem(image)?.to_string())));
         answers.extend(problems.map(|(image, cause)| (image, Err(ContentsUnread::Failed(cause)))));
-        answers
-            .into_iter()
-            .for_each(|(image, contents)| Arc::make_mut(&mut world.images).record_contents(&image, contents));
+        for (image, contents) in answers {
+            Arc::make_mut(&mut world.images).record_contents(&image, contents);
+        }
         Ok(true)
     }
 
-    /// `wants` says whether an image's user is wanted, and whether its files are.
+    /// A query for each image, with its pull secrets. `wants` says whether an image's user is
+    /// wanted, and whether its files are.
     fn questions(
         &self,
         world: &World,
@@ -103,7 +106,10 @@ impl RegistryAccess<'_> {
     }
 
     fn read_secrets(&self, keys: BTreeSet<ObjectKey>) -> Result<HashMap<ObjectKey, PullSecret>, Error> {
-        let Some(cluster) = self.cluster.filter(|_| self.settings.use_pull_secrets) else { return Ok(HashMap::new()) };
+        if !self.settings.use_pull_secrets {
+            return Ok(HashMap::new());
+        }
+        let Some(cluster) = self.cluster else { return Ok(HashMap::new()) };
         let keys = Vec::from_iter(keys);
         let data = cluster.pull_secrets(&keys)?;
         Ok(keys.into_iter().zip(data).filter_map(|(key, data)| Some((key, PullSecret::from_data(&data?)?))).collect())
@@ -121,7 +127,9 @@ pub(crate) fn read_stored_contents(world: &mut World, wanted: &WantedImages) -> 
     });
     let found: Vec<_> = read.filter_map(Result::transpose).collect::<Result<_, Error>>()?;
     let has_new_facts = !found.is_empty();
-    found.into_iter().for_each(|(image, contents)| Arc::make_mut(&mut world.images).record_contents(image, contents));
+    for (image, contents) in found {
+        Arc::make_mut(&mut world.images).record_contents(image, contents);
+    }
     Ok(has_new_facts)
 }
 
@@ -166,7 +174,8 @@ fn pull_secrets_by_image(world: &World, workloads: &[Workload]) -> BTreeMap<Stri
     by_image
 }
 
-/// Where the input has no nodes, the two that clusters commonly have.
+/// The architectures of the cluster's nodes, or where the input has no nodes, the two that are
+/// common.
 fn architectures(world: &World) -> Vec<String> {
     let known: BTreeSet<String> = world
         .objects

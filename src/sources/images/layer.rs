@@ -11,22 +11,22 @@ use crate::model::k8s::capabilities::Capabilities;
 use crate::text::linux_path::{LONGEST_PATH, parent};
 
 const LARGEST_PASSWD: u64 = 16 << 20;
-/// A small compressed layer can stand for terabytes.
+/// The most that a layer may unpack to. A small compressed one can stand for terabytes.
 const LARGEST_UNPACKED: u64 = 8 << 30;
 /// The tar reader keeps a file's long names and attributes in memory, whatever their size.
 const LARGEST_HEADER: u64 = 1 << 20;
 const MOST_ENTRIES: usize = 1_000_000;
-/// Of all the paths and links' targets in one layer.
+/// The most bytes of all the paths and links' targets in one layer.
 const MOST_NAMES: usize = 256 << 20;
 const LARGEST_SCRIPT: u64 = 256 << 10;
-/// Of all the scripts in one layer.
+/// The most bytes of all the scripts in one layer.
 const MOST_TEXT: usize = 16 << 20;
 
 fn over_limit(what: String) -> io::Error {
     io::Error::new(io::ErrorKind::FileTooLarge, what)
 }
 
-/// An unpacked layer, which ends in an error once `allowed` runs out.
+/// A reader of an unpacked layer, which ends in an error once `allowed` runs out.
 struct BoundedLayerReader<'a> {
     stream: Box<dyn Read + 'a>,
     allowed: &'a Cell<u64>,
@@ -48,7 +48,9 @@ fn find_in<T>(
     layer: impl Read,
     mut visit: impl FnMut(Entry<'_, BoundedLayerReader<'_>>) -> io::Result<Option<T>>,
 ) -> io::Result<Option<T>> {
-    let (allowed, total, mut layer) = (Cell::new(LARGEST_HEADER), Cell::new(0), BufReader::new(layer));
+    let allowed = Cell::new(LARGEST_HEADER);
+    let total = Cell::new(0);
+    let mut layer = BufReader::new(layer);
     let stream: Box<dyn Read> = match layer.fill_buf()? {
         head if head.starts_with(crate::disk::gzip::MARK) => Box::new(MultiGzDecoder::new(layer)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => Box::new(zstd::Decoder::with_buffer(layer)?),
@@ -71,7 +73,7 @@ fn find_in<T>(
     Ok(None)
 }
 
-/// Absolute, and never above the root.
+/// An entry's name as an absolute path, which never leads above the root.
 fn cleaned(name: &[u8]) -> String {
     let mut path = String::new();
     for part in String::from_utf8_lossy(name).split('/').filter(|part| !matches!(*part, "" | ".")) {
@@ -83,13 +85,16 @@ fn cleaned(name: &[u8]) -> String {
     path
 }
 
-/// `None` if this layer leaves the file to those below it.
+/// The text of `/etc/passwd`, or `None` if this layer leaves that file to those below it.
 pub(super) fn passwd(layer: impl Read) -> io::Result<Option<String>> {
     let mut is_hidden = false;
     let text = find_in(layer, |entry| {
         let path = cleaned(&entry.path_bytes());
         is_hidden |= matches!(path.as_str(), "/.wh.etc" | "/etc/.wh.passwd" | "/etc/.wh..wh..opq");
-        (path == "/etc/passwd").then(|| io::read_to_string(entry.take(LARGEST_PASSWD))).transpose()
+        if path != "/etc/passwd" {
+            return Ok(None);
+        }
+        io::read_to_string(entry.take(LARGEST_PASSWD)).map(Some)
     })?;
     Ok(text.or(is_hidden.then(String::new)))
 }
@@ -98,6 +103,7 @@ pub(super) fn id_of(name: &str, passwd: &str) -> Option<i64> {
     passwd.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')?.split(':').nth(1)?.parse().ok())
 }
 
+/// What a layer adds at one path.
 enum LayerEntry {
     Inode(Inode),
     HardLink(String),
@@ -128,9 +134,12 @@ pub(super) fn stack(layer: impl Read, contents: &mut ImageContents) -> Result<()
     Ok(())
 }
 
-/// Whiteouts take effect at once, since they hide only what the layers below have.
+/// The entries that a layer adds. Its whiteouts take effect at once, since they hide only what the
+/// layers below have.
 fn read_additions(layer: impl Read, contents: &mut ImageContents) -> io::Result<Vec<(String, LayerEntry)>> {
-    let (mut additions, mut room, mut names) = (Vec::new(), MOST_TEXT, 0);
+    let mut additions = Vec::new();
+    let mut room = MOST_TEXT;
+    let mut names = 0;
     find_in(layer, |mut entry| {
         let path = cleaned(&entry.path_bytes());
         names += path.len() + entry.link_name_bytes().map_or(0, |target| target.len());
@@ -156,7 +165,9 @@ fn read_additions(layer: impl Read, contents: &mut ImageContents) -> io::Result<
 
 fn empty(contents: &mut ImageContents, folder: &str) {
     let inside: Vec<String> = contents.beneath(folder).map(String::from).collect();
-    inside.iter().for_each(|path| drop(contents.files.remove(&**path)));
+    for path in &inside {
+        contents.files.remove(&**path);
+    }
 }
 
 fn addition(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> io::Result<Option<LayerEntry>> {
@@ -170,7 +181,8 @@ fn addition(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> i
         _ => InodeKind::File(file(entry, path, room)?),
     };
     let header = entry.header();
-    let (uid, gid) = (header.uid().unwrap_or(0) as i64, header.gid().unwrap_or(0) as i64);
+    let uid = header.uid().unwrap_or(0) as i64;
+    let gid = header.gid().unwrap_or(0) as i64;
     Ok(Some(LayerEntry::Inode(Inode { kind, uid, gid, mode: header.mode()? & 0o7777 })))
 }
 
@@ -182,13 +194,12 @@ fn file(entry: &mut Entry<'_, impl Read>, path: &str, room: &mut usize) -> io::R
     entry.by_ref().take(128).read_to_end(&mut bytes)?;
     let first_line = bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len());
     let is_script = bytes.starts_with(b"#!");
-    let is_wanted = match is_script {
-        true => memchr::memmem::find(&bytes[..first_line], b"sh").is_some(),
-        false => {
-            [".sh", ".envsh", ".env"].iter().any(|end| path.ends_with(end))
-                || ["/etc/default/", "/etc/sysconfig/"].iter().any(|folder| path.starts_with(folder))
-                || matches!(path, "/etc/passwd" | "/etc/group")
-        }
+    let is_wanted = if is_script {
+        memchr::memmem::find(&bytes[..first_line], b"sh").is_some()
+    } else {
+        [".sh", ".envsh", ".env"].iter().any(|end| path.ends_with(end))
+            || ["/etc/default/", "/etc/sysconfig/"].iter().any(|folder| path.starts_with(folder))
+            || matches!(path, "/etc/passwd" | "/etc/group")
     };
     let is_whole = is_wanted && entry.size() <= LARGEST_SCRIPT.min(*room as u64);
     if is_whole {

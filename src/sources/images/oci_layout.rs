@@ -17,7 +17,8 @@ const DEEPEST_INDEX: usize = 3;
 /// containerd keeps only the tag under the standard key, and the full reference under its own.
 const NAME_KEYS: [&str; 2] = ["io.containerd.image.name", "org.opencontainers.image.ref.name"];
 
-/// An image whose blobs are left out of the layout stays unknown, and is named where it matters.
+/// Records the images of a layout. One whose blobs are left out stays unknown, and is named where
+/// it matters.
 pub(in crate::sources) fn read(layout: &Path, images: &mut KnownImages) -> Result<(), Error> {
     let index_path = layout.join("index.json");
     let index = read_json(&index_path)?
@@ -38,7 +39,8 @@ pub(in crate::sources) fn read(layout: &Path, images: &mut KnownImages) -> Resul
     Ok(())
 }
 
-/// Of the first of `architectures` that it has. `None` if the layout leaves its layers out.
+/// An image's files, for the first of `architectures` that it has. `None` if the layout leaves its
+/// layers out.
 pub(super) fn contents(
     layout: &Path,
     descriptor: &Value,

@@ -10,6 +10,7 @@ use crate::error::Error;
 use crate::model::result::report::SCHEMA;
 use crate::sources::{files, reports};
 
+/// The parts of a JSON report that a baseline needs.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Earlier")]
 struct BaselineReport {
@@ -19,6 +20,7 @@ struct BaselineReport {
     suppressed: Vec<BaselineFinding>,
 }
 
+/// The parts of a finding that a baseline needs.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Entry")]
 struct BaselineFinding {
@@ -34,7 +36,8 @@ pub(crate) fn read(path: &Path) -> Result<BaselineFingerprints, Error> {
     parse(path, &files::read_text(path)?)
 }
 
-/// By cluster, since a fingerprint does not say which cluster it is from.
+/// Reads a baseline for each cluster of a fleet report, since a fingerprint does not say which
+/// cluster it is from.
 pub(crate) fn read_fleet(path: &Path) -> Result<HashMap<String, BaselineFingerprints>, Error> {
     let fleet = reports::merge(&[path.into()])?;
     let reports = fleet.clusters.iter().filter_map(|member| Some((&member.name, member.report()?)));

@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::model::result::fleet::{FleetCluster, FleetReport, Shard};
 use crate::model::result::report::SCHEMA;
 
+/// The outer fields of a JSON report, of one cluster or of a fleet.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Stored")]
 struct StoredReport {
@@ -24,6 +25,7 @@ struct StoredReport {
     shards: BTreeSet<Shard>,
 }
 
+/// One cluster in a stored fleet report, with its own report or its error.
 #[derive(Deserialize)]
 #[serde(expecting = "struct StoredMember")]
 struct StoredFleetCluster {
@@ -32,14 +34,15 @@ struct StoredFleetCluster {
     report: Option<Box<RawValue>>,
 }
 
-/// One JSON document.
+/// The clusters in one JSON document, and where that was read.
 struct ReportDocument {
     place: String,
     shards: BTreeSet<Shard>,
     members: Vec<FleetCluster>,
 }
 
-/// Each path is a file, a folder or `-`. A file may hold several reports, as a Job's logs do.
+/// Merges reports into one fleet. Each path is a file, a folder or `-`. A file may hold several
+/// reports, as a Job's logs do.
 pub(crate) fn merge(paths: &[PathBuf]) -> Result<FleetReport, Error> {
     let mut parts = Vec::new();
     for path in paths {
@@ -57,7 +60,9 @@ pub(crate) fn merge(paths: &[PathBuf]) -> Result<FleetReport, Error> {
                 }
                 // A shard was run again. Logs do not say which run was the later, so the worse one counts.
                 Some((.., known)) if known.urgency() <= member.urgency() => {}
-                _ => drop(members.insert(member.name.clone(), (place, shards, member))),
+                _ => {
+                    members.insert(member.name.clone(), (place, shards, member));
+                }
             }
         }
     }
@@ -67,7 +72,7 @@ pub(crate) fn merge(paths: &[PathBuf]) -> Result<FleetReport, Error> {
     Ok(FleetReport::merged(members.into_values().map(|(.., member)| member).collect(), shards))
 }
 
-/// In order, and without hidden ones, such as a mounted volume's own.
+/// A folder's entries in order, without hidden ones such as a mounted volume's own.
 pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let list = || std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<BTreeSet<_>>>();
     Ok(list()
@@ -77,16 +82,20 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         .collect())
 }
 
-/// A report of one cluster is called after `name`.
+/// The reports in one file. A report of one cluster is called after `name`.
 fn read(path: &Path, name: &Path) -> Result<Vec<ReportDocument>, Error> {
     let input = files::Input::Path(path.into());
-    let (file, text) = (input.name(), files::read_report(&input)?);
-    let (mut documents, mut parts) = (serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>(), Vec::new());
-    let (mut counted, mut line) = (0, 1);
+    let file = input.name();
+    let text = files::read_report(&input)?;
+    let mut documents = serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>();
+    let mut parts = Vec::new();
+    let mut counted = 0;
+    let mut line = 1;
     while let Some(document) = documents.next() {
         let document = document.map_err(|fault| unusable(&file, fault.line(), &fault))?;
         let start = documents.byte_offset() - document.get().len();
-        (line, counted) = (line + text[counted..start].matches('\n').count(), start);
+        line += text[counted..start].matches('\n').count();
+        counted = start;
         let stored: StoredReport =
             serde_json::from_str(document.get()).map_err(|fault| unusable(&file, line, &fault))?;
         if stored.schema > SCHEMA {
@@ -102,8 +111,8 @@ fn read(path: &Path, name: &Path) -> Result<Vec<ReportDocument>, Error> {
             Some(report) => FleetCluster::reported(it.name, report).map_err(|fault| unusable(&file, line, &fault)),
             None => Ok(FleetCluster::failed(it.name, it.error.unwrap_or("it has no report".into()))),
         });
-        let (place, members) = (format!("{file}:{line}"), members.collect::<Result<_, _>>()?);
-        parts.push(ReportDocument { place, shards: stored.shards, members });
+        let members = members.collect::<Result<_, _>>()?;
+        parts.push(ReportDocument { place: format!("{file}:{line}"), shards: stored.shards, members });
     }
     if parts.is_empty() { Err(Error::in_file(file, "it is empty")) } else { Ok(parts) }
 }
@@ -112,7 +121,7 @@ fn unusable(file: &str, line: usize, fault: &serde_json::Error) -> Error {
     Error::at_line(file, line.max(1), cause(fault))
 }
 
-/// Serde's own words could quote the file, which may be any file.
+/// Why a report cannot be parsed. Serde's own words could quote the file, which may be any file.
 pub(super) fn cause(fault: &serde_json::Error) -> &'static str {
     match fault.classify() {
         Category::Eof => "it is cut short",

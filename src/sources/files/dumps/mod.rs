@@ -28,11 +28,13 @@ const MUST_GATHER_FOLDERS: [&str; 2] = ["cluster-scoped-resources", "namespaces"
 /// How much of a file's start and end is searched for a sign of what it holds.
 const GLIMPSE: u64 = 64 << 10;
 
+/// A folder that a diagnostic tool wrote from a cluster.
 pub(super) struct ClusterDump {
     tool: DumpTool,
     folder: PathBuf,
 }
 
+/// The tool that wrote a dump.
 #[derive(Clone, Copy)]
 enum DumpTool {
     ClusterInfo,
@@ -107,7 +109,8 @@ impl ClusterDump {
     }
 }
 
-/// `oc adm inspect` leaves a timestamp and a page of events, and saves each namespace's pods as the server lists them.
+/// Whether must-gather wrote a folder. `oc adm inspect` leaves a timestamp and a page of events,
+/// and saves each namespace's pods as the server lists them.
 fn is_must_gather(folder: &Path) -> bool {
     let has_marks = || ["timestamp", "event-filter.html"].iter().all(|name| folder.join(name).is_file());
     let has_pod_list = |namespace: PathBuf| mentions(&namespace.join("core/pods.yaml"), "PodList");
@@ -115,7 +118,8 @@ fn is_must_gather(folder: &Path) -> bool {
         && (has_marks() || entries(&folder.join("namespaces")).any(has_pod_list))
 }
 
-/// It saves the nodes, and each namespace's ReplicationControllers even if there are none, as the server lists them.
+/// Whether `cluster-info dump` wrote a folder. It saves the nodes, and each namespace's
+/// ReplicationControllers even if there are none, as the server lists them.
 fn is_cluster_info(folder: &Path) -> bool {
     let has_list = |folder: &Path, name: &str, kind: &str| {
         ["json", "yaml"].iter().any(|extension| mentions(&folder.join(format!("{name}.{extension}")), kind))

@@ -21,12 +21,14 @@ const CUSTOM_RESOURCES: &str = "custom-resources";
 const VERSION: &str = "cluster-info/cluster_version.json";
 const ERRORS: &str = "-errors.json";
 
+/// The contents of `data/support-bundle.toml`.
 #[derive(Deserialize)]
 struct BundleLayout {
     lists: Vec<BundleList>,
     left_out: Vec<String>,
 }
 
+/// One list in a support bundle: its file's name, and the resource and kind that it holds.
 #[derive(Deserialize)]
 pub(in crate::sources) struct BundleList {
     name: String,
@@ -53,7 +55,8 @@ pub(in crate::sources) fn list_in(file: &Path) -> Option<&'static BundleList> {
     LAYOUT.lists.iter().find(|list| entry.file_stem().is_some_and(|stem| stem == list.name.as_str()))
 }
 
-/// `None` for a file that some other collector, or a person, has added.
+/// What becomes of a file in a bundle, or `None` for one that some other collector, or a person,
+/// has added.
 pub(super) fn use_of(bundle: &Path, file: &Path) -> Option<DumpFileUse> {
     if file == Path::new(VERSION) {
         return Some(DumpFileUse::Objects);
@@ -105,7 +108,7 @@ pub(super) fn unlisted(bundle: &Path) -> Result<Vec<ListFailure>, Error> {
     Ok(unlisted)
 }
 
-/// A list of messages, or one for each namespace.
+/// Reads an errors file, which has a list of messages, or one for each namespace.
 fn read_errors(file: &Path) -> Result<Value, Error> {
     if !file.is_file() {
         return Ok(Value::Null);
@@ -113,7 +116,7 @@ fn read_errors(file: &Path) -> Result<Value, Error> {
     files::parse_one(&file.display().to_string(), &files::read_text(file)?)
 }
 
-/// The message is not quoted, since it may hold an address with a token.
+/// Why a list failed. The message is not quoted, since it may hold an address with a token.
 fn failure(error: &Value, file: &Path) -> ListFailureCause {
     match error.text().contains("is forbidden") {
         true => ListFailureCause::Forbidden,

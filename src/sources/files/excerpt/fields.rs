@@ -10,7 +10,7 @@ use super::{field, key_name, scalar};
 use crate::model::result::finding::{Finding, Role};
 use crate::yaml::rewrite::tree::{EntryKey, YamlEntry, YamlNode};
 
-/// Messages use these as plain words, or on the way to another field.
+/// The field names that messages use as plain words, or on the way to another field.
 const VAGUE: [&str; 16] = [
     "add",
     "containers",
@@ -31,14 +31,15 @@ const VAGUE: [&str; 16] = [
 ];
 /// A plain word too, so the field is meant only where the message quotes its value.
 const HOST: &str = "host";
-/// Switched off, these are never to blame.
+/// The fields that are never to blame when they are `false`.
 const PRIVILEGES: [&str; 4] = ["privileged", "hostNetwork", "hostPID", "hostIPC"];
 const CONTAINER_LISTS: [&str; 3] = ["containers", "initContainers", "ephemeralContainers"];
 
+/// The parts of a manifest's text that an excerpt shows.
 pub(super) struct ShownFields {
     /// Where the field that is most to blame starts.
     pub(super) start: usize,
-    /// The most telling first.
+    /// The byte ranges to show, the most telling first.
     pub(super) shown: Vec<Range<usize>>,
 }
 
@@ -68,6 +69,7 @@ pub(super) fn at(finding: &Finding, pointer: &str, object: &YamlNode, text: &str
     ShownFields { start: shown.first().map_or(reached.start, |range| range.start), shown }
 }
 
+/// A search of a pod spec for the fields that a finding's words name.
 struct FieldSearch<'a> {
     finding: &'a Finding,
     text: &'a str,
@@ -78,7 +80,7 @@ struct FieldSearch<'a> {
 }
 
 impl<'a> FieldSearch<'a> {
-    /// For the fields of `spec` that `sentences` name.
+    /// Searches for the fields of `spec` that `sentences` name.
     fn of(finding: &'a Finding, text: &'a str, sentences: &'a str, spec: &YamlNode) -> Self {
         // A name such as "cni-operator" is one word, and no field's.
         let words = sentences.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
@@ -105,7 +107,8 @@ impl<'a> FieldSearch<'a> {
         }
     }
 
-    /// Of a long field, these are the lines that matter.
+    /// The values in a field that the message quotes. Of a long field, these are the lines that
+    /// matter.
     fn quoted_values(&self, node: &YamlNode) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         node.walk(&mut |inner| {

@@ -9,13 +9,14 @@ use crate::model::cluster::redact::redact_fields_of;
 use crate::model::k8s::object;
 use crate::yaml::rewrite::tree::{EntryKey, NodeStyle, YamlNode};
 
-/// As kubectl reads YAML.
+/// The words that kubectl reads as booleans in YAML.
 const BOOLEANS: [&str; 6] = ["true", "false", "yes", "no", "on", "off"];
 
+/// An object's text, and which of its values must be hidden.
 pub(super) struct MaskedText<'a> {
     text: &'a str,
     object: Range<usize>,
-    /// In order, each with whether it may be shown.
+    /// The scalars in order, each with whether it may be shown.
     scalars: Vec<(Range<usize>, bool)>,
 }
 
@@ -55,7 +56,8 @@ impl<'a> MaskedText<'a> {
         }
     }
 
-    /// Comments go too, since an old password is often left in one.
+    /// One line with its secret values hidden. Comments go too, since an old password is often left
+    /// in one.
     pub(super) fn line(&self, line: Range<usize>) -> String {
         let get = |range: Range<usize>| self.text.get(range).unwrap_or_default();
         // Another object may share the line.
@@ -76,7 +78,8 @@ impl<'a> MaskedText<'a> {
     }
 }
 
-/// A password that starts with `!` or `&`, and has no quotes, is read as a tag or an anchor.
+/// Hides tags and anchors, since a password that starts with `!` or `&`, and has no quotes, is read
+/// as one.
 fn without_properties(syntax: &str) -> String {
     let shown = |word: &str| match word.starts_with(['!', '&']) {
         true => format!("{REDACTED}{}", &word[word.trim_end().len()..]),

@@ -26,10 +26,10 @@ const MOST_LINES_OF_A_FIELD: usize = 3;
 /// A longer line was written by a program, and not to be read.
 const LONGEST_LINE: usize = 200;
 
-/// Places in a list of findings, by the line and name of their object.
+/// Indexes into a list of findings, by the line and name of their object.
 type FindingsByLine = BTreeMap<(usize, Arc<str>), Vec<usize>>;
 
-/// `inputs` supplies the text of those that are not files.
+/// Gives each finding its excerpt. `inputs` supplies the text of the inputs that are not files.
 pub(crate) fn attach(findings: &mut [&mut Finding], inputs: &[&Input]) {
     let mut by_file: HashMap<Arc<str>, FindingsByLine> = HashMap::new();
     for (index, finding) in findings.iter().enumerate() {
@@ -48,7 +48,8 @@ pub(crate) fn attach(findings: &mut [&mut Finding], inputs: &[&Input]) {
     }
 }
 
-/// Standard input has been used up, and opening a pipe again would wait for ever.
+/// The input, if it can be read again. Standard input has been used up, and opening a pipe again
+/// would wait for ever.
 fn readable(file: &str, inputs: &[&Input]) -> Option<Input> {
     match inputs.iter().find(|input| input.name() == file) {
         Some(text @ Input::Text { .. }) => Some((*text).clone()),
@@ -94,7 +95,7 @@ fn in_piece(piece: &InputPiece, wanted: &FindingsByLine, findings: &[&mut Findin
     excerpts
 }
 
-/// Each with where its dash is, if it is an item of a list.
+/// Finds the objects under `node`, each with where its dash is if it is an item of a list.
 fn collect_objects<'a>(node: &'a YamlNode, start: usize, found: &mut Vec<(usize, &'a YamlNode)>) {
     if field(node, "metadata").is_some() {
         found.push((start, node));
@@ -105,18 +106,20 @@ fn collect_objects<'a>(node: &'a YamlNode, start: usize, found: &mut Vec<(usize,
     }
 }
 
-/// Several objects may start on one line. A list may give its items their kind, and a flag their namespace.
+/// Whether `written` is the object of `key`, as several may start on one line. A list may give its
+/// items their kind, and a flag their namespace.
 fn is_same(written: &Value, key: &object::ObjectKey) -> bool {
     let fits = |written: &Value, known: &str| written.text().is_empty() || known.is_empty() || written == known;
     fits(&written["kind"], &key.kind) && fits(&written["metadata"]["namespace"], &key.namespace)
 }
 
-/// Of two keys with one name, the last counts.
+/// A mapping's entry by name. Of two keys with one name, the last counts.
 fn field<'a>(node: &'a YamlNode, name: &str) -> Option<&'a YamlEntry> {
     node.entries.iter().rfind(|entry| matches!(&entry.key, EntryKey::Name(own) if own == name))
 }
 
-/// Every scalar is a string, so that a PIN is redacted like a password. Aliases are not followed.
+/// A node as a value in which every scalar is a string, so that a PIN is redacted like a password.
+/// Aliases are not followed.
 fn as_written(node: &YamlNode, text: &str) -> Value {
     match node.entries.first() {
         Some(first) if first.key == EntryKey::Item => {
@@ -139,6 +142,7 @@ fn scalar(node: &YamlNode, text: &str) -> String {
     serde_json::from_str(written).unwrap_or_else(|_| written.trim_matches(['\'', '"']).to_owned())
 }
 
+/// A piece of input, with the offset at which each of its lines starts.
 struct IndexedPiece<'a> {
     piece: &'a InputPiece,
     text: &'a str,
@@ -146,7 +150,7 @@ struct IndexedPiece<'a> {
 }
 
 impl IndexedPiece<'_> {
-    /// Counted from 0, within the piece.
+    /// The line that holds an offset, counted from 0 within the piece.
     fn row(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|start| *start <= offset).saturating_sub(1)
     }

@@ -14,7 +14,7 @@ const HELPER_TIMEOUT: Duration = Duration::from_secs(15);
 /// Registries that issue identity tokens, as Azure's does, take one as the password of this user.
 const TOKEN_USER: &str = "00000000-0000-0000-0000-000000000000";
 
-/// Deliberately not `Debug`.
+/// A user name and password for a registry. It is not `Debug`, so that it cannot be logged.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct RegistryLogin {
     pub(super) user: String,
@@ -26,7 +26,7 @@ pub(super) struct RegistryLogin {
 pub(crate) struct PullSecret(Arc<[(String, RegistryLogin)]>);
 
 impl PullSecret {
-    /// From a Secret's `data`, in either of Docker's formats.
+    /// Reads a Secret's `data`, in either of Docker's formats.
     pub(crate) fn from_data(data: &Value) -> Option<Self> {
         let file = |key: &str| serde_json::from_slice::<Value>(&STANDARD.decode(data[key].as_str()?).ok()?).ok();
         let entries = file(".dockerconfigjson")
@@ -52,12 +52,14 @@ impl PullSecret {
     }
 }
 
-/// As the kubelet matches: `*` stands for one label of the host, and a path is a prefix.
+/// Whether a login for `registry` is for this image. As in the kubelet, `*` stands for one label of
+/// the host, and a path is a prefix.
 fn covers(registry: &str, route: &ImageRoute) -> bool {
     let bare = registry.trim_start_matches("https://").trim_start_matches("http://");
     let (host, path) = bare.split_once('/').unwrap_or((bare, ""));
     let host = if matches!(host, "index.docker.io" | "registry-1.docker.io") { "docker.io" } else { host };
-    let (wanted, given) = (host.split('.'), route.host.split('.'));
+    let wanted = host.split('.');
+    let given = route.host.split('.');
     let path = path.trim_end_matches('/');
     wanted.clone().count() == given.clone().count()
         && wanted.zip(given).all(|(wanted, given)| wanted == "*" || wanted == given)

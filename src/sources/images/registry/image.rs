@@ -17,6 +17,7 @@ use crate::model::cluster::image::{ImageFacts, ImagePlatform, ImageUser};
 use crate::model::k8s::image_reference::is_digest;
 use crate::sources::images::layer;
 
+/// The result of a request to a registry.
 pub(super) type Result<T> = std::result::Result<T, OciDistributionError>;
 
 pub(super) const LARGEST_CONFIG: u64 = 16 << 20;
@@ -43,6 +44,7 @@ enum ImageManifest {
     Schema1,
 }
 
+/// One image in a registry, with the client and the login to ask for it.
 pub(super) struct RemoteImage<'a> {
     pub(super) client: &'a Client,
     pub(super) auth: &'a RegistryAuth,
@@ -87,7 +89,8 @@ impl RemoteImage<'_> {
         Ok(facts)
     }
 
-    /// A HEAD request does not count against Docker Hub's pull limit.
+    /// The digest that the reference resolves to. It uses HEAD, which does not count against Docker
+    /// Hub's pull limit.
     pub(super) async fn top_digest(&self) -> Result<String> {
         let reference = match &self.route.digest {
             Some(digest) => self.at(digest)?,
@@ -105,10 +108,10 @@ impl RemoteImage<'_> {
     }
 
     pub(super) fn at(&self, digest: &str) -> Result<Reference> {
-        match is_digest(digest) {
-            true => Ok(Reference::with_digest(self.route.host.clone(), self.route.path.clone(), digest.into())),
-            false => Err(fault("the registry gave a malformed digest, or a schema 1 manifest")),
+        if !is_digest(digest) {
+            return Err(fault("the registry gave a malformed digest, or a schema 1 manifest"));
         }
+        Ok(Reference::with_digest(self.route.host.clone(), self.route.path.clone(), digest.into()))
     }
 
     async fn manifest(&self, digest: &str) -> Result<ImageManifest> {
@@ -126,14 +129,9 @@ impl RemoteImage<'_> {
             _ if json["schemaVersion"] == 1 => (ImageManifest::Schema1, true),
             Some(entries) => {
                 let linux = entries.iter().filter(|entry| entry["platform"]["os"] == "linux");
-                (
-                    ImageManifest::Index(
-                        linux
-                            .map(|it| (it["platform"]["architecture"].text().into(), it["digest"].text().into()))
-                            .collect(),
-                    ),
-                    true,
-                )
+                let entries =
+                    linux.map(|it| (it["platform"]["architecture"].text().into(), it["digest"].text().into()));
+                (ImageManifest::Index(entries.collect()), true)
             }
             None => self.image(&json).await?,
         };
@@ -143,7 +141,8 @@ impl RemoteImage<'_> {
         Ok(manifest)
     }
 
-    /// With whether the answer is final. It is not if a layer that we wanted could not be had.
+    /// Reads one platform's config, and says whether the answer is final. It is not if a layer that
+    /// we wanted could not be had.
     async fn image(&self, manifest: &Value) -> Result<(ImageManifest, bool)> {
         let digest = manifest["config"]["digest"].text();
         let mut bytes = Vec::new();
@@ -161,21 +160,21 @@ impl RemoteImage<'_> {
         Ok((ImageManifest::Image { config: digest.into(), platform }, is_final))
     }
 
-    /// Empty if the image has none within the limit.
+    /// The text of `/etc/passwd`, which is empty if the image has none within the limit.
     async fn passwd(&self, layers: &[Value]) -> Result<String> {
-        let mut budget = MOST_LAYER_BYTES;
+        let mut room = MOST_LAYER_BYTES;
         for layer in layers.iter().rev() {
             let size = layer["size"].as_u64().unwrap_or(u64::MAX);
-            let Some(left) = budget.checked_sub(size) else { break };
+            let Some(left) = room.checked_sub(size) else { break };
             let mut file = tempfile::tempfile()?;
-            self.blob(layer["digest"].text(), budget, &mut file).await?;
+            self.blob(layer["digest"].text(), room, &mut file).await?;
             file.rewind()?;
             if let Some(passwd) =
                 tokio::task::spawn_blocking(|| layer::passwd(file)).await.map_err(io::Error::other)??
             {
                 return Ok(passwd);
             }
-            budget = left;
+            room = left;
         }
         Ok(String::new())
     }
@@ -191,7 +190,8 @@ impl RemoteImage<'_> {
     }
 }
 
-/// Only the registry's own word counts. A bare 404 may come from any web server on the way.
+/// Whether the registry itself says that a manifest is not there. A bare 404 may come from any web
+/// server on the way.
 pub(super) fn is_missing(error: &OciDistributionError) -> bool {
     let OciDistributionError::RegistryError { envelope, url } = error else { return false };
     let says_so = |code: &OciErrorCode| {

@@ -11,13 +11,14 @@ use crate::json::Value;
 use crate::model::cluster::image::{ContentsUnread, ImageContents};
 use crate::sources::images::layer;
 
-/// Compressed, for one image and for one run.
+/// The most compressed bytes that are downloaded, for one image and for one run.
 const LARGEST_IMAGE: u64 = 1 << 30;
 const MOST_DOWNLOADED: u64 = 8 << 30;
 const CHUNKS_IN_FLIGHT: usize = 16;
 
 impl RemoteImage<'_> {
-    /// Of the first of `architectures` that it has. `downloaded` counts the bytes of the whole run.
+    /// The image's files, for the first of `architectures` that it has. `downloaded` counts the
+    /// bytes of the whole run.
     pub(super) async fn contents(
         &self,
         architectures: &[String],
@@ -61,7 +62,8 @@ impl RemoteImage<'_> {
         descriptor: &Value,
         mut contents: ImageContents,
     ) -> Result<std::result::Result<ImageContents, ContentsUnread>> {
-        let (digest, mut room) = (descriptor["digest"].text(), descriptor["size"].as_u64().unwrap_or(0));
+        let digest = descriptor["digest"].text();
+        let mut room = descriptor["size"].as_u64().unwrap_or(0);
         let (sender, chunks) = mpsc::channel(CHUNKS_IN_FLIGHT);
         let reader = ChunkReader { chunks, current: io::Cursor::default() };
         let reading = tokio::task::spawn_blocking(move || layer::stack(reader, &mut contents).map(|()| contents));
@@ -79,6 +81,7 @@ impl RemoteImage<'_> {
     }
 }
 
+/// A blocking reader of the chunks that an async download sends it.
 struct ChunkReader {
     chunks: mpsc::Receiver<Vec<u8>>,
     current: io::Cursor<Vec<u8>>,

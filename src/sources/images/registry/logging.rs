@@ -11,7 +11,8 @@ use crate::sources::cluster::connect;
 use crate::sources::network::causes;
 
 impl RemoteImage<'_> {
-    /// `name` is a tag or a digest. The time includes that of logging in.
+    /// Awaits a request, and logs it. `name` is a tag or a digest. The time includes that of
+    /// logging in.
     pub(super) async fn logged<T>(
         &self,
         what: &str,

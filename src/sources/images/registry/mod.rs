@@ -32,6 +32,7 @@ use crate::sources::network::{self, ProgressMessage, ProgressReporter};
 const REGISTRIES_AT_ONCE: usize = 16;
 const IMAGES_AT_ONCE: usize = 4;
 
+/// The user's settings for reaching registries.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RegistrySettings {
     pub(crate) mirrors: Vec<RegistryMirror>,
@@ -40,15 +41,17 @@ pub(crate) struct RegistrySettings {
     pub(crate) use_pull_secrets: bool,
 }
 
+/// What to ask a registry about one image.
 pub(crate) struct ImageQuery {
     pub(crate) image: String,
-    /// Without this, only whether the image is still there, and under which digest.
+    /// Whether its user is wanted. If not, we ask only whether the image is still there, and under
+    /// which digest.
     pub(crate) wants_user: bool,
     pub(crate) wants_contents: bool,
     /// The digests that pods run it under.
     pub(crate) running_as: Vec<String>,
     pub(crate) pull_secrets: Vec<PullSecret>,
-    /// Its pods log in to pull it, so a stranger's "not found" proves nothing.
+    /// Whether its pods log in to pull it, so that an anonymous "not found" proves nothing.
     pub(crate) is_private: bool,
 }
 
@@ -67,6 +70,7 @@ pub(crate) fn ask(
     Ok(answers.into_iter().map(|(image, answer)| (image, facts(answer))).collect())
 }
 
+/// A result for each image, with its reference.
 type ImageResults<T, E> = Vec<(String, Result<T, E>)>;
 
 pub(crate) fn read_contents(
@@ -100,7 +104,8 @@ fn for_each<T>(
     if questions.is_empty() {
         return Ok(Vec::new());
     }
-    let (total, done) = (questions.len(), AtomicUsize::new(0));
+    let total = questions.len();
+    let done = AtomicUsize::new(0);
     let mut by_host: BTreeMap<String, Vec<(ImageRoute, ImageQuery)>> = BTreeMap::new();
     for question in questions {
         let route = ImageRoute::to(&question.image, settings);

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use super::RegistrySettings;
 use crate::model::k8s::image_reference::ImageReference;
 
-/// `FROM=TO`: images under FROM, or under any host for `*`, are asked for at TO.
+/// A mirror, given as `FROM=TO`: images under FROM, or under any host for `*`, are asked for at TO.
 #[derive(Clone, Debug)]
 pub(crate) struct RegistryMirror {
     from: String,
@@ -53,6 +53,7 @@ impl RegistrySettings {
     }
 }
 
+/// The host, repository and tag or digest at which an image is asked for.
 #[derive(Debug, PartialEq)]
 pub(super) struct ImageRoute {
     pub(super) host: String,
@@ -80,7 +81,8 @@ impl ImageRoute {
         }
     }
 
-    /// An image name is the user's text, and goes into a URL only if it is really a name.
+    /// Whether each part is well formed. An image name is the user's text, and goes into a URL only
+    /// if it is really a name.
     pub(super) fn is_valid(&self) -> bool {
         let is_made_of = |text: &str, others: &str| {
             !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c))

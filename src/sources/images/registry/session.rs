@@ -23,10 +23,12 @@ const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const IMAGE_TIMEOUT: Duration = Duration::from_secs(90);
 const LAYERS_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// The work to do on one image, once there is a client and a login for it.
 pub(super) trait ImageTask<T>: AsyncFn(&RemoteImage<'_>, &ImageQuery) -> image::Result<T> {}
 
 impl<T, F: AsyncFn(&RemoteImage<'_>, &ImageQuery) -> image::Result<T>> ImageTask<T> for F {}
 
+/// The clients, the user's login and the state of one registry.
 pub(super) struct RegistrySession<'a> {
     host: String,
     authorities: &'a [Certificate],
@@ -37,12 +39,13 @@ pub(super) struct RegistrySession<'a> {
     given_up: OnceLock<String>,
 }
 
+/// Why one attempt to read an image failed.
 enum RegistryError {
     NotFound,
     Denied,
-    /// About this image alone.
+    /// A failure of this image alone.
     Image(String),
-    /// About the whole registry.
+    /// A failure of the whole registry.
     Registry(String),
 }
 
@@ -72,7 +75,8 @@ impl<'a> RegistrySession<'a> {
         let mut logins: Vec<RegistryLogin> = from_secrets.chain(self.own_login.clone().ok().flatten()).collect();
         logins.dedup();
         let has_login = !logins.is_empty();
-        let (mut is_missing, mut is_denied) = (false, false);
+        let mut is_missing = false;
+        let mut is_denied = false;
         // A stale login must not hide a public image, so the last try is anonymous.
         for login in logins.into_iter().map(Some).chain([None]) {
             if let Some(cause) = self.given_up.get() {
@@ -162,7 +166,7 @@ impl<'a> RegistrySession<'a> {
     }
 }
 
-/// In our own words: a registry's may echo the request, token and all.
+/// Classifies an error, in our own words: a registry's may echo the request, token and all.
 fn classify(error: OciDistributionError) -> RegistryError {
     let limited = || RegistryError::Registry("is rate-limiting requests".into());
     match error {
