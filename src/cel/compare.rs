@@ -19,7 +19,7 @@ pub(super) fn is_among(wanted: &Value, items: &[Value], cost_limit: &CostLimit) 
     }))
 }
 
-/// One that holds makes up for those that are unknown.
+/// Whether any answer is true. One that is makes up for those that are errors or unknown.
 pub(super) fn any(answers: impl Iterator<Item = Result<bool, EvalError>>) -> Result<bool, EvalError> {
     let mut otherwise = Ok(false);
     for answer in answers {

@@ -9,6 +9,7 @@ use super::errors::EvalError;
 /// The server's own limit. Steps are priced to cost no less than there, so that what it would cancel has no value here.
 const LIMIT: usize = 1_000_000;
 
+/// The cost that one evaluation has run up, which must stay within the server's limit.
 #[derive(Default)]
 pub(super) struct CostLimit {
     spent: Cell<usize>,
@@ -16,7 +17,7 @@ pub(super) struct CostLimit {
 }
 
 impl CostLimit {
-    /// Once this has failed it always does, so `|| true` cannot absorb it.
+    /// Adds to the cost. Once this has failed it always does, so `|| true` cannot absorb it.
     pub(super) fn spend(&self, cost: usize) -> Result<(), EvalError> {
         self.spent.set(self.spent.get().saturating_add(cost));
         afford(self.spent.get())

@@ -1,6 +1,6 @@
 //! Why an expression has no value.
 
-/// As a policy meets it.
+/// Why an expression has no value, as a policy sees it: a certain error, or an unknown.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum CelError {
     /// The server would certainly raise an error, in these words.
@@ -9,7 +9,7 @@ pub(crate) enum CelError {
     Unknown(String),
 }
 
-/// The same, told apart more finely.
+/// Why an expression has no value, in the finer kinds that the evaluator tells apart.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum EvalError {
     NoKey(String),

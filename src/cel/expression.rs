@@ -13,16 +13,19 @@ const DEEPEST: u16 = 250;
 const PARSER_STACK: usize = 64 << 20;
 const PARSER_STACK_A_BYTE: usize = 2 << 10;
 
+/// A CEL expression, which is parsed when it is first evaluated.
 pub(crate) struct Expression {
     text: String,
     program: OnceLock<Result<ParsedExpression, CompileError>>,
 }
 
+/// An expression's tree, and the global variables that it names.
 pub(super) struct ParsedExpression {
     pub(super) root: ExprNode,
     variables: BTreeSet<String>,
 }
 
+/// Why an expression cannot be parsed.
 pub(super) enum CompileError {
     Syntax(String),
     TooLarge,
@@ -37,7 +40,7 @@ impl Expression {
         &self.text
     }
 
-    /// Only if it certainly is not CEL.
+    /// The parser's error, only if the text certainly is not CEL.
     pub(crate) fn syntax_error(&self) -> Option<String> {
         match self.program() {
             Err(CompileError::Syntax(words)) => Some(words.clone()),
@@ -45,7 +48,7 @@ impl Expression {
         }
     }
 
-    /// Whether its own text does. What it reads through `variables` does not count.
+    /// Whether its own text names this variable. What it reads through `variables` does not count.
     pub(crate) fn reads(&self, variable: &str) -> bool {
         self.program().is_ok_and(|program| program.variables.contains(variable))
     }

@@ -12,15 +12,17 @@ use super::value::{EvalResult, MapKey, Value};
 /// What the server spends on each turn to keep its accumulator.
 const TURN_COST: usize = 4;
 
+/// One use of a macro that binds variables, such as `all` or `map`.
 pub(super) struct Comprehension {
     pub(super) purpose: ComprehensionKind,
     pub(super) range: ExprNode,
-    /// It binds the index or key, and then the value.
+    /// Whether it binds two variables: the index or key, and then the value.
     pub(super) is_paired: bool,
     pub(super) filter: Option<ExprNode>,
     pub(super) body: ExprNode,
 }
 
+/// Which macro a comprehension is.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum ComprehensionKind {
     All,
@@ -36,7 +38,7 @@ pub(super) enum ComprehensionKind {
 }
 
 impl ComprehensionKind {
-    /// With how many of the arguments are variables.
+    /// The macro that a method is, and how many of its arguments are variables.
     pub(super) fn of(method: &str, arguments: usize) -> Option<(Self, usize)> {
         Some(match (method, arguments) {
             ("all", 2 | 3) => (Self::All, arguments - 1),
@@ -133,8 +135,8 @@ impl Comprehension {
         }
     }
 
-    /// None for a turn that is left out. The server goes on after an error, and reports the last of a test or else the
-    /// first of a result.
+    /// One iteration's result, or `None` if it is filtered out. The server goes on after an error,
+    /// and reports the last of a test or else the first of a result.
     fn result(&self, run: &mut Evaluation<'_>, pending: &mut Option<EvalError>) -> Result<Option<Value>, EvalError> {
         let is_test = matches!(self.purpose, ComprehensionKind::Filter | ComprehensionKind::ExistsOne);
         let test = if is_test { Some(&self.body) } else { self.filter.as_ref() };

@@ -1,4 +1,4 @@
-//! The operators that need all of their operands, and the way into a list or map.
+//! The operators that evaluate all of their operands, and indexing into a list or map.
 
 use std::cmp::Ordering;
 
@@ -11,6 +11,7 @@ use super::errors::EvalError;
 use super::library::{conversions, time};
 use super::value::{EvalResult, Value};
 
+/// An operator that evaluates all of its operands, such as `+` or `in`.
 #[derive(Clone, Copy)]
 pub(super) enum CelOperator {
     Not,
@@ -116,7 +117,8 @@ impl CelOperator {
         })
     }
 
-    /// The server names the operator only if the left operand has neither it nor any methods.
+    /// The error for operands that do not fit. The server names the operator only if the left one
+    /// has neither it nor any methods.
     fn mismatch(self, left: &Value) -> EvalError {
         use Value::*;
         let symbol = match (self, left) {
@@ -156,7 +158,7 @@ pub(super) fn overflow() -> EvalError {
     EvalError::error("integer overflow")
 }
 
-/// None if there is no such field or element.
+/// The field or element under `key`, or `None` if there is none.
 pub(super) fn member<'a>(from: &'a Value, key: &Value) -> Result<Option<&'a Value>, EvalError> {
     use Value::*;
     match (from, key) {

@@ -16,6 +16,7 @@ const STACK_SEGMENT: usize = 4 << 20;
 pub(super) const LIST_COST: usize = 10;
 const MAP_COST: usize = 40;
 
+/// The state of one evaluation: the variables in scope, and the cost so far.
 pub(super) struct Evaluation<'a> {
     scope: &'a Activation<'a>,
     visible_variables: usize,
@@ -82,7 +83,8 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    /// For an operand of `&&`, `||`, `all` or `exists`. What goes wrong counts only if no other operand decides.
+    /// Whether an operand decides an `&&`, `||`, `all` or `exists`. An error is kept in `pending`,
+    /// and counts only if no other operand decides.
     pub(super) fn decides(&mut self, operand: &ExprNode, decisive: bool, pending: &mut Option<EvalError>) -> bool {
         match self.value(operand).and_then(|value| value.truth()) {
             Ok(truth) => truth == decisive,

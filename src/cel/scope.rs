@@ -9,9 +9,10 @@ use super::run::Evaluation;
 use super::value::{CelInput, EvalResult};
 use crate::json::Value as Json;
 
-/// Of two strings. It gives its words for a bad one.
+/// An extra function of two strings. Its error is the message for a bad argument.
 type StringPredicate = fn(&str, &str) -> Result<bool, String>;
 
+/// The variables and the authorizer that an expression is evaluated with.
 #[derive(Clone, Default)]
 pub(crate) struct Activation<'a> {
     bound: Vec<(&'static str, CelInput)>,
@@ -27,25 +28,28 @@ impl<'a> Activation<'a> {
         Self::default()
     }
 
-    /// It replaces an earlier one of that name, and `variables` are then worked out anew.
+    /// Binds a global variable. It replaces an earlier one of that name, and `variables` are then
+    /// worked out anew.
     pub(crate) fn bind(mut self, name: &'static str, datum: CelInput) -> Self {
         self.bound.push((name, datum));
         self.remembered.fill_with(OnceLock::new);
         self
     }
 
-    /// Each is worked out once, if it is needed, and sees those before it.
+    /// Sets a policy's `variables`. Each is worked out once, if it is needed, and sees those before
+    /// it.
     pub(crate) fn variables(self, variables: &'a [(String, Expression)]) -> Self {
         Self { variables, remembered: vec![OnceLock::new(); variables.len()], ..self }
     }
 
-    /// It answers None where it cannot tell.
+    /// Sets what answers access reviews. It gives `None` where it cannot tell.
     pub(crate) fn authorizer(self, authorizer: &'a (dyn Fn(&AccessReview) -> Option<bool> + Sync)) -> Self {
         Self { authorizer: Some(authorizer), ..self }
     }
 
-    /// For expressions that no server runs: they have one more function, only a map can lack a key, and of two errors
-    /// the later counts, even if the earlier is a name that is not defined.
+    /// An activation for expressions that no server runs: they have one more function, only a map
+    /// can lack a key, and of two errors the later counts, even if the earlier is a name that is
+    /// not defined.
     pub(crate) fn of_our_own(name: &'static str, predicate: StringPredicate) -> Self {
         Self { predicate: Some((name, predicate)), is_our_own: true, ..Self::new() }
     }
@@ -54,7 +58,7 @@ impl<'a> Activation<'a> {
         Ok(self.value(expression, self.variables.len()).and_then(|value| value.json())?)
     }
 
-    /// None if it gives neither true nor false.
+    /// Evaluates a condition. `None` if it gives neither true nor false.
     pub(crate) fn test(&self, expression: &Expression) -> Result<Option<bool>, EvalError> {
         Ok(self.value(expression, self.variables.len())?.truth().ok())
     }

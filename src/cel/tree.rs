@@ -12,6 +12,7 @@ use super::value::{TYPES, Value};
 
 const DEEPEST: usize = 300;
 
+/// One node of the tree that is evaluated.
 pub(super) enum ExprNode {
     Constant(Value),
     /// A loop's variable, by its place among those in scope.
@@ -35,13 +36,14 @@ pub(super) enum ExprNode {
     Map(Vec<(ExprNode, LiteralElement)>),
 }
 
-/// Into a field or an element.
+/// An access to a field or an element, as in `a.b` or `a[0]`.
 pub(super) struct FieldAccess {
     pub(super) from: ExprNode,
     pub(super) key: ExprNode,
     pub(super) access: FieldAccessKind,
 }
 
+/// The form of an access: `a.b`, `a.?b` or `has(a.b)`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum FieldAccessKind {
     Required,
@@ -49,11 +51,13 @@ pub(super) enum FieldAccessKind {
     Presence,
 }
 
+/// An element of a list literal or a value of a map literal, which `?` makes optional.
 pub(super) struct LiteralElement {
     pub(super) node: ExprNode,
     pub(super) is_optional: bool,
 }
 
+/// Builds [`ExprNode`]s from the parser's tree, and notes the global variables that they name.
 #[derive(Default)]
 pub(super) struct ExprTreeBuilder {
     pub(super) variables: BTreeSet<String>,

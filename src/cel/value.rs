@@ -1,4 +1,4 @@
-//! CEL's values, and the way from and to JSON.
+//! CEL's values, and their conversion from and to JSON.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -20,15 +20,17 @@ use crate::quantity::Quantity;
 /// The names that stand for types in an expression.
 pub(super) static TYPES: [&str; 11] =
     ["bool", "bytes", "double", "int", "list", "map", "null_type", "optional_type", "string", "type", "uint"];
-/// Comparing and dropping a value recurse.
+/// The limit on a value's depth, since comparing and dropping one recurse.
 const DEEPEST: u16 = 200;
 
+/// The value of an expression, or why it has none.
 pub(super) type EvalResult = Result<Value, EvalError>;
 
-/// An object, ready for any number of expressions.
+/// An object converted to CEL's values, ready for any number of expressions.
 #[derive(Clone, Debug)]
 pub(crate) struct CelInput(pub(super) Value);
 
+/// A value of any of CEL's types.
 #[derive(Clone, Debug)]
 pub(super) enum Value {
     Null,
@@ -57,21 +59,24 @@ pub(super) enum Value {
     Hidden(Arc<str>),
 }
 
+/// A CEL list.
 #[derive(Debug)]
 pub(super) struct List {
     pub(super) items: Vec<Value>,
-    /// It comes of a loop over a map.
+    /// Whether it comes of a loop over a map, so that its order on the server is random.
     pub(super) is_shuffled: bool,
     summary: ValueStats,
 }
 
+/// A CEL map.
 #[derive(Debug)]
 pub(super) struct Map {
-    /// Sorted by key.
+    /// The entries, sorted by key.
     entries: Vec<(MapKey, Value)>,
     summary: ValueStats,
 }
 
+/// A key of a CEL map.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum MapKey {
     Bool(bool),
@@ -80,7 +85,8 @@ pub(super) enum MapKey {
     String(Arc<str>),
 }
 
-/// Of a value and all that is in it. Parts are shared, so a cheap expression can make a value that is costly to walk.
+/// The cost of walking a value, its depth, and whether it has hidden parts. Parts are shared, so a
+/// cheap expression can make a value that is costly to walk.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ValueStats {
     pub(super) weight: usize,
@@ -99,19 +105,21 @@ impl ValueStats {
 }
 
 impl CelInput {
-    /// The markers of redacted and unknown values become values that are present but not known.
+    /// Converts an object. The markers of redacted and unknown values become values that are
+    /// present but not known.
     pub(crate) fn of(json: &Json) -> Self {
         Self::with_literal_fields(json, &[])
     }
 
-    /// Under the fields with these names, markers are strings like any other.
+    /// Converts an object, but under the fields with these names, markers are strings like any
+    /// other.
     pub(crate) fn with_literal_fields(json: &Json, names: &[&str]) -> Self {
         Self(Value::of(json, true, names))
     }
 }
 
 impl Value {
-    /// As the API server has it: whole numbers are signed, and a null field is missing.
+    /// Converts JSON as the API server does: whole numbers are signed, and a null field is missing.
     fn of(json: &Json, heeds_markers: bool, literal_fields: &[&str]) -> Self {
         let is_marker = |text: &str| heeds_markers && (redacted::is_marker(text) || text.contains(UNKNOWN));
         match json {
@@ -166,7 +174,7 @@ impl Value {
         }
     }
 
-    /// For what an expression has just built.
+    /// Checks the depth of a value that an expression has just built.
     pub(super) fn bounded(self) -> EvalResult {
         match self.summary().depth > DEEPEST {
             true => Err(EvalError::Unknown(format!("it builds a value more than {DEEPEST} levels deep"))),
@@ -181,7 +189,7 @@ impl Value {
         }
     }
 
-    /// For a value of a type that has no place here.
+    /// The error for using this value where its type has no place.
     pub(super) fn misfit(&self) -> EvalError {
         if matches!(self, Self::Hidden(_)) { EvalError::hidden() } else { EvalError::no_overload() }
     }
@@ -250,7 +258,7 @@ impl Map {
         &self.entries
     }
 
-    /// A number finds an equal one of another type.
+    /// The value under `key`. A number finds an equal one of another type.
     pub(super) fn get(&self, key: &Value) -> Option<&Value> {
         let find = |key: MapKey| self.entries.binary_search_by(|(it, _)| it.cmp(&key)).ok();
         let whole = |number: i128| {

@@ -1,4 +1,4 @@
-//! Values that are kept for long, as text.
+//! Values that are kept for long, stored as compact JSON text.
 
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -18,6 +18,7 @@ pub(crate) fn expand_field(compact: &str, field: &str) -> Value {
     serde_json::Deserializer::from_str(compact).deserialize_map(FieldVisitor(field)).unwrap_or_default()
 }
 
+/// A serde visitor that parses one field of an object, and skips the others.
 struct FieldVisitor<'a>(&'a str);
 
 impl<'de> Visitor<'de> for FieldVisitor<'_> {
@@ -46,7 +47,8 @@ pub(crate) fn compact<T: for<'a> From<&'a str>>(value: &Value) -> T {
     str::from_utf8(&text).unwrap_or_default().into()
 }
 
-/// A value of which there may be one for each workload. As a tree it would take many times the memory.
+/// A value kept as JSON text, for one that each workload may have. As a tree it would take many
+/// times the memory.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct PackedJson(Box<str>);
 
@@ -96,7 +98,8 @@ impl Deref for JsonSlice {
     }
 }
 
-/// A quick look at compact JSON, which may find more than its containers' images.
+/// The `image` fields in compact JSON, by a text search that may find more than its containers'
+/// images.
 pub(crate) fn images(compact: &str) -> impl Iterator<Item = &str> {
     const KEY: &str = r#""image":""#;
     memchr::memmem::find_iter(compact.as_bytes(), KEY).filter_map(|at| compact[at + KEY.len()..].split('"').next())

@@ -40,7 +40,7 @@ impl Value {
         self.texts().any(|item| item == text)
     }
 
-    /// By its name, or by `*`.
+    /// Whether this list holds `text` or `*`.
     pub(crate) fn covers(&self, text: &str) -> bool {
         self.lists("*") || self.lists(text)
     }

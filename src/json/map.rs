@@ -12,9 +12,12 @@ const LONGEST_SCAN: usize = 24;
 /// An entry that comes or goes moves those after it, so a longer list becomes a tree before it is edited.
 const LONGEST_EDITED_LIST: usize = 64;
 
+/// A mapping's entries as a list, sorted by key.
 type SmallMap = Vec<(Text, Value)>;
+/// A mapping's entries as a tree, for a large one that is edited.
 type LargeMap = BTreeMap<Text, Value>;
 
+/// A JSON object's fields, in the order of their keys.
 #[derive(Clone, Debug)]
 pub(crate) struct Map(Either<SmallMap, Box<LargeMap>>);
 
@@ -49,7 +52,7 @@ impl Map {
         }
     }
 
-    /// A new entry is null.
+    /// The value under `key`, which is added as null if it is missing.
     pub(crate) fn slot(&mut self, key: &str) -> &mut Value {
         match self.editable() {
             Left(list) => {

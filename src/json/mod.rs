@@ -34,7 +34,7 @@ macro_rules! json {
 }
 pub(crate) use json;
 
-/// The same within one run, and never stored.
+/// A hash of `content`. It is stable only within one run, so it is never stored.
 pub(crate) fn digest(content: &impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(content)
 }

@@ -11,7 +11,7 @@ use super::{Map, Text, Value};
 const USUAL_ENTRIES: usize = 7;
 
 impl Value {
-    /// Null for what JSON cannot hold.
+    /// Serializes a typed value, giving null for what JSON cannot hold.
     pub(crate) fn encode(typed: &impl Serialize) -> Self {
         serde_json::to_value(typed).unwrap_or_default().into()
     }
@@ -73,7 +73,8 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
-/// Each part is built where it will stay. Handing it up would copy it at every level.
+/// A serde seed that builds each part where it will stay. Handing it up would copy it at every
+/// level.
 struct InPlaceSeed<'a, T>(&'a mut T);
 
 impl<T> InPlaceSeed<'_, T> {

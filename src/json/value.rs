@@ -10,8 +10,10 @@ use serde_json::Number;
 
 use super::Map;
 
+/// A JSON string or key. A short one is stored inline, with no allocation.
 pub(crate) type Text = CompactString;
 
+/// A JSON value, the form in which every object is read.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) enum Value {
     #[default]
@@ -96,7 +98,7 @@ impl Value {
         self.as_object_mut()?.get_mut(key.as_ref())
     }
 
-    /// By RFC 6901.
+    /// The value at a JSON pointer (RFC 6901).
     pub(crate) fn pointer(&self, pointer: &str) -> Option<&Self> {
         steps(pointer)?.try_fold(self, |parent, step| match parent {
             Self::Array(items) => items.get(position(&step)?),
@@ -124,7 +126,7 @@ fn position(step: &str) -> Option<usize> {
     step.parse().ok().filter(|_| step == "0" || !step.starts_with(['0', '+']))
 }
 
-/// A key or a position.
+/// A key or a position, by which a [`Value`] can be indexed.
 pub(crate) trait JsonIndex {
     fn within<'a>(&self, parent: &'a Value) -> Option<&'a Value>;
 }

@@ -5,11 +5,12 @@ use fearless_simd::{Level, dispatch, u8x64};
 
 const BLOCK: usize = 64;
 
+/// How deep in brackets a scan of JSON is, and whether it is inside a string.
 #[derive(Default)]
 pub(super) struct JsonNesting {
     pub(super) depth: usize,
     in_string: bool,
-    /// The last block ended in a backslash.
+    /// Whether the last block ended in a backslash.
     escaped: bool,
 }
 
@@ -77,6 +78,7 @@ impl JsonNesting {
     }
 }
 
+/// The places of the quotes, backslashes and brackets in one block.
 struct BlockMasks {
     quotes: u64,
     backslashes: u64,

@@ -6,42 +6,47 @@ use crate::error::Error;
 
 pub(crate) const LARGEST_TEXT: u64 = 2 * LARGEST_PIECE as u64;
 
-/// Far above the 1.5 MiB that etcd stores by default. Lists are cut into items, so they have no limit.
+/// The size limit of one piece, far above the 1.5 MiB that etcd stores by default. Lists are cut
+/// into items, so they have no limit.
 pub(crate) const LARGEST_PIECE: usize = 128 << 20;
 
+/// The syntax of a file: JSON or YAML.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TextFormat {
     Json,
     Yaml,
 }
 
+/// What part of its file a piece is.
 #[derive(Clone, Debug)]
 pub(crate) enum PieceKind {
     /// A document, less any items that were cut out of it and sent ahead.
     Document,
     /// One element of a document's `items`, with the list's type if the file has stated it by then.
     Item(Option<Arc<ListType>>),
-    /// It has no text, and marks the place of something that could not be read.
+    /// A piece with no text, which marks the place of something that could not be read.
     Unread(UnreadCause),
-    /// Likewise, of an object that a chart's notes show as an example.
+    /// A piece with no text, which marks an object that a chart's notes show as an example.
     Example,
 }
 
 /// What the surroundings of a piece say about objects that do not say it themselves.
 #[derive(Debug, Default)]
 pub(crate) struct PieceDefaults {
-    /// From the header of Helm's output.
+    /// The namespace in the header of Helm's output.
     pub(crate) namespace: Option<String>,
-    /// From a file's place in a support bundle.
+    /// The type that a file's place in a support bundle implies.
     pub(crate) list: Option<ListType>,
 }
 
+/// A List's `apiVersion` and `kind`, from which items that state none get theirs.
 #[derive(Debug, Default)]
 pub(crate) struct ListType {
     pub(crate) api_version: String,
     pub(crate) kind: String,
 }
 
+/// One document or List item as unparsed text, with where it came from.
 #[derive(Clone, Debug)]
 pub(crate) struct InputPiece {
     pub(crate) file: Arc<str>,
@@ -54,7 +59,7 @@ pub(crate) struct InputPiece {
     pub(crate) text: Vec<u8>,
 }
 
-/// The lines that a document's items took up.
+/// The lines that a document's items took up before they were cut out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CutLines {
     pub(crate) after: usize,
@@ -98,7 +103,7 @@ pub(crate) fn count_lines(text: &[u8]) -> usize {
 /// Why splitting ended early.
 pub(crate) enum SplitStop {
     Failed(Error),
-    /// The decoder has found a fault and gone.
+    /// The decoder has found an error and stopped.
     NotWanted,
 }
 
@@ -108,6 +113,7 @@ impl From<Error> for SplitStop {
     }
 }
 
+/// What was found in the place of objects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum UnreadCause {
     Empty,
@@ -117,7 +123,7 @@ pub(crate) enum UnreadCause {
     WebPage,
     Text,
     LfsPointer,
-    /// With the name of the tool.
+    /// Ciphertext, with the name of the tool that wrote it.
     Encrypted(&'static str),
     PartialList,
     HelmRelease,

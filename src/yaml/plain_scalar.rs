@@ -2,7 +2,8 @@
 
 use crate::json::Value;
 
-/// `None` for infinity and not-a-number, which JSON cannot hold.
+/// The value of an unquoted scalar, or `None` for infinity and not-a-number, which JSON cannot
+/// hold.
 pub(crate) fn resolve(text: &str) -> Option<Value> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
@@ -36,7 +37,7 @@ fn integer(text: &str) -> Option<Value> {
     if text.starts_with('-') { 0_i64.checked_sub_unsigned(size).map(Value::from) } else { Some(size.into()) }
 }
 
-/// kubectl sends `1e3` and `1000.0` to the server as the integer 1000.
+/// Makes a whole number an integer, as kubectl sends `1e3` and `1000.0` to the server as 1000.
 pub(super) fn whole_if_possible(value: f64) -> Value {
     if value.fract() == 0.0 && value.abs() < 1e18 { (value as i64).into() } else { value.into() }
 }

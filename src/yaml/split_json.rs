@@ -15,6 +15,7 @@ const LOGS_MIXED_IN: &str =
     "this is not JSON; if it is a log from `kubectl cluster-info dump`, dump with --output-directory";
 const NO_MORE_JSON: &str = "expected another JSON object or the end of the file";
 
+/// A callback that takes each piece as it is cut.
 type PieceSink<'a> = &'a mut dyn FnMut(InputPiece) -> Result<(), SplitStop>;
 
 pub(crate) fn split(reader: impl BufRead, blank: InputPiece, emit: PieceSink<'_>) -> Result<(), SplitStop> {
@@ -60,6 +61,7 @@ pub(crate) fn split(reader: impl BufRead, blank: InputPiece, emit: PieceSink<'_>
     }
 }
 
+/// A stream of JSON, and the line that it has reached.
 struct JsonScanner<R> {
     reader: R,
     file: Arc<str>,

@@ -10,6 +10,7 @@ use super::tool_output::{self, LineKind};
 use super::{encoding, syntax};
 use crate::error::Error;
 
+/// A callback that takes each piece as it is cut.
 type PieceSink<'a> = &'a mut dyn FnMut(InputPiece) -> Result<(), SplitStop>;
 
 pub(crate) fn split(mut reader: impl BufRead, mut blank: InputPiece, emit: PieceSink<'_>) -> Result<(), SplitStop> {
@@ -67,6 +68,7 @@ pub(crate) fn split(mut reader: impl BufRead, mut blank: InputPiece, emit: Piece
     }
 }
 
+/// The document whose lines are being read.
 struct OpenDocument {
     piece: InputPiece,
     state: SplitState,
@@ -74,6 +76,7 @@ struct OpenDocument {
     error: Option<(usize, LineKind)>,
 }
 
+/// Where a document has got to, relative to the `items` that are cut out of it.
 enum SplitState {
     BeforeItems,
     InItems {
@@ -162,7 +165,7 @@ fn starts_with_word(line: &[u8], word: &[u8]) -> bool {
     line.strip_prefix(word).is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
 }
 
-/// A wrong yes costs only speed.
+/// Whether a line may define an anchor. A wrong yes costs only speed.
 pub(crate) fn may_define_anchor(line: &[u8]) -> bool {
     memchr::memchr_iter(b'&', line).any(|at| {
         let is_name = line.get(at + 1).is_some_and(|next| next.is_ascii_alphanumeric() || b"_-.".contains(next));

@@ -18,7 +18,7 @@ const HIDDEN: &str = "***HIDDEN***";
 /// The same as a plain scalar.
 const PLAIN_HIDDEN: &str = "___HIDDEN___";
 
-/// `None` for a piece that is no JSON or YAML, but is plainly meant for another tool.
+/// Parses a piece. `None` for one that is no JSON or YAML, but is plainly meant for another tool.
 pub(crate) fn parse(piece: &InputPiece) -> Result<Option<Vec<YamlDocument>>, Error> {
     let line_at = |offset: usize| 1 + count_lines(&piece.text[..offset]);
     if let Some(at) = memchr::memchr(0, &piece.text) {
@@ -117,13 +117,15 @@ pub(super) fn make_numbers_whole(value: &mut Value) {
     }
 }
 
-/// Editors' settings files, such as `tsconfig.json`, are JSON with comments and trailing commas.
+/// Whether it is JSON with comments or trailing commas, as editors' settings such as
+/// `tsconfig.json` are.
 fn has_json_comment(piece: &InputPiece, text: &str, fault: &YamlError) -> bool {
     let is_comment = |line: &str| line.trim_start().starts_with("//") || line.contains(" // ") || line.contains("/* ");
     piece.file.ends_with(".json") && (fault.cause.contains("trailing comma") || text.lines().any(is_comment))
 }
 
-/// Blames a template action at or just above the fault, if there is one.
+/// The error for a piece that cannot be parsed. It blames a template action at or just above that
+/// line, if there is one.
 pub(crate) fn explain(piece: &InputPiece, fault: &YamlError) -> Error {
     let text = String::from_utf8_lossy(&piece.text);
     let opens_action =

@@ -8,7 +8,8 @@ use granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
 use super::plain_scalar;
 use crate::json::{Map, Text, Value};
 
-/// Below the depth at which `serde_json` would refuse to read the object back.
+/// The limit on nesting, which is below the depth at which `serde_json` would refuse to read the
+/// object back.
 const DEEPEST: usize = 120;
 /// A few lines of nested aliases can stand for gigabytes.
 const MOST_ALIASED_BYTES: usize = 64 << 20;
@@ -16,23 +17,27 @@ const MOST_GROWTH: usize = 1000;
 /// Ordinary use of anchors stays within this, so any number of such documents can be read.
 const FREE_GROWTH: usize = 10;
 
+/// A syntax error, and its line.
 #[derive(Debug)]
 pub(crate) struct YamlError {
     pub(crate) line: usize,
     pub(crate) cause: String,
 }
 
+/// One YAML document as JSON, with the lines that it and its items start on.
 pub(crate) struct YamlDocument {
     pub(crate) value: Value,
     pub(crate) line: usize,
     /// Where each element starts, if the document is a sequence or has `items`.
     pub(crate) item_lines: Vec<usize>,
-    /// Valid YAML that kubectl cannot turn into JSON. It matters only in a Kubernetes object.
+    /// Why kubectl could not turn this valid YAML into JSON. It matters only in a Kubernetes
+    /// object.
     pub(crate) unconvertible: Option<YamlError>,
     pub(super) aliased_bytes: usize,
 }
 
-/// What aliases have added to all the documents of an input, which may each be within their own limit.
+/// The bytes that aliases have added to all the documents of an input, which may each be within
+/// their own limit.
 #[derive(Default)]
 pub(crate) struct AliasExpansion(AtomicUsize);
 
@@ -43,7 +48,7 @@ impl AliasExpansion {
         }
     }
 
-    /// A text with no alias is never blamed.
+    /// Fails once the total is over the limit. A text with no alias is never blamed.
     pub(crate) fn check(&self, text: &[u8]) -> Result<(), String> {
         match self.0.load(Ordering::Relaxed) > MOST_ALIASED_BYTES && text.contains(&b'*') {
             true => {
@@ -99,6 +104,7 @@ pub(crate) fn line_of(text: &str, path: &[String]) -> usize {
     line
 }
 
+/// Turns the YAML parser's events into JSON values, within limits on depth and aliases.
 struct YamlConverter<'a> {
     parser: Parser<'a, StrInput<'a>>,
     line: usize,
@@ -141,7 +147,8 @@ impl<'a> YamlConverter<'a> {
         Ok(event)
     }
 
-    /// `holds_items` is set for the root and for its `items`.
+    /// Converts the value that starts with `event`. `holds_items` is set for the root and for its
+    /// `items`.
     fn node(&mut self, event: Event<'a>, depth: usize, holds_items: bool) -> Result<Value, YamlError> {
         self.check_depth(depth)?;
         let (anchor, value) = match event {
@@ -186,7 +193,8 @@ impl<'a> YamlConverter<'a> {
         Ok(self.anchors.get(&anchor).cloned().unwrap_or_default())
     }
 
-    /// An anchor takes a copy too, and anchors can nest.
+    /// Counts a copy towards the limit on aliases. An anchor takes a copy too, and anchors can
+    /// nest.
     fn count_copy(&mut self, bytes: usize) -> Result<(), YamlError> {
         self.aliased_bytes += bytes;
         let limit = match self.aliased_bytes {

@@ -8,6 +8,7 @@ use regex::bytes::RegexSet;
 
 use super::encoding::BOM;
 
+/// What one line of a YAML stream is: a part of a manifest, or something that a tool printed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum LineKind {
     Content,
@@ -22,7 +23,7 @@ pub(super) enum LineKind {
     Example,
 }
 
-/// No YAML has such lines.
+/// The log lines and progress messages that tools print. No YAML has such lines.
 const MESSAGES: &str = r#"(?x-u)^(
     [IWEF]\d{4}\ \d\d:\d\d:\d\d\.\d+\ +\d+\s
     | \w+\.go:\d+:\s
@@ -72,17 +73,18 @@ pub(super) fn beside_json(line: &[u8]) -> Option<LineKind> {
     printed(line.strip_prefix(BOM).unwrap_or(line), false)
 }
 
-/// Follows a YAML stream line by line.
+/// Classifies the lines of a YAML stream, one after another.
 #[derive(Default)]
 pub(super) struct LineClassifier {
     part: HelmOutputPart,
     document: DocumentKind,
-    /// An object or a release's header has gone by, so `NOTES:` is Helm's.
+    /// Whether an object or a release's header has gone by, so that `NOTES:` is Helm's.
     expects_notes: bool,
     follows_name: bool,
     namespace: Option<String>,
 }
 
+/// The section of Helm's output that a line is in.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum HelmOutputPart {
     #[default]
@@ -92,6 +94,7 @@ enum HelmOutputPart {
     Notes(HelmNotesPart),
 }
 
+/// What the last lines of a chart's notes were.
 #[derive(Clone, Copy, PartialEq)]
 enum HelmNotesPart {
     Prose,
@@ -110,12 +113,12 @@ enum DocumentKind {
 }
 
 impl LineClassifier {
-    /// That of the release whose manifests these are.
+    /// The namespace of the release whose manifests these are.
     pub(super) fn namespace(&self) -> Option<&str> {
         self.namespace.as_deref()
     }
 
-    /// `line` has no byte order mark.
+    /// Classifies the next line, which must have no byte order mark.
     pub(super) fn read(&mut self, line: &[u8]) -> LineKind {
         if self.part == HelmOutputPart::Manifests && line.first() == Some(&b' ') {
             return LineKind::Content;
@@ -173,7 +176,8 @@ impl LineClassifier {
         LineKind::Content
     }
 
-    /// Nothing marks the end of notes, and a script may have put more manifests after them.
+    /// Classifies a line in a chart's notes. Nothing marks their end, and a script may have put
+    /// more manifests after them.
     fn in_notes(&mut self, notes: HelmNotesPart, line: &[u8]) -> LineKind {
         if line.starts_with(b"# Source: ") || (notes == HelmNotesPart::Prose && starts_object(line)) {
             return self.resume(line);

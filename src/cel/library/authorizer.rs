@@ -16,16 +16,20 @@ pub(super) const LIBRARY: FunctionLibrary = FunctionLibrary {
 /// The server's price, which allows two checks in an expression.
 const CHECK_COST: usize = 350_000;
 
+/// A callback that answers an access review, or gives `None` where it cannot tell.
 pub(in crate::cel) type AuthorizerFn<'a> = &'a (dyn Fn(&AccessReview) -> Option<bool> + Sync);
 
-/// May someone do this? Selectors are left out, since RBAC pays them no heed.
+/// An authorization check, as in a SubjectAccessReview. Selectors are left out, since RBAC ignores
+/// them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct AccessReview {
-    /// Its namespace and name. If None, the question is about whoever makes the request.
+    /// The namespace and name of the ServiceAccount to check. If `None`, it is whoever makes the
+    /// request.
     pub(crate) service_account: Option<(String, String)>,
-    /// For a URL that is no resource.
+    /// The URL path, for a non-resource request.
     pub(crate) path: Option<String>,
-    /// It is about the request's own resource, so the fields below are the request's where they are empty.
+    /// Whether it is about the request's own resource. If so, the fields below are the request's
+    /// where they are empty.
     pub(crate) is_request_resource: bool,
     pub(crate) group: String,
     pub(crate) resource: String,
@@ -35,7 +39,7 @@ pub(crate) struct AccessReview {
     pub(crate) verb: String,
 }
 
-/// A question in the making.
+/// An access review that a chain of calls on `authorizer` is filling in.
 #[derive(Clone, Debug, Default)]
 pub(in crate::cel) struct AccessReviewBuilder {
     question: AccessReview,
@@ -43,6 +47,7 @@ pub(in crate::cel) struct AccessReviewBuilder {
     has_selector: bool,
 }
 
+/// How far the chain of calls has got, which decides what may be called next.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum BuilderState {
     #[default]

@@ -1,4 +1,4 @@
-//! From one type to another, and what any value can be asked.
+//! Conversions between types, `size` and `type`.
 
 use super::{FunctionCall, FunctionLibrary, OverloadResult, time};
 use crate::cel::errors::EvalError;
@@ -61,7 +61,7 @@ fn answer(call: &FunctionCall<'_>) -> OverloadResult {
     }))
 }
 
-/// As `string()` has it.
+/// A value's text, as `string()` gives it.
 pub(in crate::cel) fn text(value: &Value) -> Option<std::string::String> {
     Some(match value {
         String(it) => it.to_string(),

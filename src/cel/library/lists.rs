@@ -153,7 +153,7 @@ fn sort<T>(items: &mut [T], key: fn(&T) -> &Value, cost_limit: &CostLimit) -> Re
     Ok(())
 }
 
-/// Each item comes with its key.
+/// Sorts items by their keys, for `sortBy`. Each pair is an item and its key.
 pub(in crate::cel) fn sorted_by(
     mut pairs: Vec<(Value, Value)>,
     is_shuffled: bool,

@@ -39,27 +39,31 @@ const LIBRARIES: [&FunctionLibrary; 13] = [
     &authorizer::LIBRARY,
 ];
 
-/// These look no deeper than they must, so they pay their own way and mind hidden values themselves.
+/// The functions that look no deeper into their arguments than they must, and so count their own
+/// cost and handle hidden values themselves.
 const SHALLOW: &str = "size startsWith optional.of optional.ofNonZeroValue hasValue value first last slice reverse \
     sets.contains sets.intersects sets.equivalent";
 
-/// None if the library has nothing for arguments of these types.
+/// The result of a call, or `None` if the library has no overload for arguments of these types.
 type OverloadResult = Result<Option<Value>, EvalError>;
 
+/// One of CEL's libraries: the functions that it defines, and their implementation.
 struct FunctionLibrary {
     /// Each is a name, after a dot if it is a method, and the number of arguments between its brackets.
     signatures: &'static str,
     answer: fn(&FunctionCall<'_>) -> OverloadResult,
 }
 
+/// A function's name and evaluated arguments, as a library receives them.
 struct FunctionCall<'a> {
     name: &'a str,
-    /// A method's target is the first.
+    /// The arguments, of which a method's target is the first.
     arguments: &'a [Value],
     cost_limit: &'a CostLimit,
     authorizer: Option<AuthorizerFn<'a>>,
 }
 
+/// A function that an expression calls, and the libraries that define it.
 pub(super) struct CelFunction {
     pub(super) name: String,
     libraries: Vec<&'static FunctionLibrary>,
@@ -99,7 +103,8 @@ impl CelFunction {
         }
     }
 
-    /// The server's words vary with how the function is registered.
+    /// The error for arguments that no overload takes. The server's words vary with how the
+    /// function is registered.
     fn mismatch(&self, arguments: &[Value]) -> EvalError {
         let (name, kinds) = (&self.name, Vec::from_iter(arguments.iter().map(Value::kind)).join(", "));
         match (name.as_str(), arguments) {
@@ -112,7 +117,7 @@ impl CelFunction {
     }
 }
 
-/// For `isURL` and its like.
+/// Whether parsing succeeded, for `isURL` and its like.
 fn is_valid<T>(parsed: Result<T, EvalError>) -> EvalResult {
     match parsed {
         Err(stop) if !stop.is_certain() => Err(stop),

@@ -45,7 +45,7 @@ fn answer(call: &FunctionCall<'_>) -> OverloadResult {
     }))
 }
 
-/// In Go's syntax.
+/// Compiles a pattern in Go's syntax, or takes it from this thread's cache.
 pub(super) fn compiled(pattern: &str) -> Result<Rc<Regex>, EvalError> {
     COMPILED.with_borrow_mut(|kept| {
         if let Some(known) = kept.get(pattern) {

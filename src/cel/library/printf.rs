@@ -71,7 +71,7 @@ fn formatted(verb: char, decimals: usize, value: &Value) -> Result<String, EvalE
     })
 }
 
-/// With the commas of American English.
+/// Groups a number's digits with commas, as in American English.
 fn grouped(number: &str) -> String {
     let (mut grouped, mut at) = (number.to_owned(), number.find('.').unwrap_or(number.len()));
     while at > 3 + usize::from(number.starts_with('-')) {

@@ -33,7 +33,8 @@ fn unsupported() -> EvalError {
     EvalError::unsupported("this regular expression")
 }
 
-/// None for what has no sure translation, and for what only Go refuses.
+/// The pattern in the `regex` crate's syntax. `None` for what has no sure translation, and for what
+/// only Go refuses.
 fn translated(pattern: &str) -> Option<String> {
     let (mut written, mut rest, mut repeats) = (String::new(), pattern, 0);
     while let Some(c) = take(&mut rest) {
@@ -88,7 +89,7 @@ fn counted(rest: &str) -> Option<(usize, usize)> {
     Some((end + 1, number(least)?.max(if most.is_empty() { 0 } else { number(most)? })))
 }
 
-/// Go's shorthand classes are ASCII.
+/// Translates an escape. Go's shorthand classes are ASCII.
 fn escape(rest: &mut &str) -> Option<String> {
     Some(match take(rest)? {
         'd' => "[0-9]".into(),
@@ -113,7 +114,7 @@ fn literal(c: char) -> String {
     regex::escape(c.encode_utf8(&mut [0; 4]))
 }
 
-/// Go's have no nesting, and no operators such as `&&` and `--`.
+/// Translates a character class. Go's have no nesting, and no operators such as `&&` and `--`.
 fn class(rest: &mut &str) -> Option<String> {
     let mut written = String::from('[');
     if rest.starts_with('^') {

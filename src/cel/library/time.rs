@@ -87,7 +87,7 @@ fn part(method: &str, time: jiff::civil::DateTime) -> i64 {
     }
 }
 
-/// Of a duration such as `1h30m` or `-1.5s`.
+/// The nanoseconds in a duration such as `1h30m` or `-1.5s`.
 fn nanos(text: &str) -> Option<i64> {
     let is_numeral = |c: char| c == '.' || c.is_ascii_digit();
     let (mut rest, mut total) = (text.strip_prefix(['+', '-']).unwrap_or(text), 0_i128);

@@ -32,6 +32,7 @@ const RESERVED: &AsciiSet = &{
     set
 };
 
+/// A URL, split into parts as Go's `net/url` would split it.
 #[derive(Debug)]
 pub(in crate::cel) struct Url {
     pub(in crate::cel) text: Arc<str>,
@@ -96,7 +97,7 @@ impl Url {
         Ok(Self { text: text.clone(), scheme, host: part(2), name: part(3), port: part(4), path, query: part(6) })
     }
 
-    /// Only the scheme's case does not count.
+    /// Whether two URLs are equal, ignoring only the case of the scheme.
     pub(in crate::cel) fn is_same(&self, other: &Self) -> bool {
         self.scheme == other.scheme && self.text[self.scheme.len()..] == other.text[other.scheme.len()..]
     }
@@ -106,7 +107,7 @@ fn unusual() -> EvalError {
     EvalError::unsupported("a URL of this form")
 }
 
-/// A path that needs no more escapes keeps its own.
+/// The path with its escapes. One that needs no more keeps its own.
 fn escaped(path: &str) -> String {
     if path.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.~$&+,:;=@!'()*[]%".contains(c)) {
         return path.into();

@@ -54,7 +54,7 @@ fn complaint(text: &str) -> Option<String> {
     )
 }
 
-/// Without a `v` or leading zeros, and with all three numbers.
+/// The version without a `v` or leading zeros, and with all three numbers.
 fn normalized(text: &str) -> Result<String, EvalError> {
     let parts = text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(|part| {
         let rest = part.trim_start_matches('0');

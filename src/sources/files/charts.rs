@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::Input;
 use crate::model::k8s::object::FileLocation;
 
-/// A chart that has something to render.
+/// A Helm chart in the input that has something to render.
 pub(crate) struct HelmChart {
     pub(crate) name: String,
-    /// Its `Chart.yaml`.
+    /// Where its `Chart.yaml` is.
     pub(crate) origin: FileLocation,
 }
 
@@ -39,7 +39,7 @@ pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<HelmChart> {
     charts
 }
 
-/// Takes out those that are named as helmfiles, which are templates too.
+/// Takes out of `inputs` the files that are named as helmfiles, which are templates too.
 pub(super) fn take_helmfiles_from(inputs: &mut Vec<Input>) -> Vec<FileLocation> {
     let taken = inputs.extract_if(.., |input| input.path().is_some_and(is_helmfile));
     taken.map(|input| FileLocation { file: input.name().into(), line: 1 }).collect()

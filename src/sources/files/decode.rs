@@ -22,9 +22,13 @@ use crate::yaml::to_json::{self, AliasExpansion, YamlDocument};
 /// The API server's own configuration files, which have no name.
 const SERVER_CONFIGURATION: [&str; 2] = ["AdmissionConfiguration", "PodSecurityConfiguration"];
 
+/// What decoding one piece of input gave.
 pub(super) enum DecodedPiece {
+    /// The entries from one item of a List.
     Item(Vec<InventoryEntry>),
+    /// An item with no kind of its own, which has to wait for its List's.
     Kindless(InputPiece),
+    /// The entries from a document, and the type that it gives its items if it is a List.
     Document(Vec<InventoryEntry>, ListType),
 }
 
@@ -40,7 +44,8 @@ impl<'a> From<LoadOptions<'a>> for DecodeContext<'a> {
     }
 }
 
-/// `last` is of the last pod that was parsed.
+/// Decodes one piece. `last` is the pattern of the last pod that was parsed, by which a replica of
+/// it is read faster.
 pub(super) fn piece(
     piece: InputPiece,
     pass: &DecodeContext<'_>,
@@ -106,12 +111,13 @@ struct ValueLocation {
     path: Vec<String>,
 }
 
+/// Turns the values in one piece of input into inventory entries.
 struct PieceDecoder<'a> {
     piece: &'a InputPiece,
     reading: LoadOptions<'a>,
     expansion: &'a AliasExpansion,
     entries: Vec<InventoryEntry>,
-    /// Of the last pod among them.
+    /// The per-replica fields of the last pod among the entries.
     own_fields: Vec<ReplicaField>,
 }
 
@@ -158,7 +164,8 @@ impl<'a> PieceDecoder<'a> {
         }
     }
 
-    /// A YAML item still has its dash, which makes it a sequence of one.
+    /// Parses items that were cut out of a List. A YAML item still has its dash, which makes it a
+    /// sequence of one.
     fn cut_out_items(&self) -> Result<Vec<(ValueLocation, Value)>, Error> {
         let mut items = Vec::new();
         for document in self.parse()?.into_iter().flatten() {

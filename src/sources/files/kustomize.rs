@@ -9,7 +9,8 @@ use crate::model::k8s::object::FileLocation;
 
 pub(super) const GROUP: &str = "kustomize.config.k8s.io";
 const RESOURCES: [&str; 2] = ["resources", "bases"];
-/// Every other field changes objects or adds some.
+/// The fields that leave a kustomization's objects as they are. Every other one changes objects or
+/// adds some.
 const PASSIVE_FIELDS: [&str; 10] = [
     "apiVersion",
     "kind",
@@ -23,13 +24,15 @@ const PASSIVE_FIELDS: [&str; 10] = [
     "validators",
 ];
 
+/// A kustomization or Kustomize component in the input.
 pub(crate) struct Kustomization {
     pub(crate) origin: FileLocation,
     content: Value,
 }
 
 impl Kustomization {
-    /// From a document under any name. It need not state its kind. Flux's resource of the same name has a `spec`.
+    /// Recognises one in a document under any file name. It need not state its kind. Flux's
+    /// resource of the same name has a `spec`.
     pub(crate) fn of(document: &Value, origin: FileLocation) -> Option<Self> {
         let is_one = match (document["apiVersion"].text(), document["kind"].text()) {
             ("", "") => RESOURCES.iter().any(|list| document[list].texts().any(is_resource)),
@@ -39,7 +42,8 @@ impl Kustomization {
         if is_one { Some(Self { origin, content: document.clone() }) } else { None }
     }
 
-    /// A component gives nothing by itself. The kustomization that includes it is the one to render.
+    /// Whether it is a component, which gives nothing by itself: the kustomization that includes it
+    /// is the one to render.
     pub(crate) fn is_component(&self) -> bool {
         self.content["kind"] == "Component"
     }
@@ -76,7 +80,8 @@ impl Kustomization {
     }
 }
 
-/// Other tools' files have a list called `resources` too.
+/// Whether a name looks like one of Kustomize's resources. Other tools' files have a list called
+/// `resources` too.
 fn is_resource(name: &str) -> bool {
     name.starts_with("../") || name.starts_with("github.com/") || super::walk::is_manifest(Path::new(name))
 }
@@ -102,7 +107,8 @@ pub(super) fn take_from(inputs: &mut Vec<Input>) -> Vec<Kustomization> {
     found
 }
 
-/// `None` for a file that cannot be opened, which the loader reports, and for Flux's resource.
+/// Reads a kustomization file. `None` for one that cannot be opened, which the loader reports, and
+/// for Flux's resource.
 fn read(file: &Path) -> Option<Kustomization> {
     let text = super::read_text(file).ok()?;
     let mut documents = super::parse_yaml(&text).unwrap_or_else(|fault| vec![fault.into()]);

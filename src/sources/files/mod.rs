@@ -45,6 +45,7 @@ const BATCH_BYTES: usize = 2 << 20;
 const SHORTEST_RUN: usize = 64;
 const LARGEST_REPORT: u64 = 1 << 30;
 
+/// One input to read: a path, or text in memory.
 #[derive(Clone, Debug)]
 pub(crate) enum Input {
     /// A file or a folder, or `-` for standard input.
@@ -67,7 +68,7 @@ impl Input {
         }
     }
 
-    /// Of a regular file, as it is stored.
+    /// The size of a regular file, as it is stored.
     fn size(&self) -> Option<u64> {
         self.path()?.metadata().ok().filter(|it| it.is_file()).map(|it| it.len())
     }
@@ -81,10 +82,11 @@ impl Input {
     }
 }
 
+/// What an input is read for, and the namespace that its objects default to.
 #[derive(Clone, Copy)]
 pub(crate) struct LoadOptions<'a> {
     pub(crate) purpose: InputPurpose,
-    /// For objects that name none, in place of `default`.
+    /// The namespace for objects that name none, in place of `default`.
     pub(crate) namespace: Option<&'a str>,
 }
 
@@ -154,7 +156,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     read_whole(&Input::Path(path.into()), reader, LARGEST_TEXT)
 }
 
-/// Likewise, but it may be standard input, and hold a whole fleet.
+/// A whole report, which may come from standard input, and be as large as a fleet's.
 pub(super) fn read_report(input: &Input) -> Result<String, Error> {
     read_whole(input, open_text(input)?.1, LARGEST_REPORT)
 }
@@ -170,13 +172,13 @@ fn read_whole(input: &Input, reader: impl Read, limit: u64) -> Result<String, Er
     Ok(text.trim_start_matches('\u{feff}').into())
 }
 
-/// Each document of a YAML stream, or the line and cause of its fault.
+/// Each document of a YAML stream, or the line and cause of its error.
 pub(super) fn parse_yaml(text: &str) -> Result<Vec<Value>, String> {
     let documents = to_json::parse(text).map_err(|fault| format!("line {}: {}", fault.line, fault.cause))?;
     Ok(documents.into_iter().map(|document| document.value).collect())
 }
 
-/// A file of settings, in YAML or JSON.
+/// Parses a file of settings, which is one document of YAML or JSON.
 pub(super) fn parse_one(file: &str, text: &str) -> Result<Value, Error> {
     let mut documents = to_json::parse(text).map_err(|fault| Error::at_line(file, fault.line, fault.cause))?;
     documents.retain(|document| !document.value.is_null());
@@ -235,7 +237,7 @@ fn split_all(files: &[Input], sender: &mpsc::SyncSender<Result<Vec<InputPiece>, 
         Ok(())
     };
     let result = files.iter().try_for_each(|file| split(file, &mut emit));
-    // The pieces before a fault go first, since one of them may hold its real cause.
+    // The pieces before an error go first, since one of them may hold its real cause.
     if sender.send(Ok(batch)).is_ok()
         && let Err(SplitStop::Failed(error)) = result
     {

@@ -7,19 +7,20 @@ use crate::json::Value;
 use crate::model::k8s::object::FileLocation;
 use crate::yaml::piece::UnreadCause;
 
-/// A List as the API server sent it.
+/// One page of a List, as the API server sent it.
 pub(crate) struct ListPage {
     origin: FileLocation,
     /// Its kind and `resourceVersion`, which all the pages of one List share.
     list: (String, String),
     items: usize,
     is_last: bool,
-    /// The server leaves this out where the request had a selector.
+    /// Its `remainingItemCount`, which the server leaves out where the request had a selector.
     remaining: Option<usize>,
 }
 
 impl ListPage {
-    /// `None` for a whole List that no page can belong with, as kubectl's are.
+    /// The page that a List is, or `None` for a whole List that no page can belong with, as
+    /// kubectl's are.
     pub(crate) fn of(list: &Value, items: usize, origin: FileLocation) -> Option<Self> {
         let metadata = &list["metadata"];
         let remaining = metadata["remainingItemCount"].as_u64().and_then(|count| usize::try_from(count).ok());

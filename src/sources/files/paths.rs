@@ -6,10 +6,11 @@ use std::sync::OnceLock;
 
 use super::{files_under, walk};
 
+/// The paths of the files in an input.
 #[derive(Default)]
 pub(crate) struct InputFiles {
     given: Vec<PathBuf>,
-    /// Few inputs need these.
+    /// The same paths made canonical, which is done on demand as few inputs need it.
     canonical: OnceLock<BTreeSet<PathBuf>>,
 }
 

@@ -1,7 +1,8 @@
 //! Reads a pod without parsing it, where its text is that of the last pod but for what each replica has of its own.
 //!
-//! The last pod's text is the stencil, with a hole at each such value. Any other difference, or a value that is more
-//! than a plain word, leaves the piece to the parser. So this changes only how long the reading takes.
+//! The last pod's text is the pattern, with a hole at each such value. Any other difference, or a
+//! value that is more than a plain word, leaves the piece to the parser. So this changes only how
+//! long the reading takes.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use crate::model::k8s::pod;
 use crate::yaml::piece::{InputPiece, PieceKind, TextFormat};
 use crate::yaml::{plain_scalar, split_yaml};
 
+/// What we use a per-replica field for.
 #[derive(Clone, Copy, PartialEq)]
 enum ReplicaFieldKind {
     Name,
@@ -24,7 +26,7 @@ enum ReplicaFieldKind {
     Unread,
 }
 
-/// By path. A `*` stands for each item of a list.
+/// The paths of the fields in which replicas differ. A `*` stands for each item of a list.
 const OWN_FIELDS: [(&[&str], ReplicaFieldKind); 24] = [
     (&["metadata", "name"], ReplicaFieldKind::Name),
     (&["metadata", "uid"], ReplicaFieldKind::Unread),
@@ -52,6 +54,7 @@ const OWN_FIELDS: [(&[&str], ReplicaFieldKind); 24] = [
     (&["metadata", "managedFields", "*", "time"], ReplicaFieldKind::Unread),
 ];
 
+/// One pod's value for a field in which replicas differ.
 pub(super) struct ReplicaField {
     key: Text,
     value: Text,
@@ -81,15 +84,16 @@ fn visit(value: &Value, path: &[&str], found: &mut impl FnMut(&Value)) {
     }
 }
 
+/// A parsed pod and its text, with holes where its replicas' text may differ.
 pub(super) struct ReplicaPattern {
     piece: InputPiece,
     pod: LivePod,
-    /// In order.
+    /// The byte ranges of the per-replica values, in order.
     holes: Vec<(Range<usize>, ReplicaFieldKind)>,
 }
 
 impl ReplicaPattern {
-    /// From a piece that held this pod and nothing else.
+    /// Makes the pattern from a piece that held this pod and nothing else.
     pub(super) fn cut(piece: InputPiece, pod: &LivePod, fields: &[ReplicaField]) -> Option<Self> {
         // An alias would repeat a hole's value somewhere else.
         let has_anchor = || piece.text.split(|byte| *byte == b'\n').any(split_yaml::may_define_anchor);
@@ -180,7 +184,7 @@ fn keyed_words(text: &[u8]) -> impl Iterator<Item = (&[u8], Range<usize>)> {
     })
 }
 
-/// Such a text needs no escapes, and is no syntax, in JSON or in YAML.
+/// Whether text is a plain word, which needs no escapes and is no syntax, in JSON or in YAML.
 fn is_word(text: &str) -> bool {
     has_plain_ends(text) && text.bytes().all(is_in_word)
 }

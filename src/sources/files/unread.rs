@@ -7,13 +7,14 @@ use crate::model::k8s::object::FileLocation;
 use crate::model::k8s::resources;
 use crate::yaml::piece::{InputPiece, UnreadCause};
 
+/// A place in the input that should hold objects and cannot be read, and why.
 #[derive(Clone, Debug)]
 pub(crate) struct UnreadInput {
     pub(crate) origin: FileLocation,
     pub(crate) cause: UnreadCause,
 }
 
-/// How each tool's output starts.
+/// How each encryption tool's output starts.
 const CIPHERS: [(&[u8], &str); 7] = [
     (b"$ANSIBLE_VAULT;", "ansible-vault"),
     (b"\0GITCRYPT\0", "git-crypt"),
@@ -32,7 +33,8 @@ const ERROR_KEYS: [&str; 3] = ["error", "errors", "message"];
 const KEYS_BESIDE_ERRORS: [&str; 5] = ["code", "status", "reason", "error_description", "documentation_url"];
 
 impl UnreadInput {
-    /// A chart's values are often empty, and no export is saved under such a name or as a hidden file.
+    /// Whether it is an empty file that no failed export left. A chart's values are often empty,
+    /// and no export is saved under such a name or as a hidden file.
     pub(super) fn is_harmless(&self) -> bool {
         let path = Path::new(&*self.origin.file);
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -41,7 +43,7 @@ impl UnreadInput {
 }
 
 impl UnreadCause {
-    /// Going by the first bytes of a file.
+    /// Why a file cannot be read, going by its first bytes.
     pub(super) fn of_file(head: &[u8]) -> Option<Self> {
         let head = head.strip_prefix(crate::yaml::encoding::BOM).unwrap_or(head).trim_ascii_start();
         if let Some((_, tool)) = CIPHERS.iter().find(|(mark, _)| head.starts_with(mark)) {
@@ -57,7 +59,7 @@ impl UnreadCause {
         }
     }
 
-    /// Of a whole document that is no object.
+    /// Why a whole document that is no object counts as unread, if it does.
     pub(super) fn of_document(document: &Value, piece: &InputPiece) -> Option<Self> {
         let keys = || document.entries().map(|(key, _)| key);
         let is_error = keys().any(|key| ERROR_KEYS.contains(&key))
@@ -84,7 +86,7 @@ impl UnreadCause {
         }
     }
 
-    /// It never quotes the input, since an error may repeat a token.
+    /// The finding's message. It never quotes the input, since an error may repeat a token.
     pub(crate) fn message(self) -> String {
         match self {
             Self::Empty => "this file is empty, as a failed export leaves it".into(),

@@ -15,6 +15,7 @@ const EXTENSIONS: [&str; 5] = ["yaml", "yml", "json", "jsonl", "ndjson"];
 const ENCRYPTED_EXTENSIONS: [&str; 4] = ["age", "asc", "gpg", "pgp"];
 const TOOL_FOLDERS: [&str; 7] = [".git", ".hg", ".history", ".idea", ".terraform", ".venv", "node_modules"];
 
+/// The files under a folder, sorted by how each is to be read.
 #[derive(Default)]
 pub(super) struct FolderContents {
     pub(super) manifests: Vec<PathBuf>,
@@ -81,7 +82,8 @@ fn is_tools_folder(folder: &Path) -> bool {
     is_draft(folder) || TOOL_FOLDERS.iter().any(|name| folder.ends_with(name))
 }
 
-/// Hidden entries are not, and nor are an editor's or a mounted volume's own.
+/// Whether an entry is one that a user means: not hidden, and not an editor's or a mounted volume's
+/// own.
 pub(in crate::sources) fn is_shown(path: &Path) -> bool {
     !is_os_metadata(path)
         && path.file_name().is_some_and(|name| name != "lost+found" && !name.as_encoded_bytes().starts_with(b"."))
@@ -108,7 +110,7 @@ pub(super) fn is_manifest(path: &Path) -> bool {
         || charts::is_helmfile(path)
 }
 
-/// Such as `app.yaml.gpg`, unless `app.yaml` is beside it.
+/// Whether it is named like `app.yaml.gpg`, with no `app.yaml` beside it.
 fn is_encrypted_manifest(path: &Path) -> bool {
     let decrypted = path.with_extension("");
     path.extension().is_some_and(|extension| ENCRYPTED_EXTENSIONS.iter().any(|it| extension == *it))

@@ -32,7 +32,8 @@ impl YamlEditor<'_> {
         }
     }
 
-    /// The first entry shares its line with a dash, which has to stay.
+    /// Edits the first entries of a mapping that shares its first line with a dash, which has to
+    /// stay.
     fn arrange_beside_dash(&mut self, node: &YamlNode, leading: &[EntryEdit<'_>], next: Option<&EntryEdit<'_>>) {
         let (source, start) = (self.source, node.range.start);
         let (mut added, mut dropped) = (String::new(), Vec::new());
@@ -73,7 +74,7 @@ impl YamlEditor<'_> {
         }
     }
 
-    /// The quotes that every key has, if there are several to make a habit.
+    /// The quotes that every key has, if there are several keys to go by.
     pub(super) fn key_quoting(&self, node: &YamlNode) -> Option<Quoting> {
         let all_use = |mark| node.entries.iter().all(|entry| self.source.after(entry.start).starts_with(mark));
         let marks = [('"', Quoting::Double), ('\'', Quoting::Single)];
@@ -86,7 +87,8 @@ impl YamlEditor<'_> {
         [Quoting::Double, Quoting::Single].into_iter().find(|quoting| !node.entries.is_empty() && all_use(*quoting))
     }
 
-    /// A comment just above the first entry is about that entry.
+    /// Where to insert before the first entry: above the comments just over it, which are about
+    /// that entry.
     fn above_comments(&self, node: &YamlNode) -> usize {
         let source = self.source;
         let mut at = source.line_start(node.range.start);
@@ -100,7 +102,8 @@ impl YamlEditor<'_> {
         at
     }
 
-    /// A comment below an entry, and further in, is about that entry.
+    /// Where to insert after an entry: below the comments under it and further in, which are about
+    /// that entry.
     pub(super) fn below_comments(&self, entry: &YamlEntry, column: usize) -> usize {
         let mut at = self.source.next_line(entry.range().end);
         while self.source.comment_column(at).is_some_and(|comment| comment > column) {
@@ -109,7 +112,8 @@ impl YamlEditor<'_> {
         at
     }
 
-    /// `has_properties` is set if an anchor or a tag stays before the value.
+    /// Writes a new value over an entry's. `has_properties` is set if an anchor or a tag stays
+    /// before the value.
     pub(super) fn replace_in_block(&mut self, entry: &YamlEntry, new: &Value, has_properties: bool) {
         let (source, node) = (self.source, &entry.value);
         let (column, is_item) = (source.column(entry.start), entry.key == EntryKey::Item);

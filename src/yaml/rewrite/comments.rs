@@ -8,7 +8,7 @@ use super::source::SourceText;
 use super::tree::{NodeStyle, YamlNode};
 use crate::yaml::piece::count_lines;
 
-/// Each with its line in the old file.
+/// The comments of `old` that `new` lacks, each with its line in the old file.
 pub(super) fn lost<'a>(old: &'a FileSection, new: &FileSection) -> Vec<(usize, &'a str)> {
     let mut left: HashMap<&str, usize> = HashMap::new();
     all(new).into_iter().for_each(|(_, text)| *left.entry(text).or_default() += 1);

@@ -14,6 +14,7 @@ use super::{align, emit};
 use crate::json::{Map, Text, Value};
 use crate::yaml::piece::{TextFormat, count_lines};
 
+/// Collects the splices that turn the text of one section into text for its new values.
 pub(super) struct YamlEditor<'a> {
     pub(super) source: SourceText<'a>,
     pub(super) format: TextFormat,
@@ -25,12 +26,12 @@ pub(super) struct YamlEditor<'a> {
     splices: Vec<(Range<usize>, String)>,
 }
 
-/// What becomes of a collection, entry by entry.
+/// What becomes of one entry of a mapping or list.
 #[derive(Clone, Copy)]
 pub(super) enum EntryEdit<'a> {
     Keep(&'a YamlEntry),
     Drop(&'a YamlEntry),
-    /// A list item has no key.
+    /// A new key and its value. A list item has no key.
     Add(Option<&'a str>, &'a Value),
 }
 
@@ -65,7 +66,7 @@ impl<'a> YamlEditor<'a> {
         1 + count_lines(self.source.get(0..first).as_bytes())
     }
 
-    /// `None` if two splices overlap.
+    /// The edited text, or `None` if two splices overlap.
     pub(super) fn finish(&self) -> Option<String> {
         let mut splices: Vec<_> = self.splices.iter().collect();
         // Stable, so that what a child appends stays above what its parent appends.
@@ -227,7 +228,7 @@ impl<'a> YamlEditor<'a> {
         steps
     }
 
-    /// A field stands where the first one that it is made of stood, or else last.
+    /// Where a new field goes: where the first one that it is made of stood, or else last.
     fn place_for(&self, steps: &[EntryEdit<'_>], key: &str, value: &Value) -> usize {
         let is_part = |entry| self.departures.iter().any(|it| std::ptr::eq(it.entry, entry) && it.is_in(key, value));
         let first = steps.iter().position(|step| matches!(*step, EntryEdit::Drop(entry) if is_part(entry)));

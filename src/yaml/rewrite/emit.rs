@@ -4,12 +4,12 @@ use super::layout::Indentation;
 use super::scalar::{self, Quoting};
 use crate::json::{Map, Value};
 
-/// One document, without a `---`.
+/// Writes a value as one YAML document, without a `---`.
 pub(crate) fn to_yaml(value: &Value) -> String {
     Indentation::default().collection(value, 0).unwrap_or_else(|| scalar::inline(value, Quoting::Plain) + "\n")
 }
 
-/// What names a thing comes first, and what the server says of it last.
+/// The fields in the order to write them: what names a thing first, and `status` last.
 pub(super) fn in_order(fields: &Map) -> Vec<(&str, &Value)> {
     let is_object = fields.contains_key("apiVersion") && fields.contains_key("kind") && !fields.contains_key("name");
     let first: &[&str] = if is_object { &["apiVersion", "kind", "metadata"] } else { &["name", "namespace"] };
@@ -20,12 +20,12 @@ pub(super) fn in_order(fields: &Map) -> Vec<(&str, &Value)> {
     fields
 }
 
-/// A value as it follows its `:` or `-`.
+/// The text of a value, as it follows its `:` or `-`.
 #[derive(Default)]
 pub(super) struct EmittedValue {
-    /// For the same line.
+    /// The part on the same line.
     pub(super) head: String,
-    /// Whole lines, for below it.
+    /// The whole lines below it.
     pub(super) body: String,
 }
 
@@ -54,7 +54,7 @@ impl Indentation {
         self.spell(value, column, true).beside_dash(column).after(&format!("{:column$}-", ""))
     }
 
-    /// For the key or dash at `column`.
+    /// Writes the value of the key or dash at `column`.
     pub(super) fn spell(self, value: &Value, column: usize, is_item: bool) -> EmittedValue {
         let step = match value {
             _ if is_item => self.item,

@@ -7,13 +7,14 @@ use super::section::FileSection;
 use super::source::SourceText;
 use super::tree::{EntryKey, NodeStyle, YamlNode};
 
+/// How far a file indents each kind of nesting.
 #[derive(Clone, Copy)]
 pub(super) struct Indentation {
-    /// From a key to the keys under it.
+    /// The columns from a key to the keys under it.
     pub(super) mapping: usize,
-    /// From a key to the dashes under it.
+    /// The columns from a key to the dashes under it.
     pub(super) list: usize,
-    /// From a dash to its item.
+    /// The columns from a dash to its item.
     pub(super) item: usize,
     /// Whether a string of several lines may be written with `|`.
     pub(super) block_scalars: bool,

@@ -33,7 +33,7 @@ use crate::disk::NewFile;
 use crate::error::Error;
 use crate::json::Value;
 
-/// A file as it was when it was opened.
+/// A file of manifests, as it was when it was opened for editing.
 pub(crate) struct ManifestFile {
     name: String,
     saved: FileOnDisk,
@@ -42,10 +42,10 @@ pub(crate) struct ManifestFile {
     addresses: Vec<ObjectPosition>,
 }
 
-/// A document or an item of a List, with nothing filled in.
+/// An object as its file has it, with nothing filled in: a document, or an item of a List.
 #[derive(Clone, Debug)]
 pub(crate) struct WrittenObject {
-    /// The line of the object's `Origin`.
+    /// The line that the loader gives as the object's origin.
     pub(crate) line: usize,
     pub(crate) value: Value,
 }
@@ -59,7 +59,7 @@ pub(crate) fn open(path: &Path) -> Result<ManifestFile, Error> {
 }
 
 impl ManifestFile {
-    /// Decoded, and without its byte order mark.
+    /// The file's text, decoded and without its byte order mark.
     pub(crate) fn text(&self) -> &str {
         &self.saved.text
     }
@@ -114,12 +114,12 @@ impl ManifestFile {
         is_right.then_some((text, lines)).ok_or_else(|| Error::at_line(&self.name, first, section::WOULD_CHANGE_MORE))
     }
 
-    /// `None` if the file has this text already.
+    /// Writes a draft with the new text, or gives `None` if the file has this text already.
     pub(crate) fn draft(&self, text: &str) -> std::io::Result<Option<NewFile>> {
         self.saved.draft(text)
     }
 
-    /// Since it was opened.
+    /// Fails if the file has changed since it was opened.
     pub(crate) fn check_unchanged(&self) -> Result<(), Error> {
         self.saved.check_unchanged().map_err(|cause| Error::in_file(&self.name, cause))
     }

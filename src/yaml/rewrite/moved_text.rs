@@ -19,7 +19,7 @@ impl YamlEditor<'_> {
         has_moved.then(|| self.field_from(&near, name, value, self.source.column(node.range.start)))
     }
 
-    /// The same for a value among brackets, on a line with this indentation.
+    /// The old text of a value that has moved among brackets, for a line with this indentation.
     pub(super) fn moved_value(&self, node: &YamlNode, name: &str, value: &Value, indent: &str) -> Option<String> {
         let near = moves::near(self.departures, node);
         let from = moves::origin(&near, name, value).filter(|it| it.holder.form == NodeStyle::Flow)?;
@@ -37,7 +37,7 @@ impl YamlEditor<'_> {
         )
     }
 
-    /// The comments that went with their fields are taken from where they were.
+    /// Removes the comments that went with their fields from where they were.
     pub(super) fn clear_carried_comments(&mut self) {
         for from in self.departures.iter().filter(|it| it.is_carried.get() && it.holder.form == NodeStyle::Block) {
             let (own, all) = (self.source.lines(from.entry.range()), self.with_comments(from));
@@ -86,7 +86,7 @@ impl YamlEditor<'_> {
         Some(shifted(&text, old_column, column))
     }
 
-    /// Its lines, with the comments that stand just above it or hang below it.
+    /// A field's lines, with the comments that stand just above it or hang below it.
     fn with_comments(&self, from: &RemovedField<'_>) -> Range<usize> {
         let (source, start) = (self.source, from.entry.start);
         let (mut top, column) = (source.line_start(start), source.column(start));

@@ -7,6 +7,7 @@ use super::align;
 use super::tree::{EntryKey, YamlEntry, YamlNode};
 use crate::json::Value;
 
+/// A field that an edit takes away, and whose text may be reused where it turns up again.
 pub(super) struct RemovedField<'a> {
     pub(super) holder: &'a YamlNode,
     pub(super) entry: &'a YamlEntry,
@@ -43,7 +44,8 @@ pub(super) fn departures<'a>(node: &'a YamlNode, old: &'a Value, new: &Value, fo
     }
 }
 
-/// Those that may turn up in `node`, the nearest first: its own and its children's, or else the nearest ancestor's.
+/// The removed fields that may turn up in `node`, the nearest first: its own and its children's, or
+/// else the nearest ancestor's.
 pub(super) fn near<'d, 'a>(all: &'d [RemovedField<'a>], node: &YamlNode) -> Vec<&'d RemovedField<'a>> {
     let holds = |outer: &YamlNode, inner: &YamlNode| {
         outer.range.start <= inner.range.start && inner.range.end <= outer.range.end
@@ -56,7 +58,7 @@ pub(super) fn near<'d, 'a>(all: &'d [RemovedField<'a>], node: &YamlNode) -> Vec<
     near
 }
 
-/// The one that has become this very field, and not one inside it.
+/// The removed field that has become this very field, and not one inside it.
 pub(super) fn origin<'d, 'a>(near: &[&'d RemovedField<'a>], name: &str, value: &Value) -> Option<&'d RemovedField<'a>> {
     let fitting = near.iter().map(|it| (*it, it.likeness(name, value)));
     let fitting = fitting.filter(|(it, own)| *own > 0 && *own >= it.likeness_below(value));
@@ -68,7 +70,8 @@ impl RemovedField<'_> {
         self.likeness(name, value).max(self.likeness_below(value)) > 0
     }
 
-    /// 0 for another field altogether. A collection may be copied, as a schema is to each version; a scalar only moves.
+    /// How like this field another is, with 0 for not at all. A collection may be copied, as a
+    /// schema is to each version; a scalar only moves.
     fn likeness(&self, name: &str, value: &Value) -> usize {
         let is_namesake = usize::from(name == self.name);
         match (self.value, value) {
@@ -96,7 +99,7 @@ impl RemovedField<'_> {
     }
 }
 
-/// As text, since a quoted port becomes a number.
+/// The scalars in a value. They are text, since a quoted port becomes a number.
 fn leaves(value: &Value) -> HashSet<String> {
     let inner: HashSet<_> = value.items().iter().chain(value.entries().map(|(_, it)| it)).flat_map(leaves).collect();
     if inner.is_empty() { [value.as_str().map_or_else(|| value.to_string(), String::from)].into() } else { inner }

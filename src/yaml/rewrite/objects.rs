@@ -10,6 +10,7 @@ use crate::json::Value;
 use crate::yaml::piece::{InputPiece, PieceKind, TextFormat, count_lines};
 use crate::yaml::split_yaml;
 
+/// Where an object is in its file: the section, the document in that, and a JSON pointer into it.
 #[derive(Clone)]
 pub(super) struct ObjectPosition {
     pub(super) section: usize,
@@ -36,7 +37,8 @@ pub(super) fn find(text: &str, sections: &[FileSection]) -> Vec<(WrittenObject, 
     found
 }
 
-/// The loader places an item that it cuts out of a List at its dash, and any other at its first key.
+/// The lines of the items that the loader cuts out of a List. It places those at their dash, and
+/// any other at its first key.
 fn cut_out_lines(text: &str, sections: &[FileSection]) -> HashSet<usize> {
     let mut lines = HashSet::new();
     if let Some(first) = sections.first().filter(|first| first.piece.format == TextFormat::Yaml) {

@@ -6,6 +6,7 @@ use crate::yaml::plain_scalar;
 /// YAML allows 1024 characters in a key that has no `?` before it.
 const LONGEST_KEY: usize = 1000;
 
+/// How a string is quoted.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Quoting {
     Plain,
@@ -15,7 +16,7 @@ pub(crate) enum Quoting {
     Double,
 }
 
-/// On one line, with the quoting asked for if that can hold the value.
+/// Writes a scalar on one line, with the quoting asked for if that can hold the value.
 pub(super) fn inline(value: &Value, quoting: Quoting) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| string(text, quoting))
 }
@@ -33,7 +34,7 @@ pub(super) fn string(text: &str, quoting: Quoting) -> String {
     }
 }
 
-/// With its colon. `gap` parts a long key from the colon.
+/// Writes a key with its colon. `gap` parts a long key from the colon.
 pub(super) fn key(name: &str, quoting: Quoting, gap: &str) -> String {
     let key = string(name, quoting);
     if key.len() > LONGEST_KEY { format!("? {key}{gap}:") } else { format!("{key}:") }
@@ -67,7 +68,8 @@ fn is_plain(text: &str) -> bool {
         && !is_typed_elsewhere(text)
 }
 
-/// Numbers too large for kubectl, numbers in base 60, and dates.
+/// Whether another reader would take it for no string: a number too large for kubectl, one in base
+/// 60, or a date.
 fn is_typed_elsewhere(text: &str) -> bool {
     let digits = text.trim_start_matches(['+', '-']).replace('_', "");
     let is_date = matches!(text.as_bytes(), [b'0'..=b'9', _, _, b'0'..=b'9', b'-', b'0'..=b'9', ..]);

@@ -21,11 +21,12 @@ pub(super) const WOULD_CHANGE_MORE: &str =
 const INTERRUPTED: &str = "a tool's message is in the middle of this document, so it cannot be edited; remove the line";
 const LONE_RETURN: &str = "lines that end in a carriage return alone cannot be edited; save the file with LF or CRLF";
 
-/// One document, unless `...` parts it from another.
+/// A stretch of a file that is edited by itself. It is one document, unless `...` parts that from
+/// another.
 pub(super) struct FileSection {
     pub(super) range: Range<usize>,
     pub(super) piece: InputPiece,
-    /// Always ends with a line break, so that no edit has to ask.
+    /// Its text, which always ends with a line break so that no edit has to ask.
     pub(super) text: String,
     pub(super) values: Vec<Value>,
     pub(super) roots: Vec<YamlNode>,
@@ -44,7 +45,8 @@ pub(super) fn read(name: &str, format: TextFormat, text: &str) -> Result<Vec<Fil
     sections.collect()
 }
 
-/// What a tool printed around the documents is in no range, so it stays as it is.
+/// The byte ranges of the sections. What a tool printed around the documents is in none, so it
+/// stays as it is.
 fn yaml_ranges(name: &str, text: &str) -> Result<Vec<Range<usize>>, Error> {
     let (mut ranges, mut start, mut at) = (Vec::new(), 0, 0);
     let mut output = tool_output::LineClassifier::default();

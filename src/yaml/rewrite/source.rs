@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+/// YAML text, with look-ups of the lines and tokens around an offset.
 #[derive(Clone, Copy)]
 pub(super) struct SourceText<'a>(pub(super) &'a str);
 
@@ -22,7 +23,7 @@ impl<'a> SourceText<'a> {
         self.after(at).find('\n').map_or(self.0.len(), |newline| at + newline + 1)
     }
 
-    /// Before the line break.
+    /// The end of the line, before its line break.
     pub(super) fn line_end(self, at: usize) -> usize {
         at + self.get(at..self.next_line(at)).trim_end_matches(['\r', '\n']).len()
     }
@@ -36,7 +37,7 @@ impl<'a> SourceText<'a> {
         at - self.line_start(at)
     }
 
-    /// Of the line that holds `at`.
+    /// The indentation of the line that holds `at`.
     pub(super) fn indentation(self, at: usize) -> &'a str {
         let start = self.line_start(at);
         self.get(start..self.past_spaces(start))
@@ -50,7 +51,7 @@ impl<'a> SourceText<'a> {
         self.after(at).find(stop).map_or(self.0.len(), |length| at + length)
     }
 
-    /// Past white space and comments.
+    /// The start of the next token, past white space and comments.
     pub(super) fn next_token(self, mut at: usize) -> usize {
         loop {
             at = self.find(at, |next| !next.is_ascii_whitespace());
@@ -80,7 +81,7 @@ impl<'a> SourceText<'a> {
         self.after(first).starts_with('#').then_some(first - at)
     }
 
-    /// That of the line above, since a file may mix them.
+    /// The line break to use at `at`: that of the line above, since a file may mix them.
     pub(super) fn line_break(self, at: usize) -> &'static str {
         let end = Some(self.line_start(at)).filter(|start| *start > 0).unwrap_or_else(|| self.next_line(at));
         if self.get(0..end).ends_with("\r\n") { "\r\n" } else { "\n" }

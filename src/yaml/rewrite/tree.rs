@@ -10,12 +10,13 @@ use crate::json::Value;
 use crate::yaml::plain_scalar;
 use crate::yaml::to_json::YamlError;
 
+/// A YAML value's place and style in the text.
 pub(crate) struct YamlNode {
     /// The end of what leads up to the value: its `:` or `-`, then its anchor and tag.
     pub(crate) lead: usize,
-    /// Without the comments and blank lines that follow.
+    /// The value's bytes, without the comments and blank lines that follow.
     pub(crate) range: Range<usize>,
-    /// Within its section, from 1.
+    /// Its line within its section, from 1.
     pub(crate) line: usize,
     /// The parser's number for its anchor, or 0.
     pub(crate) anchor: usize,
@@ -24,6 +25,7 @@ pub(crate) struct YamlNode {
     pub(crate) entries: Vec<YamlEntry>,
 }
 
+/// The syntax in which a value is written.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum NodeStyle {
     Scalar(Quoting),
@@ -41,10 +43,11 @@ pub(crate) struct YamlEntry {
     pub(crate) start: usize,
     pub(crate) key: EntryKey,
     pub(crate) value: YamlNode,
-    /// The one that follows, in flow style.
+    /// The offset of the comma that follows, in flow style.
     pub(crate) comma: Option<usize>,
 }
 
+/// What introduces an entry: a list item's dash, the merge key `<<`, or a name.
 #[derive(PartialEq)]
 pub(crate) enum EntryKey {
     Item,
@@ -84,6 +87,7 @@ pub(crate) fn parse(text: &str) -> Result<Vec<YamlNode>, YamlError> {
     }
 }
 
+/// Builds [`YamlNode`]s from the parser's events.
 struct YamlTreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     source: SourceText<'a>,
@@ -155,7 +159,8 @@ impl<'a> YamlTreeBuilder<'a> {
         Ok(YamlNode { lead, range, line: span.start.line(), anchor, tag, form, entries })
     }
 
-    /// The parser's span leaves out the header, and runs on to the next token.
+    /// The bytes of a block scalar. The parser's span leaves out the header, and runs on to the
+    /// next token.
     fn block_scalar(&self, value: &str, limit: usize) -> Range<usize> {
         let source = self.source;
         let start = source.next_token(self.at);
