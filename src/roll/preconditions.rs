@@ -15,7 +15,6 @@ use super::stop::{RollStop, pause};
 use super::{RollOptions, command, evict, node_upgrade, replicas};
 use crate::change::drain_procedure::BarePodPolicy;
 use crate::change::node_groups;
-use crate::check::Check;
 use crate::json::Value;
 use crate::model::cluster::live_pod;
 use crate::model::k8s::node::{Node, NodeReadiness};

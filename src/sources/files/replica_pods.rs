@@ -206,7 +206,7 @@ mod tests {
     use crate::yaml::to_json;
 
     /// It has each of the fields that replicas differ in.
-    const POD: &str = include_str!("stencil_pod.yaml");
+    const POD: &str = include_str!("replica_pod.yaml");
 
     /// As YAML documents and as a JSON List.
     fn files(pods: &[&str]) -> [Option<String>; 2] {
@@ -217,7 +217,7 @@ mod tests {
         [Some(pods.concat()), list]
     }
 
-    /// `None` for a fault. No stencil outlives its file.
+    /// `None` for an error. No pattern outlives its file.
     fn read(texts: &[&String]) -> Option<String> {
         let inputs = Vec::from_iter(texts.iter().map(|&text| Input::Text { name: "test".into(), text: text.clone() }));
         load(&inputs, InputPurpose::Cluster.into())
