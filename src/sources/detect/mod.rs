@@ -70,28 +70,23 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
     let guess =
         guess.or(stated.is_version_moot.then_some((Version::minor(RELEASES.newest), "no sign, as only etcd changes")));
     let mut version = version(&inventory, stated.from, guess, &mut assumptions)?;
-    let distro =
-        stated.distro.or(stated.from.filter(|it| it.is_openshift()).map(|_| Distro::Openshift)).unwrap_or_else(|| {
-            let versions =
-                inventory.version.iter().map(|server| &server.text).chain(nodes.iter().map(|node| &node.kubelet));
-            let keys = nodes
-                .iter()
-                .flat_map(|node| &node.keys)
-                .chain(server.iter().flat_map(|server| &server.annotation_keys));
-            let found = release.map(|_| (Distro::Openshift, "its ClusterVersion".into()));
-            let found = found.or_else(|| distro::recognise(&Vec::from_iter(versions), &Vec::from_iter(keys), &objects));
-            let annotation = format!("\"{ADMITTED_BY}\":");
-            let has_constraints = || inventory.shapes.iter().any(|shape| shape.contains(&annotation));
-            let found =
-                found.or_else(|| has_constraints().then(|| (Distro::Openshift, format!("pods' {ADMITTED_BY}"))));
-            let found =
-                found.or(stated.names_openshift.then(|| (Distro::Openshift, "the version to upgrade to".into())));
-            let (distro, basis) = found.map_or((Distro::Generic, "nothing shows another".into()), |(distro, sign)| {
-                (distro, format!("from {sign}"))
-            });
-            assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
-            distro
-        });
+    let distro = if let Some(distro) = stated.distro {
+        distro
+    } else if stated.from.is_some_and(Version::is_openshift) {
+        Distro::Openshift
+    } else {
+        let found = if release.is_some() {
+            Some((Distro::Openshift, "its ClusterVersion".into()))
+        } else {
+            detect_distro(&inventory, &objects, &nodes, server.as_ref(), stated)
+        };
+        let (distro, basis) = match found {
+            Some((distro, sign)) => (distro, format!("from {sign}")),
+            None => (Distro::Generic, "nothing shows another".into()),
+        };
+        assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
+        distro
+    };
     if distro == Distro::Openshift {
         version = version.on_openshift(release.or(stated.from).unwrap_or(version));
         if version.is_openshift() {
@@ -144,6 +139,26 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
         redefined,
         source: inventory.source,
     })
+}
+
+/// The distribution and the sign that shows it, for a cluster with no ClusterVersion.
+fn detect_distro(
+    inventory: &InputInventory,
+    objects: &Objects,
+    nodes: &[NodeSigns],
+    server: Option<&ApiServerPod>,
+    stated: StatedFacts,
+) -> Option<(Distro, String)> {
+    let versions = inventory.version.iter().map(|server| &server.text).chain(nodes.iter().map(|node| &node.kubelet));
+    let keys = nodes.iter().flat_map(|node| &node.keys).chain(server.iter().flat_map(|server| &server.annotation_keys));
+    if let Some(found) = distro::recognise(&Vec::from_iter(versions), &Vec::from_iter(keys), objects) {
+        return Some(found);
+    }
+    let annotation = format!("\"{ADMITTED_BY}\":");
+    if inventory.shapes.iter().any(|shape| shape.contains(&annotation)) {
+        return Some((Distro::Openshift, format!("pods' {ADMITTED_BY}")));
+    }
+    stated.names_openshift.then(|| (Distro::Openshift, "the version to upgrade to".into()))
 }
 
 /// The admission plugins that are on, and why PodSecurityPolicy is taken to be on or off.

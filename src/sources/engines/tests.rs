@@ -13,6 +13,7 @@ use crate::model::addons::engines::tests::{
 };
 use crate::sources::world_of;
 
+/// A folder with a script in the place of each engine's program.
 struct StandIn(TempDir);
 
 impl StandIn {

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use crate::json::{Value, json};
 
+/// One generated line of YAML, and the field that it belongs to.
 pub(super) struct Line {
     pub(super) text: String,
     /// The pointer of the innermost field that the line belongs to, if any.
@@ -12,6 +13,7 @@ pub(super) struct Line {
     pub(super) is_flow: bool,
 }
 
+/// Writes one random document, line by line.
 pub(super) struct Generator {
     pub(super) rng: Rng,
     pub(super) lines: Vec<Line>,
