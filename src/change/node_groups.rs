@@ -121,7 +121,7 @@ fn stray_labels(members: &[usize], nodes: &[Node], is_one_pool: bool) -> BTreeSe
 
 /// Karpenter gives a node whatever labels its pods ask for, among those that the NodePool names.
 fn foreign_labels(members: &[usize], nodes: &[Node], spec: &NodePool) -> BTreeSet<String> {
-    let is_named = |key: &str| spec.labels[key].is_string() || spec.requirements.iter().any(|it| it["key"] == key);
+    let is_named = |key: &str| spec.labels.contains_key(key) || spec.requirements.iter().any(|it| it.key == key);
     let keys = members.iter().filter(|_| spec.is_seen).flat_map(|&node| nodes[node].labels.entries());
     keys.map(|(key, _)| key).filter(|key| !is_automatic(key) && !is_named(key)).map(String::from).collect()
 }

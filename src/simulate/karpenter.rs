@@ -5,10 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::json::{Value, json};
+use crate::json::{Text, Value, json};
 use crate::model::addons::karpenter::{NODES, NodePool, ResourceTotals};
 use crate::model::k8s::node::{HOSTNAME, KARPENTER_POOL_LABEL, Node};
-use crate::model::k8s::selector;
+use crate::model::k8s::views;
+use crate::model::k8s::views::labels::{Operator, Requirement};
 
 const ZONE: &str = "topology.kubernetes.io/zone";
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
@@ -65,7 +66,8 @@ impl NodeRequest<'_> {
         known: &[&Node],
     ) -> Option<Node> {
         let is_known = |name: &str| known.iter().any(|node| node.label(INSTANCE_TYPE) == Some(name));
-        let lists_known_types = |rule: &Value| rule["operator"] == "In" && rule["values"].texts().all(is_known);
+        let lists_known_types =
+            |rule: &Requirement| rule.operator == Operator::In && rule.values.iter().all(|it| is_known(it));
         if self.rules(INSTANCE_TYPE).iter().any(lists_known_types) || requests.keys().any(|it| self.rules_out(it)) {
             return None;
         }
@@ -89,17 +91,17 @@ impl NodeRequest<'_> {
         };
         let mut rules = self.keys().into_iter().filter(is_family).flat_map(|key| self.rules(key));
         // Other providers' types have no dot, and are not judged.
-        let lacks_it = |rule: &Value, name: &str| {
-            (rule["key"] != INSTANCE_TYPE || name.contains('.')) && !starts.iter().any(|start| name.starts_with(start))
+        let lacks_it = |rule: &Requirement, name: &str| {
+            (rule.key != INSTANCE_TYPE || name.contains('.')) && !starts.iter().any(|start| name.starts_with(start))
         };
-        rules.any(|rule| rule["operator"] == "In" && rule["values"].texts().all(|name| lacks_it(&rule, name)))
+        rules.any(|rule| rule.operator == Operator::In && rule.values.iter().all(|name| lacks_it(&rule, name)))
     }
 
     /// The values that a new node may have for a label that pods are spread by. `seen` are those of today's nodes.
     pub(crate) fn domains(&self, key: &str, seen: BTreeSet<String>) -> Vec<Value> {
-        let listed = self.rules(canonical(key)).into_iter().find(|rule| rule["operator"] == "In");
-        let values = listed.map_or(seen, |rule| rule["values"].texts().map(String::from).collect());
-        values.into_iter().map(|value| one_of(key, json!([value]))).collect()
+        let listed = self.rules(canonical(key)).into_iter().find(|rule| rule.operator == Operator::In);
+        let values = listed.map_or(seen, |rule| rule.values.into_iter().map(String::from).collect());
+        values.into_iter().map(|value| json!({"key": key, "operator": "In", "values": [value]})).collect()
     }
 
     /// The nearest to `wanted` that the rules allow within `room`.
@@ -114,24 +116,24 @@ impl NodeRequest<'_> {
         };
         let numbers = rules.iter().flat_map(candidates).filter_map(|value| value.parse().ok());
         let numbers = numbers.chain([wanted / unit + 1, room / unit]).filter(|it: &i64| (1..=room / unit).contains(it));
-        let allowed = numbers.filter(|it| rules.iter().all(|rule| selector::allows(rule, Some(&it.to_string()))));
+        let allowed = numbers.filter(|it| rules.iter().all(|rule| rule.allows(Some(&it.to_string()))));
         allowed.map(|number| number * unit).min_by_key(|size| (*size < wanted, size.abs_diff(wanted)))
     }
 
     fn labelled(&self, mut node: Node) -> Option<Node> {
         for key in self.keys() {
             let rules = self.rules(key);
-            let own = self.pool.requirements.iter().any(|rule| canonical(rule["key"].text()) == key);
-            let can_be_set = own || self.pool.labels[key].is_string() || is_providers(key);
+            let own = self.pool.requirements.iter().any(|rule| canonical(&rule.key) == key);
+            let can_be_set = own || self.pool.labels.contains_key(key) || is_providers(key);
             let values = node.label(key).map(String::from).into_iter().chain(rules.iter().flat_map(candidates));
-            let is_needed = rules.iter().any(|rule| !selector::allows(rule, None));
+            let is_needed = rules.iter().any(|rule| !rule.allows(None));
             let values = values.chain(is_needed.then(|| "any".into())).filter(|_| can_be_set).map(Some);
-            let value =
-                values.chain([None]).find(|it| rules.iter().all(|rule| selector::allows(rule, it.as_deref())))?;
+            let value = values.chain([None]).find(|it| rules.iter().all(|rule| rule.allows(it.as_deref())))?;
             for name in ALIASES.iter().filter(|(_, of)| *of == key).map(|(alias, _)| *alias).chain([key]) {
-                match &value {
-                    Some(value) => *node.labels.slot(&[name]) = value.as_str().into(),
-                    None => drop(node.labels.remove(&[name])),
+                if let Some(value) = &value {
+                    *node.labels.slot(&[name]) = value.as_str().into();
+                } else {
+                    node.labels.remove(&[name]);
                 }
             }
         }
@@ -139,23 +141,34 @@ impl NodeRequest<'_> {
         Some(node)
     }
 
+    /// The labels on which the pool or the pod has a requirement.
     fn keys(&self) -> BTreeSet<&str> {
-        let required = self.pool.requirements.iter().chain(self.requirements).map(|rule| canonical(rule["key"].text()));
-        let set = self.pool.labels.entries().map(|(key, _)| key);
+        let of_pool = self.pool.requirements.iter().map(|rule| rule.key.as_str());
+        let required = of_pool.chain(self.requirements.iter().map(|rule| rule["key"].text())).map(canonical);
+        let set = self.pool.labels.keys().map(Text::as_str);
         required.chain(set).chain([KARPENTER_POOL_LABEL]).filter(|key| *key != HOSTNAME).collect()
     }
 
-    fn rules(&self, key: &str) -> Vec<Value> {
-        let stated =
-            self.pool.requirements.iter().chain(self.requirements).filter(|rule| canonical(rule["key"].text()) == key);
-        let zones = self.pool.class.as_ref().map(|class| &class.zones).filter(|zones| !zones.is_empty());
-        let implied = match key {
-            KARPENTER_POOL_LABEL => Some(json!([self.pool.key.name])),
-            ZONE if zones.is_some() => Some(json!(zones)),
-            _ => None,
-        };
-        let set = self.pool.labels[key].as_str().map(|value| json!([value]));
-        set.into_iter().chain(implied).map(|values| one_of(key, values)).chain(stated.cloned()).collect()
+    /// Every requirement on one label, whether stated or implied by the pool's labels, name and subnets.
+    fn rules(&self, key: &str) -> Vec<Requirement> {
+        let one_of = |values| Requirement { key: key.into(), operator: Operator::In, values };
+        let mut rules = Vec::new();
+        if let Some(value) = self.pool.labels.get(key) {
+            rules.push(one_of(vec![value.clone()]));
+        }
+        if key == KARPENTER_POOL_LABEL {
+            rules.push(one_of(vec![Text::new(&self.pool.key.name)]));
+        }
+        if key == ZONE
+            && let Some(class) = &self.pool.class
+            && !class.zones.is_empty()
+        {
+            rules.push(one_of(class.zones.iter().map(Text::new).collect()));
+        }
+        rules.extend(self.pool.requirements.iter().filter(|rule| canonical(&rule.key) == key).cloned());
+        let of_pod = self.requirements.iter().filter(|rule| canonical(rule["key"].text()) == key);
+        rules.extend(of_pod.map(views::read::<Requirement>));
+        rules
     }
 }
 
@@ -164,17 +177,13 @@ pub(crate) fn footprint(node: &Node) -> impl Iterator<Item = (&str, i64)> {
     node.capacity.iter().map(|(name, amount)| (name.as_str(), *amount)).chain([(NODES, 1)])
 }
 
-fn one_of(key: &str, values: Value) -> Value {
-    json!({"key": key, "operator": "In", "values": values})
-}
-
 /// The values that a rule suggests: those that it lists, or the numbers around its bound.
-fn candidates(rule: &Value) -> Vec<String> {
-    match (rule["operator"].text(), rule["values"][0].text().parse::<i64>()) {
-        ("In", _) => rule["values"].texts().map(String::from).collect(),
-        (_, Ok(bound)) => [-1, 0, 1].map(|step| bound.saturating_add(step).to_string()).into(),
-        _ => Vec::new(),
+fn candidates(rule: &Requirement) -> Vec<String> {
+    if rule.operator == Operator::In {
+        return rule.values.iter().map(Text::to_string).collect();
     }
+    let Some(bound) = rule.values.first().and_then(|it| it.parse::<i64>().ok()) else { return Vec::new() };
+    [-1, 0, 1].map(|step| bound.saturating_add(step).to_string()).into()
 }
 
 fn canonical(key: &str) -> &str {

@@ -28,6 +28,7 @@ mod evictions;
 mod excerpts;
 mod extensions;
 mod failed_lists;
+mod field_types;
 mod fixes;
 mod fleets;
 mod formats;

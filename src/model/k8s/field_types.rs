@@ -1,32 +1,38 @@
-//! The types of the fields that the simulation reads.
+//! The types of the fields that the simulation reads as JSON, such as those of pods. The kinds in `views/` need no row.
 //!
 //! A server refuses `runAsUser: "1000"`. Reading it as "not set" would give a confident wrong answer.
 
+use std::fmt::Display;
+
 use super::object::ObjectKey;
 use super::pod;
+use super::views::labels::{LabelSelector, NodeSelectorOperator, Requirement};
+use super::views::{self, TypeMismatch, UnknownValues};
 use super::workload_kind::WorkloadKind;
 use crate::json::Value;
 use crate::quantity;
 
+/// The type that a field must have, unless it is null.
 enum FieldType {
     Text,
     Flag,
     Number,
     Quantity,
-    Amount,
     List(&'static FieldType),
     Map(&'static FieldType),
     Fields(&'static [(&'static str, FieldType)]),
+    /// Whatever parses as a view.
+    View(fn(&Value, UnknownValues) -> Result<(), TypeMismatch>),
 }
 
-use FieldType::{Amount, Fields, Flag, List, Map, Number, Quantity, Text};
+use FieldType::{Fields, Flag, List, Map, Number, Quantity, Text, View};
 
 const TEXTS: FieldType = List(&Text);
 const METADATA: FieldType =
     Fields(&[("name", Text), ("namespace", Text), ("labels", Map(&Text)), ("annotations", Map(&Text))]);
 const PROFILE: FieldType = Fields(&[("type", Text), ("localhostProfile", Text)]);
-const SELECTOR: FieldType = Fields(&[("matchLabels", Map(&Text)), ("matchExpressions", REQUIREMENTS)]);
-const REQUIREMENTS: FieldType = List(&Fields(&[("key", Text), ("operator", Text), ("values", TEXTS)]));
+const SELECTOR: FieldType = View(views::parses::<LabelSelector>);
+const REQUIREMENTS: FieldType = View(views::parses::<Vec<Requirement<NodeSelectorOperator>>>);
 const NODE_SELECTOR: FieldType = Fields(&[(
     "nodeSelectorTerms",
     List(&Fields(&[("matchExpressions", REQUIREMENTS), ("matchFields", REQUIREMENTS)])),
@@ -107,9 +113,11 @@ const POD: FieldType = Fields(&[
     ),
 ]);
 
+const WORKLOAD_SPEC: FieldType = Fields(&[("replicas", Number), ("selector", SELECTOR)]);
+
 const RANGES: FieldType = List(&Fields(&[("min", Number), ("max", Number)]));
-const STRATEGY: FieldType = Fields(&[("rule", Text), ("ranges", RANGES), ("seLinuxOptions", Map(&Text))]);
-const POLICY: FieldType = Fields(&[
+const PSP_STRATEGY: FieldType = Fields(&[("rule", Text), ("ranges", RANGES), ("seLinuxOptions", Map(&Text))]);
+const POD_SECURITY_POLICY: FieldType = Fields(&[
     ("privileged", Flag),
     ("hostNetwork", Flag),
     ("hostPID", Flag),
@@ -118,11 +126,11 @@ const POLICY: FieldType = Fields(&[
     ("allowPrivilegeEscalation", Flag),
     ("defaultAllowPrivilegeEscalation", Flag),
     ("hostPorts", RANGES),
-    ("runAsUser", STRATEGY),
-    ("runAsGroup", STRATEGY),
-    ("fsGroup", STRATEGY),
-    ("supplementalGroups", STRATEGY),
-    ("seLinux", STRATEGY),
+    ("runAsUser", PSP_STRATEGY),
+    ("runAsGroup", PSP_STRATEGY),
+    ("fsGroup", PSP_STRATEGY),
+    ("supplementalGroups", PSP_STRATEGY),
+    ("seLinux", PSP_STRATEGY),
     ("volumes", TEXTS),
     ("allowedCapabilities", TEXTS),
     ("defaultAddCapabilities", TEXTS),
@@ -133,7 +141,7 @@ const POLICY: FieldType = Fields(&[
     ("allowedHostPaths", List(&Fields(&[("pathPrefix", Text), ("readOnly", Flag)]))),
 ]);
 
-const CHOICE: FieldType = Fields(&[
+const SCC_STRATEGY: FieldType = Fields(&[
     ("type", Text),
     ("uid", Number),
     ("uidRangeMin", Number),
@@ -141,7 +149,7 @@ const CHOICE: FieldType = Fields(&[
     ("ranges", RANGES),
     ("seLinuxOptions", Map(&Text)),
 ]);
-const CONSTRAINT: FieldType = Fields(&[
+const SCC: FieldType = Fields(&[
     ("priority", Number),
     ("allowPrivilegedContainer", Flag),
     ("allowHostDirVolumePlugin", Flag),
@@ -152,10 +160,10 @@ const CONSTRAINT: FieldType = Fields(&[
     ("readOnlyRootFilesystem", Flag),
     ("allowPrivilegeEscalation", Flag),
     ("defaultAllowPrivilegeEscalation", Flag),
-    ("runAsUser", CHOICE),
-    ("seLinuxContext", CHOICE),
-    ("fsGroup", CHOICE),
-    ("supplementalGroups", CHOICE),
+    ("runAsUser", SCC_STRATEGY),
+    ("seLinuxContext", SCC_STRATEGY),
+    ("fsGroup", SCC_STRATEGY),
+    ("supplementalGroups", SCC_STRATEGY),
     ("users", TEXTS),
     ("groups", TEXTS),
     ("volumes", TEXTS),
@@ -167,34 +175,17 @@ const CONSTRAINT: FieldType = Fields(&[
     ("forbiddenSysctls", TEXTS),
 ]);
 
-const RULES: FieldType = List(&Fields(&[
-    ("apiGroups", TEXTS),
-    ("apiVersions", TEXTS),
-    ("resources", TEXTS),
-    ("resourceNames", TEXTS),
-    ("verbs", TEXTS),
-    ("operations", TEXTS),
-]));
+const RULES: FieldType =
+    List(&Fields(&[("apiGroups", TEXTS), ("resources", TEXTS), ("resourceNames", TEXTS), ("verbs", TEXTS)]));
 const REFERENCE: FieldType = Fields(&[("kind", Text), ("name", Text), ("namespace", Text)]);
-const WEBHOOKS: FieldType = List(&Fields(&[
-    ("rules", RULES),
-    ("failurePolicy", Text),
-    ("namespaceSelector", SELECTOR),
-    ("objectSelector", SELECTOR),
-    ("clientConfig", Fields(&[("service", REFERENCE)])),
-]));
 
 /// The parts to check in each kind, by JSON pointer.
 fn parts(kind: &str) -> &'static [(&'static str, FieldType)] {
     match kind {
-        "PodSecurityPolicy" => &[("/spec", POLICY)],
-        "SecurityContextConstraints" => &[("", CONSTRAINT)],
+        "PodSecurityPolicy" => &[("/spec", POD_SECURITY_POLICY)],
+        "SecurityContextConstraints" => &[("", SCC)],
         "Role" | "ClusterRole" => &[("/rules", RULES), ("/aggregationRule/clusterRoleSelectors", List(&SELECTOR))],
         "RoleBinding" | "ClusterRoleBinding" => &[("/roleRef", REFERENCE), ("/subjects", List(&REFERENCE))],
-        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => &[("/webhooks", WEBHOOKS)],
-        "PodDisruptionBudget" => {
-            &[("/spec/selector", SELECTOR), ("/spec/minAvailable", Amount), ("/spec/maxUnavailable", Amount)]
-        }
         "Node" => &[("/spec/taints", TAINTS), ("/spec/unschedulable", Flag), ("/status/allocatable", Map(&Quantity))],
         "PersistentVolume" => &[("/spec/nodeAffinity/required", NODE_SELECTOR)],
         "Service" => &[("/spec/selector", Map(&Text))],
@@ -203,20 +194,16 @@ fn parts(kind: &str) -> &'static [(&'static str, FieldType)] {
     }
 }
 
-/// A field of the wrong type. It never holds the field's value, which may be a secret.
-#[derive(Debug, PartialEq)]
-pub(crate) struct TypeMismatch {
-    pub(crate) path: Vec<String>,
-    pub(crate) expected: &'static str,
-}
-
+/// Finds the first field of an object that the server would refuse for its type.
 pub(crate) fn check(key: &ObjectKey, object: &Value) -> Result<(), TypeMismatch> {
-    let check_part = |pointer: &str, shape: &FieldType| {
-        fits(object.pointer(pointer).unwrap_or(&Value::Null), shape).map_err(|mut mismatch| {
+    let unknown_values = UnknownValues::in_object(object);
+    let check_part = |pointer: &str, field_type: &FieldType| {
+        fits(object.pointer(pointer).unwrap_or(&Value::Null), field_type, unknown_values).map_err(|mut mismatch| {
             mismatch.path.splice(0..0, pointer.split('/').skip(1).map(String::from));
             mismatch
         })
     };
+    views::check(key, object, unknown_values)?;
     if !key.group.is_empty() {
         return Ok(());
     }
@@ -225,10 +212,10 @@ pub(crate) fn check(key: &ObjectKey, object: &Value) -> Result<(), TypeMismatch>
         check_pod_security_labels(&object["metadata"]["labels"])?;
     }
     if let Some(kind) = WorkloadKind::of(key) {
-        check_part("/spec", &Fields(&[("replicas", Number)]))?;
+        check_part("/spec", &WORKLOAD_SPEC)?;
         check_part(kind.template, &POD)?;
     }
-    parts(&key.kind).iter().try_for_each(|(pointer, shape)| check_part(pointer, shape))
+    parts(&key.kind).iter().try_for_each(|(pointer, field_type)| check_part(pointer, field_type))
 }
 
 /// The server refuses to store these, though it keeps any that predate the plugin.
@@ -247,38 +234,36 @@ fn check_pod_security_labels(labels: &Value) -> Result<(), TypeMismatch> {
             }
             _ => continue,
         };
-        return Err(TypeMismatch { path: vec!["metadata".into(), "labels".into(), key.into()], expected });
+        return Err(TypeMismatch::expecting(expected).under(key).under("labels").under("metadata"));
     }
     Ok(())
 }
 
-fn fits(value: &Value, shape: &FieldType) -> Result<(), TypeMismatch> {
-    let inside = |step: &dyn ToString, child: &Value, shape: &FieldType| {
-        fits(child, shape).map_err(|mut mismatch| {
-            mismatch.path.insert(0, step.to_string());
-            mismatch
-        })
+fn fits(value: &Value, field_type: &FieldType, unknown_values: UnknownValues) -> Result<(), TypeMismatch> {
+    let inside = |step: &dyn Display, child: &Value, field_type: &FieldType| {
+        fits(child, field_type, unknown_values).map_err(|mismatch| mismatch.under(step))
     };
-    let expected = match (shape, value) {
+    let expected = match (field_type, value) {
         (_, Value::Null) | (Text, Value::String(_)) | (Flag, Value::Bool(_)) => return Ok(()),
         (Number, Value::Number(number)) if number.is_i64() => return Ok(()),
         (Quantity, _) if quantity::of_resource("", value).is_some() => return Ok(()),
-        (Amount, _) if quantity::IntOrPercent::of(value).is_some() => return Ok(()),
-        (List(shape), Value::Array(items)) => {
-            return items.iter().enumerate().try_for_each(|(index, item)| inside(&index, item, shape));
+        (View(parses), _) => return parses(value, unknown_values),
+        (List(of_item), Value::Array(items)) => {
+            return items.iter().enumerate().try_for_each(|(index, item)| inside(&index, item, of_item));
         }
-        (Map(shape), Value::Object(map)) => return map.iter().try_for_each(|(key, child)| inside(&key, child, shape)),
+        (Map(of_entry), Value::Object(map)) => {
+            return map.iter().try_for_each(|(key, child)| inside(&key, child, of_entry));
+        }
         (Fields(fields), Value::Object(map)) => {
-            let mut present = fields.iter().filter_map(|(key, shape)| Some((key, map.get(key)?, shape)));
-            return present.try_for_each(|(key, child, shape)| inside(key, child, shape));
+            let mut present = fields.iter().filter_map(|(key, field_type)| Some((key, map.get(key)?, field_type)));
+            return present.try_for_each(|(key, child, field_type)| inside(key, child, field_type));
         }
-        (Text, _) => "a string (put it in quotes)",
+        (Text, _) => TypeMismatch::STRING,
         (Flag, _) => "true or false",
-        (Number, _) => "a whole number",
-        (Quantity, _) => "a quantity such as 250m or 1Gi",
-        (Amount, _) => "a whole number with no quotes, or a share such as 25%",
-        (List(_), _) => "a list",
-        (Map(_) | Fields(_), _) => "a mapping",
+        (Number, _) => TypeMismatch::WHOLE_NUMBER,
+        (Quantity, _) => TypeMismatch::QUANTITY,
+        (List(_), _) => TypeMismatch::LIST,
+        (Map(_) | Fields(_), _) => TypeMismatch::MAPPING,
     };
-    Err(TypeMismatch { path: Vec::new(), expected })
+    Err(TypeMismatch::expecting(expected))
 }

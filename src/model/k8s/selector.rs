@@ -1,5 +1,6 @@
-//! Label selectors.
+//! Label selectors as JSON, such as those inside a pod, and as kubectl's text. `views/labels.rs` has the typed form.
 
+use super::views::labels::Operator;
 use crate::json::{Value, json};
 
 /// Whether a `LabelSelector` selects `labels`. An empty or missing one selects everything.
@@ -9,48 +10,35 @@ pub(crate) fn selects(selector: &Value, labels: &Value) -> bool {
 }
 
 /// Whether one requirement allows its label to have this value, or none.
-pub(crate) fn allows(expression: &Value, value: Option<&str>) -> bool {
-    let listed = value.is_some_and(|value| expression["values"].lists(value));
-    match expression["operator"].text() {
-        "In" => listed,
-        "NotIn" => !listed,
-        "Exists" => value.is_some(),
-        "DoesNotExist" => value.is_none(),
-        operator @ ("Gt" | "Lt" | "Gte" | "Lte") => {
-            let numbers =
-                value.and_then(|it| it.parse::<i64>().ok()).zip(expression["values"][0].text().parse::<i64>().ok());
-            numbers.is_some_and(|(label, bound)| match operator {
-                "Gt" => label > bound,
-                "Lt" => label < bound,
-                // These two are Karpenter's own.
-                "Gte" => label >= bound,
-                _ => label <= bound,
-            })
-        }
-        _ => false,
-    }
+fn allows(expression: &Value, label: Option<&str>) -> bool {
+    Operator::named(expression["operator"].text()).allows(expression["values"].texts(), label)
 }
 
 pub(crate) fn is_empty(selector: &Value) -> bool {
     selector["matchLabels"].entries().next().is_none() && selector["matchExpressions"].items().is_empty()
 }
 
+/// Whether `labels` has each of the `wanted` labels, with the same value.
 pub(crate) fn has_all(labels: &Value, wanted: &Value) -> bool {
     wanted.entries().all(|(key, value)| labels.get(key).is_some_and(|label| label.text() == value.text()))
 }
 
 /// A `LabelSelector` as a list request takes it.
 pub(crate) fn text(selector: &Value) -> String {
-    let equalities = selector["matchLabels"].entries().map(|(key, value)| format!("{key}={}", value.text()));
-    let others =
-        selector["matchExpressions"].items().iter().map(|it| match (it["key"].text(), it["operator"].text()) {
-            (key, "Exists") => key.into(),
-            (key, "DoesNotExist") => format!("!{key}"),
-            (key, operator) => {
-                format!("{key} {} ({})", operator.to_lowercase(), Vec::from_iter(it["values"].texts()).join(","))
+    let mut parts =
+        Vec::from_iter(selector["matchLabels"].entries().map(|(key, value)| format!("{key}={}", value.text())));
+    for expression in selector["matchExpressions"].items() {
+        let key = expression["key"].text();
+        parts.push(match expression["operator"].text() {
+            "Exists" => key.into(),
+            "DoesNotExist" => format!("!{key}"),
+            operator => {
+                let values = Vec::from_iter(expression["values"].texts()).join(",");
+                format!("{key} {} ({values})", operator.to_lowercase())
             }
         });
-    Vec::from_iter(equalities.chain(others)).join(",")
+    }
+    parts.join(",")
 }
 
 /// Reads a selector as kubectl's `-l` takes it: `a=b,c!=d,e in (f,g),h,!i`.

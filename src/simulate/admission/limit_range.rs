@@ -8,13 +8,15 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::pod::{self, LIMIT_RANGER};
 use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
+use crate::model::k8s::views;
+use crate::model::k8s::views::resource_limits::{LimitRange, LimitRangeItem, LimitType};
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
 use crate::simulate::fate::{FatePath, RefusalReason};
 
 pub(super) struct LimitRanges<'a> {
-    by_namespace: HashMap<&'a str, Vec<(&'a ObjectKey, Value)>>,
+    by_namespace: HashMap<&'a str, Vec<(&'a ObjectKey, Vec<LimitRangeItem>)>>,
     version: Version,
 }
 
@@ -22,28 +24,28 @@ impl<'a> LimitRanges<'a> {
     pub(super) fn new(world: &'a World) -> Self {
         let mut by_namespace: HashMap<_, Vec<_>> = HashMap::new();
         for range in world.objects.of_kind("LimitRange") {
-            let mut limits = range.value()["spec"]["limits"].take();
+            let mut limits = views::read::<LimitRange>(&range.value()).spec.limits;
             // The server takes missing defaults from the bounds as it stores a range.
-            for limit in limits.items_mut().iter_mut().filter(|limit| limit["type"] == "Container") {
-                for (field, source) in [("default", "max"), ("defaultRequest", "default"), ("defaultRequest", "min")] {
-                    let values = limit[source].clone();
-                    json::fill(limit.slot(&[field]), values);
-                }
+            for limit in limits.iter_mut().filter(|limit| limit.r#type == LimitType::Container) {
+                json::fill(&mut limit.default.0, limit.max.0.clone());
+                json::fill(&mut limit.default_request.0, limit.default.0.clone());
+                json::fill(&mut limit.default_request.0, limit.min.0.clone());
             }
             by_namespace.entry(&*range.key.namespace).or_default().push((&range.key, limits));
         }
         Self { by_namespace, version: world.version }
     }
 
-    fn of(&self, namespace: &str) -> &[(&'a ObjectKey, Value)] {
+    fn of(&self, namespace: &str) -> &[(&'a ObjectKey, Vec<LimitRangeItem>)] {
         self.by_namespace.get(namespace).map_or(&[], Vec::as_slice)
     }
 
     pub(super) fn fill(&self, namespace: &str, pod: &mut Value, path: &mut FatePath) {
         for (key, limits) in self.of(namespace) {
             let (mut defaults, mut told) = (json!({}), Vec::new());
-            for limit in limits.items().iter().rev().filter(|limit| limit["type"] == "Container") {
-                json::fill(&mut defaults, json!({"requests": limit["defaultRequest"], "limits": limit["default"]}));
+            for limit in limits.iter().rev().filter(|limit| limit.r#type == LimitType::Container) {
+                json::fill(&mut defaults["requests"], limit.default_request.0.clone());
+                json::fill(&mut defaults["limits"], limit.default.0.clone());
             }
             for (list, noun) in [("containers", "container"), ("initContainers", "init container")] {
                 let containers = pod.slot(&["spec"]).get_mut(list).into_iter().flat_map(Value::items_mut);
@@ -107,9 +109,9 @@ impl<'a> LimitRanges<'a> {
     pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut FatePath) {
         for (key, limits) in self.of(namespace) {
             let mut errors = Vec::new();
-            for limit in limits.items() {
-                match limit["type"].text() {
-                    "Container" => {
+            for limit in limits {
+                match limit.r#type {
+                    LimitType::Container => {
                         let lists = ["containers", "initContainers"].map(|list| pod["spec"][list].items());
                         for resources in lists.into_iter().flatten().map(|container| &container["resources"]) {
                             errors.extend(breaches(
@@ -118,7 +120,9 @@ impl<'a> LimitRanges<'a> {
                             ));
                         }
                     }
-                    "Pod" => errors.extend(breaches(limit, &["requests", "limits"].map(|it| self.total(pod, it)))),
+                    LimitType::Pod => {
+                        errors.extend(breaches(limit, &["requests", "limits"].map(|it| self.total(pod, it))))
+                    }
                     _ => {}
                 }
             }
@@ -132,17 +136,18 @@ impl<'a> LimitRanges<'a> {
 
 const PREFIX: &str = "LimitRanger plugin set: ";
 
-fn breaches(limit: &Value, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<String> {
-    let per = limit["type"].text();
+/// How a container's or a pod's amounts break one item of a range, in the server's words.
+fn breaches(limit: &LimitRangeItem, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<String> {
+    let per = if limit.r#type == LimitType::Pod { "Pod" } else { "Container" };
     let mut errors = Vec::new();
     let bounds = [
-        ("min", "minimum", [("request", requests), ("limit", limits)]),
-        ("max", "maximum", [("limit", limits), ("request", requests)]),
+        (&limit.min, "minimum", [("request", requests), ("limit", limits)]),
+        (&limit.max, "maximum", [("limit", limits), ("request", requests)]),
     ];
-    for (field, word, sides) in bounds {
-        for (name, bound) in ResourceAmount::all(&limit[field]) {
+    for (list, word, sides) in bounds {
+        for (name, bound) in ResourceAmount::all(&list.0) {
             let is_outside =
-                |it: &&ResourceAmount| if field == "min" { bound.exceeds(**it) } else { it.exceeds(bound) };
+                |it: &&ResourceAmount| if word == "minimum" { bound.exceeds(**it) } else { it.exceeds(bound) };
             let outside = sides.iter().find_map(|(side, all)| Some((side, all.get(&name).filter(is_outside)?)));
             let (needed, given) = sides[0];
             let fault = match given.contains_key(&name) {
@@ -152,7 +157,7 @@ fn breaches(limit: &Value, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<Str
             errors.extend(fault.map(|fault| format!("{word} {name} usage per {per} is {bound}{fault}")));
         }
     }
-    for (name, most) in ResourceAmount::all(&limit["maxLimitRequestRatio"]) {
+    for (name, most) in ResourceAmount::all(&limit.max_limit_request_ratio.0) {
         let fault = match [requests, limits].map(|all| all.get(&name).map_or(0, |it| it.thousandths()) as f64) {
             [0.0, _] => "no request is specified or request is 0".into(),
             [_, 0.0] => "no limit is specified or limit is 0".into(),

@@ -5,11 +5,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::json::{Value, json};
+use crate::json::{Text, Value};
 use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
-use crate::model::k8s::{pod, selector};
+use crate::model::k8s::views::labels::{LabelOperator, Operator};
+use crate::model::k8s::views::resource_limits::{self, QuotaScope, ScopeRequirement};
+use crate::model::k8s::{pod, views};
 use crate::model::release::kubernetes::{Behaviour, RELEASES};
 use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
@@ -25,7 +27,7 @@ pub(crate) struct ResourceQuota {
     pub(crate) hard: ResourceAmounts,
     /// By its status.
     pub(crate) used: ResourceAmounts,
-    scopes: Vec<Value>,
+    scopes: Vec<ScopeRequirement>,
 }
 
 /// What a pod takes of each of its quotas.
@@ -44,13 +46,17 @@ impl ResourceQuotas {
     pub(crate) fn new(world: &World) -> Self {
         let mut by_namespace: HashMap<_, Vec<_>> = HashMap::new();
         for object in world.objects.of_kind("ResourceQuota") {
-            let value = object.value();
-            let plain = value["spec"]["scopes"].texts().map(|name| json!({"scopeName": name, "operator": "Exists"}));
+            let resource_limits::ResourceQuota { spec, status } = views::read(&object.value());
+            let plain = spec.scopes.into_iter().map(|scope_name| ScopeRequirement {
+                scope_name,
+                operator: LabelOperator::Exists,
+                values: Vec::new(),
+            });
             by_namespace.entry(object.key.namespace.clone()).or_default().push(ResourceQuota {
                 key: object.key.clone(),
-                hard: ResourceAmount::all(&value["spec"]["hard"]),
-                used: ResourceAmount::all(&value["status"]["used"]),
-                scopes: plain.chain(value["spec"]["scopeSelector"]["matchExpressions"].items().to_vec()).collect(),
+                hard: ResourceAmount::all(&spec.hard.0),
+                used: ResourceAmount::all(&status.used.0),
+                scopes: plain.chain(spec.scope_selector.match_expressions).collect(),
             });
         }
         Self { by_namespace, version: world.version }
@@ -145,21 +151,24 @@ fn usage(pod: &Value, version: Version) -> ResourceAmounts {
     usage
 }
 
-fn is_in_scope(pod: &Value, scope: &Value) -> bool {
+fn is_in_scope(pod: &Value, scope: &ScopeRequirement) -> bool {
     let spec = &pod["spec"];
-    match scope["scopeName"].text() {
-        "Terminating" => spec["activeDeadlineSeconds"].is_number(),
-        "NotTerminating" => !spec["activeDeadlineSeconds"].is_number(),
-        "BestEffort" => quality(pod) == "BestEffort",
-        "NotBestEffort" => quality(pod) != "BestEffort",
-        "PriorityClass" => selector::allows(scope, spec["priorityClassName"].as_str().filter(|name| !name.is_empty())),
-        "CrossNamespacePodAffinity" => {
+    match scope.scope_name {
+        QuotaScope::Terminating => spec["activeDeadlineSeconds"].is_number(),
+        QuotaScope::NotTerminating => !spec["activeDeadlineSeconds"].is_number(),
+        QuotaScope::BestEffort => quality(pod) == "BestEffort",
+        QuotaScope::NotBestEffort => quality(pod) != "BestEffort",
+        QuotaScope::PriorityClass => {
+            let class = spec["priorityClassName"].as_str().filter(|name| !name.is_empty());
+            Operator::from(scope.operator).allows(scope.values.iter().map(Text::as_str), class)
+        }
+        QuotaScope::CrossNamespacePodAffinity => {
             let rules = ["podAffinity", "podAntiAffinity"].iter().flat_map(|kind| spec["affinity"][kind].entries());
             let mut terms =
                 rules.flat_map(|(_, terms)| terms.items()).map(|it| it["podAffinityTerm"].present().unwrap_or(it));
             terms.any(|term| !term["namespaces"].items().is_empty() || term["namespaceSelector"].is_object())
         }
-        _ => false,
+        QuotaScope::VolumeAttributesClass | QuotaScope::Unknown => false,
     }
 }
 

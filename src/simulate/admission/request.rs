@@ -3,10 +3,12 @@
 use std::cell::OnceCell;
 
 use crate::cel::{AccessReview, Activation, CelError, CelInput, Expression, UNKNOWN};
-use crate::json::{Value, json};
+use crate::json::{Text, Value, json};
 use crate::model::cluster::redact::scrubbed;
 use crate::model::cluster::world::World;
-use crate::model::k8s::selector;
+use crate::model::k8s::views::admission::{
+    MatchPolicy, MatchResources, NamedExpression, Operation, RuleScope, RuleWithOperations,
+};
 use crate::model::release::apis::group_of;
 use crate::simulate::apiserver::rbac::{RbacAuthorizer, ServiceAccount};
 use crate::simulate::control_plane::controllers::UID;
@@ -73,14 +75,15 @@ impl AdmissionRequest<'_> {
         })
     }
 
-    fn operation(&self) -> &'static str {
+    fn operation(&self) -> Operation {
         match (self.old, self.labels) {
-            (None, _) => "CREATE",
-            (_, None) => "DELETE",
-            _ => "UPDATE",
+            (None, _) => Operation::Create,
+            (_, None) => Operation::Delete,
+            _ => Operation::Update,
         }
     }
 
+    /// The value of CEL's `request`.
     fn attributes(&self, object: &Value) -> Value {
         let (group, version) = split(self.resource.api_version);
         let (name, part) = self.resource.name.split_once('/').map_or((self.resource.name, None), |(a, b)| (a, Some(b)));
@@ -114,7 +117,8 @@ impl AdmissionRequest<'_> {
     /// Evaluates expressions on this request.
     pub(super) fn judge<T>(
         &self,
-        (params, variables): (Option<&CelInput>, &[(String, Expression)]),
+        params: Option<&CelInput>,
+        variables: &[(String, Expression)],
         work: impl FnOnce(&ExpressionEvaluator<'_>) -> T,
     ) -> T {
         let served = self.served();
@@ -139,59 +143,67 @@ impl AdmissionRequest<'_> {
         work(&ExpressionEvaluator { scope: &scope, object: &served.object, has_defaults: self.resource.has_defaults })
     }
 
-    /// `holder` has the selectors and the match policy. With no `rules`, they select nothing.
-    pub(super) fn selected_by(&self, holder: &Value, rules: &Value, is_exact_by_default: bool) -> Option<RuleMatch> {
-        let is_exact = holder["matchPolicy"].as_str().map_or(is_exact_by_default, |policy| policy == "Exact");
-        let in_version = |version: &str| rules.items().iter().any(|rule| self.meets(rule, version));
-        let selected = match in_version(self.resource.api_version) {
-            true => RuleMatch::AsItIs,
-            false if !is_exact && self.resource.equivalents.iter().any(|it| in_version(it)) => {
-                RuleMatch::InAnotherVersion
-            }
-            false => return None,
+    /// Whether one of `rules` takes the request, under the selectors and the match policy of `within`.
+    pub(super) fn selected_by(&self, within: &MatchResources, rules: &[RuleWithOperations]) -> Option<RuleMatch> {
+        let in_version = |version: &str| rules.iter().any(|rule| self.meets(rule, version));
+        let takes_equivalents = within.match_policy != Some(MatchPolicy::Exact);
+        let selected = if in_version(self.resource.api_version) {
+            RuleMatch::AsItIs
+        } else if takes_equivalents && self.resource.equivalents.iter().any(|it| in_version(it)) {
+            RuleMatch::InAnotherVersion
+        } else {
+            return None;
         };
-        self.has_labels_for(holder).then_some(selected)
+        self.has_labels_for(within).then_some(selected)
     }
 
-    pub(super) fn has_labels_for(&self, holder: &Value) -> bool {
+    /// Whether both selectors hold. The object selector may hold for either the new object or the old.
+    pub(super) fn has_labels_for(&self, within: &MatchResources) -> bool {
         let mut labels = self.labels.into_iter().chain(self.old.map(|old| &old["metadata"]["labels"]));
-        self.namespace_labels.is_none_or(|labels| selector::selects(&holder["namespaceSelector"], labels))
-            && labels.any(|labels| selector::selects(&holder["objectSelector"], labels))
+        self.namespace_labels.is_none_or(|labels| within.namespace_selector.selects(labels))
+            && labels.any(|labels| within.object_selector.selects(labels))
     }
 
-    fn meets(&self, rule: &Value, api_version: &str) -> bool {
-        let names = &rule["resourceNames"];
-        covers(rule, self.operation(), (api_version, self.resource.name), self.namespace.is_empty())
-            && (names.items().is_empty() || names.lists(self.object()["metadata"]["name"].text()))
+    fn meets(&self, rule: &RuleWithOperations, api_version: &str) -> bool {
+        let is_ours = |name: &Text| *name == self.object()["metadata"]["name"].text();
+        covers(rule, self.operation(), api_version, self.resource.name, self.namespace.is_empty())
+            && (rule.resource_names.is_empty() || rule.resource_names.iter().any(is_ours))
     }
 }
 
+/// The group and the version.
 fn split(api_version: &str) -> (&str, &str) {
     api_version.rsplit_once('/').unwrap_or(("", api_version))
 }
 
+/// Whether a rule takes an operation on a resource, whatever the object's name.
 pub(super) fn covers(
-    rule: &Value,
-    operation: &str,
-    (api_version, resource): (&str, &str),
+    rule: &RuleWithOperations,
+    operation: Operation,
+    api_version: &str,
+    resource: &str,
     is_cluster_wide: bool,
 ) -> bool {
     fn parts(resource: &str) -> (&str, &str) {
         resource.split_once('/').unwrap_or((resource, ""))
     }
+    let is_among = |names: &[Text], ours: &str| names.iter().any(|name| name == "*" || name == ours);
     let (group, version) = split(api_version);
     // `pods/*` takes in the pod itself as well as its subresources.
-    let is_resource = |listed: &str| {
-        let ((main, sub), (our_main, our_sub)) = (parts(listed), parts(resource));
+    let is_resource = |listed: &Text| {
+        let (main, sub) = parts(listed);
+        let (our_main, our_sub) = parts(resource);
         [our_main, "*"].contains(&main) && [our_sub, "*"].contains(&sub)
     };
-    rule["operations"].covers(operation)
-        && rule["apiGroups"].covers(group)
-        && rule["apiVersions"].covers(version)
-        && rule["resources"].texts().any(is_resource)
-        && rule["scope"] != if is_cluster_wide { "Namespaced" } else { "Cluster" }
+    let other_scope = if is_cluster_wide { RuleScope::Namespaced } else { RuleScope::Cluster };
+    rule.operations.iter().any(|it| [operation, Operation::All].contains(it))
+        && is_among(&rule.api_groups, group)
+        && is_among(&rule.api_versions, version)
+        && rule.resources.iter().any(is_resource)
+        && rule.scope != other_scope
 }
 
+/// Evaluates CEL with the variables of one request.
 pub(super) struct ExpressionEvaluator<'a> {
     scope: &'a Activation<'a>,
     object: &'a Value,
@@ -233,6 +245,6 @@ impl ExpressionEvaluator<'_> {
     }
 }
 
-pub(super) fn expressions(list: &Value) -> Vec<Expression> {
-    list.items().iter().map(|it| Expression::new(it["expression"].text())).collect()
+pub(super) fn expressions(list: &[NamedExpression]) -> Vec<Expression> {
+    list.iter().map(|it| Expression::new(&it.expression)).collect()
 }

@@ -5,63 +5,55 @@ use std::sync::Arc;
 
 use super::request::{self, AdmissionRequest};
 use crate::cel::{CelError, Expression};
-use crate::json::Value;
-use crate::model::k8s::object::ObjectKey;
+use crate::json::{Text, Value};
+use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::k8s::objects::Objects;
-use crate::model::k8s::selector;
+use crate::model::k8s::views;
+use crate::model::k8s::views::admission::{
+    FailurePolicy, MatchPolicy, MatchResources, Operation, ServiceReference, WebhookSpec,
+};
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
 use crate::simulate::fate::{FatePath, RefusalReason};
 
+/// One webhook of a configuration, with the defaults of its API version filled in.
 #[derive(Debug)]
 pub(crate) struct Webhook {
     pub(crate) name: String,
     pub(crate) configuration: ObjectKey,
     pub(crate) mutating: bool,
     pub(crate) fails_closed: bool,
-    /// `None` for one that is called by URL.
+    /// The Service in front of it. `None` for one that is called by URL.
     pub(crate) service: Option<ObjectKey>,
-    json: Value,
+    service_reference: ServiceReference,
+    client_config: Value,
+    matches: MatchResources,
     conditions: Vec<Expression>,
-    old_defaults: bool,
+    timeout_seconds: i64,
 }
 
+/// Every webhook of a World, in the order in which the server calls them.
 pub(crate) struct Webhooks {
     all: Vec<Arc<Webhook>>,
-    /// The positions of those that want a label on the namespace, by one such label and its value; and of the others.
-    by_label: HashMap<String, HashMap<String, Vec<usize>>>,
+    /// The positions of those that want a label on the namespace, by one such label and its value.
+    by_label: HashMap<Text, HashMap<Text, Vec<usize>>>,
+    /// The positions of the rest.
     others: Vec<usize>,
 }
 
 impl Webhooks {
     pub(crate) fn new(objects: &Objects) -> Self {
-        let mut webhooks = Vec::new();
+        let mut index = Self { all: Vec::new(), by_label: HashMap::new(), others: Vec::new() };
         for (kind, mutating) in [("MutatingWebhookConfiguration", true), ("ValidatingWebhookConfiguration", false)] {
             for configuration in objects.of_kind(kind) {
-                let value = configuration.value();
-                let old_defaults = value["apiVersion"].text().ends_with("/v1beta1");
-                webhooks.extend(value["webhooks"].items().iter().map(|json| {
-                    let service = json["clientConfig"]["service"].present();
-                    Arc::new(Webhook {
-                        name: json["name"].text().into(),
-                        configuration: configuration.key.clone(),
-                        mutating,
-                        fails_closed: json["failurePolicy"].as_str().map_or(!old_defaults, |policy| policy == "Fail"),
-                        service: service
-                            .map(|it| ObjectKey::new("v1", "Service", it["namespace"].text(), it["name"].text())),
-                        json: json.clone(),
-                        conditions: request::expressions(&json["matchConditions"]),
-                        old_defaults,
-                    })
-                }));
+                index.all.extend(Webhook::all_in(configuration, mutating));
             }
         }
-        let mut index = Self { all: webhooks, by_label: HashMap::new(), others: Vec::new() };
         for (at, webhook) in index.all.iter().enumerate() {
-            match webhook.json["namespaceSelector"]["matchLabels"].entries().next() {
+            match webhook.matches.namespace_selector.match_labels.first_key_value() {
                 Some((key, value)) => {
-                    index.by_label.entry(key.into()).or_default().entry(value.text().into()).or_default().push(at);
+                    index.by_label.entry(key.clone()).or_default().entry(value.clone()).or_default().push(at);
                 }
                 None => index.others.push(at),
             }
@@ -69,7 +61,7 @@ impl Webhooks {
         index
     }
 
-    /// Those that may select a namespace, in order.
+    /// The positions of the webhooks that may select a namespace, in order.
     fn candidates(&self, namespace_labels: Option<&Value>) -> Vec<usize> {
         let Some(labels) = namespace_labels else { return Vec::from_iter(0..self.all.len()) };
         let wanting = labels.entries().filter_map(|(key, value)| self.by_label.get(key)?.get(value.text()));
@@ -82,32 +74,36 @@ impl Webhooks {
         self.all.iter()
     }
 
-    /// Those of one phase whose rules select a request, each with whether its match conditions hold.
+    /// The mutating or the validating webhooks that the server calls for a request.
     pub(super) fn calls(&self, request: &AdmissionRequest<'_>, mutating: bool) -> Vec<WebhookCall> {
-        let call = |webhook: &Arc<Webhook>| {
-            request.selected_by(&webhook.json, &webhook.json["rules"], webhook.old_defaults)?;
-            let conditions = &webhook.conditions;
-            let fault = match conditions.is_empty() {
-                true => None,
-                false => request.judge((None, &[]), |judge| judge.meets(conditions)).map_or_else(
-                    |fault| (webhook.fails_closed || matches!(fault, CelError::Unknown(_))).then_some(Some(fault)),
-                    |is_met| is_met.then_some(None),
-                )?,
-            };
-            Some(WebhookCall { webhook: webhook.clone(), fault })
-        };
         let candidates = self.candidates(request.namespace_labels).into_iter().map(|at| &self.all[at]);
-        candidates.filter(|webhook| webhook.mutating == mutating).filter_map(call).collect()
+        candidates.filter(|it| it.mutating == mutating).filter_map(|it| WebhookCall::of(it, request)).collect()
     }
 }
 
+/// A webhook that selects a request.
 pub(crate) struct WebhookCall {
     pub(crate) webhook: Arc<Webhook>,
-    /// Of its match conditions.
+    /// Why its match conditions gave no answer, if they gave none.
     pub(crate) fault: Option<CelError>,
 }
 
 impl WebhookCall {
+    /// `None` if the server skips the webhook.
+    fn of(webhook: &Arc<Webhook>, request: &AdmissionRequest<'_>) -> Option<Self> {
+        request.selected_by(&webhook.matches, &webhook.matches.resource_rules)?;
+        let mut fault = None;
+        if webhook.is_conditional() {
+            match request.judge(None, &[], |evaluator| evaluator.meets(&webhook.conditions)) {
+                Ok(true) => {}
+                Ok(false) => return None,
+                Err(CelError::Error(_)) if !webhook.fails_closed => return None,
+                Err(error) => fault = Some(error),
+            }
+        }
+        Some(Self { webhook: webhook.clone(), fault })
+    }
+
     pub(super) fn record(self, path: &mut FatePath) {
         let Self { webhook, fault } = self;
         if let Some(CelError::Error(words)) = fault {
@@ -121,41 +117,79 @@ impl WebhookCall {
             let called = if fault.is_some() { "may be called" } else { "is called" };
             format!("webhook {:?} {called}, and fails {policy}", webhook.name)
         });
-        path.perhaps_skipped.extend(fault.map(|_| webhook.name.clone()));
+        if fault.is_some() {
+            path.perhaps_skipped.push(webhook.name.clone());
+        }
         path.webhooks.push(webhook);
     }
 }
 
 impl Webhook {
-    pub(crate) fn covers(&self, namespace_labels: &Value) -> bool {
-        selector::selects(&self.json["namespaceSelector"], namespace_labels)
+    fn all_in(configuration: &Object, mutating: bool) -> Vec<Arc<Self>> {
+        let json = configuration.value();
+        let (failure_policy, match_policy, timeout_seconds) = if json["apiVersion"].text().ends_with("/v1beta1") {
+            (FailurePolicy::Ignore, MatchPolicy::Exact, 30)
+        } else {
+            (FailurePolicy::Fail, MatchPolicy::Equivalent, 10)
+        };
+        let mut webhooks = Vec::new();
+        for written in json["webhooks"].items() {
+            let spec: WebhookSpec = views::read(written);
+            let service = spec.client_config.service;
+            webhooks.push(Arc::new(Self {
+                name: spec.name,
+                configuration: configuration.key.clone(),
+                mutating,
+                fails_closed: spec.failure_policy.unwrap_or(failure_policy) == FailurePolicy::Fail,
+                service: service.as_ref().map(|it| ObjectKey::new("v1", "Service", &it.namespace, &it.name)),
+                service_reference: service.unwrap_or_default(),
+                client_config: written["clientConfig"].clone(),
+                matches: MatchResources {
+                    namespace_selector: spec.namespace_selector,
+                    object_selector: spec.object_selector,
+                    resource_rules: spec.rules,
+                    exclude_resource_rules: Vec::new(),
+                    match_policy: spec.match_policy.or(Some(match_policy)),
+                },
+                conditions: request::expressions(&spec.match_conditions),
+                timeout_seconds: spec.timeout_seconds.unwrap_or(timeout_seconds),
+            }));
+        }
+        webhooks
     }
 
-    /// Each World has its own copy.
+    /// Whether its namespace selector takes a namespace.
+    pub(crate) fn covers(&self, namespace_labels: &Value) -> bool {
+        self.matches.namespace_selector.selects(namespace_labels)
+    }
+
+    /// Whether both are the same webhook. Each World has its own copy.
     pub(crate) fn is(&self, other: &Self) -> bool {
         self.configuration == other.configuration && self.name == other.name
     }
 
+    /// Its `clientConfig` as JSON, the form that it shares with APIServices and conversion webhooks.
     pub(crate) fn client(&self) -> &Value {
-        &self.json["clientConfig"]
+        &self.client_config
     }
 
-    /// Its object selector is held against the Eviction, which has no labels.
+    /// Whether it is called for evictions. Its object selector is held against the Eviction, which has no labels.
     pub(crate) fn intercepts_evictions(&self) -> bool {
-        self.json["rules"].items().iter().any(|rule| request::covers(rule, "CREATE", ("v1", "pods/eviction"), false))
-            && selector::selects(&self.json["objectSelector"], &Value::Null)
+        let mut rules = self.matches.resource_rules.iter();
+        rules.any(|rule| request::covers(rule, Operation::Create, "v1", "pods/eviction", false))
+            && self.matches.object_selector.selects(&Value::Null)
     }
 
     pub(crate) fn is_conditional(&self) -> bool {
         !self.conditions.is_empty()
     }
 
+    /// The server's refusal of a request when it cannot reach this webhook.
     pub(crate) fn unreachable_message(&self, version: Version, loss: &UnreachableCause) -> String {
-        let client = &self.json["clientConfig"]["service"];
-        let (name, namespace, path) =
-            (client["name"].text(), client["namespace"].text(), client["path"].as_str().unwrap_or("/"));
-        let port = client["port"].as_i64().unwrap_or(443);
-        let timeout = self.json["timeoutSeconds"].as_i64().unwrap_or(if self.old_defaults { 30 } else { 10 });
+        let ServiceReference { namespace, name, path, port } = &self.service_reference;
+        let path = path.as_deref().unwrap_or("/");
+        let port = port.unwrap_or(443);
+        let timeout = self.timeout_seconds;
         let call = if version.has(Behaviour::WebhookErrorNamesCall) { "failed to call webhook: " } else { "" };
         let is_worded = *loss == UnreachableCause::Certificate && version.has(Behaviour::TlsErrorNamesVerification);
         let cause = format!(

@@ -7,7 +7,8 @@ use std::fmt;
 use super::scheduler::counts::SparseCounts;
 use crate::json::Value;
 use crate::model::k8s::object::{Object, ObjectKey};
-use crate::model::k8s::selector;
+use crate::model::k8s::views;
+use crate::model::k8s::views::pdb::{PodAmount, PodDisruptionBudget, UnhealthyPodEvictionPolicy};
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::quantity::IntOrPercent;
@@ -96,31 +97,26 @@ impl PdbStatus {
 }
 
 impl Pdb {
-    /// With the selector by which evictions are held to it.
+    /// A budget, and the selector by which evictions are held to it: JSON for a `LabelIndex`, and null if it selects no pod.
     pub(crate) fn read(object: &Object, value: &Value, version: Version) -> (Self, Value) {
-        let (spec, status) = (&value["spec"], &value["status"]);
-        let is_beta = value["apiVersion"] == "policy/v1beta1";
-        let ignores_empty = is_beta || !version.has(Behaviour::EvictionHonoursEmptySelector);
-        let selector = spec["selector"].present().filter(|it| !(ignores_empty && selector::is_empty(it)));
-        let rule = match (IntOrPercent::of(&spec["maxUnavailable"]), IntOrPercent::of(&spec["minAvailable"])) {
-            (Some(most), _) => PdbRule::MaxUnavailable(most),
-            (None, Some(least)) => PdbRule::MinAvailable(least),
+        let PodDisruptionBudget { api_version, spec, status } = views::read(value);
+        let ignores_empty = api_version == "policy/v1beta1" || !version.has(Behaviour::EvictionHonoursEmptySelector);
+        let selects_none = spec.selector.is_none_or(|selector| ignores_empty && selector.is_empty());
+        let selector = if selects_none { Value::Null } else { value["spec"]["selector"].clone() };
+        let rule = match (spec.max_unavailable, spec.min_available) {
+            (Some(PodAmount(most)), _) => PdbRule::MaxUnavailable(most),
+            (None, Some(PodAmount(least))) => PdbRule::MinAvailable(least),
             (None, None) => PdbRule::Neither,
         };
-        let reported = match status["conditions"].items().iter().any(|condition| condition["reason"] == "SyncFailed") {
-            true => Some(ReportedPdbStatus::SyncFailed),
-            false => {
-                status["expectedPods"].as_u64().map(|expected| ReportedPdbStatus::Expected(expected as u32 as usize))
-            }
+        let reported = if status.conditions.iter().any(|condition| condition.reason == "SyncFailed") {
+            Some(ReportedPdbStatus::SyncFailed)
+        } else {
+            let expected = status.expected_pods.and_then(|count| u32::try_from(count).ok());
+            expected.map(|count| ReportedPdbStatus::Expected(count as usize))
         };
-        let budget = Self {
-            key: object.key.clone(),
-            rule,
-            lets_unhealthy_go: spec["unhealthyPodEvictionPolicy"] == "AlwaysAllow"
-                && version.has(Behaviour::UnhealthyPodEvictionPolicy),
-            reported,
-        };
-        (budget, selector.cloned().unwrap_or_default())
+        let lets_unhealthy_go = spec.unhealthy_pod_eviction_policy == UnhealthyPodEvictionPolicy::AlwaysAllow
+            && version.has(Behaviour::UnhealthyPodEvictionPolicy);
+        (Self { key: object.key.clone(), rule, lets_unhealthy_go, reported }, selector)
     }
 
     /// `None` where the controller cannot work it out, and so allows nothing.

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use crate::json::Value;
 use crate::model::embedded;
 use crate::model::k8s::object::ObjectKey;
-use crate::model::k8s::selector;
+use crate::model::k8s::views::labels::{LabelOperator, LabelSelector};
+use crate::model::k8s::{selector, views};
 
 #[derive(Deserialize)]
 struct OperatorTable {
@@ -75,9 +76,9 @@ impl PdbOwner {
             ObjectKey::new(it["apiVersion"].text(), it["kind"].text(), metadata["namespace"].text(), it["name"].text())
         };
         let owners: Vec<ObjectKey> = metadata["ownerReferences"].items().iter().map(owner).collect();
-        if let Some(operator_rule) =
-            TABLE.budgets.iter().find(|operator_rule| operator_rule.fits(budget, &owners, webhooks))
-        {
+        let selector: LabelSelector = views::read(&budget["spec"]["selector"]);
+        let name = metadata["name"].text();
+        if let Some(operator_rule) = TABLE.budgets.iter().find(|it| it.fits(name, &selector, &owners, webhooks)) {
             let is_single = |label: &String| members.clone().filter(|labels| labels[label] == "true").count() == 1;
             return Self::Known(
                 operator_rule,
@@ -99,16 +100,15 @@ impl PdbOwner {
 }
 
 impl OperatorRule {
-    fn fits(&self, budget: &Value, owners: &[ObjectKey], webhooks: &[&str]) -> bool {
-        let selector = &budget["spec"]["selector"];
+    fn fits(&self, name: &str, selector: &LabelSelector, owners: &[ObjectKey], webhooks: &[&str]) -> bool {
         let asks_for = |(key, wanted): (&String, &String)| {
             let lists =
-                selector["matchExpressions"].items().iter().filter(|it| it["key"] == **key && it["operator"] == "In");
-            let mut values = lists.flat_map(|it| it["values"].texts()).chain(selector["matchLabels"][key].as_str());
-            values.any(|value| wanted == "*" || wanted == value)
+                selector.match_expressions.iter().filter(|it| it.key == *key && it.operator == LabelOperator::In);
+            let mut values = lists.flat_map(|it| &it.values).chain(selector.match_labels.get(key.as_str()));
+            values.any(|value| wanted == "*" || *wanted == value.as_str())
         };
         let is_owner = |wanted: &OwnerPattern| {
-            budget["metadata"]["name"].text().ends_with(&wanted.name_ends)
+            name.ends_with(&wanted.name_ends)
                 && owners.iter().any(|owner| wanted.kind.split_once('/') == Some((&owner.group, &owner.kind)))
         };
         (self.selects.iter().all(asks_for) || self.owner.as_ref().is_some_and(is_owner))

@@ -4,7 +4,7 @@ use croner::Cron;
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Timestamp, ToSpan};
 
-use crate::json::Value;
+use crate::model::k8s::views::node_pool::{DisruptionBudget, DisruptionReason};
 use crate::quantity::IntOrPercent;
 
 const DEFAULT: IntOrPercent = IntOrPercent::Percent(10);
@@ -30,11 +30,10 @@ pub(crate) enum DisruptionWindow {
 }
 
 impl NodePoolBudgets {
-    pub(super) fn of(list: &Value) -> Self {
-        if list.is_null() {
-            return Self(vec![NodePoolBudget { nodes: DEFAULT, schedule: None }]);
-        }
-        let for_drift = list.items().iter().filter(|it| it["reasons"].is_null() || it["reasons"].lists("Drifted"));
+    pub(super) fn of(budgets: Option<&[DisruptionBudget]>) -> Self {
+        let Some(budgets) = budgets else { return Self(vec![NodePoolBudget { nodes: DEFAULT, schedule: None }]) };
+        let for_drift =
+            budgets.iter().filter(|it| it.reasons.as_ref().is_none_or(|all| all.contains(&DisruptionReason::Drifted)));
         // Karpenter takes a budget that it cannot read for one that allows nothing.
         let closed = || NodePoolBudget { nodes: IntOrPercent::Count(0), schedule: None };
         Self(for_drift.map(|it| NodePoolBudget::read(it).unwrap_or_else(closed)).collect())
@@ -64,16 +63,15 @@ impl NodePoolBudgets {
 }
 
 impl NodePoolBudget {
-    fn read(budget: &Value) -> Option<Self> {
-        let nodes = match &budget["nodes"] {
-            Value::Null => DEFAULT,
-            Value::String(text) => text.parse().ok()?,
-            number => IntOrPercent::of(number)?,
+    fn read(budget: &DisruptionBudget) -> Option<Self> {
+        let nodes = match &budget.nodes {
+            Some(text) => text.parse().ok()?,
+            None => DEFAULT,
         };
-        let schedule = match budget["schedule"].as_str() {
+        let schedule = match &budget.schedule {
             Some(text) => {
                 let cron = with_full_ranges(&text.replace("@midnight", "@daily")).parse().ok()?;
-                Some((cron, budget["duration"].text().parse().ok()?))
+                Some((cron, budget.duration.parse().ok()?))
             }
             None => None,
         };
@@ -103,7 +101,12 @@ fn with_full_ranges(schedule: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::json;
+    use crate::json::{Value, json};
+    use crate::model::k8s::views;
+
+    fn read(budgets: &Value) -> NodePoolBudgets {
+        NodePoolBudgets::of(views::read::<Option<Vec<_>>>(budgets).as_deref())
+    }
 
     #[test]
     fn a_window_opens_when_no_closing_budget_holds() {
@@ -124,13 +127,13 @@ mod tests {
             (json!([closed("* * * * *", "1m")]), DisruptionWindow::Never),
             (json!([closed("at noon", "1h")]), DisruptionWindow::Never),
         ] {
-            assert_eq!(NodePoolBudgets::of(&budgets).window(friday_noon), window, "{budgets}");
+            assert_eq!(read(&budgets).window(friday_noon), window, "{budgets}");
         }
     }
 
     #[test]
     fn the_narrowest_lasting_budget_sets_the_pace() {
-        let width = |budgets: Value, nodes| NodePoolBudgets::of(&budgets).width(nodes);
+        let width = |budgets: Value, nodes| read(&budgets).width(nodes);
         assert_eq!([width(json!(null), 3), width(json!(null), 11)], [1, 2]);
         let budgets = json!([{"nodes": "20%"}, {"nodes": "5"}, {"nodes": "0", "schedule": "@daily", "duration": "1h"}]);
         assert_eq!([width(budgets.clone(), 19), width(budgets, 100)], [4, 5]);

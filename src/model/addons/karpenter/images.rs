@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::json::Value;
 use crate::model::k8s::object::Object;
 use crate::model::k8s::objects::Objects;
+use crate::model::k8s::views::node_pool::NodeClassReference;
 
 const AWS: (&str, &str) = ("karpenter.k8s.aws", "EC2NodeClass");
 
@@ -30,10 +31,10 @@ pub(crate) enum AmiSelection {
 }
 
 impl NodeClass {
-    pub(super) fn referred_to(objects: &Objects, reference: &Value) -> Option<Self> {
-        let name = reference["name"].as_str()?;
+    pub(super) fn referred_to(objects: &Objects, reference: &NodeClassReference) -> Option<Self> {
+        let name = reference.name.as_deref()?;
         let object = super::find(objects, AWS.0, AWS.1, name);
-        if reference["kind"].as_str().map_or(object.is_none(), |kind| kind != AWS.1) {
+        if reference.kind.as_deref().map_or(object.is_none(), |kind| kind != AWS.1) {
             return None;
         }
         let value = object.map(|it| it.value()).unwrap_or_default();

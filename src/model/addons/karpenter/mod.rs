@@ -12,7 +12,9 @@ use crate::json::Value;
 use crate::model::k8s::node;
 use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::k8s::objects::Objects;
-use crate::model::k8s::pod;
+use crate::model::k8s::views::labels::{Labels, Requirement};
+use crate::model::k8s::views::node_pool::{self, NodeClaimTemplate};
+use crate::model::k8s::{pod, views};
 use crate::quantity;
 
 pub(crate) const GROUP: &str = "karpenter.sh";
@@ -30,9 +32,9 @@ pub(crate) struct NodePool {
     /// False where only its nodes' labels show it. All else is then Karpenter's default.
     pub(crate) is_seen: bool,
     pub(crate) weight: i64,
-    pub(crate) labels: Value,
+    pub(crate) labels: Labels,
     pub(crate) taints: Vec<Value>,
-    pub(crate) requirements: Vec<Value>,
+    pub(crate) requirements: Vec<Requirement>,
     pub(crate) limits: ResourceTotals,
     pub(crate) budgets: NodePoolBudgets,
     /// It keeps a set number of nodes, and adds none for a pod.
@@ -71,26 +73,25 @@ impl NodePool {
     pub(crate) fn named(objects: &Objects, name: &str) -> Self {
         let object = find(objects, GROUP, "NodePool", name);
         let value = object.map(|it| it.value()).unwrap_or_default();
-        let (spec, template) = (&value["spec"], &value["spec"]["template"]["spec"]);
-        let text = |field: &Value| field.as_str().map(String::from);
-        // Before v1, expiry was a part of `disruption`.
-        let expire_after = text(&template["expireAfter"]).or(text(&spec["disruption"]["expireAfter"]));
-        let class = NodeClass::referred_to(objects, &template["nodeClassRef"]);
+        let node_pool::NodePool { spec } = views::read(&value);
+        let NodeClaimTemplate { metadata, spec: template } = spec.template;
+        let expire_after = template.expire_after.or(spec.disruption.expire_after);
+        let class = NodeClass::referred_to(objects, &template.node_class_ref);
         let of_class = || unready(&class.as_ref()?.object.as_ref()?.value());
         Self {
             unready: unready(&value).or_else(of_class),
             key: object.map_or_else(|| ObjectKey::new("karpenter.sh/v1", "NodePool", "", name), |it| it.key.clone()),
             is_seen: object.is_some(),
-            weight: spec["weight"].as_i64().unwrap_or(0),
-            labels: spec["template"]["metadata"]["labels"].clone(),
-            taints: template["taints"].items().iter().filter(|taint| node::repels(taint)).cloned().collect(),
-            requirements: template["requirements"].items().to_vec(),
-            limits: quantity::of_resources(&spec["limits"]),
-            budgets: NodePoolBudgets::of(&spec["disruption"]["budgets"]),
-            is_static: spec["replicas"].is_number(),
+            weight: spec.weight.unwrap_or(0),
+            labels: metadata.labels,
+            taints: template.taints.iter().map(Value::encode).filter(node::repels).collect(),
+            requirements: template.requirements,
+            limits: quantity::of_resources(&spec.limits.0),
+            budgets: NodePoolBudgets::of(spec.disruption.budgets.as_deref()),
+            is_static: spec.replicas.is_some(),
             class,
-            class_group: template["nodeClassRef"]["group"].text().into(),
-            grace_period: text(&template["terminationGracePeriod"]),
+            class_group: template.node_class_ref.group,
+            grace_period: template.termination_grace_period,
             expire_after: Some(expire_after.unwrap_or_else(|| "720h".into())).filter(|it| it != "Never"),
         }
     }

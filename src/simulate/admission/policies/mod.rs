@@ -9,32 +9,37 @@ use self::params::PolicyParams;
 use self::validating::PolicyValidation;
 use super::request::{AdmissionRequest, RuleMatch, expressions};
 use crate::cel::Expression;
-use crate::json::{self, Value};
+use crate::json;
 use crate::model::cluster::world::World;
 use crate::model::k8s::object::{Object, ObjectKey};
+use crate::model::k8s::views;
+use crate::model::k8s::views::admission::{Binding, BindingSpec, FailurePolicy, MatchResources, Policy, PolicySpec};
 
 pub(crate) const VALIDATING: &str = "ValidatingAdmissionPolicy";
 pub(crate) const MUTATING: &str = "MutatingAdmissionPolicy";
 
+/// The policies of a World that have a binding.
 pub(super) struct AdmissionPolicies {
     validating: Vec<AdmissionPolicy<PolicyValidation>>,
     mutating: Vec<AdmissionPolicy<PolicyMutation>>,
 }
 
+/// A policy with its expressions compiled. A `Rule` is one of its validations, or one of its mutations.
 struct AdmissionPolicy<Rule> {
     key: ObjectKey,
-    spec: Value,
+    spec: PolicySpec,
     conditions: Vec<Expression>,
     variables: Vec<(String, Expression)>,
     rules: Vec<Rule>,
     bindings: Vec<PolicyBinding>,
 }
 
+/// A binding, with the parameters that it picks.
 struct PolicyBinding {
     key: ObjectKey,
-    spec: Value,
+    spec: BindingSpec,
     params: PolicyParams,
-    /// Of the binding, its policy and its parameters.
+    /// A digest of the binding, its policy and its parameters, which shows whether a change touches any of them.
     digest: u64,
 }
 
@@ -49,20 +54,27 @@ pub(crate) struct BindingDecision {
     pub(crate) digest: u64,
 }
 
+/// What a policy does to a request.
 #[derive(Clone, Debug)]
 pub(crate) enum PolicyAction {
-    /// These two are in the server's words.
+    /// With the server's message.
     Denies(String),
+    /// With the server's message.
     Warns(String),
     Mutates,
+    /// With why we cannot tell.
     Unknown(String),
 }
 
 impl AdmissionPolicies {
     pub(super) fn new(world: &World) -> Self {
         Self {
-            validating: AdmissionPolicy::all(world, VALIDATING, "validations", PolicyValidation::read),
-            mutating: AdmissionPolicy::all(world, MUTATING, "mutations", PolicyMutation::read),
+            validating: AdmissionPolicy::all(world, VALIDATING, |spec| {
+                spec.validations.iter().map(PolicyValidation::new).collect()
+            }),
+            mutating: AdmissionPolicy::all(world, MUTATING, |spec| {
+                spec.mutations.iter().map(PolicyMutation::new).collect()
+            }),
         }
     }
 
@@ -75,38 +87,45 @@ impl AdmissionPolicies {
 pub(crate) fn bindings<'a>(world: &'a World, kind: &'a str) -> impl Iterator<Item = (&'a Object, ObjectKey)> {
     let of_kind =
         if kind == VALIDATING { "ValidatingAdmissionPolicyBinding" } else { "MutatingAdmissionPolicyBinding" };
-    let with_policy =
-        move |it: &'a Object| (it, ObjectKey::built_in(kind, "", it.value()["spec"]["policyName"].text()));
-    world.objects.of_kind(of_kind).map(move |binding| with_policy(binding))
+    world.objects.of_kind(of_kind).map(move |object| {
+        let binding: Binding = views::read(&object.value());
+        (&**object, ObjectKey::built_in(kind, "", &binding.spec.policy_name))
+    })
 }
 
 impl<Rule> AdmissionPolicy<Rule> {
-    /// A policy with no binding has no effect.
-    fn all(world: &World, kind: &str, field: &str, read: fn(&Value) -> Rule) -> Vec<Self> {
-        let bindings: Vec<_> = bindings(world, kind).collect();
-        let policy = |object: &Object| {
-            let spec = object.value()["spec"].take();
-            let bind = |binding: &Object| {
-                let own = binding.value()["spec"].take();
-                let params = PolicyParams::of(world, &binding.key, &spec["paramKind"], &own["paramRef"]);
-                let digest = json::digest(&(&spec, &own, params.digest));
-                PolicyBinding { key: binding.key.clone(), spec: own, params, digest }
-            };
-            let names = spec["variables"].items().iter().map(|it| it["name"].text().to_owned());
-            Self {
-                key: object.key.clone(),
-                bindings: bindings.iter().filter(|(_, named)| *named == object.key).map(|(it, _)| bind(it)).collect(),
-                conditions: expressions(&spec["matchConditions"]),
-                variables: names.zip(expressions(&spec["variables"])).collect(),
-                rules: spec[field].items().iter().map(read).collect(),
-                spec,
+    /// The policies of one kind. One with no binding has no effect, and is left out.
+    fn all(world: &World, kind: &str, compile_rules: fn(&PolicySpec) -> Vec<Rule>) -> Vec<Self> {
+        let all_bindings: Vec<_> = bindings(world, kind).collect();
+        let mut policies = Vec::new();
+        for object in world.objects.of_kind(kind) {
+            let json = object.value();
+            let Policy { spec } = views::read(&json);
+            let mut bindings = Vec::new();
+            for (binding, _) in all_bindings.iter().filter(|(_, policy)| *policy == object.key) {
+                let binding_json = binding.value();
+                let Binding { spec: own } = views::read(&binding_json);
+                let params = PolicyParams::of(world, &binding.key, spec.param_kind.as_ref(), own.param_ref.as_ref());
+                let digest = json::digest(&(&json["spec"], &binding_json["spec"], params.digest));
+                bindings.push(PolicyBinding { key: binding.key.clone(), spec: own, params, digest });
             }
-        };
-        world.objects.of_kind(kind).map(|it| policy(it)).filter(|it| !it.bindings.is_empty()).collect()
+            if bindings.is_empty() {
+                continue;
+            }
+            policies.push(Self {
+                key: object.key.clone(),
+                bindings,
+                conditions: expressions(&spec.match_conditions),
+                variables: spec.variables.iter().map(|it| (it.name.clone(), Expression::new(&it.expression))).collect(),
+                rules: compile_rules(&spec),
+                spec,
+            });
+        }
+        policies
     }
 
     fn fails_closed(&self) -> bool {
-        self.spec["failurePolicy"] != "Ignore"
+        self.spec.failure_policy != Some(FailurePolicy::Ignore)
     }
 
     /// The bindings that select the request.
@@ -114,24 +133,37 @@ impl<Rule> AdmissionPolicy<Rule> {
         &'a self,
         request: &'a AdmissionRequest<'_>,
     ) -> impl Iterator<Item = (&'a PolicyBinding, RuleMatch)> {
-        let own = selects(&self.spec["matchConstraints"], request, None);
+        let own = selects(&self.spec.match_constraints, request, None);
         let bindings = own.into_iter().flat_map(move |own| self.bindings.iter().map(move |it| (it, own)));
         bindings.filter_map(|(binding, own)| {
-            selects(&binding.spec["matchResources"], request, Some(own)).map(|_| (binding, own))
+            selects(&binding.spec.match_resources, request, Some(own)).map(|_| (binding, own))
         })
     }
 
     fn decision(&self, binding: &PolicyBinding, expression: &str, verdict: PolicyAction) -> BindingDecision {
-        let (policy, digest) = (self.key.clone(), binding.digest);
-        BindingDecision { policy, binding: binding.key.clone(), verdict, expression: expression.into(), digest }
+        BindingDecision {
+            policy: self.key.clone(),
+            binding: binding.key.clone(),
+            verdict,
+            expression: expression.into(),
+            digest: binding.digest,
+        }
     }
 }
 
-/// A binding that lists no rules takes whatever its policy does, which is `inherited`.
-fn selects(constraints: &Value, request: &AdmissionRequest<'_>, inherited: Option<RuleMatch>) -> Option<RuleMatch> {
-    let selected = match constraints["resourceRules"].items() {
-        [] => inherited.filter(|_| request.has_labels_for(constraints)),
-        _ => request.selected_by(constraints, &constraints["resourceRules"], false),
+/// Whether a policy or a binding selects a request. A binding with no rules takes what its policy does: `inherited`.
+fn selects(
+    matches: &MatchResources,
+    request: &AdmissionRequest<'_>,
+    inherited: Option<RuleMatch>,
+) -> Option<RuleMatch> {
+    let selected = if !matches.resource_rules.is_empty() {
+        request.selected_by(matches, &matches.resource_rules)?
+    } else if request.has_labels_for(matches) {
+        inherited?
+    } else {
+        return None;
     };
-    selected.filter(|_| request.selected_by(constraints, &constraints["excludeResourceRules"], false).is_none())
+    let is_excluded = request.selected_by(matches, &matches.exclude_resource_rules).is_some();
+    (!is_excluded).then_some(selected)
 }

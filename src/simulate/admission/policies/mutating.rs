@@ -10,6 +10,7 @@ use crate::cel::{CelError, CelInput, Expression};
 use crate::json::Value;
 use crate::model::k8s::apply_merge::ApplyMerge;
 use crate::model::k8s::defaults;
+use crate::model::k8s::views::admission::{Mutation, PatchType, ReinvocationPolicy};
 use crate::simulate::admission::request::AdmissionRequest;
 
 /// The server refuses an apply configuration that would replace one of these whole.
@@ -32,10 +33,10 @@ pub(super) struct PolicyMutation {
 }
 
 impl PolicyMutation {
-    pub(super) fn read(json: &Value) -> Self {
-        let is_json_patch = json["patchType"] == "JSONPatch";
-        let form = if is_json_patch { "jsonPatch" } else { "applyConfiguration" };
-        Self { expression: Expression::new(json[form]["expression"].text()), is_json_patch }
+    pub(super) fn new(mutation: &Mutation) -> Self {
+        let is_json_patch = mutation.patch_type == PatchType::JsonPatch;
+        let body = if is_json_patch { &mutation.json_patch } else { &mutation.apply_configuration };
+        Self { expression: Expression::new(&body.expression), is_json_patch }
     }
 
     fn apply(&self, patch: Value, object: &Value) -> Result<Value, CelError> {
@@ -86,7 +87,7 @@ impl AdmissionPolicies {
     ) -> (Vec<BindingDecision>, Option<Value>) {
         let (mut decisions, mut changed) = (Vec::new(), None);
         let is_due = |policy: &&AdmissionPolicy<PolicyMutation>| {
-            !is_second_pass || policy.spec["reinvocationPolicy"] == "IfNeeded"
+            !is_second_pass || policy.spec.reinvocation_policy == ReinvocationPolicy::IfNeeded
         };
         for policy in self.mutating.iter().filter(is_due) {
             for (binding, _) in policy.selecting(request) {
@@ -136,7 +137,7 @@ impl AdmissionPolicy<PolicyMutation> {
         for (number, mutation) in self.rules.iter().enumerate() {
             let object = changed.as_ref().unwrap_or_else(|| request.object());
             let current = AdmissionRequest { serve: &|| object.clone(), served: OnceCell::new(), ..*request };
-            let patched = current.judge((params, &self.variables), |judge| {
+            let patched = current.judge(params, &self.variables, |judge| {
                 let conditions = if number == 0 { &self.conditions[..] } else { &[] };
                 let patched = || mutation.apply(judge.evaluate(&mutation.expression)?, object);
                 judge.meets(conditions).map(|is_met| is_met.then(patched))

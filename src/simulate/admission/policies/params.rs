@@ -7,16 +7,18 @@ use crate::json::{self, Value};
 use crate::model::cluster::world::World;
 use crate::model::k8s::crd::Crd;
 use crate::model::k8s::object::{Object, ObjectKey};
-use crate::model::k8s::selector;
+use crate::model::k8s::views::admission::{ParamKind, ParamRef, ParameterNotFoundAction};
 use crate::model::release::apis::{ApiLifecycle, group_of};
 
 pub(super) struct PolicyParams {
     /// `None` where the policy takes none.
-    wanted: Option<ParamRef>,
+    wanted: Option<ParamLookup>,
+    /// A digest of their content, less their metadata.
     pub(super) digest: u64,
 }
 
-struct ParamRef {
+/// What a binding's `paramRef` finds in a World.
+struct ParamLookup {
     /// With no name if it is picked by labels, and with no namespace if that is the request's.
     key: ObjectKey,
     is_per_namespace: bool,
@@ -35,18 +37,21 @@ pub(super) enum PolicyConfigError {
 }
 
 impl PolicyParams {
-    pub(super) fn of(world: &World, binding: &ObjectKey, kind: &Value, reference: &Value) -> Self {
-        if kind.is_null() || reference.is_null() {
-            return Self { wanted: None, digest: 0 };
-        }
-        let (api_version, namespace, name) =
-            (kind["apiVersion"].text(), reference["namespace"].text(), reference["name"].text());
-        let key =
-            ObjectKey { namespace: namespace.into(), ..ObjectKey::new(api_version, kind["kind"].text(), "", name) };
+    pub(super) fn of(
+        world: &World,
+        binding: &ObjectKey,
+        kind: Option<&ParamKind>,
+        reference: Option<&ParamRef>,
+    ) -> Self {
+        let Some((kind, reference)) = kind.zip(reference) else { return Self { wanted: None, digest: 0 } };
+        let api_version = kind.api_version.as_str();
+        let namespace = reference.namespace.as_str();
+        let name = reference.name.as_str();
+        let key = ObjectKey { namespace: namespace.into(), ..ObjectKey::new(api_version, &kind.kind, "", name) };
         let is_picked = |object: &&Arc<Object>| {
             (namespace.is_empty() || *object.key.namespace == *namespace)
                 && match name {
-                    "" => selector::selects(&reference["selector"], &object.value()["metadata"]["labels"]),
+                    "" => reference.selector.selects(&object.value()["metadata"]["labels"]),
                     name => *object.key.name == *name,
                 }
         };
@@ -55,9 +60,9 @@ impl PolicyParams {
         let is_stored_whole = !matches!(&*key.kind, "ConfigMap" | "Secret") && world.has_listed(&key.kind);
         let is_complete = world.fetched_for.contains(binding) || is_stored_whole;
         let lasting = contents.iter().map(|it| Vec::from_iter(it.entries().filter(|(field, _)| *field != "metadata")));
-        let wanted = ParamRef {
+        let wanted = ParamLookup {
             is_per_namespace: namespace.is_empty(),
-            must_exist: reference["parameterNotFoundAction"] != "Allow",
+            must_exist: reference.parameter_not_found_action != ParameterNotFoundAction::Allow,
             // Files are taken to hold all of the policies, and so all that a selector picks, once they hold any.
             is_complete: is_complete || (!world.is_listed && !found.is_empty() && name.is_empty()),
             found: found
@@ -116,8 +121,9 @@ fn content(object: &Object) -> Value {
 }
 
 /// Whether it is a custom kind that no definition serves.
-fn is_unserved(world: &World, kind: &Value) -> bool {
-    let (group, kind) = (group_of(kind["apiVersion"].text()), kind["kind"].text());
+fn is_unserved(world: &World, kind: &ParamKind) -> bool {
+    let group = group_of(&kind.api_version);
+    let kind = kind.kind.as_str();
     let is_aggregated = || {
         world
             .objects

@@ -4,7 +4,7 @@ use super::params::PolicyConfigError;
 use super::{AdmissionPolicies, AdmissionPolicy, BindingDecision, PolicyAction, PolicyBinding};
 use crate::cel::{CelError, Expression};
 use crate::json::Value;
-use crate::json::redacted::REDACTED;
+use crate::model::k8s::views::admission::{Validation, ValidationAction};
 use crate::simulate::admission::request::{AdmissionRequest, ExpressionEvaluator, RuleMatch};
 
 const LONGEST_MESSAGE: usize = 5 * 1024;
@@ -19,12 +19,14 @@ pub(super) struct PolicyValidation {
 type FailedValidation<'a> = (&'a str, CelError);
 
 impl PolicyValidation {
-    pub(super) fn read(json: &Value) -> Self {
-        let given = |field: &str| Some(json[field].text().trim()).filter(|text| !text.is_empty() && *text != REDACTED);
+    pub(super) fn new(validation: &Validation) -> Self {
+        fn given(text: Option<&str>) -> Option<&str> {
+            text.map(str::trim).filter(|text| !text.is_empty())
+        }
         Self {
-            check: Expression::new(json["expression"].text()),
-            wording: given("messageExpression").map(Expression::new),
-            message: given("message").map(String::from),
+            check: Expression::new(&validation.expression),
+            wording: given(validation.message_expression.as_deref()).map(Expression::new),
+            message: given(validation.message.as_deref()).map(String::from),
         }
     }
 
@@ -52,7 +54,7 @@ impl AdmissionPolicy<PolicyValidation> {
         request: &AdmissionRequest<'_>,
     ) -> Option<BindingDecision> {
         let names = format!("ValidatingAdmissionPolicy '{}' with binding '{}'", self.key.name, binding.key.name);
-        let denies = binding.spec["validationActions"].lists("Deny");
+        let denies = binding.spec.validation_actions.contains(&ValidationAction::Deny);
         // A policy that cannot run denies the request, whatever the binding's actions are.
         let broken =
             |words: String| self.fails_closed().then(|| self.decision(binding, "", PolicyAction::Denies(words)));
@@ -72,7 +74,7 @@ impl AdmissionPolicy<PolicyValidation> {
             }
             Ok(all) => first_certain(
                 all.into_iter()
-                    .filter_map(|params| request.judge((params, &self.variables), |judge| self.objection(judge))),
+                    .filter_map(|params| request.judge(params, &self.variables, |judge| self.objection(judge))),
             )?,
         };
         let verdict = match fault {
