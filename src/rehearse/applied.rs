@@ -40,7 +40,7 @@ pub(super) fn as_mutated(today: &World, applied: &World, change: &Change) -> Wor
     }
     let admission = AdmissionChain::new(applied, Arc::default());
     for (object, request) in written(today, applied, change) {
-        let Some(mut mutated) = admission.hear(request).mutated else { continue };
+        let Some(mut mutated) = admission.admit_object(request).mutated else { continue };
         let mut value = object.value();
         for path in [&["spec"][..], &["metadata", "labels"], &["metadata", "annotations"]] {
             *value.slot(path) = mutated.remove(path).unwrap_or_default();

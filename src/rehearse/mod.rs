@@ -210,7 +210,7 @@ fn add_remedies(context: &CheckContext<'_>, findings: &mut [Finding]) -> PodSecu
 fn assumed_mutations(last: &SimulatedWorld) -> Option<String> {
     let injections =
         last.fates.iter().flat_map(|fate| &fate.path().injections).filter(|it| it.basis != MutationBasis::DryRun);
-    let effects: BTreeSet<String> = injections.flat_map(|injection| injection.mutation.deeds()).collect();
+    let effects: BTreeSet<String> = injections.flat_map(|injection| injection.mutation.describe()).collect();
     if effects.is_empty() {
         return None;
     }

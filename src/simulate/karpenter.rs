@@ -1,7 +1,10 @@
-//! The node that a NodePool would launch for a pod.
+//! The node that a Karpenter NodePool would launch for a pod.
 //!
 //! The provider's list of machine types is not in the cluster. So a node is either like one that the pool has, or a
 //! guess: any machine that the pool's requirements and limits leave room for.
+//!
+//! Follows kubernetes-sigs/karpenter `pkg/controllers/provisioning/scheduling/nodeclaim.go` and
+//! `pkg/apis/v1/labels.go`.
 
 use std::collections::BTreeSet;
 
@@ -33,19 +36,20 @@ const SIZES: [(&str, &str, i64); 4] = [
     ("/sku-cpu", "cpu", 1000),
     ("/sku-memory", "memory", 1 << 20),
 ];
-/// AWS's machines have these only in the families that start so.
+/// Each accelerator, with how the names start of the AWS instance families that have it.
 const ACCELERATORS: [(&str, &[&str]); 4] = [
     ("nvidia.com/gpu", &["g", "p"]),
     ("amd.com/gpu", &["g"]),
     ("aws.amazon.com/neuron", &["inf", "trn"]),
     ("habana.ai/gaudi", &["dl"]),
 ];
+/// The least that a guessed machine has.
 const SMALLEST: [(&str, i64); 2] = [("cpu", 1000), ("memory", 512 << 20)];
 
 /// What a pod asks of a pool.
 pub(crate) struct NodeRequest<'a> {
     pub(crate) pool: &'a NodePool,
-    /// One way in which labels can suit the pod.
+    /// The pod's requirements on node labels: one of the ways in which a node can suit it.
     pub(crate) requirements: &'a [Value],
 }
 
@@ -57,7 +61,7 @@ impl NodeRequest<'_> {
         sizing.all(|key| node.labels[key] == model.labels[key]).then_some(node)
     }
 
-    /// As large as `model` and the pod together, or as `room` allows.
+    /// A node as large as `model` and the pod together, or as `room` allows.
     pub(crate) fn guess(
         &self,
         model: Node,
@@ -84,6 +88,7 @@ impl NodeRequest<'_> {
         Some(node)
     }
 
+    /// Whether the requirements allow only instance families that lack an accelerator.
     fn rules_out(&self, resource: &str) -> bool {
         let Some((_, starts)) = ACCELERATORS.iter().find(|(name, _)| resource.starts_with(name)) else { return false };
         let is_family = |key: &&str| {
@@ -104,7 +109,7 @@ impl NodeRequest<'_> {
         values.into_iter().map(|value| json!({"key": key, "operator": "In", "values": [value]})).collect()
     }
 
-    /// The nearest to `wanted` that the rules allow within `room`.
+    /// The amount of a resource nearest to `wanted` that the requirements allow within `room`.
     fn size(&self, resource: &str, wanted: i64, room: i64) -> Option<i64> {
         let smallest = SMALLEST.iter().find(|(name, _)| *name == resource).map_or(0, |(_, amount)| *amount);
         let mut sizing = self.keys().into_iter().filter_map(|key| {
@@ -120,6 +125,7 @@ impl NodeRequest<'_> {
         allowed.map(|number| number * unit).min_by_key(|size| (*size < wanted, size.abs_diff(wanted)))
     }
 
+    /// The node with the pool's taints and labels that meet every requirement, or `None` if no labels can.
     fn labelled(&self, mut node: Node) -> Option<Node> {
         for key in self.keys() {
             let rules = self.rules(key);

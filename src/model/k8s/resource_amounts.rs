@@ -9,9 +9,6 @@ use crate::quantity::Quantity;
 /// Amounts by resource name, as in a container's `requests` or a ResourceQuota's `hard`.
 pub(crate) type ResourceAmounts = BTreeMap<String, Quantity>;
 
-/// The amount of one resource.
-pub(crate) type ResourceAmount = Quantity;
-
 /// Adds `more` to `total` so many times. `times` is below zero to take away.
 pub(crate) fn add(total: &mut ResourceAmounts, more: &ResourceAmounts, times: i64) {
     for (name, amount) in more {

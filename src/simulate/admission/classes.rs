@@ -1,10 +1,13 @@
 //! The Priority and RuntimeClass plugins, which copy a class's settings into the pod.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/admission/priority/admission.go` and
+//! `plugin/pkg/admission/runtimeclass/admission.go`.
 
 use crate::json::{self, Value, json};
 use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::objects::Objects;
-use crate::model::k8s::resource_amounts::ResourceAmount;
+use crate::quantity::Quantity;
 use crate::simulate::fate::{FatePath, RefusalReason};
 
 const SCHEDULING: &str = "scheduling.k8s.io";
@@ -32,7 +35,9 @@ pub(super) fn set_priority(world: &World, pod: &mut Value, path: &mut FatePath) 
     let name = pod["spec"]["priorityClassName"].text().to_owned();
     let key = priority_key(&name);
     let Some(class) = priority_class(&world.objects, &name) else {
-        if let Some(absence) = world.absence(&key).filter(|_| !name.is_empty()) {
+        if let Some(absence) = world.absence(&key)
+            && !name.is_empty()
+        {
             path.refuse(RefusalReason::Missing(key, absence), format!("no PriorityClass with name {name} was found"));
         }
         return;
@@ -60,11 +65,12 @@ pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut FatePath) {
         return;
     };
     let spec = pod.slot(&["spec"]);
-    let (overhead, selector) = (&class["overhead"]["podFixed"], &class["scheduling"]["nodeSelector"]);
-    let amounts =
-        |list| Vec::from_iter(ResourceAmount::all(list).into_iter().map(|(name, it)| (name, it.thousandths())));
+    let overhead = &class["overhead"]["podFixed"];
+    let selector = &class["scheduling"]["nodeSelector"];
+    let amounts = |list| Vec::from_iter(Quantity::all(list).into_iter().map(|(name, it)| (name, it.thousandths())));
     let clash = selector.entries().find_map(|(label, wanted)| {
-        let (wanted, own) = (wanted.text(), spec["nodeSelector"][label].as_str().filter(|own| wanted != own)?);
+        let wanted = wanted.text();
+        let own = spec["nodeSelector"][label].as_str().filter(|own| wanted != *own)?;
         Some(format!(
             "conflict: runtimeClass.scheduling.nodeSelector[{label}] = {wanted}; pod.spec.nodeSelector[{label}] = {own}"
         ))
@@ -75,7 +81,9 @@ pub(super) fn set_runtime(world: &World, pod: &mut Value, path: &mut FatePath) {
         }
         _ => clash,
     };
-    conflict.into_iter().for_each(|message| path.refuse(RefusalReason::ClassConflict(key.clone()), message));
+    if let Some(message) = conflict {
+        path.refuse(RefusalReason::ClassConflict(key), message);
+    }
     json::fill(spec, json!({"overhead": overhead, "nodeSelector": selector}));
     for toleration in class["scheduling"]["tolerations"].items() {
         if !spec["tolerations"].items().contains(toleration) {

@@ -1,4 +1,6 @@
 //! Kyverno's and Gatekeeper's policies. Only their own programs can judge them.
+//!
+//! Follows no upstream file: `sources/engines/` runs those programs, and their answers are looked up here.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -12,7 +14,7 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::result::finding::Stage;
 use crate::simulate::fate::{FatePath, MissingFact, RefusalReason};
 
-/// Each policy, with whether the change adds or edits it.
+/// The Kyverno and Gatekeeper policies of a World, each with whether the change adds or edits it.
 pub(super) struct EnginePolicies(Vec<(Arc<EnginePolicy>, bool)>);
 
 /// An object that a policy's program has not yet seen.
@@ -23,6 +25,7 @@ pub(crate) struct EngineQuestion {
     pub(crate) digest: u64,
 }
 
+/// What one such policy makes of an object. If it is undecided, there may be a question that would settle it.
 pub(crate) enum EngineResult {
     Admits(ObjectKey),
     Refuses(ObjectKey, String),
@@ -30,7 +33,7 @@ pub(crate) enum EngineResult {
 }
 
 impl EnginePolicies {
-    /// `today` are the digests of the policies before the change.
+    /// Reads the policies. `today` holds the digests of those before the change.
     pub(super) fn new(world: &World, today: &HashSet<u64>) -> Self {
         let with_age = |policy: Arc<EnginePolicy>| (policy.clone(), !today.contains(&policy.digest));
         Self(EnginePolicy::all(&world.objects).into_iter().map(Arc::new).map(with_age).collect())
@@ -40,6 +43,7 @@ impl EnginePolicies {
         self.0.is_empty()
     }
 
+    /// The result of each policy that may match the request.
     pub(super) fn judge(&self, request: &AdmissionRequest<'_>) -> Vec<EngineResult> {
         let labels = request.namespace_labels.unwrap_or(&Value::Null);
         let mut shown: Option<(Arc<str>, u64)> = None;
@@ -52,16 +56,17 @@ impl EnginePolicies {
                 }
                 (object.to_string().into(), json::digest(&(&object, labels)))
             });
-            let (key, quoted) = (policy.key.clone(), |words: &str| scrubbed(words, request.object()));
-            let (why, question) =
-                match (&policy.obstacle, request.world.answers.engine_decisions.get(&(policy.digest, *digest))) {
-                    (_, Some(EngineDecision::Admits)) => return EngineResult::Admits(key),
-                    (_, Some(EngineDecision::Refuses(words))) => return EngineResult::Refuses(key, quoted(words)),
-                    (Some(why), _) | (_, Some(EngineDecision::Unknown(why))) => (Some(quoted(why)), None),
-                    (None, None) => {
-                        (None, Some(EngineQuestion { policy: policy.clone(), object: object.clone(), digest: *digest }))
-                    }
-                };
+            let key = policy.key.clone();
+            let quoted = |words: &str| scrubbed(words, request.object());
+            let decision = request.world.answers.engine_decisions.get(&(policy.digest, *digest));
+            let (why, question) = match (&policy.obstacle, decision) {
+                (_, Some(EngineDecision::Admits)) => return EngineResult::Admits(key),
+                (_, Some(EngineDecision::Refuses(words))) => return EngineResult::Refuses(key, quoted(words)),
+                (Some(why), _) | (_, Some(EngineDecision::Unknown(why))) => (Some(quoted(why)), None),
+                (None, None) => {
+                    (None, Some(EngineQuestion { policy: policy.clone(), object: object.clone(), digest: *digest }))
+                }
+            };
             EngineResult::Undecided(
                 MissingFact::Engine { engine: policy.engine, policy: key, why, is_new: *is_new },
                 question,

@@ -1,23 +1,54 @@
 //! Collects a policy's objections, worded as the API server words field errors.
 //!
 //! SCCs and PodSecurityPolicies have one origin, so some rules and their words are the same in both.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apimachinery/pkg/util/validation/field/errors.go`.
 
 use std::collections::BTreeSet;
-use std::fmt::Display;
+use std::fmt::{Display, Write};
 
 use crate::json::Value;
 use crate::model::k8s::pod::Container;
 
+/// A policy's objections to a pod, in the server's order.
 #[derive(Default)]
-pub(super) struct FieldErrors(pub(super) Vec<String>);
+pub(super) struct FieldErrors(Vec<FieldError>);
+
+/// One objection. Its message starts with the path of the field.
+struct FieldError {
+    message: String,
+    path_length: usize,
+}
 
 impl FieldErrors {
     pub(super) fn invalid(&mut self, field: impl Display, value: impl Display, detail: impl Display) {
-        self.0.push(format!("{field}: Invalid value: {value}: {detail}").trim_end_matches(": ").into());
+        self.push(field, format_args!("Invalid value: {value}: {detail}"));
     }
 
     pub(super) fn forbidden(&mut self, field: impl Display, detail: impl Display) {
-        self.0.push(format!("{field}: Forbidden: {detail}"));
+        self.push(field, format_args!("Forbidden: {detail}"));
+    }
+
+    fn push(&mut self, field: impl Display, complaint: impl Display) {
+        let mut message = field.to_string();
+        let path_length = message.len();
+        let _ = write!(message, ": {complaint}");
+        // With no detail, the server ends at the value.
+        message.truncate(message.trim_end_matches(": ").len());
+        self.0.push(FieldError { message, path_length });
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The path of each field that is objected to.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|error| error.message.get(..error.path_length))
+    }
+
+    pub(super) fn into_messages(self) -> Vec<String> {
+        self.0.into_iter().map(|error| error.message).collect()
     }
 
     pub(super) fn selinux(&mut self, context: &str, wanted: &Value, given: &Value) {
@@ -27,7 +58,8 @@ impl FieldErrors {
                 .map_or((text, BTreeSet::new()), |(sensitivity, rest)| (sensitivity, rest.split(',').collect()))
         }
         for part in ["level", "role", "type", "user"] {
-            let (wanted, given) = (wanted[part].text(), given[part].text());
+            let wanted = wanted[part].text();
+            let given = given[part].text();
             if wanted != given && (part != "level" || level(wanted) != level(given)) {
                 self.invalid(
                     format!("{context}.seLinuxOptions.{part}"),
@@ -64,6 +96,7 @@ impl FieldErrors {
         }
     }
 
+    /// Objects to a writable root filesystem and to privilege escalation, where the policy forbids them.
     pub(super) fn hardening(&mut self, context: &str, policy: &Value, container: Container<'_>) {
         if policy["readOnlyRootFilesystem"].is_true() && container.own("readOnlyRootFilesystem") == false {
             self.invalid(

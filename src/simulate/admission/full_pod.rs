@@ -1,4 +1,7 @@
 //! The whole pod, as the server shows it to an expression or a policy engine.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/registry/rest/create.go` and
+//! `plugin/pkg/admission/defaulttolerationseconds/admission.go`.
 
 use super::{quota, service_account};
 use crate::cel::UNKNOWN;
@@ -9,7 +12,7 @@ use crate::model::k8s::defaults;
 use crate::model::release::kubernetes::Behaviour;
 use crate::simulate::control_plane::controllers::{self, SUFFIX, UID};
 
-/// As mutating admission sees it.
+/// The pod as mutating admission sees it. `lean` lacks the defaults that no other stage reads.
 pub(super) fn pod(world: &World, workload: &Workload, lean: &Value) -> Value {
     let mut pod = lean.clone();
     controllers::stamp(workload, &mut pod);
@@ -23,17 +26,18 @@ pub(super) fn pod(world: &World, workload: &Workload, lean: &Value) -> Value {
     pod
 }
 
-/// As validating admission sees it: by then the server has named it.
+/// The pod as validating admission sees it: by then the server has named it.
 pub(super) fn final_pod(world: &World, workload: &Workload, lean: &Value) -> Value {
     let mut pod = self::pod(world, workload, lean);
     let name = format!("{}{SUFFIX}", pod["metadata"]["generateName"].text());
     let generation = world.version.has(Behaviour::PodsHaveGenerations).then_some(1);
     json::fill(&mut pod, json!({"metadata": {"name": name, "generation": generation}}));
-    *pod.slot(&["status"]) = json!({"phase": "Pending", "qosClass": quota::quality(&pod)});
+    *pod.slot(&["status"]) = json!({"phase": "Pending", "qosClass": quota::qos_class(&pod)});
     date(&mut pod, world);
     pod
 }
 
+/// Fills in the metadata that the server gives to a new object.
 pub(super) fn date(object: &mut Value, world: &World) {
     let created = world.now.strftime("%FT%TZ").to_string();
     json::fill(object, json!({"metadata": {"uid": UID, "creationTimestamp": created, "managedFields": UNKNOWN}}));

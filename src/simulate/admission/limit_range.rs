@@ -1,4 +1,6 @@
 //! The LimitRanger plugin: default requests and limits, and bounds on them.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/admission/limitranger/admission.go`.
 
 use std::collections::HashMap;
 
@@ -7,14 +9,16 @@ use crate::json::{self, Value, json};
 use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::pod::{self, LIMIT_RANGER};
-use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
+use crate::model::k8s::resource_amounts::{self, ResourceAmounts};
 use crate::model::k8s::views;
 use crate::model::k8s::views::resource_limits::{LimitRange, LimitRangeItem, LimitType};
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
+use crate::quantity::Quantity;
 use crate::simulate::fate::{FatePath, RefusalReason};
 
+/// The items of each LimitRange in a World, by namespace.
 pub(super) struct LimitRanges<'a> {
     by_namespace: HashMap<&'a str, Vec<(&'a ObjectKey, Vec<LimitRangeItem>)>>,
     version: Version,
@@ -40,9 +44,11 @@ impl<'a> LimitRanges<'a> {
         self.by_namespace.get(namespace).map_or(&[], Vec::as_slice)
     }
 
+    /// Gives each container the requests and limits that it lacks, and notes them in an annotation.
     pub(super) fn fill(&self, namespace: &str, pod: &mut Value, path: &mut FatePath) {
         for (key, limits) in self.of(namespace) {
-            let (mut defaults, mut told) = (json!({}), Vec::new());
+            let mut defaults = json!({});
+            let mut notes = Vec::new();
             for limit in limits.iter().rev().filter(|limit| limit.r#type == LimitType::Container) {
                 json::fill(&mut defaults["requests"], limit.default_request.0.clone());
                 json::fill(&mut defaults["limits"], limit.default.0.clone());
@@ -60,44 +66,53 @@ impl<'a> LimitRanges<'a> {
                                 filled.push(resource);
                             }
                         }
-                        told.extend(
-                            (!filled.is_empty()).then(|| format!("{} {word} for {noun} {name}", filled.join(", "))),
-                        );
-                        let errors = filled.iter().filter(|_| side == "limits");
-                        for error in errors.filter_map(|it| self.request_over_limit(&container["resources"], it)) {
+                        if !filled.is_empty() {
+                            notes.push(format!("{} {word} for {noun} {name}", filled.join(", ")));
+                        }
+                        if side != "limits" {
+                            continue;
+                        }
+                        for error in filled.iter().filter_map(|it| self.request_over_limit(&container["resources"], it))
+                        {
                             let reason = RefusalReason::LimitRange { range: (*key).clone(), is_by_default: true };
                             path.refuse(reason, format!("spec.{list}[{index}].resources.requests: {error}"));
                         }
                     }
                 }
             }
-            if !told.is_empty() {
-                path.trace_log.note(Stage::Admission, || format!("{key} sets {}", told.join("; ")));
-                *pod.slot(&["metadata", "annotations", LIMIT_RANGER]) = format!("{PREFIX}{}", told.join("; ")).into();
+            if !notes.is_empty() {
+                path.trace_log.note(Stage::Admission, || format!("{key} sets {}", notes.join("; ")));
+                *pod.slot(&["metadata", "annotations", LIMIT_RANGER]) = format!("{PREFIX}{}", notes.join("; ")).into();
             }
         }
     }
 
     fn request_over_limit(&self, resources: &Value, name: &str) -> Option<String> {
-        let (request, limit) =
-            (ResourceAmount::of(&resources["requests"][name])?, ResourceAmount::of(&resources["limits"][name])?);
+        let request = Quantity::of(&resources["requests"][name])?;
+        let limit = Quantity::of(&resources["limits"][name])?;
         let amount =
             if self.version.has(Behaviour::LimitErrorNamesLimit) { format!(" of {limit}") } else { String::new() };
         let error = format!("Invalid value: \"{request}\": must be less than or equal to {name} limit{amount}");
         request.exceeds(limit).then_some(error)
     }
 
+    /// A pod's requests or limits in all, as this release adds them up.
     fn total(&self, pod: &Value, side: &str) -> ResourceAmounts {
         if !self.version.has(Behaviour::PodRangeNeedsEveryContainer) {
             return resource_amounts::of_pod(pod, side);
         }
         let amounts = |list: &str| {
-            Vec::from_iter(pod["spec"][list].items().iter().map(|it| ResourceAmount::all(&it["resources"][side])))
+            Vec::from_iter(pod["spec"][list].items().iter().map(|it| Quantity::all(&it["resources"][side])))
         };
-        let (lasting, mut total) = (amounts("containers"), ResourceAmounts::new());
-        lasting.iter().for_each(|amounts| resource_amounts::add(&mut total, amounts, 1));
-        total.retain(|name, _| lasting.iter().all(|amounts| amounts.contains_key(name)));
-        total.values_mut().for_each(|sum| *sum = sum.in_decimal());
+        let of_containers = amounts("containers");
+        let mut total = ResourceAmounts::new();
+        for amounts in &of_containers {
+            resource_amounts::add(&mut total, amounts, 1);
+        }
+        total.retain(|name, _| of_containers.iter().all(|amounts| amounts.contains_key(name)));
+        for sum in total.values_mut() {
+            *sum = sum.in_decimal();
+        }
         for (name, amount) in amounts("initContainers").into_iter().flatten() {
             if total.get(&name).is_none_or(|sum| amount.exceeds(*sum)) {
                 total.insert(name, amount);
@@ -116,7 +131,7 @@ impl<'a> LimitRanges<'a> {
                         for resources in lists.into_iter().flatten().map(|container| &container["resources"]) {
                             errors.extend(breaches(
                                 limit,
-                                &["requests", "limits"].map(|it| ResourceAmount::all(&resources[it])),
+                                &["requests", "limits"].map(|it| Quantity::all(&resources[it])),
                             ));
                         }
                     }
@@ -134,10 +149,12 @@ impl<'a> LimitRanges<'a> {
     }
 }
 
+/// How the plugin's annotation starts.
 const PREFIX: &str = "LimitRanger plugin set: ";
 
 /// How a container's or a pod's amounts break one item of a range, in the server's words.
-fn breaches(limit: &LimitRangeItem, [requests, limits]: &[ResourceAmounts; 2]) -> Vec<String> {
+fn breaches(limit: &LimitRangeItem, amounts: &[ResourceAmounts; 2]) -> Vec<String> {
+    let [requests, limits] = amounts;
     let per = if limit.r#type == LimitType::Pod { "Pod" } else { "Container" };
     let mut errors = Vec::new();
     let bounds = [
@@ -145,19 +162,19 @@ fn breaches(limit: &LimitRangeItem, [requests, limits]: &[ResourceAmounts; 2]) -
         (&limit.max, "maximum", [("limit", limits), ("request", requests)]),
     ];
     for (list, word, sides) in bounds {
-        for (name, bound) in ResourceAmount::all(&list.0) {
-            let is_outside =
-                |it: &&ResourceAmount| if word == "minimum" { bound.exceeds(**it) } else { it.exceeds(bound) };
+        for (name, bound) in Quantity::all(&list.0) {
+            let is_outside = |it: &&Quantity| if word == "minimum" { bound.exceeds(**it) } else { it.exceeds(bound) };
             let outside = sides.iter().find_map(|(side, all)| Some((side, all.get(&name).filter(is_outside)?)));
             let (needed, given) = sides[0];
-            let fault = match given.contains_key(&name) {
-                true => outside.map(|(side, amount)| format!(", but {side} is {amount}")),
-                false => Some(format!(".  No {needed} is specified")),
+            let fault = if given.contains_key(&name) {
+                outside.map(|(side, amount)| format!(", but {side} is {amount}"))
+            } else {
+                Some(format!(".  No {needed} is specified"))
             };
             errors.extend(fault.map(|fault| format!("{word} {name} usage per {per} is {bound}{fault}")));
         }
     }
-    for (name, most) in ResourceAmount::all(&limit.max_limit_request_ratio.0) {
+    for (name, most) in Quantity::all(&limit.max_limit_request_ratio.0) {
         let fault = match [requests, limits].map(|all| all.get(&name).map_or(0, |it| it.thousandths()) as f64) {
             [0.0, _] => "no request is specified or request is 0".into(),
             [_, 0.0] => "no limit is specified or limit is 0".into(),
@@ -179,7 +196,9 @@ pub(super) fn undo(pod: &mut Value) {
         let found = sides.iter().find_map(|(words, side)| Some((part.split_once(words)?, side)));
         let Some(((resources, container), side)) = found else { continue };
         for container in pod::containers_mut(pod).filter(|it| container.rsplit(' ').next() == it["name"].as_str()) {
-            resources.split(", ").for_each(|resource| drop(container.remove(&["resources", side, resource])));
+            for resource in resources.split(", ") {
+                container.remove(&["resources", side, resource]);
+            }
         }
     }
 }

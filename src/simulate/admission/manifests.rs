@@ -1,4 +1,7 @@
 //! Admission of an object other than a pod: a manifest that is applied, or what a controller makes on the way to a pod.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/predicates/rules/rules.go`
+//! for the kinds that are exempt, and `pkg/kubeapiserver/options/plugins.go` for the order.
 
 use std::cell::OnceCell;
 
@@ -23,15 +26,17 @@ const EXEMPT_GROUP: &str = "admissionregistration.k8s.io";
 /// A request about something other than a new pod.
 #[derive(Default)]
 pub(crate) struct ObjectRequest {
-    /// Null for a deletion.
+    /// The object that is sent. Null for a deletion.
     pub(crate) object: Value,
+    /// The stored object, for an update or a deletion.
     pub(crate) old: Option<Value>,
     /// The service account in kube-system that sends it, if it is not a person.
     pub(crate) controller: Option<&'static str>,
-    /// Such as `pods/eviction`.
+    /// The subresource that it is sent to, such as `pods/eviction`.
     pub(crate) subresource: Option<&'static str>,
 }
 
+/// What admission policies, webhooks and policy engines make of an `ObjectRequest`.
 #[derive(Default)]
 pub(crate) struct AdmissionResult {
     pub(crate) decisions: Vec<BindingDecision>,
@@ -42,13 +47,13 @@ pub(crate) struct AdmissionResult {
 }
 
 impl AdmissionChain<'_> {
-    pub(crate) fn hear(
-        &self,
-        ObjectRequest { mut object, mut old, controller, subresource }: ObjectRequest,
-    ) -> AdmissionResult {
+    /// Puts a request through the mutating and then the validating policies and webhooks.
+    pub(crate) fn admit_object(&self, request: ObjectRequest) -> AdmissionResult {
+        let ObjectRequest { mut object, mut old, controller, subresource } = request;
         let named = object.present().or(old.as_ref()).unwrap_or(&Value::Null);
-        let (key, api_version) = (ObjectKey::of(named), named["apiVersion"].text().to_owned());
-        if group_of(&api_version) == EXEMPT_GROUP || !self.hears_others() {
+        let key = ObjectKey::of(named);
+        let api_version = named["apiVersion"].text().to_owned();
+        if group_of(&api_version) == EXEMPT_GROUP || !self.has_policies_or_webhooks() {
             return AdmissionResult::default();
         }
         let (name, equivalents, is_cluster_wide) = self.resource_of(&api_version, &key);
@@ -102,7 +107,8 @@ impl AdmissionChain<'_> {
         AdmissionResult { decisions, calls, judgements, mutated: mutated.clone() }
     }
 
-    pub(crate) fn hears_others(&self) -> bool {
+    /// Whether anything that we simulate could object to an `ObjectRequest`.
+    pub(crate) fn has_policies_or_webhooks(&self) -> bool {
         !self.policies.is_empty() || self.webhooks.all().next().is_some() || !self.engines.is_empty()
     }
 

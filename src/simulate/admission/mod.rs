@@ -1,4 +1,7 @@
 //! The admission chain, in the API server's order.
+//!
+//! Follows kubernetes/kubernetes `pkg/kubeapiserver/options/plugins.go`, which has the order and the plugins that are
+//! on by default.
 
 pub(crate) mod classes;
 pub(crate) mod engines;
@@ -46,6 +49,7 @@ use crate::model::k8s::crd::Crd;
 use crate::model::k8s::defaults;
 use crate::model::result::finding::Stage;
 
+/// The admission plugins of one World, with their objects read and their expressions compiled.
 pub(crate) struct AdmissionChain<'a> {
     world: &'a World,
     namespace_labels: HashMap<&'a str, Value>,
@@ -59,6 +63,7 @@ pub(crate) struct AdmissionChain<'a> {
     engines: EnginePolicies,
     quotas: ResourceQuotas,
     authorizer: RbacAuthorizer<'a>,
+    /// The CustomResourceDefinitions, read on first use.
     definitions: OnceLock<Vec<Crd>>,
 }
 
@@ -69,7 +74,7 @@ struct PodCreateRequest<'a> {
     namespace_labels: Value,
     /// The namespace may well have labels that we could not see.
     labels_are_unseen: bool,
-    /// `None` where a person or a custom controller creates the pod.
+    /// The controller that sends it. `None` where a person or a custom controller creates the pod.
     creator: Option<ServiceAccount<'a>>,
 }
 
@@ -113,7 +118,7 @@ impl<'a> AdmissionChain<'a> {
     ) -> (Vec<AdmittedPod>, Option<MissingFact>) {
         let creation = self.creation(workload);
         references::check_namespace(self.world, workload, &mut path);
-        self.admit_forerunner(workload, &mut path);
+        self.admit_intermediate_object(workload, &mut path);
         self.mutate(&creation, &mut pod, &mut path);
         self.inject(&creation, &mut pod, injecting, &mut path);
         let (mut admitted, fork) = match &self.scc {
@@ -121,23 +126,30 @@ impl<'a> AdmissionChain<'a> {
             None => self.psp.admit(&creation, pod, path),
         };
         for (path, pod) in &mut admitted {
-            pod.iter_mut().for_each(|pod| self.validate(&creation, pod, path));
+            if let Some(pod) = pod {
+                self.validate(&creation, pod, path);
+            }
         }
         (admitted, fork)
     }
 
-    fn admit_forerunner(&self, workload: &Workload, path: &mut FatePath) {
-        let Some((object, controller)) = self.hears_others().then(|| controllers::forerunner(workload)).flatten()
-        else {
+    /// Admits what a controller must create before the pod, such as a Deployment's ReplicaSet.
+    fn admit_intermediate_object(&self, workload: &Workload, path: &mut FatePath) {
+        if !self.has_policies_or_webhooks() {
             return;
-        };
-        let admission_result =
-            self.hear(ObjectRequest { object, controller: Some(controller), ..ObjectRequest::default() });
-        admission_result.decisions.into_iter().for_each(|decision| path.decide(decision, workload));
-        admission_result.calls.into_iter().for_each(|call| call.record(path));
+        }
+        let Some((object, controller)) = controllers::forerunner(workload) else { return };
+        let result =
+            self.admit_object(ObjectRequest { object, controller: Some(controller), ..ObjectRequest::default() });
+        for decision in result.decisions {
+            path.decide(decision, workload);
+        }
+        for call in result.calls {
+            call.record(path);
+        }
     }
 
-    /// All that comes before the mutating webhooks, and which of those are called.
+    /// Runs the plugins and policies that come before the mutating webhooks.
     fn mutate(&self, creation: &PodCreateRequest<'_>, pod: &mut Value, path: &mut FatePath) {
         let PodCreateRequest { workload, namespace, .. } = *creation;
         if workload.definition.as_ref().is_some_and(|definition| !definition.from_server) {
@@ -160,22 +172,32 @@ impl<'a> AdmissionChain<'a> {
         path: &mut FatePath,
     ) {
         let (decisions, changed) =
-            self.ask(creation, pod, full_pod::pod, |it| self.policies.mutate(it, is_second_pass));
-        decisions.into_iter().for_each(|decision| path.decide(decision, creation.workload));
-        changed.into_iter().for_each(|changed| *pod = changed);
+            self.with_request(creation, pod, full_pod::pod, |it| self.policies.mutate(it, is_second_pass));
+        for decision in decisions {
+            path.decide(decision, creation.workload);
+        }
+        if let Some(changed) = changed {
+            *pod = changed;
+        }
     }
 
+    /// Makes the changes that the mutating webhooks are taken to make.
     fn inject(&self, creation: &PodCreateRequest<'_>, pod: &mut Value, injecting: InjectionMode, path: &mut FatePath) {
-        let calls = self.ask(creation, pod, full_pod::pod, |request| self.webhooks.calls(request, true));
+        let calls = self.with_request(creation, pod, full_pod::pod, |request| self.webhooks.calls(request, true));
         let called = Vec::from_iter(calls.iter().map(|call| call.webhook.clone()));
-        calls.into_iter().for_each(|call| call.record(path));
+        for call in calls {
+            call.record(path);
+        }
         let (injections, unseen) = self.observed_mutations.of(creation.workload, &called);
-        (path.injections, path.unseen_mutators) = (injections.into(), unseen.into());
-        path.injections.retain(|_| injecting == InjectionMode::AsObserved);
+        path.injections = injections.into();
+        path.unseen_mutators = unseen.into();
+        if injecting == InjectionMode::Nothing {
+            path.injections.clear();
+        }
         for injection in &path.injections {
             injection.mutation.apply(pod);
-            for deed in injection.mutation.deeds() {
-                path.trace_log.note(Stage::Admission, || format!("{} is taken to {deed}", injection.author()));
+            for change in injection.mutation.describe() {
+                path.trace_log.note(Stage::Admission, || format!("{} is taken to {change}", injection.author()));
             }
         }
         // The plugins run again on a pod that has changed.
@@ -191,26 +213,34 @@ impl<'a> AdmissionChain<'a> {
         pod_strategy::validate(pod, self.world.version, path);
         self.limit_ranges.validate(creation.namespace, pod, path);
         self.pod_security.validate(creation, pod, path);
-        self.ask(creation, pod, full_pod::final_pod, |request| {
-            self.policies.validate(request).into_iter().for_each(|decision| path.decide(decision, creation.workload));
-            self.webhooks.calls(request, false).into_iter().for_each(|call| call.record(path));
-            self.engines.judge(request).into_iter().for_each(|judgement| judgement.record(path));
+        self.with_request(creation, pod, full_pod::final_pod, |request| {
+            for decision in self.policies.validate(request) {
+                path.decide(decision, creation.workload);
+            }
+            for call in self.webhooks.calls(request, false) {
+                call.record(path);
+            }
+            for judgement in self.engines.judge(request) {
+                judgement.record(path);
+            }
         });
-        self.take_dry_run(creation.workload, path);
+        self.apply_dry_run_denial(creation.workload, path);
         self.quotas.validate(creation.namespace, pod, path);
     }
 
-    fn take_dry_run(&self, workload: &Workload, path: &mut FatePath) {
+    /// Refuses the pod if a webhook on its path denied a real dry run of it.
+    fn apply_dry_run_denial(&self, workload: &Workload, path: &mut FatePath) {
         let answers = &self.world.answers.dry_runs;
-        if let Some((_, DryRunResult::Denied { webhook, message })) =
-            (!answers.is_empty()).then(|| answers.get(&workload.digest())).flatten()
+        if !answers.is_empty()
+            && let Some((_, DryRunResult::Denied { webhook, message })) = answers.get(&workload.digest())
             && let Some(webhook) = path.webhooks.iter().find(|called| called.name == *webhook).cloned()
         {
             path.refuse(RefusalReason::WebhookRefuses { webhook, is_by_condition: false }, message.clone());
         }
     }
 
-    fn ask<T>(
+    /// Runs `work` on the request as policies and webhooks see it. `serve` builds the whole pod, if they need it.
+    fn with_request<T>(
         &self,
         creation: &PodCreateRequest<'_>,
         pod: &Value,
@@ -236,11 +266,12 @@ impl<'a> AdmissionChain<'a> {
         let creation = self.creation(workload);
         defaults::apply(&mut pod);
         self.mutate(&creation, &mut pod, &mut FatePath::default());
-        let calls = self.ask(&creation, &pod, full_pod::pod, |request| self.webhooks.calls(request, true));
-        (!calls.is_empty()).then(|| {
-            pod_strategy::mirror_profiles(&mut pod, self.world.version);
-            (full_pod::pod(self.world, workload, &pod), calls.into_iter().map(|call| call.webhook).collect())
-        })
+        let calls = self.with_request(&creation, &pod, full_pod::pod, |request| self.webhooks.calls(request, true));
+        if calls.is_empty() {
+            return None;
+        }
+        pod_strategy::mirror_profiles(&mut pod, self.world.version);
+        Some((full_pod::pod(self.world, workload, &pod), calls.into_iter().map(|call| call.webhook).collect()))
     }
 
     /// A stored pod, less what the built-in plugins are seen to have added.
@@ -254,7 +285,9 @@ impl<'a> AdmissionChain<'a> {
     fn labels_of(&self, namespace: &str) -> Value {
         let mut labels =
             self.namespace_labels.get(namespace).cloned().unwrap_or_else(|| self.world.namespace_labels(namespace));
-        self.scc.iter().for_each(|scc| scc.sync_labels(namespace, &mut labels));
+        if let Some(scc) = &self.scc {
+            scc.sync_labels(namespace, &mut labels);
+        }
         labels
     }
 

@@ -1,4 +1,6 @@
 //! What a PodSecurityPolicy or an SCC fills in where the pod is silent.
+//!
+//! Follows no upstream file of its own: see `psp/defaults.rs` and `scc/defaults.rs`.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
@@ -14,6 +16,7 @@ pub(crate) struct PolicyDefault {
     pub(crate) value: Value,
 }
 
+/// The part of a pod that holds a `PolicyDefault`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum DefaultLocation {
     Spec,
@@ -24,7 +27,7 @@ pub(crate) enum DefaultLocation {
     Container(String),
 }
 
-/// A policy fills in the same for many workloads, so the first few lists are shared.
+/// The first few lists of defaults that were seen. A policy fills in the same for many workloads, which share one.
 #[derive(Default)]
 pub(super) struct PolicyDefaultsCache([OnceLock<Arc<[PolicyDefault]>>; 32]);
 

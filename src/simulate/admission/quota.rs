@@ -1,6 +1,9 @@
 //! The ResourceQuota plugin: which quotas a pod counts against, and for how much.
 //!
 //! Whether there is room depends on every other pod, so that is settled once all fates are known.
+//!
+//! Follows kubernetes/kubernetes `pkg/quota/v1/evaluator/core/pods.go` and
+//! `staging/src/k8s.io/apiserver/pkg/admission/plugin/resourcequota/controller.go`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -8,25 +11,28 @@ use std::sync::Arc;
 use crate::json::{Text, Value};
 use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
-use crate::model::k8s::resource_amounts::{self, ResourceAmount, ResourceAmounts};
+use crate::model::k8s::resource_amounts::{self, ResourceAmounts};
 use crate::model::k8s::views::labels::{LabelOperator, Operator};
 use crate::model::k8s::views::resource_limits::{self, QuotaScope, ScopeRequirement};
 use crate::model::k8s::{pod, views};
 use crate::model::release::kubernetes::{Behaviour, RELEASES};
 use crate::model::release::version::Version;
 use crate::model::result::finding::Stage;
+use crate::quantity::Quantity;
 use crate::simulate::fate::{FatePath, QuotaShortage, RefusalReason};
 
 pub(crate) const EVERY_POD: &str = "count/pods";
 /// A quota on one of these refuses a container that does not state it.
 const MUST_BE_STATED: [&str; 6] = ["cpu", "limits.cpu", "limits.memory", "memory", "requests.cpu", "requests.memory"];
 
+/// One ResourceQuota, with its amounts parsed.
 #[derive(Debug)]
 pub(crate) struct ResourceQuota {
     pub(crate) key: ObjectKey,
     pub(crate) hard: ResourceAmounts,
-    /// By its status.
+    /// What its status says is in use.
     pub(crate) used: ResourceAmounts,
+    /// Its `scopes` and its `scopeSelector` together.
     scopes: Vec<ScopeRequirement>,
 }
 
@@ -37,6 +43,7 @@ pub(crate) struct QuotaCharge {
     pub(crate) quotas: Vec<ObjectKey>,
 }
 
+/// The ResourceQuotas of a World, by namespace.
 pub(crate) struct ResourceQuotas {
     pub(crate) by_namespace: HashMap<Arc<str>, Vec<ResourceQuota>>,
     version: Version,
@@ -54,8 +61,8 @@ impl ResourceQuotas {
             });
             by_namespace.entry(object.key.namespace.clone()).or_default().push(ResourceQuota {
                 key: object.key.clone(),
-                hard: ResourceAmount::all(&spec.hard.0),
-                used: ResourceAmount::all(&status.used.0),
+                hard: Quantity::all(&spec.hard.0),
+                used: Quantity::all(&status.used.0),
                 scopes: plain.chain(spec.scope_selector.match_expressions).collect(),
             });
         }
@@ -72,6 +79,7 @@ impl ResourceQuotas {
         (!quotas.is_empty()).then(|| QuotaCharge { amounts: usage(pod, self.version), quotas })
     }
 
+    /// Records what the pod is charged, and refuses it if it does not state a resource that a quota limits.
     pub(super) fn validate(&self, namespace: &str, pod: &Value, path: &mut FatePath) {
         path.charge = self.charge(namespace, pod).map(Box::new);
         // A pod that states its resources as a whole need not state them for each container.
@@ -85,11 +93,10 @@ impl ResourceQuotas {
                 containers.sort_unstable();
                 (!containers.is_empty() && !is_stated_whole).then_some((*name, containers.join(",")))
             });
-            let unstated = match self.version.has(Behaviour::QuotaNamesContainers) {
-                true => {
-                    Vec::from_iter(unstated.map(|(name, containers)| format!("{name} for: {containers}"))).join("; ")
-                }
-                false => Vec::from_iter(unstated.map(|(name, _)| name)).join(","),
+            let unstated = if self.version.has(Behaviour::QuotaNamesContainers) {
+                Vec::from_iter(unstated.map(|(name, containers)| format!("{name} for: {containers}"))).join("; ")
+            } else {
+                Vec::from_iter(unstated.map(|(name, _)| name)).join(",")
             };
             if !unstated.is_empty() {
                 let message = format!("failed quota: {}: must specify {unstated}", quota.key.name);
@@ -103,7 +110,8 @@ impl ResourceQuota {
     /// The server's refusal of one more pod. A resource that the pod does not ask for is no obstacle.
     pub(crate) fn refusal(&self, used: &ResourceAmounts, asked: &ResourceAmounts) -> Option<String> {
         let over = self.hard.iter().filter_map(|(name, hard)| {
-            let (asked, used) = (*asked.get(name)?, used.get(name).copied().unwrap_or_default());
+            let asked = *asked.get(name)?;
+            let used = used.get(name).copied().unwrap_or_default();
             (asked.thousandths() > 0 && used.plus(asked, 1).exceeds(*hard)).then_some((name, [asked, used, *hard]))
         });
         let over: Vec<_> = over.collect();
@@ -120,7 +128,7 @@ impl ResourceQuota {
         })
     }
 
-    /// What it limits that pods do not count toward, such as claims and other objects.
+    /// What it limits that pods do not count toward, such as PersistentVolumeClaims and other objects.
     pub(crate) fn beyond_pods(&self) -> impl Iterator<Item = &String> {
         let is_for_pods = |name: &str| match name.split_once('.') {
             Some(("requests" | "limits", resource)) => resource != "storage",
@@ -133,18 +141,20 @@ impl ResourceQuota {
     }
 }
 
+/// What a pod counts for, under each name that a quota may limit.
 fn usage(pod: &Value, version: Version) -> ResourceAmounts {
     let is_skipped = RELEASES.quota_skips_overhead.affects(version);
-    let overhead = if is_skipped { ResourceAmounts::new() } else { ResourceAmount::all(&pod["spec"]["overhead"]) };
+    let overhead = if is_skipped { ResourceAmounts::new() } else { Quantity::all(&pod["spec"]["overhead"]) };
     let [mut requests, mut limits] = ["requests", "limits"].map(|side| resource_amounts::of_pod(pod, side));
     resource_amounts::add(&mut requests, &overhead, 1);
     let limited = overhead.into_iter().filter(|(name, _)| limits.contains_key(name)).collect();
     resource_amounts::add(&mut limits, &limited, 1);
-    let mut usage =
-        ResourceAmounts::from([("pods".into(), ResourceAmount::ONE), (EVERY_POD.into(), ResourceAmount::ONE)]);
+    let mut usage = ResourceAmounts::from([("pods".into(), Quantity::ONE), (EVERY_POD.into(), Quantity::ONE)]);
     for (name, amount) in requests {
         usage.insert(format!("requests.{name}"), amount);
-        usage.extend((!name.contains('/')).then_some((name, amount)));
+        if !name.contains('/') {
+            usage.insert(name, amount);
+        }
     }
     let limits = limits.into_iter().filter(|(name, _)| ["cpu", "memory", "ephemeral-storage"].contains(&name.as_str()));
     usage.extend(limits.map(|(name, amount)| (format!("limits.{name}"), amount)));
@@ -156,8 +166,8 @@ fn is_in_scope(pod: &Value, scope: &ScopeRequirement) -> bool {
     match scope.scope_name {
         QuotaScope::Terminating => spec["activeDeadlineSeconds"].is_number(),
         QuotaScope::NotTerminating => !spec["activeDeadlineSeconds"].is_number(),
-        QuotaScope::BestEffort => quality(pod) == "BestEffort",
-        QuotaScope::NotBestEffort => quality(pod) != "BestEffort",
+        QuotaScope::BestEffort => qos_class(pod) == "BestEffort",
+        QuotaScope::NotBestEffort => qos_class(pod) != "BestEffort",
         QuotaScope::PriorityClass => {
             let class = spec["priorityClassName"].as_str().filter(|name| !name.is_empty());
             Operator::from(scope.operator).allows(scope.values.iter().map(Text::as_str), class)
@@ -172,14 +182,14 @@ fn is_in_scope(pod: &Value, scope: &ScopeRequirement) -> bool {
     }
 }
 
-/// Its class of service.
-pub(super) fn quality(pod: &Value) -> &'static str {
+/// A pod's QoS class.
+pub(super) fn qos_class(pod: &Value) -> &'static str {
     let holders = match pod["spec"]["resources"].present() {
         Some(whole) => vec![whole],
         None => pod::containers(pod).map(|container| &container.json["resources"]).collect(),
     };
     let amounts = |resources: &Value, name: &str| {
-        ["requests", "limits"].map(|side| ResourceAmount::of(&resources[side][name]).map_or(0, |it| it.thousandths()))
+        ["requests", "limits"].map(|side| Quantity::of(&resources[side][name]).map_or(0, |it| it.thousandths()))
     };
     let pairs = Vec::from_iter(holders.iter().flat_map(|it| [amounts(it, "cpu"), amounts(it, "memory")]));
     if pairs.iter().all(|pair| *pair == [0, 0]) {

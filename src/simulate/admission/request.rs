@@ -1,4 +1,7 @@
 //! A request as webhooks and admission policies see it, and whether their rules select it.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/`:
+//! `webhook/predicates/rules/rules.go` for the rules, and `cel/activation.go` for the variables.
 
 use std::cell::OnceCell;
 
@@ -13,17 +16,18 @@ use crate::model::release::apis::group_of;
 use crate::simulate::apiserver::rbac::{RbacAuthorizer, ServiceAccount};
 use crate::simulate::control_plane::controllers::UID;
 
+/// A request to create, update or delete one object.
 pub(crate) struct AdmissionRequest<'a> {
     pub(super) world: &'a World,
     pub(super) authorizer: &'a RbacAuthorizer<'a>,
     pub(super) resource: RequestResource<'a>,
-    /// Empty for a cluster-wide object.
+    /// The object's namespace. Empty for a cluster-wide object.
     pub(super) namespace: &'a str,
-    /// `None` where no namespace selector applies.
+    /// What a namespace selector is held against. `None` where none applies.
     pub(super) namespace_labels: Option<&'a Value>,
-    /// `None` for a deletion, which has no new object.
+    /// The new object's labels. `None` for a deletion, which has no new object.
     pub(super) labels: Option<&'a Value>,
-    /// `None` for a person, or a controller that we do not know.
+    /// Who sends it. `None` for a person, or a controller that we do not know.
     pub(super) creator: Option<ServiceAccount<'a>>,
     /// The stored object, for an update.
     pub(super) old: Option<&'a Value>,
@@ -32,6 +36,7 @@ pub(crate) struct AdmissionRequest<'a> {
     pub(super) served: OnceCell<RequestVariables>,
 }
 
+/// The API resource that a request is sent to.
 #[derive(Clone, Copy)]
 pub(super) struct RequestResource<'a> {
     pub(super) api_version: &'a str,
@@ -45,11 +50,13 @@ pub(super) struct RequestResource<'a> {
 pub(super) const PODS: RequestResource<'static> =
     RequestResource { api_version: "v1", name: "pods", equivalents: &[], has_defaults: true };
 
+/// The whole object of a request, and the CEL variables that describe the request.
 pub(super) struct RequestVariables {
     object: Value,
     variables: [(&'static str, CelInput); 4],
 }
 
+/// The API version in which a rule takes a request.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 pub(super) enum RuleMatch {
     /// It would be converted to the version that the rule names.
@@ -115,20 +122,24 @@ impl AdmissionRequest<'_> {
     }
 
     /// Evaluates expressions on this request.
-    pub(super) fn judge<T>(
+    pub(super) fn with_evaluator<T>(
         &self,
         params: Option<&CelInput>,
         variables: &[(String, Expression)],
         work: impl FnOnce(&ExpressionEvaluator<'_>) -> T,
     ) -> T {
         let served = self.served();
-        let (authorizer, creator, resource, namespace) = (self.authorizer, self.creator, self.resource, self.namespace);
+        let authorizer = self.authorizer;
+        let creator = self.creator;
+        let resource = self.resource;
+        let namespace = self.namespace;
         let authorize = move |asked: &AccessReview| {
             let named = asked.service_account.as_ref().map(|(namespace, name)| ServiceAccount { namespace, name });
             let name = served.object["metadata"]["name"].text();
-            let request = match asked.is_request_resource {
-                true => [group_of(resource.api_version), resource.name, namespace, name],
-                false => [&asked.group, &asked.resource, &asked.namespace, &asked.name].map(String::as_str),
+            let request = if asked.is_request_resource {
+                [group_of(resource.api_version), resource.name, namespace, name]
+            } else {
+                [&asked.group, &asked.resource, &asked.namespace, &asked.name].map(String::as_str)
             };
             authorizer.allows(
                 named.or(creator).filter(|_| asked.path.is_none())?,
@@ -211,7 +222,7 @@ pub(super) struct ExpressionEvaluator<'a> {
 }
 
 impl ExpressionEvaluator<'_> {
-    /// An error comes in the server's words.
+    /// The value of an expression. An error comes in the server's words.
     pub(super) fn evaluate(&self, expression: &Expression) -> Result<Value, CelError> {
         self.scope.evaluate(expression).map_err(|fault| match fault {
             CelError::Error(words) if !self.has_defaults && words.contains("no such key") => {
@@ -226,13 +237,15 @@ impl ExpressionEvaluator<'_> {
         })
     }
 
+    /// A message, less any value of the object that may be a secret.
     pub(super) fn quoted(&self, words: &str) -> String {
         scrubbed(words, self.object)
     }
 
     /// Whether match conditions hold. One that is false settles it, whatever becomes of the others.
     pub(super) fn meets(&self, conditions: &[Expression]) -> Result<bool, CelError> {
-        let (mut errors, mut unknown) = (Vec::new(), None);
+        let mut errors = Vec::new();
+        let mut unknown = None;
         for condition in conditions {
             match self.evaluate(condition) {
                 Ok(Value::Bool(false)) => return Ok(false),

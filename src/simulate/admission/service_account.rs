@@ -1,4 +1,6 @@
 //! The ServiceAccount plugin. The token is a volume, which a PodSecurityPolicy must allow like any other.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/admission/serviceaccount/admission.go`.
 
 use crate::json::{self, Value, json};
 use crate::model::cluster::world::World;
@@ -20,12 +22,15 @@ fn mounts_a_token(container: &Value) -> bool {
     container["volumeMounts"].items().iter().any(|mount| mount["mountPath"] == TOKEN_PATH)
 }
 
+/// Refuses a pod whose ServiceAccount is missing, and adds the token's volume.
 pub(super) fn admit(world: &World, namespace: &str, pod: &mut Value, path: &mut FatePath) {
     let key = account(namespace, pod);
     let name = &*key.name;
     // Controllers make these again.
     let is_kept = name == "default" || (world.distro == Distro::Openshift && ["builder", "deployer"].contains(&name));
-    if let Some(absence) = world.absence(&key).filter(|_| !is_kept) {
+    if let Some(absence) = world.absence(&key)
+        && !is_kept
+    {
         let message = format!("error looking up service account {namespace}/{name}: serviceaccount {name:?} not found");
         path.refuse(RefusalReason::Missing(key.clone(), absence), message);
     }
@@ -34,14 +39,15 @@ pub(super) fn admit(world: &World, namespace: &str, pod: &mut Value, path: &mut 
     if wanted == Some(false) || pod::containers(pod).all(|container| mounts_a_token(container.json)) {
         return;
     }
-    let volume = match world.version.has(Behaviour::ProjectedToken) {
-        true => json!({"name": TOKEN, "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}),
-        false => json!({"name": OLD_TOKEN, "secret": {}}),
+    let volume = if world.version.has(Behaviour::ProjectedToken) {
+        json!({"name": TOKEN, "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}})
+    } else {
+        json!({"name": OLD_TOKEN, "secret": {}})
     };
     json::push(pod.slot(&["spec", "volumes"]), volume);
 }
 
-/// The rest of what it adds, which only an expression would notice.
+/// Adds the rest of what the plugin does, which only an expression would notice.
 pub(super) fn complete(world: &World, namespace: &str, pod: &mut Value) {
     let secrets = world.objects.get(&account(namespace, pod)).map(|it| it.value()["imagePullSecrets"].take());
     json::fill(pod, json!({"spec": {"imagePullSecrets": secrets}}));

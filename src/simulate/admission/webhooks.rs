@@ -1,4 +1,6 @@
 //! Admission webhooks: which ones a pod must pass, and what the server says when one cannot be reached.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/generic/webhook.go`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -94,7 +96,7 @@ impl WebhookCall {
         request.selected_by(&webhook.matches, &webhook.matches.resource_rules)?;
         let mut fault = None;
         if webhook.is_conditional() {
-            match request.judge(None, &[], |evaluator| evaluator.meets(&webhook.conditions)) {
+            match request.with_evaluator(None, &[], |evaluator| evaluator.meets(&webhook.conditions)) {
                 Ok(true) => {}
                 Ok(false) => return None,
                 Err(CelError::Error(_)) if !webhook.fails_closed => return None,
@@ -185,17 +187,18 @@ impl Webhook {
     }
 
     /// The server's refusal of a request when it cannot reach this webhook.
-    pub(crate) fn unreachable_message(&self, version: Version, loss: &UnreachableCause) -> String {
+    pub(crate) fn unreachable_message(&self, version: Version, unreachable: &UnreachableCause) -> String {
         let ServiceReference { namespace, name, path, port } = &self.service_reference;
         let path = path.as_deref().unwrap_or("/");
         let port = port.unwrap_or(443);
         let timeout = self.timeout_seconds;
         let call = if version.has(Behaviour::WebhookErrorNamesCall) { "failed to call webhook: " } else { "" };
-        let is_worded = *loss == UnreachableCause::Certificate && version.has(Behaviour::TlsErrorNamesVerification);
+        let is_worded =
+            *unreachable == UnreachableCause::Certificate && version.has(Behaviour::TlsErrorNamesVerification);
         let cause = format!(
             "{}{}",
             if is_worded { "tls: failed to verify certificate: " } else { "" },
-            loss.error(self.service.as_ref())
+            unreachable.error(self.service.as_ref())
         );
         // A URL may hold a credential.
         let post = self
@@ -213,11 +216,13 @@ impl Webhook {
 /// Why the API server cannot reach a backend.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum UnreachableCause {
-    /// The objects that fail or are deleted.
+    /// The objects behind it fail or are deleted.
     Backends(Vec<ObjectKey>),
     /// None of these workloads' pods is ready today.
     Unready(Vec<ObjectKey>),
+    /// Its Service does not exist.
     Service(ObjectKey),
+    /// Its certificate has expired.
     Certificate,
     Deadlock(WebhookDeadlock),
 }
@@ -227,13 +232,14 @@ pub(crate) enum UnreachableCause {
 pub(crate) struct WebhookDeadlock {
     pub(crate) backends: Vec<ObjectKey>,
     pub(crate) node: String,
-    /// The network plugin that it guards, where it is that which keeps a new replica from starting.
+    /// The network plugin whose pods it intercepts, where it is that which keeps a new replica from starting.
     pub(crate) network: Option<ObjectKey>,
+    /// Why the deadlock may not happen, if it is not certain.
     pub(crate) uncertainty: Option<&'static str>,
 }
 
 impl WebhookDeadlock {
-    /// Where the pods are that the webhook must not guard.
+    /// The namespace whose pods the webhook must not intercept.
     pub(crate) fn trapped_namespace(&self) -> &str {
         self.network.iter().chain(&self.backends).next().map_or("", |key| &key.namespace)
     }

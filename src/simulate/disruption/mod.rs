@@ -1,4 +1,7 @@
 //! PodDisruptionBudgets, as the disruption controller counts them and the API server enforces them.
+//!
+//! Follows kubernetes/kubernetes `pkg/controller/disruption/disruption.go` and
+//! `pkg/registry/core/pod/storage/eviction.go`.
 
 pub(crate) mod operators;
 
@@ -17,14 +20,17 @@ pub(crate) const VIOLATION: &str = "Cannot evict pod as it would violate the pod
 pub(crate) const SEVERAL_BUDGETS: &str =
     "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.";
 
+/// A PodDisruptionBudget, less its selector.
 pub(crate) struct Pdb {
     pub(crate) key: ObjectKey,
     pub(crate) rule: PdbRule,
+    /// Whether a pod that is not ready may always be evicted.
     lets_unhealthy_go: bool,
-    /// Whether a custom controller has a scale, and which, shows only in the budget's status.
+    /// What its status says. Only that shows whether a custom controller has a scale, and which.
     reported: Option<ReportedPdbStatus>,
 }
 
+/// Which of `minAvailable` and `maxUnavailable` a PodDisruptionBudget sets.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum PdbRule {
     MinAvailable(IntOrPercent),
@@ -32,6 +38,7 @@ pub(crate) enum PdbRule {
     Neither,
 }
 
+/// What the real disruption controller made of a PodDisruptionBudget: the pods that it expects, or a failure.
 #[derive(Clone, Copy)]
 enum ReportedPdbStatus {
     Expected(usize),
@@ -41,7 +48,7 @@ enum ReportedPdbStatus {
 /// What a pod's controller adds to the number of pods that a budget expects.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum ControllerScale {
-    /// `controller` only tells one from another.
+    /// A controller with a scale. `controller` only tells one from another.
     Replicas {
         controller: usize,
         replicas: usize,
@@ -52,7 +59,7 @@ pub(crate) enum ControllerScale {
     NoController,
 }
 
-/// The pods under one budget.
+/// Running counts of the pods under one PodDisruptionBudget.
 #[derive(Clone, Default)]
 pub(crate) struct PdbPodCount {
     pub(crate) healthy: usize,
@@ -65,6 +72,7 @@ pub(crate) struct PdbPodCount {
 }
 
 impl PdbPodCount {
+    /// Counts a pod in, with a `step` of 1, or out, with -1.
     pub(crate) fn add(&mut self, scale: ControllerScale, is_ready: bool, step: isize) {
         let shift = |count: &mut usize, by: usize| *count = count.saturating_add_signed(step * by as isize);
         shift(&mut self.pods, 1);
@@ -83,6 +91,7 @@ impl PdbPodCount {
     }
 }
 
+/// The counts that the disruption controller would write to a PodDisruptionBudget's status.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct PdbStatus {
     pub(crate) expected: usize,
@@ -91,6 +100,7 @@ pub(crate) struct PdbStatus {
 }
 
 impl PdbStatus {
+    /// How many pods may be evicted now.
     pub(crate) fn allowed(self) -> usize {
         if self.expected == 0 { 0 } else { self.healthy.saturating_sub(self.desired) }
     }
@@ -119,13 +129,17 @@ impl Pdb {
         (Self { key: object.key.clone(), rule, lets_unhealthy_go, reported }, selector)
     }
 
-    /// `None` where the controller cannot work it out, and so allows nothing.
+    /// The status that these pods give it. `None` where the controller cannot work it out, and so allows nothing.
     pub(crate) fn status(&self, count: &PdbPodCount, version: Version) -> Option<PdbStatus> {
-        let scale = || match self.reported.filter(|_| count.custom > 0) {
-            _ if count.unscalable > 0 || (count.bare > 0 && !version.has(Behaviour::BudgetSkipsBarePods)) => None,
-            Some(ReportedPdbStatus::SyncFailed) => None,
-            Some(ReportedPdbStatus::Expected(expected)) => Some(expected),
-            None => Some(count.replicas),
+        let scale = || {
+            if count.unscalable > 0 || (count.bare > 0 && !version.has(Behaviour::BudgetSkipsBarePods)) {
+                return None;
+            }
+            match self.reported {
+                Some(ReportedPdbStatus::SyncFailed) if count.custom > 0 => None,
+                Some(ReportedPdbStatus::Expected(expected)) if count.custom > 0 => Some(expected),
+                _ => Some(count.replicas),
+            }
         };
         let (expected, desired) = match self.rule {
             PdbRule::MinAvailable(IntOrPercent::Count(least)) => (count.pods, least as usize),
@@ -138,7 +152,7 @@ impl Pdb {
         Some(PdbStatus { expected, desired, healthy: count.healthy })
     }
 
-    /// For a pod that has started.
+    /// Whether a pod that has started may be evicted.
     pub(crate) fn allows(&self, count: &PdbPodCount, is_ready: bool, version: Version) -> bool {
         let costs_nothing = |status: PdbStatus| {
             !is_ready

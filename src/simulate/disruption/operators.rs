@@ -1,4 +1,6 @@
-//! Operators that manage their own budgets, from `data/operators.toml`.
+//! Operators that manage their own PodDisruptionBudgets, from `data/operators.toml`.
+//!
+//! Follows no one upstream file: each row names its own source.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -11,6 +13,7 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::views::labels::{LabelOperator, LabelSelector};
 use crate::model::k8s::{selector, views};
 
+/// The content of `data/operators.toml`, whose header explains each field.
 #[derive(Deserialize)]
 struct OperatorTable {
     budgets: Vec<OperatorRule>,
@@ -19,6 +22,7 @@ struct OperatorTable {
 
 static TABLE: LazyLock<OperatorTable> = LazyLock::new(|| embedded::table(include_str!("../../../data/operators.toml")));
 
+/// How to recognise one operator's PodDisruptionBudgets, and when it lets their pods go.
 #[derive(Deserialize)]
 pub(crate) struct OperatorRule {
     pub(crate) operator: String,
@@ -34,6 +38,7 @@ pub(crate) struct OperatorRule {
     pub(crate) unseen: Option<String>,
 }
 
+/// A PodDisruptionBudget's owner, as `GROUP/KIND`, and the end of its own name.
 #[derive(Deserialize)]
 struct OwnerPattern {
     kind: String,
@@ -41,6 +46,7 @@ struct OwnerPattern {
     name_ends: String,
 }
 
+/// When an operator lets go of a pod that its PodDisruptionBudget holds.
 #[derive(Clone, Copy, Deserialize, PartialEq)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum EvictionAllowed {
@@ -52,6 +58,7 @@ pub(crate) enum EvictionAllowed {
     PodByPod,
 }
 
+/// Pods that an operator runs on each node, with no DaemonSet.
 #[derive(Deserialize)]
 struct OperatorNodePods {
     labels: Value,
@@ -59,17 +66,17 @@ struct OperatorNodePods {
     namespace_starts: String,
 }
 
-/// Who looks after a budget.
+/// Who looks after a PodDisruptionBudget.
 pub(crate) enum PdbOwner {
     Person,
-    /// With whether a stall is certain, or hangs on the operator's own state.
+    /// An operator in our table, with whether a stall is certain or hangs on the operator's own state.
     Known(&'static OperatorRule, bool),
-    /// With its name, as well as we can tell.
+    /// Another operator, with its name as well as we can tell.
     Unknown(String),
 }
 
 impl PdbOwner {
-    /// `members` are the labels of each pod under the budget.
+    /// Works out who looks after `budget`. `members` are the labels of each pod under it.
     pub(crate) fn of<'a>(budget: &Value, webhooks: &[&str], members: impl Iterator<Item = &'a Value> + Clone) -> Self {
         let metadata = &budget["metadata"];
         let owner = |it: &Value| {

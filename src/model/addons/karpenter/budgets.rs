@@ -11,12 +11,13 @@ const DEFAULT: IntOrPercent = IntOrPercent::Percent(10);
 /// A schedule that fires each minute needs no more steps than this to show that it leaves no gap.
 const MOST_STEPS: usize = 20_000;
 
-/// Those that bear on drift.
+/// The disruption budgets of a NodePool that apply to drift.
 pub(crate) struct NodePoolBudgets(Vec<NodePoolBudget>);
 
+/// One disruption budget, with its amount and schedule parsed.
 struct NodePoolBudget {
     nodes: IntOrPercent,
-    /// Without it, the budget always holds.
+    /// When it starts to hold, and for how long. Without one, it always holds.
     schedule: Option<(Cron, SignedDuration)>,
 }
 
@@ -24,7 +25,7 @@ struct NodePoolBudget {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DisruptionWindow {
     Now,
-    /// In UTC.
+    /// From this time, in UTC.
     From(DateTime),
     Never,
 }
@@ -45,10 +46,11 @@ impl NodePoolBudgets {
         lasting.map(|budget| budget.nodes.rounded_up(nodes)).min().unwrap_or(usize::MAX)
     }
 
-    /// Looks a year ahead.
+    /// When the budgets first let a node go, looking up to a year ahead.
     pub(crate) fn window(&self, now: Timestamp) -> DisruptionWindow {
         let start = jiff::tz::Offset::UTC.to_datetime(now);
-        let (mut time, horizon) = (start, start.saturating_add(366.days()));
+        let mut time = start;
+        let horizon = start.saturating_add(366.days());
         for _ in 0..MOST_STEPS {
             let closing = self.0.iter().filter(|budget| budget.nodes.is_zero());
             match closing.filter_map(|budget| budget.holds_until(time)).max() {
@@ -78,7 +80,7 @@ impl NodePoolBudget {
         Some(Self { nodes, schedule })
     }
 
-    /// `None` if it does not hold at that time.
+    /// When the budget stops holding. `None` if it does not hold at `time`.
     fn holds_until(&self, time: DateTime) -> Option<DateTime> {
         let Some((cron, duration)) = &self.schedule else { return Some(DateTime::MAX) };
         let began = cron.find_previous_occurrence(&time, true).ok()?;
@@ -86,7 +88,7 @@ impl NodePoolBudget {
     }
 }
 
-/// For Karpenter, `9/2` runs to the field's end.
+/// Spells out the ranges of a schedule. For Karpenter, `9/2` runs to the field's end.
 fn with_full_ranges(schedule: &str) -> String {
     let field = |(text, last): (&str, u8)| {
         let part = |it: &str| match it.split_once('/') {

@@ -9,15 +9,16 @@ use crate::model::k8s::views::node_pool::NodeClassReference;
 
 const AWS: (&str, &str) = ("karpenter.k8s.aws", "EC2NodeClass");
 
-/// AWS's, since the other providers' classes cannot pin an image.
+/// An EC2NodeClass. Other providers' node classes cannot pin an image, and are not read.
 pub(crate) struct NodeClass {
     pub(crate) name: String,
     pub(crate) object: Option<Arc<Object>>,
     pub(crate) image: AmiSelection,
-    /// Those of its subnets. Empty if they are not shown.
+    /// The zones of its subnets. Empty if they are not shown.
     pub(crate) zones: Vec<String>,
 }
 
+/// How an EC2NodeClass picks the image of a new node.
 #[derive(Debug, PartialEq)]
 pub(crate) enum AmiSelection {
     /// A build of that family for the control plane's release: the newest, unless one is named.
@@ -59,7 +60,8 @@ impl AmiSelection {
             let family = class["spec"]["amiFamily"].as_str();
             return family.map_or(Self::Unseen, |family| Self::Alias { family: family.to_lowercase(), build: None });
         }
-        let (mut words, mut minors) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut minors = Vec::new();
         for term in terms {
             let word = ["id", "name", "ssmParameter"].iter().find_map(|field| term[field].as_str()).unwrap_or_default();
             let resolved = class["status"]["amis"].items().iter().find(|image| image["id"] == word);
@@ -78,12 +80,12 @@ impl AmiSelection {
     }
 }
 
-/// As in `amazon-eks-node-al2023-x86_64-standard-1.32-v20250101`.
+/// The Kubernetes minor release in a name such as `amazon-eks-node-al2023-x86_64-standard-1.32-v20250101`.
 fn minor_in(name: &str) -> Option<u16> {
     name.split(['-', '_', '/', '*']).find_map(|part| part.strip_prefix("1.")?.parse().ok().filter(|minor| *minor >= 20))
 }
 
-/// The makers publish such a name for each release at once.
+/// Whether a term names one of AWS's own images, which are published for each release at once.
 fn is_of_every_release(term: &Value) -> bool {
     term["tags"].is_null()
         && ["amazon-eks-", "bottlerocket-aws-k8s-"].iter().any(|it| term["name"].text().starts_with(it))
@@ -101,8 +103,8 @@ mod tests {
             build: build.map(String::from),
         };
         let pinned = |terms: &str, minor| AmiSelection::Pinned { terms: terms.into(), minor };
-        let (named, path) =
-            ("bottlerocket-aws-k8s-1.31-x86_64-v1.40.0-*", "/aws/service/eks/optimized-ami/1.30/x/image_id");
+        let named = "bottlerocket-aws-k8s-1.31-x86_64-v1.40.0-*";
+        let path = "/aws/service/eks/optimized-ami/1.30/x/image_id";
         for (terms, choice) in [
             (json!([{"alias": "al2023@latest"}]), alias("al2023", None)),
             (json!([{"alias": "bottlerocket@v1.40.0"}]), alias("bottlerocket", Some("v1.40.0"))),

@@ -25,11 +25,13 @@ pub(crate) const NODES: &str = "nodes";
 /// EKS Auto Mode, which may give a NodeClaim a grace period that its NodePool does not show.
 const AUTO_MODE_GROUP: &str = "eks.amazonaws.com";
 
+/// Amounts by resource, in the scheduler's units.
 pub(crate) type ResourceTotals = BTreeMap<String, i64>;
 
+/// A Karpenter NodePool, with its defaults filled in and its node class looked up.
 pub(crate) struct NodePool {
     pub(crate) key: ObjectKey,
-    /// False where only its nodes' labels show it. All else is then Karpenter's default.
+    /// Whether the input has the object. If only its nodes' labels show it, all else is Karpenter's default.
     pub(crate) is_seen: bool,
     pub(crate) weight: i64,
     pub(crate) labels: Labels,
@@ -37,7 +39,7 @@ pub(crate) struct NodePool {
     pub(crate) requirements: Vec<Requirement>,
     pub(crate) limits: ResourceTotals,
     pub(crate) budgets: NodePoolBudgets,
-    /// It keeps a set number of nodes, and adds none for a pod.
+    /// Whether it keeps a set number of nodes, and adds none for a pod.
     pub(crate) is_static: bool,
     pub(crate) class: Option<NodeClass>,
     /// Why it, or its class, is not Ready.
@@ -96,7 +98,8 @@ impl NodePool {
         }
     }
 
-    /// A node keeps the grace period that its NodeClaim was made with, whatever the NodePool has come to say.
+    /// The settings of one of its nodes. A node keeps the grace period that its NodeClaim was made with, whatever the
+    /// NodePool has come to say.
     pub(crate) fn disruption_settings(&self, node: &Value, claim: Option<&Value>) -> NodeDisruptionSettings {
         let grace_period = match claim.map(|claim| claim["spec"]["terminationGracePeriod"].as_str()) {
             Some(own) => own.map_or(TerminationGracePeriod::Endless, |it| TerminationGracePeriod::Of(it.into())),
@@ -112,7 +115,7 @@ impl NodePool {
         }
     }
 
-    /// Reaching a limit is not passing it.
+    /// The first resource of which `usage` is over the pool's limit. Reaching a limit is not passing it.
     pub(crate) fn passed_limit(&self, usage: &ResourceTotals) -> Option<&str> {
         let is_passed = |(name, limit): &(&String, &i64)| usage.get(*name).is_some_and(|used| used > limit);
         self.limits.iter().find(is_passed).map(|(name, _)| name.as_str())
@@ -123,7 +126,7 @@ fn unready(object: &Value) -> Option<String> {
     Some(object.condition("Ready")).filter(|it| it["status"] == "False").map(|it| it["reason"].text().into())
 }
 
-/// By the name of their node.
+/// The NodeClaims, by the name of their node.
 pub(crate) fn claims(objects: &Objects) -> HashMap<String, Value> {
     let claims = objects.of_group(GROUP, "NodeClaim").map(|claim| claim.value());
     claims.filter_map(|claim| Some((claim["status"]["nodeName"].as_str()?.into(), claim))).collect()

@@ -44,7 +44,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let admission = AdmissionChain::new(applied, today.observed_mutations.clone());
     let written = written(&today.world, applied, change).into_par_iter();
     let mut answers: Vec<FindingOrQuestions> =
-        written.map(|(object, request)| requests.write(object, admission.hear(request))).collect();
+        written.map(|(object, request)| requests.write(object, admission.admit_object(request))).collect();
     if change.sent().iter().any(|it| it.kind.contains("AdmissionPolicy") || PolicyEngine::of(it).is_some()) {
         answers.extend(requests.next_updates(&admission));
     }
@@ -138,8 +138,9 @@ impl ApplyRequests<'_> {
         let stored = self.change.delete.iter().filter_map(|key| self.today.world.objects.get(key));
         let simulator = self.today.simulator();
         let refused = |object: &Arc<Object>| {
-            let admission_result =
-                simulator.admission.hear(ObjectRequest { old: Some(object.value()), ..ObjectRequest::default() });
+            let admission_result = simulator
+                .admission
+                .admit_object(ObjectRequest { old: Some(object.value()), ..ObjectRequest::default() });
             let found = admission_result.decisions.iter().filter(|it| !self.applied.objects.was_deleted(&it.binding));
             found.filter_map(|it| refusal(self.today, object, it)).min_by_key(|finding| finding.outcome)
         };
@@ -150,7 +151,7 @@ impl ApplyRequests<'_> {
     fn next_updates(&self, after: &AdmissionChain<'_>) -> Vec<FindingOrQuestions> {
         let before = self.today.simulator().admission;
         let update = |admission: &AdmissionChain<'_>, object: &Object| {
-            admission.hear(ObjectRequest {
+            admission.admit_object(ObjectRequest {
                 object: object.value(),
                 old: Some(object.value()),
                 ..ObjectRequest::default()

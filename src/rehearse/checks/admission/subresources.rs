@@ -87,7 +87,7 @@ fn objection(
     let metadata = json!({"name": format!("{}-{UNKNOWN}", workload.id.source.name), "namespace": workload.namespace()});
     let object = json!({"apiVersion": subresource.api_version, "kind": subresource.kind, "metadata": metadata});
     let request = ObjectRequest { object, subresource: Some(subresource.name), ..ObjectRequest::default() };
-    let decisions = admission.hear(request).decisions;
+    let decisions = admission.admit_object(request).decisions;
     let objections =
         decisions.into_iter().filter(|it| matches!(it.verdict, PolicyAction::Denies(_) | PolicyAction::Unknown(_)));
     objections.min_by_key(|it| matches!(it.verdict, PolicyAction::Unknown(_)))

@@ -1,4 +1,6 @@
-//! We cannot run a mutating webhook, but the pods that it has changed show what it does.
+//! What mutating webhooks do to a pod. We cannot run one, but the pods that it has changed show what it does.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/webhook/mutating/dispatcher.go`.
 
 mod observed;
 
@@ -19,12 +21,13 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::{defaults, pod};
 
+/// What today's mutating webhooks are seen to do, by workload and by webhook.
 #[derive(Debug, Default)]
 pub(crate) struct ObservedMutations {
-    /// From each workload's own running pod.
+    /// What each workload's own running pod shows.
     own: HashMap<WorkloadId, AssumedMutation>,
-    /// From dry runs, by the workload's digest.
-    asked: HashMap<u64, AssumedMutation>,
+    /// What dry runs show, by the workload's digest.
+    from_dry_runs: HashMap<u64, AssumedMutation>,
     /// What every pod that a webhook is called for has in common: in one namespace, and under "" in all.
     usual: HashMap<(ObjectKey, String, Arc<str>), Arc<ObservedMutation>>,
     /// The digests of the engines' policies that today's pods have met.
@@ -39,6 +42,7 @@ pub(crate) struct AssumedMutation {
     pub(crate) basis: MutationBasis,
 }
 
+/// The evidence for an `AssumedMutation`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum MutationBasis {
     DryRun,
@@ -55,6 +59,7 @@ impl AssumedMutation {
 }
 
 impl ObservedMutations {
+    /// Compares each workload's template with its running pod, and with the answer to any dry run.
     pub(crate) fn learn(today: &World, workloads: &[Workload]) -> Self {
         let engine_policies = EnginePolicy::all(&today.objects).iter().map(|policy| policy.digest).collect();
         let mut observed_mutations = Self { engine_policies, ..Self::default() };
@@ -77,45 +82,55 @@ impl ObservedMutations {
         for (digest, (workload, answer)) in &today.answers.dry_runs {
             let DryRunResult::Admitted(shape) = answer else { continue };
             let seen = admission.seen(workload, workload.template(), json::expand(shape), true);
-            observed_mutations
-                .asked
-                .extend(seen.map(|seen| (*digest, AssumedMutation { basis: MutationBasis::DryRun, ..seen })));
+            if let Some(seen) = seen {
+                observed_mutations
+                    .from_dry_runs
+                    .insert(*digest, AssumedMutation { basis: MutationBasis::DryRun, ..seen });
+            }
         }
         observed_mutations
     }
 
     /// What the mutating webhooks that are `called` do to a workload's pod, with those of which we know nothing.
     pub(super) fn of(&self, workload: &Workload, called: &[Arc<Webhook>]) -> (Vec<AssumedMutation>, Vec<String>) {
-        let (mut injections, mut unseen) = (Vec::new(), Vec::new());
+        let mut injections = Vec::new();
+        let mut unseen = Vec::new();
         if workload.rebuilt_from_pod || called.is_empty() {
             return (injections, unseen);
         }
-        let known = self.asked.get(&workload.digest()).or(self.own.get(&workload.id));
+        let known = self.from_dry_runs.get(&workload.digest()).or(self.own.get(&workload.id));
         let is_among = |webhook: &Webhook, list: &[Arc<Webhook>]| list.iter().any(|it| it.is(webhook));
         if let Some(known) = known {
             // What they did to the old template may not be all that they do to this one.
             let is_stale = workload.edited && known.basis != MutationBasis::DryRun;
-            unseen.extend(called.iter().filter(|_| is_stale).map(|webhook| webhook.name.clone()));
-            let (stay, go): (Vec<_>, Vec<_>) = known.webhooks.iter().cloned().partition(|it| is_among(it, called));
-            injections.extend(match (stay.is_empty(), go.is_empty()) {
-                (true, _) => None,
-                (false, true) => Some(known.clone()),
-                (false, false) => {
-                    Some(AssumedMutation { webhooks: go, basis: MutationBasis::Lapsing, ..known.clone() })
-                }
-            });
+            if is_stale {
+                unseen.extend(called.iter().map(|webhook| webhook.name.clone()));
+            }
+            let (still_called, no_longer_called): (Vec<_>, Vec<_>) =
+                known.webhooks.iter().cloned().partition(|it| is_among(it, called));
+            if !still_called.is_empty() && no_longer_called.is_empty() {
+                injections.push(known.clone());
+            } else if !still_called.is_empty() {
+                injections.push(AssumedMutation {
+                    webhooks: no_longer_called,
+                    basis: MutationBasis::Lapsing,
+                    ..known.clone()
+                });
+            }
         }
         for webhook in called.iter().filter(|it| known.is_none_or(|known| !is_among(it, &known.webhooks))) {
             let usual = [workload.id.source.namespace.clone(), Arc::default()].into_iter().find_map(|namespace| {
                 self.usual.get(&(webhook.configuration.clone(), webhook.name.clone(), namespace))
             });
             unseen.push(webhook.name.clone());
-            let webhooks = vec![webhook.clone()];
-            injections.extend(usual.map(|mutation| AssumedMutation {
-                webhooks,
-                mutation: mutation.clone(),
-                basis: MutationBasis::OtherPods,
-            }));
+            if let Some(mutation) = usual {
+                let webhooks = vec![webhook.clone()];
+                injections.push(AssumedMutation {
+                    webhooks,
+                    mutation: mutation.clone(),
+                    basis: MutationBasis::OtherPods,
+                });
+            }
         }
         injections.retain(|injection| !injection.mutation.is_empty());
         (injections, unseen)
@@ -135,6 +150,7 @@ impl AdmissionChain<'_> {
         }
     }
 
+    /// What webhooks did to turn `template` into the `stored` pod.
     fn seen(
         &self,
         workload: &Workload,

@@ -1,4 +1,6 @@
 //! What webhooks did to one pod: the difference between it and its template.
+//!
+//! Follows no upstream file. Its lists must leave out whatever the server, the scheduler or a controller sets.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +8,7 @@ use crate::json::Value;
 use crate::model::k8s::object::LAST_APPLIED;
 use crate::model::k8s::pod::{self, CONTAINER_LISTS};
 
-/// Other fields are set by the server, the scheduler or a controller.
+/// The fields that are compared. Others are set by the server, the scheduler or a controller.
 const POD_FIELDS: [&str; 8] = [
     "automountServiceAccountToken",
     "hostIPC",
@@ -21,57 +23,52 @@ const POD_LISTS: [&str; 4] = ["initContainers", "containers", "volumes", "imageP
 const CONTAINER_FIELDS: [&str; 3] = ["image", "resources", "securityContext"];
 const CONTAINERS_LISTS: [&str; 2] = ["env", "volumeMounts"];
 
+/// The edits that webhooks made to a pod, which can be made again to another.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ObservedMutation(Vec<MutationEdit>);
 
+/// One change to one field of a pod or of a container.
 #[derive(Clone, Debug)]
 struct MutationEdit {
-    /// `None` for the pod.
+    /// The container's name, or `None` for the pod itself.
     container: Option<String>,
     path: Vec<String>,
     action: MutationAction,
     value: Value,
 }
 
+/// How an edit changes its field.
 #[derive(Clone, Debug, PartialEq)]
 enum MutationAction {
-    /// It is made only where the field has this value.
+    /// Sets the field, but only where it has this value.
     Replace(Value),
-    /// Into a list of named things.
+    /// Inserts into a list of named things, at this position.
     Insert(usize),
 }
 
 impl ObservedMutation {
-    /// Unless `is_same_revision`, a value that differs may come from an older template, and only additions count.
+    /// The edits that turn `expected` into `actual`. Unless `is_same_revision`, a value that differs may come from an
+    /// older template, and only additions count.
     pub(super) fn between(expected: &Value, actual: &Value, is_same_revision: bool) -> Self {
         let mut mutation = Self::default();
         for field in ["labels", "annotations"] {
-            mutation.compare(None, vec!["metadata", field], (&expected["metadata"][field], &actual["metadata"][field]));
+            mutation.compare(None, vec!["metadata", field], &expected["metadata"][field], &actual["metadata"][field]);
         }
         mutation.0.retain(|edit| edit.is_addition() && !edit.path.ends_with(&[LAST_APPLIED.into()]));
-        mutation.compare_parts(None, (&expected["spec"], &actual["spec"]), &POD_FIELDS, &POD_LISTS);
+        mutation.compare_parts(None, &expected["spec"], &actual["spec"], &POD_FIELDS, &POD_LISTS);
         for wanted in pod::containers(expected) {
             let Some(found) = pod::containers(actual).find(|it| it.name() == wanted.name()) else { continue };
-            mutation.compare_parts(
-                Some(wanted.name()),
-                (wanted.json, found.json),
-                &CONTAINER_FIELDS,
-                &CONTAINERS_LISTS,
-            );
+            mutation.compare_parts(Some(wanted.name()), wanted.json, found.json, &CONTAINER_FIELDS, &CONTAINERS_LISTS);
         }
         mutation.0.retain(|edit| is_same_revision || edit.is_addition());
         mutation
     }
 
-    fn compare_parts(
-        &mut self,
-        container: Option<&str>,
-        (old, new): (&Value, &Value),
-        fields: &[&str],
-        lists: &[&str],
-    ) {
+    fn compare_parts(&mut self, container: Option<&str>, old: &Value, new: &Value, fields: &[&str], lists: &[&str]) {
         let under = |field| if container.is_some() { vec![field] } else { vec!["spec", field] };
-        fields.iter().for_each(|&field| self.compare(container, under(field), (&old[field], &new[field])));
+        for &field in fields {
+            self.compare(container, under(field), &old[field], &new[field]);
+        }
         for &list in lists {
             for (index, item) in new[list].items().iter().enumerate().filter(|(_, it)| !has_named(&old[list], it)) {
                 self.add(container, &under(list), MutationAction::Insert(index), item);
@@ -79,10 +76,10 @@ impl ObservedMutation {
         }
     }
 
-    fn compare(&mut self, container: Option<&str>, path: Vec<&str>, (old, new): (&Value, &Value)) {
+    fn compare(&mut self, container: Option<&str>, path: Vec<&str>, old: &Value, new: &Value) {
         if new.is_object() {
             for (field, inner) in new.entries() {
-                self.compare(container, [&path[..], &[field]].concat(), (&old[field], inner));
+                self.compare(container, [&path[..], &[field]].concat(), &old[field], inner);
             }
         } else if !new.is_null() && old != new {
             self.add(container, &path, MutationAction::Replace(old.clone()), new);
@@ -105,9 +102,9 @@ impl ObservedMutation {
             match &edit.action {
                 MutationAction::Replace(old) if field == old => *field = edit.value.clone(),
                 MutationAction::Replace(old) if edit.path == ["image"] => {
-                    moved(old.text(), edit.value.text(), field.text())
-                        .into_iter()
-                        .for_each(|image| *field = image.into());
+                    if let Some(image) = moved(old.text(), edit.value.text(), field.text()) {
+                        *field = image.into();
+                    }
                 }
                 MutationAction::Insert(index) if !has_named(field, &edit.value) => {
                     let mut items = field.items().to_vec();
@@ -136,8 +133,8 @@ impl ObservedMutation {
     }
 
     /// The parts that are worth stating, such as `add container proxy`.
-    pub(crate) fn deeds(&self) -> BTreeSet<String> {
-        let deed = |edit: &MutationEdit| {
+    pub(crate) fn describe(&self) -> BTreeSet<String> {
+        let description = |edit: &MutationEdit| {
             let field = edit.path.iter().find(|step| *step != "spec")?.as_str();
             match edit.action {
                 MutationAction::Insert(_) if CONTAINER_LISTS.contains(&field) => {
@@ -147,7 +144,7 @@ impl ObservedMutation {
                 MutationAction::Replace(_) => (field != "metadata").then(|| format!("set {field}")),
             }
         };
-        self.0.iter().filter_map(deed).collect()
+        self.0.iter().filter_map(description).collect()
     }
 }
 

@@ -1,4 +1,6 @@
-//! The rules of the baseline level.
+//! The rules of Pod Security's baseline level.
+//!
+//! Follows the `check_*.go` files in kubernetes/kubernetes `staging/src/k8s.io/pod-security-admission/policy/`.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -36,6 +38,7 @@ pub(super) const CHECKS: &[PodSecurityRule] = &[
     PodSecurityRule { since: 0, superseded: None, judge: host_process },
 ];
 
+/// What the baseline level allows, from `data/pod-security.toml`.
 #[derive(Deserialize)]
 struct BaselineAllowlists {
     capabilities: Vec<AllowedNames>,
@@ -43,6 +46,7 @@ struct BaselineAllowlists {
     sysctls: Vec<AllowedNames>,
 }
 
+/// Names that are allowed from one policy version on.
 #[derive(Deserialize)]
 struct AllowedNames {
     since: u16,
@@ -79,9 +83,10 @@ fn apparmor(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
     };
     let annotated = (!annotations.is_empty()).then(|| plural("annotation", annotations.len()));
     let who: Vec<String> = Some(fields.who()).filter(|who| !who.is_empty()).into_iter().chain(annotated).collect();
-    let detail = match subject.server.has(Behaviour::ApparmorField) {
-        true => format!("{} must not set AppArmor profile type to {}", who.join(" and "), quoted(values)),
-        false => annotations.join(", "),
+    let detail = if subject.server.has(Behaviour::ApparmorField) {
+        format!("{} must not set AppArmor profile type to {}", who.join(" and "), quoted(values))
+    } else {
+        annotations.join(", ")
     };
     Some(PodSecurityViolation { reason, detail, remedy: "remove the unconfined AppArmor profile" })
 }
@@ -132,7 +137,8 @@ fn host_ports(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
 
 fn probe_hosts(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
     let found = subject.offenders(|container| {
-        let (json, hooks) = (container.json, &container.json["lifecycle"]);
+        let json = container.json;
+        let hooks = &container.json["lifecycle"];
         [&json["livenessProbe"], &json["readinessProbe"], &json["startupProbe"], &hooks["postStart"], &hooks["preStop"]]
             .into_iter()
             .flat_map(|handler| [handler["httpGet"]["host"].text(), handler["tcpSocket"]["host"].text()])

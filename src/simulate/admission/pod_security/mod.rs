@@ -1,4 +1,6 @@
 //! The PodSecurity plugin: which standard a namespace asks for, and whether a pod meets it.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/pod-security-admission/admission/admission.go`.
 
 mod baseline;
 mod restricted;
@@ -18,6 +20,7 @@ use crate::simulate::fate::{FatePath, MissingFact, RefusalReason};
 
 pub(crate) const LABEL: &str = "pod-security.kubernetes.io/";
 
+/// A level of the Pod Security Standards, from the most lenient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum PodSecurityLevel {
     Privileged,
@@ -54,6 +57,7 @@ impl fmt::Display for PodSecurityStandard {
     }
 }
 
+/// One rule that a pod breaks, in the server's words, and how to meet it.
 #[derive(Clone, Debug)]
 pub(crate) struct PodSecurityViolation {
     pub(crate) reason: &'static str,
@@ -80,8 +84,9 @@ struct PodSecurityRule {
     judge: fn(&CheckedPod<'_>) -> Option<PodSecurityViolation>,
 }
 
+/// The PodSecurity plugin of one World, with its defaults and exemptions.
 pub(super) struct PodSecurityPlugin {
-    /// `None` where the plugin does not run.
+    /// The API server's version. `None` where the plugin does not run.
     server: Option<Version>,
     configuration: Value,
 }
@@ -123,16 +128,17 @@ impl PodSecurityPlugin {
             return path.refuse(RefusalReason::PodSecurity(enforced, refused_for), message);
         }
         path.trace_log.note(Stage::Admission, || format!("Pod Security enforces {enforced}, and the pod meets it"));
-        path.warning = ["warn", "audit"].into_iter().find_map(|mode| {
+        path.warning = None;
+        for mode in ["warn", "audit"] {
             let standard = self.standard(mode, &creation.namespace_labels);
-            Some((mode, standard, violations(standard, server, pod)))
-                .filter(|(_, _, found)| !found.is_empty())
-                .map(Box::new)
-        });
-        if let Some((mode, standard, found)) = path.warning.as_deref() {
-            path.trace_log.note(Stage::Admission, || {
-                format!("its {mode} level, {standard}, objects: {}", PodSecurityViolation::join(found))
-            });
+            let found = violations(standard, server, pod);
+            if !found.is_empty() {
+                path.trace_log.note(Stage::Admission, || {
+                    format!("its {mode} level, {standard}, objects: {}", PodSecurityViolation::join(&found))
+                });
+                path.warning = Some(Box::new((mode, standard, found)));
+                return;
+            }
         }
     }
 

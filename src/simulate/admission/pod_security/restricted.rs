@@ -1,4 +1,6 @@
 //! The rules that the restricted level adds to baseline.
+//!
+//! Follows the `check_*.go` files in kubernetes/kubernetes `staging/src/k8s.io/pod-security-admission/policy/`.
 
 use std::collections::BTreeSet;
 
@@ -54,7 +56,8 @@ fn capabilities(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
 }
 
 fn volumes(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
-    let (mut names, mut kinds) = (Vec::new(), BTreeSet::new());
+    let mut names = Vec::new();
+    let mut kinds = BTreeSet::new();
     for volume in pod::volumes(subject.pod) {
         let kind = match pod::volume_type(volume) {
             "configMap"

@@ -1,4 +1,6 @@
-//! The pod under judgement, and the wording that the checks share.
+//! The pod that Pod Security checks, and the wording that its rules share.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/pod-security-admission/policy/helpers.go`.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +9,7 @@ use crate::model::k8s::pod::{self, Container};
 use crate::model::release::version::Version;
 use crate::text::plural::plural;
 
+/// A pod, with the versions that decide which rules it must meet.
 pub(super) struct CheckedPod<'a> {
     pub(super) pod: &'a Value,
     /// The minor release whose rules apply.
@@ -38,13 +41,15 @@ impl<'a> CheckedPod<'a> {
         let mut offenders = ViolatingFields::default();
         for container in pod::containers(self.pod) {
             let found: Vec<String> = values(container).into_iter().map(Into::into).collect();
-            offenders.containers.extend((!found.is_empty()).then(|| container.name().to_owned()));
+            if !found.is_empty() {
+                offenders.containers.push(container.name().to_owned());
+            }
             offenders.values.extend(found);
         }
         offenders
     }
 
-    /// The same, for a security context field that the pod can set as well as its containers.
+    /// Like `offenders`, for a security context field that the pod can set as well as its containers.
     pub(super) fn setters<I>(&self, field: &str, values: impl Fn(&'a Value) -> I) -> ViolatingFields
     where
         I: IntoIterator<Item: Into<String>>,
@@ -58,6 +63,7 @@ impl<'a> CheckedPod<'a> {
     }
 }
 
+/// Where a pod breaks a rule, in its own security context or its containers', and with which values.
 #[derive(Default)]
 pub(super) struct ViolatingFields {
     pub(super) pod: bool,
@@ -66,14 +72,21 @@ pub(super) struct ViolatingFields {
 }
 
 impl ViolatingFields {
+    /// `None` if nothing breaks the rule.
     pub(super) fn any(self) -> Option<Self> {
         (self.pod || !self.containers.is_empty()).then_some(self)
     }
 
-    /// Such as `pod and containers "a", "b"`.
+    /// Names what breaks the rule, such as `pod and containers "a", "b"`.
     pub(super) fn who(&self) -> String {
-        let containers = (!self.containers.is_empty()).then(|| named("container", &self.containers));
-        self.pod.then(|| "pod".to_owned()).into_iter().chain(containers).collect::<Vec<_>>().join(" and ")
+        let mut parts = Vec::new();
+        if self.pod {
+            parts.push("pod".to_owned());
+        }
+        if !self.containers.is_empty() {
+            parts.push(named("container", &self.containers));
+        }
+        parts.join(" and ")
     }
 }
 
@@ -81,7 +94,7 @@ pub(super) fn quoted<'a>(names: impl IntoIterator<Item = &'a String>) -> String 
     names.into_iter().map(|name| format!("\"{name}\"")).collect::<Vec<_>>().join(", ")
 }
 
-/// Such as `volumes "a", "b"`.
+/// A noun and the names that it covers, such as `volumes "a", "b"`.
 pub(super) fn named<'a>(noun: &str, names: impl IntoIterator<Item = &'a String> + Copy) -> String {
     format!("{} {}", plural(noun, names.into_iter().count()), quoted(names))
 }

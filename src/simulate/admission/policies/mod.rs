@@ -1,4 +1,6 @@
 //! ValidatingAdmissionPolicy and MutatingAdmissionPolicy: which bindings select a request, and with what parameters.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/matching/matching.go`.
 
 mod mutating;
 mod params;

@@ -1,4 +1,6 @@
-//! MutatingAdmissionPolicy.
+//! Runs MutatingAdmissionPolicies, and applies the changes that they give.
+//!
+//! Follows kubernetes/kubernetes `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/mutating/dispatcher.go`.
 
 use std::cell::OnceCell;
 
@@ -27,6 +29,7 @@ const ATOMIC: [&str; 10] = [
     "tolerations",
 ];
 
+/// One mutation of a policy, compiled.
 pub(super) struct PolicyMutation {
     expression: Expression,
     is_json_patch: bool,
@@ -69,6 +72,7 @@ impl PolicyMutation {
     }
 }
 
+/// The path of the first field in an apply configuration that the server will not let it set.
 fn atomic_field(patch: &Value) -> Option<String> {
     let in_field = |(name, field): (&str, &Value)| match field {
         Value::Array(_) | Value::Object(_) if ATOMIC.contains(&name) => Some(format!(".{name}")),
@@ -79,13 +83,15 @@ fn atomic_field(patch: &Value) -> Option<String> {
 }
 
 impl AdmissionPolicies {
-    /// With the object, if any policy changed it. `is_second_pass` runs only those that ask to be run again.
+    /// What the mutating policies decide, and the object if any of them changed it. `is_second_pass` runs only those
+    /// that ask to be run again.
     pub(in crate::simulate::admission) fn mutate(
         &self,
         request: &AdmissionRequest<'_>,
         is_second_pass: bool,
     ) -> (Vec<BindingDecision>, Option<Value>) {
-        let (mut decisions, mut changed) = (Vec::new(), None);
+        let mut decisions = Vec::new();
+        let mut changed = None;
         let is_due = |policy: &&AdmissionPolicy<PolicyMutation>| {
             !is_second_pass || policy.spec.reinvocation_policy == ReinvocationPolicy::IfNeeded
         };
@@ -122,12 +128,13 @@ impl AdmissionPolicy<PolicyMutation> {
                 self.key.name, binding.key.name
             )),
             Err(CelError::Unknown(why)) => PolicyAction::Unknown(why),
-            _ => (before != *changed).then_some(PolicyAction::Mutates)?,
+            _ if before != *changed => PolicyAction::Mutates,
+            _ => return None,
         };
         Some(self.decision(binding, "", verdict))
     }
 
-    /// Each mutation sees what the one before it made.
+    /// Applies the policy's mutations with one set of parameters. Each sees what the one before it made.
     fn run(
         &self,
         params: Option<&CelInput>,
@@ -137,10 +144,10 @@ impl AdmissionPolicy<PolicyMutation> {
         for (number, mutation) in self.rules.iter().enumerate() {
             let object = changed.as_ref().unwrap_or_else(|| request.object());
             let current = AdmissionRequest { serve: &|| object.clone(), served: OnceCell::new(), ..*request };
-            let patched = current.judge(params, &self.variables, |judge| {
+            let patched = current.with_evaluator(params, &self.variables, |evaluator| {
                 let conditions = if number == 0 { &self.conditions[..] } else { &[] };
-                let patched = || mutation.apply(judge.evaluate(&mutation.expression)?, object);
-                judge.meets(conditions).map(|is_met| is_met.then(patched))
+                let patched = || mutation.apply(evaluator.evaluate(&mutation.expression)?, object);
+                evaluator.meets(conditions).map(|is_met| is_met.then(patched))
             });
             match patched? {
                 None => break,

@@ -1,4 +1,7 @@
-//! The objects that a binding hands to its policy.
+//! The parameters that a binding hands to its policy.
+//!
+//! Follows kubernetes/kubernetes
+//! `staging/src/k8s.io/apiserver/pkg/admission/plugin/policy/generic/policy_dispatcher.go`.
 
 use std::sync::Arc;
 
@@ -10,6 +13,7 @@ use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::k8s::views::admission::{ParamKind, ParamRef, ParameterNotFoundAction};
 use crate::model::release::apis::{ApiLifecycle, group_of};
 
+/// The parameters of one binding.
 pub(super) struct PolicyParams {
     /// `None` where the policy takes none.
     wanted: Option<ParamLookup>,
@@ -19,12 +23,13 @@ pub(super) struct PolicyParams {
 
 /// What a binding's `paramRef` finds in a World.
 struct ParamLookup {
-    /// With no name if it is picked by labels, and with no namespace if that is the request's.
+    /// What is looked for. It has no name if it is picked by labels, and no namespace if that is the request's.
     key: ObjectKey,
     is_per_namespace: bool,
     must_exist: bool,
+    /// Each object that is picked, with its namespace.
     found: Vec<(Arc<str>, CelInput)>,
-    /// No other object can be among them.
+    /// Whether we know that no other object can be among them.
     is_complete: bool,
     /// The server's complaint, if it has no such kind.
     unserved: Option<String>,
@@ -59,7 +64,8 @@ impl PolicyParams {
         let contents: Vec<Value> = found.iter().map(|object| content(object)).collect();
         let is_stored_whole = !matches!(&*key.kind, "ConfigMap" | "Secret") && world.has_listed(&key.kind);
         let is_complete = world.fetched_for.contains(binding) || is_stored_whole;
-        let lasting = contents.iter().map(|it| Vec::from_iter(it.entries().filter(|(field, _)| *field != "metadata")));
+        let without_metadata =
+            contents.iter().map(|it| Vec::from_iter(it.entries().filter(|(field, _)| *field != "metadata")));
         let wanted = ParamLookup {
             is_per_namespace: namespace.is_empty(),
             must_exist: reference.parameter_not_found_action != ParameterNotFoundAction::Allow,
@@ -75,10 +81,10 @@ impl PolicyParams {
             }),
             key,
         };
-        Self { digest: json::digest(&Vec::from_iter(lasting)), wanted: Some(wanted) }
+        Self { digest: json::digest(&Vec::from_iter(without_metadata)), wanted: Some(wanted) }
     }
 
-    /// The policy runs once for each.
+    /// The parameters for a request in a namespace. The policy runs once for each.
     pub(super) fn of_namespace(
         &self,
         world: &World,
@@ -87,9 +93,10 @@ impl PolicyParams {
         let Some(wanted) = &self.wanted else { return Ok(vec![None]) };
         let is_in_reach = |own: &str| !wanted.is_per_namespace || own.is_empty() || own == namespace;
         let found = Vec::from_iter(wanted.found.iter().filter(|(own, _)| is_in_reach(own)).map(|(_, it)| Some(it)));
-        let key = match wanted.is_per_namespace {
-            true => ObjectKey { namespace: namespace.into(), ..wanted.key.clone() },
-            false => wanted.key.clone(),
+        let key = if wanted.is_per_namespace {
+            ObjectKey { namespace: namespace.into(), ..wanted.key.clone() }
+        } else {
+            wanted.key.clone()
         };
         let is_named = !key.name.is_empty();
         if !found.is_empty() && (is_named || wanted.is_complete) {
@@ -100,18 +107,18 @@ impl PolicyParams {
         }
         let is_gone = || world.absence(&key).is_some() || world.objects.was_deleted(&wanted.key);
         let is_absent = wanted.is_complete || (is_named && is_gone());
-        match (is_absent, wanted.must_exist) {
-            (true, false) => Ok(Vec::new()),
-            (true, true) => {
-                Err(CelError::Error("no params found for policy binding with `Deny` parameterNotFoundAction".into()))
-            }
-            (false, _) => Err(CelError::Unknown(format!("the input lacks its parameters, {}", wanted.key))),
-        }
-        .map_err(PolicyConfigError::Binding)
+        let error = if !is_absent {
+            CelError::Unknown(format!("the input lacks its parameters, {}", wanted.key))
+        } else if wanted.must_exist {
+            CelError::Error("no params found for policy binding with `Deny` parameterNotFoundAction".into())
+        } else {
+            return Ok(Vec::new());
+        };
+        Err(PolicyConfigError::Binding(error))
     }
 }
 
-/// We keep nothing of a Secret but its name.
+/// A parameter as an expression sees it. We keep nothing of a Secret but its name.
 fn content(object: &Object) -> Value {
     let mut value = object.value();
     if object.key.is("Secret") {

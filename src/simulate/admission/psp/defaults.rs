@@ -1,4 +1,6 @@
 //! What a PodSecurityPolicy fills in where the pod is silent.
+//!
+//! Follows kubernetes/kubernetes `pkg/security/podsecuritypolicy/provider.go`, which 1.25 removed.
 
 use crate::json::{Value, json};
 use crate::model::k8s::pod::{self, CONTAINER_APPARMOR, Container, POD_SECCOMP};
@@ -21,7 +23,8 @@ fn first_id(strategy: &Value) -> Option<Value> {
 }
 
 fn for_pod(policy: &Value, pod: &Value) -> Vec<PolicyDefault> {
-    let (spec, context) = (&policy["spec"], pod::context(pod));
+    let spec = &policy["spec"];
+    let context = pod::context(pod);
     let selinux = spec["seLinux"]["seLinuxOptions"].present().filter(|_| spec["seLinux"]["rule"] == "MustRunAs");
     // A profile in the pod's field is copied to the annotation, which counts as changing the pod.
     let seccomp =

@@ -1,4 +1,6 @@
 //! What a PodSecurityPolicy forbids, judged after its defaults are filled in.
+//!
+//! Follows kubernetes/kubernetes `pkg/security/podsecuritypolicy/provider.go`, which 1.25 removed.
 
 use super::{profiles, volumes};
 use crate::json::Value;
@@ -9,9 +11,10 @@ use crate::simulate::admission::field_errors::FieldErrors;
 
 const POD_CONTEXT: &str = "spec.securityContext";
 
-/// Empty if the policy accepts the pod.
+/// The policy's objections to a pod. Empty if it accepts the pod.
 pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<String> {
-    let (spec, context) = (&policy["spec"], pod::context(pod));
+    let spec = &policy["spec"];
+    let context = pod::context(pod);
     let mut found = FieldErrors::default();
     for field in ["fsGroup", "supplementalGroups"] {
         groups(&spec[field], &format!("{POD_CONTEXT}.{field}"), &context[field], &mut found);
@@ -30,14 +33,17 @@ pub(super) fn objections(policy: &Value, pod: &Value, version: Version) -> Vec<S
     found.sysctls(spec, &context["sysctls"], |name| is_safe_sysctl(name, version));
     volumes::check(spec, pod, version, &mut found);
     let classes = &spec["runtimeClass"]["allowedRuntimeClassNames"];
-    if let Some(class) = pod["spec"]["runtimeClassName"].present().filter(|_| spec["runtimeClass"].is_object())
+    if let Some(class) = pod["spec"]["runtimeClassName"].present()
+        && spec["runtimeClass"].is_object()
         && !classes.lists("*")
         && !classes.lists(class.text())
     {
         found.invalid("spec.runtimeClassName", class, "");
     }
-    pod::containers(pod).for_each(|container| check_container(policy, container, version, &mut found));
-    found.0
+    for container in pod::containers(pod) {
+        check_container(policy, container, version, &mut found);
+    }
+    found.into_messages()
 }
 
 fn check_container(policy: &Value, container: Container<'_>, version: Version, found: &mut FieldErrors) {
@@ -52,7 +58,8 @@ fn check_container(policy: &Value, container: Container<'_>, version: Version, f
     if container.own("privileged").is_true() && !spec["privileged"].is_true() {
         found.invalid(format!("{context}.privileged"), true, "Privileged containers are not allowed");
     }
-    let (mount, mounts) = (container.own("procMount").as_str().unwrap_or("Default"), &spec["allowedProcMountTypes"]);
+    let mount = container.own("procMount").as_str().unwrap_or("Default");
+    let mounts = &spec["allowedProcMountTypes"];
     if !(mounts.lists(mount) || (mounts.items().is_empty() && mount == "Default")) {
         found.invalid(format!("{context}.procMount"), format!("{mount:?}"), "ProcMountType is not allowed");
     }
@@ -61,6 +68,7 @@ fn check_container(policy: &Value, container: Container<'_>, version: Version, f
     found.hardening(&context, spec, container);
 }
 
+/// Ranges of users, groups or ports, each with both of its ends.
 struct IdRanges(Vec<(i64, i64)>);
 
 impl IdRanges {
@@ -98,7 +106,7 @@ fn user(strategy: &Value, context: &str, container: Container<'_>, found: &mut F
     }
 }
 
-/// `value` is one group, a list of them, or nothing.
+/// Objects to groups outside a strategy's ranges. `value` is one group, a list of them, or nothing.
 fn groups(strategy: &Value, field: &str, value: &Value, found: &mut FieldErrors) {
     if !matches!(strategy["rule"].text(), "MustRunAs" | "MayRunAs") {
         return;

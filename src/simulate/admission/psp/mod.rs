@@ -2,6 +2,8 @@
 //!
 //! Among the policies that the pod's service account or its creator may use, one that accepts the pod
 //! as it is wins. Failing that, the first by name that accepts it once its defaults are filled in.
+//!
+//! Follows kubernetes/kubernetes `plugin/pkg/admission/security/podsecuritypolicy/admission.go`, which 1.25 removed.
 
 mod defaults;
 mod limits;
@@ -21,17 +23,19 @@ use crate::model::result::finding::Stage;
 use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
 use crate::simulate::fate::{FatePath, MissingFact, RefusalReason};
 
+/// The PodSecurityPolicies of one World, and who may use them.
 pub(in crate::simulate) struct PspPlugin<'a> {
     world: &'a World,
-    /// By name.
+    /// Each policy with its name, in order of name.
     policies: Vec<(Arc<str>, Value)>,
     rbac: RbacGrants,
     defaults_cache: PolicyDefaultsCache,
 }
 
-/// One policy's answer.
+/// What one policy makes of a pod: the defaults that it fills in, and its objections.
 struct PspAttempt {
     policy: Arc<str>,
+    /// The binding that lets the pod use it, in words. `None` if we know of none.
     grant: Option<String>,
     pod: Value,
     filled: Vec<PolicyDefault>,
@@ -124,12 +128,13 @@ impl<'a> PspPlugin<'a> {
         })
     }
 
-    /// One policy, or none; or all that accept the pod, in the releases that try them in no set order.
+    /// The policy that admits the pod, if any; or all that accept it, in the releases that try them in no set order.
     fn winners<'b>(&self, attempts: &[&'b PspAttempt]) -> Vec<&'b PspAttempt> {
         let accepting = attempts.iter().copied().filter(|attempt| attempt.objections.is_empty());
-        match self.world.version.has(Behaviour::PspOrdered) {
-            true => accepting.min_by_key(|attempt| !attempt.filled.is_empty()).into_iter().collect(),
-            false => accepting.collect(),
+        if self.world.version.has(Behaviour::PspOrdered) {
+            accepting.min_by_key(|attempt| !attempt.filled.is_empty()).into_iter().collect()
+        } else {
+            accepting.collect()
         }
     }
 

@@ -1,4 +1,7 @@
 //! The seccomp and AppArmor profiles that a PodSecurityPolicy allows, which it lists in annotations.
+//!
+//! Follows `seccomp/strategy.go` and `apparmor/strategy.go` in kubernetes/kubernetes `pkg/security/podsecuritypolicy/`,
+//! which 1.25 removed.
 
 use crate::json::Value;
 use crate::model::k8s::pod::{self, CONTAINER_APPARMOR, CONTAINER_SECCOMP, Container, POD_SECCOMP};

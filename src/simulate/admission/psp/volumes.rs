@@ -1,4 +1,6 @@
 //! The volumes that a PodSecurityPolicy allows.
+//!
+//! Follows kubernetes/kubernetes `pkg/security/podsecuritypolicy/provider.go`, which 1.25 removed.
 
 use crate::json::Value;
 use crate::model::k8s::pod;
@@ -33,12 +35,12 @@ pub(super) fn check(spec: &Value, pod: &Value, version: Version, found: &mut Fie
     }
 }
 
-/// Policies spell one type differently from pods.
+/// A volume type as policies spell it, which for one type differs from pods.
 pub(in crate::simulate::admission) fn policy_name(kind: &str) -> &str {
     if kind == "cephfs" { "cephFS" } else { kind }
 }
 
-/// A policy that allows secrets goes on allowing the token, now that it comes as a projected volume.
+/// Whether a projected volume holds only the service account's token. A policy that allows secrets allows that too.
 pub(in crate::simulate::admission) fn is_token(projected: &Value) -> bool {
     let is_part_of_token = |source: &Value| {
         let token = &source["serviceAccountToken"];

@@ -1,4 +1,6 @@
-//! The users, groups and SELinux level that a namespace is given.
+//! The users, groups and SELinux level that OpenShift gives to a namespace.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccmatching/matcher.go`.
 
 use crate::json::Value;
 use crate::model::cluster::world::World;
@@ -10,9 +12,10 @@ const BLOCK: i64 = 10_000;
 const FIRST_USER: i64 = 1_000_000_000;
 const SOME_LEVEL: &str = "s0:c1,c0";
 
-/// The first and last id.
+/// A range of users or groups, as its first and last id.
 pub(super) type IdRange = (i64, i64);
 
+/// What a namespace's annotations allocate to its pods.
 #[derive(Default)]
 pub(super) struct NamespaceAllocation {
     pub(super) is_malformed: bool,
@@ -42,7 +45,7 @@ impl NamespaceAllocation {
         Self { users: self.users.or(id.map(around)), level: self.level.or_else(level), ..self }
     }
 
-    /// As it was when a pod was admitted, since the change may have given the namespace other values.
+    /// The allocation as it was when a pod was admitted, since the change may have given the namespace other values.
     pub(super) fn when_it_admitted(self, pod: &Value) -> Self {
         let shown = Self::default().or_shown_by(pod);
         let groups = pod::context(pod)["fsGroup"].as_i64().map_or(self.groups, |id| vec![(id, id)]);
@@ -53,7 +56,7 @@ impl NamespaceAllocation {
         self.users.unwrap_or((FIRST_USER, FIRST_USER + BLOCK - 1))
     }
 
-    /// Never empty.
+    /// The ranges of groups, of which there is always one.
     pub(super) fn groups(&self) -> Vec<IdRange> {
         if self.groups.is_empty() { vec![self.users()] } else { self.groups.clone() }
     }
@@ -63,9 +66,10 @@ impl NamespaceAllocation {
     }
 }
 
-/// `start/size` or `start-end`.
+/// Parses `start/size` or `start-end`.
 fn block(text: &str) -> Option<IdRange> {
     let (start, rest) = text.trim().split_once(['/', '-'])?;
-    let (start, rest) = (i64::from(start.parse::<u32>().ok()?), i64::from(rest.parse::<u32>().ok()?));
+    let start = i64::from(start.parse::<u32>().ok()?);
+    let rest = i64::from(rest.parse::<u32>().ok()?);
     Some((start, if text.contains('/') { start + rest - 1 } else { rest }))
 }

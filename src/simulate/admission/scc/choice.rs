@@ -1,4 +1,6 @@
 //! Tries the constraints in turn, and words the refusal if none accepts the pod.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccadmission/admission.go`.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -17,16 +19,18 @@ use crate::simulate::admission::policy_defaults::PolicyDefault;
 use crate::simulate::admission::{AdmittedPod, PodCreateRequest};
 use crate::simulate::fate::{FatePath, RefusalReason};
 
-/// What lies behind a refusal.
+/// Why no SCC admits a pod.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SccRefusal {
-    /// A constraint, or the namespace's ranges, make no sense.
+    /// Whether an SCC, or the namespace's ranges, make no sense.
     pub(crate) is_faulty: bool,
+    /// The SCC that the pod's annotation insists on.
     pub(crate) required: Option<String>,
+    /// The SCCs that the pod may use, in the order tried.
     pub(crate) usable: Vec<Arc<str>>,
-    /// Those that the first usable constraint objects to.
+    /// The fields that the first usable SCC objects to.
     pub(crate) fields: BTreeSet<String>,
-    /// The strictest that would, were it granted.
+    /// The strictest SCC that would accept the pod, were it granted.
     pub(crate) would_accept: Option<Arc<str>>,
 }
 
@@ -43,7 +47,8 @@ impl SccPlugin<'_> {
         let running = workload.running.as_deref().map(json::expand).unwrap_or_default();
         let allocation = NamespaceAllocation::of(self.world, creation.namespace).or_shown_by(&running).or_shown_by(pod);
         let try_out = |constraint: &SecurityContextConstraint| {
-            let (settled, mut pod) = (constraint.settled(&allocation), pod.clone());
+            let settled = constraint.settled(&allocation);
+            let mut pod = pod.clone();
             let filled = defaults::fill(&settled, &mut pod, version);
             (limits::objections(&constraint.name, &settled, &pod, version), filled, pod)
         };
@@ -56,13 +61,14 @@ impl SccPlugin<'_> {
             path.refuse(RefusalReason::Scc(Box::new(SccRefusal { is_faulty: true, ..SccRefusal::default() })), fault);
             return (path, None);
         }
-        let (mut refused, mut errors) =
-            (SccRefusal { required: required.map(String::from), ..SccRefusal::default() }, Vec::new());
+        let mut refused = SccRefusal { required: required.map(String::from), ..SccRefusal::default() };
+        let mut errors = Vec::new();
         for constraint in considered() {
             let name = &constraint.name;
             let Some(grant) = grant(constraint) else {
-                let unusable = format!("provider {name:?}: Forbidden: not usable by user or serviceaccount");
-                errors.extend(version.openshift_has(OpenshiftBehaviour::NamesUnusableConstraints).then_some(unusable));
+                if version.openshift_has(OpenshiftBehaviour::NamesUnusableConstraints) {
+                    errors.push(format!("provider {name:?}: Forbidden: not usable by user or serviceaccount"));
+                }
                 continue;
             };
             let (objections, filled, pod) = try_out(constraint);
@@ -72,14 +78,16 @@ impl SccPlugin<'_> {
                         PolicyDefault::describe(&filled).map_or("changes nothing".into(), |it| format!("sets {it}"));
                     format!("SCC {name:?} is the first to accept it, and {effect} ({grant})")
                 });
-                (path.policy, path.filled) = (Some(ObjectKey::built_in(SCC, "", name)), filled.into());
+                path.policy = Some(ObjectKey::built_in(SCC, "", name));
+                path.filled = filled.into();
                 return (path, Some(pod));
             }
+            if refused.usable.is_empty() {
+                refused.fields = objections.paths().map(field_name).collect();
+            }
+            let objections = objections.into_messages();
             path.trace_log
                 .note(Stage::Admission, || format!("SCC {name:?} is passed over: {} ({grant})", objections.join("; ")));
-            if refused.usable.is_empty() {
-                refused.fields = objections.iter().filter_map(|objection| field_of(objection)).collect();
-            }
             errors.extend(objections);
             refused.usable.push(name.clone());
         }
@@ -111,11 +119,12 @@ impl SccPlugin<'_> {
     }
 }
 
-/// The last name in an objection's path, as `runAsUser` in `provider a: .containers[0].runAsUser: Invalid value…`.
-fn field_of(objection: &str) -> Option<String> {
-    let path = objection.split(": ").find(|part| !part.starts_with("provider "))?;
-    Some(
-        if path.contains("seccomp") { "seccompProfile" } else { path.rsplit('.').next()? }
-            .replace("add", "capabilities.add"),
-    )
+/// The short name of a field, such as `runAsUser` for `.containers[0].runAsUser`.
+fn field_name(path: &str) -> String {
+    match path.rsplit('.').next().unwrap_or(path) {
+        // The only annotations that an SCC objects to are seccomp's.
+        _ if path.starts_with("pod.metadata.annotations[") => "seccompProfile".into(),
+        "add" => "capabilities.add".into(),
+        last => last.into(),
+    }
 }

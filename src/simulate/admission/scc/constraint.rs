@@ -1,4 +1,7 @@
-//! One constraint: its place in the order, and its form within a namespace.
+//! One SCC: its place in the order, and its form within a namespace.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccmatching/matcher.go`, and the order that
+//! it sorts them into.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -8,13 +11,14 @@ use crate::json::{Value, json};
 use crate::model::k8s::object::Object;
 
 const PLAIN_VOLUMES: [&str; 6] = ["configMap", "downwardAPI", "emptyDir", "none", "projected", "secret"];
-/// From the strictest.
+/// The strategies for a user or an SELinux context, from the strictest.
 const STRATEGIES: [&str; 4] = ["MustRunAs", "MustRunAsRange", "MustRunAsNonRoot", "RunAsAny"];
 
+/// One SCC, as JSON less its metadata.
 pub(super) struct SecurityContextConstraint {
     pub(super) name: Arc<str>,
     pub(super) json: Value,
-    /// It is not from the input.
+    /// Whether it is one of OpenShift's own that we supply, and not from the input.
     pub(super) is_assumed: bool,
 }
 
@@ -25,12 +29,12 @@ impl SecurityContextConstraint {
         Self { name: object.key.name.clone(), json, is_assumed: object.origin.is_none() && !object.from_server }
     }
 
-    /// The highest priority first, and then the most restrictive.
+    /// Its place in the order: the highest priority first, and then the most restrictive.
     pub(super) fn rank(&self) -> impl Ord + use<> {
         (Reverse(self.json["priority"].as_i64().unwrap_or(0)), self.strictness(), self.name.clone())
     }
 
-    /// Each thing that it allows outweighs all that follow.
+    /// A sort key that puts the strictest first. Each thing that it allows outweighs all that follow.
     pub(super) fn strictness(&self) -> impl Ord + use<> {
         let it = &self.json;
         let allows = ["allowPrivilegedContainer", "allowHostPorts", "allowHostNetwork"].map(|flag| it[flag].is_true());
@@ -56,7 +60,8 @@ impl SecurityContextConstraint {
 
     /// Why it cannot be set up for a namespace.
     pub(super) fn fault(&self, allocation: &NamespaceAllocation, namespace: &str) -> Option<String> {
-        let (name, user) = (&self.name, &self.json["runAsUser"]);
+        let name = &self.name;
+        let user = &self.json["runAsUser"];
         let cause = match (user["type"].text(), user["uidRangeMin"].is_null(), user["uidRangeMax"].is_null()) {
             ("MustRunAs", ..) if user["uid"].is_null() => "MustRunAs requires a UID",
             ("MustRunAsRange", true, false) => "MustRunAsRange requires a UIDRangeMin",
@@ -71,7 +76,7 @@ impl SecurityContextConstraint {
         Some(format!("error creating provider for SCC {name} in namespace {namespace}: {cause}"))
     }
 
-    /// With the namespace's values wherever it gives none of its own.
+    /// The SCC with the namespace's values wherever it gives none of its own.
     pub(super) fn settled(&self, allocation: &NamespaceAllocation) -> Value {
         let mut it = self.json.clone();
         let user = &it["runAsUser"];
@@ -96,7 +101,8 @@ impl SecurityContextConstraint {
     }
 }
 
-/// For `hostPath` the flag decides, whatever the list says. No list at all allows every other type.
+/// Whether an SCC allows a volume type. For `hostPath` the flag decides, whatever the list says. No list at all allows
+/// every other type.
 pub(super) fn allows_volume(constraint: &Value, kind: &str) -> bool {
     let list = &constraint["volumes"];
     if kind == "hostPath" {

@@ -1,4 +1,6 @@
-//! What a constraint fills in where the pod is silent.
+//! What an SCC fills in where the pod is silent.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccmatching/provider.go`.
 
 use crate::json::{Value, json};
 use crate::model::k8s::pod::{self, Container, POD_SECCOMP};

@@ -1,4 +1,7 @@
 //! Pod Security on OpenShift: its defaults, and the labels that a controller keeps in step with the SCCs.
+//!
+//! Follows openshift/cluster-policy-controller `pkg/psalabelsyncer/podsecurity_label_sync_controller.go`, and the rest
+//! of its folder.
 
 use super::allocation::NamespaceAllocation;
 use super::constraint::{allows_volume, allows_volume_outside};
@@ -27,24 +30,26 @@ const BASELINE_CAPABILITIES: &str =
 pub(super) fn is_enforced(world: &World) -> bool {
     let gates =
         world.objects.of_group("config.openshift.io", "FeatureGate").next().map(|it| it.value()).unwrap_or_default();
-    let (spec, reported) = (&gates["spec"], gates["status"]["featureGates"][0]["enabled"].items());
+    let spec = &gates["spec"];
+    let reported = gates["status"]["featureGates"][0]["enabled"].items();
     let is_on = spec["featureSet"].text().ends_with("PreviewNoUpgrade")
         || spec["customNoUpgrade"]["enabled"].lists(GATE)
         || reported.iter().any(|gate| gate["name"] == GATE);
     is_on && !spec["customNoUpgrade"]["disabled"].lists(GATE)
 }
 
+/// The configuration that OpenShift gives to the PodSecurity plugin.
 pub(in crate::simulate::admission) fn pod_security_defaults(world: &World) -> Option<Value> {
-    (world.distro == Distro::Openshift && world.version.openshift_has(OpenshiftBehaviour::SyncsPodSecurityLabels)).then(
-        || {
-            let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
-            json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"},
-            "exemptions": {"usernames": [BUILD_CONTROLLER.username()]}})
-        },
-    )
+    if world.distro != Distro::Openshift || !world.version.openshift_has(OpenshiftBehaviour::SyncsPodSecurityLabels) {
+        return None;
+    }
+    let enforce = if is_enforced(world) { "restricted" } else { "privileged" };
+    Some(json!({"defaults": {"enforce": enforce, "warn": "restricted", "audit": "restricted"},
+        "exemptions": {"usernames": [BUILD_CONTROLLER.username()]}}))
 }
 
 impl SccPlugin<'_> {
+    /// Sets a namespace's Pod Security labels as the controller would.
     pub(in crate::simulate::admission) fn sync_labels(&self, namespace: &str, labels: &mut Value) {
         let is_forced = labels[OPT_IN] == "true";
         let is_left_alone = NEVER_SYNCED.contains(&namespace)
@@ -61,7 +66,8 @@ impl SccPlugin<'_> {
         let object = self.world.objects.find("Namespace", "", namespace).map(|it| it.value()).unwrap_or_default();
         let last_level = pod::annotations(&object)[LAST_LEVEL].as_str();
         for mode in ["warn", "audit"].into_iter().chain(self.enforces_pod_security.then_some("enforce")) {
-            let (key, version_key) = (format!("{LABEL}{mode}"), format!("{LABEL}{mode}-version"));
+            let key = format!("{LABEL}{mode}");
+            let version_key = format!("{LABEL}{mode}-version");
             // It leaves a person's label alone. Its own comes with a version, and agrees with its note.
             let is_its_own = |given: &str| {
                 labels[&version_key].is_string() && last_level.map_or(mode != "enforce", |last| last == given)
@@ -86,10 +92,12 @@ impl SccPlugin<'_> {
             .unwrap_or(PodSecurityLevel::Restricted)
     }
 
+    /// The strictest level that allows all that one SCC does.
     fn level_of(&self, it: &Value) -> PodSecurityLevel {
         let has_other =
             |list: &str, known: &str| it[list].texts().any(|name| !known.split(' ').any(|known| known == name));
-        let (selinux, user) = (&it["seLinuxContext"]["seLinuxOptions"], &it["runAsUser"]);
+        let selinux = &it["seLinuxContext"]["seLinuxOptions"];
+        let user = &it["runAsUser"];
         let is_confining = |profile: &str| profile.ends_with("/default") || profile.starts_with("localhost/");
         let exceeds_baseline =
             ["allowPrivilegedContainer", "allowHostNetwork", "allowHostPorts", "allowHostPID", "allowHostIPC"]
@@ -110,10 +118,12 @@ impl SccPlugin<'_> {
             && !has_other("allowedCapabilities", "NET_BIND_SERVICE")
             && !it["seccompProfiles"].items().is_empty()
             && !allows_volume_outside(it, &Vec::from_iter(RESTRICTED_VOLUMES.split(' ')));
-        match (exceeds_baseline, meets_restricted) {
-            (true, _) => PodSecurityLevel::Privileged,
-            (false, false) => PodSecurityLevel::Baseline,
-            (false, true) => PodSecurityLevel::Restricted,
+        if exceeds_baseline {
+            PodSecurityLevel::Privileged
+        } else if meets_restricted {
+            PodSecurityLevel::Restricted
+        } else {
+            PodSecurityLevel::Baseline
         }
     }
 }

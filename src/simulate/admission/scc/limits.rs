@@ -1,4 +1,6 @@
-//! What a constraint forbids, judged after its defaults are filled in.
+//! What an SCC forbids, judged after its defaults are filled in.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccmatching/provider.go`.
 
 use super::constraint::allows_volume;
 use crate::json::Value;
@@ -8,25 +10,27 @@ use crate::model::release::version::Version;
 use crate::simulate::admission::field_errors::FieldErrors;
 use crate::simulate::admission::psp::volumes::{is_token, policy_name};
 
+/// Gathers one SCC's objections to one pod.
 struct SccValidator<'a> {
     constraint: &'a Value,
     pod: &'a Value,
     found: FieldErrors,
 }
 
-/// Empty if the constraint accepts the pod.
-pub(super) fn objections(name: &str, constraint: &Value, pod: &Value, version: Version) -> Vec<String> {
+/// An SCC's objections to a pod. Empty if it accepts the pod.
+pub(super) fn objections(name: &str, constraint: &Value, pod: &Value, version: Version) -> FieldErrors {
     let provider = format!("provider {name}: ");
-    let mut judge = SccValidator { constraint, pod, found: FieldErrors::default() };
-    judge.whole_pod(&format!("{provider}.spec.securityContext"), version);
+    let mut validator = SccValidator { constraint, pod, found: FieldErrors::default() };
+    validator.whole_pod(&format!("{provider}.spec.securityContext"), version);
     for container in pod::containers(pod) {
         let place = format!("{}[{}]", container.list, container.index);
-        match version.openshift_has(OpenshiftBehaviour::NamesObjectingConstraint) {
-            true => judge.container(&format!("{provider}.{place}"), container),
-            false => judge.container(&format!("spec.{place}.securityContext"), container),
+        if version.openshift_has(OpenshiftBehaviour::NamesObjectingConstraint) {
+            validator.container(&format!("{provider}.{place}"), container)
+        } else {
+            validator.container(&format!("spec.{place}.securityContext"), container)
         }
     }
-    judge.found.0
+    validator.found
 }
 
 impl SccValidator<'_> {
@@ -38,7 +42,9 @@ impl SccValidator<'_> {
         let profile = pod::annotations(self.pod)[POD_SECCOMP].as_str().map(String::from);
         self.seccomp(POD_SECCOMP, profile.or_else(|| pod::profile_name(&context["seccompProfile"])));
         self.selinux(place, &context["seLinuxOptions"]);
-        ["Network", "PID", "IPC"].into_iter().for_each(|namespace| self.host_namespace(place, namespace));
+        for namespace in ["Network", "PID", "IPC"] {
+            self.host_namespace(place, namespace);
+        }
         let host_users = &self.pod["spec"]["hostUsers"];
         if self.constraint["userNamespaceLevel"] == "RequirePodLevel" && *host_users != false {
             self.found.invalid(format!("{place}.hostUsers"), host_users, "Host Users must be set to false");
@@ -64,7 +70,9 @@ impl SccValidator<'_> {
                 self.found.invalid(field, port, "Host ports are not allowed to be used");
             }
         }
-        ["PID", "IPC"].into_iter().for_each(|namespace| self.host_namespace(place, namespace));
+        for namespace in ["PID", "IPC"] {
+            self.host_namespace(place, namespace);
+        }
         self.found.hardening(place, self.constraint, container);
     }
 
@@ -95,7 +103,7 @@ impl SccValidator<'_> {
         self.found.invalid(format!("{place}.runAsUser"), id, detail);
     }
 
-    /// `value` is one group, a list of them, or nothing.
+    /// Objects to groups outside a strategy's ranges. `value` is one group, a list of them, or nothing.
     fn groups(&mut self, place: &str, field: &str, value: &Value) {
         let strategy = &self.constraint[field];
         let ids: Vec<i64> = value.items().iter().chain([value]).filter_map(Value::as_i64).collect();

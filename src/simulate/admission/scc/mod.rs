@@ -2,6 +2,8 @@
 //!
 //! Of those that the pod's service account or its creator may use, the first that accepts the pod wins, even
 //! if it changes the pod and a later one would not.
+//!
+//! Follows openshift/apiserver-library-go `pkg/securitycontextconstraints/sccadmission/admission.go`.
 
 mod allocation;
 mod choice;
@@ -31,12 +33,13 @@ use crate::model::result::finding::Stage;
 use crate::simulate::apiserver::rbac::{RbacGrants, ResourceAttributes, ServiceAccount};
 use crate::simulate::fate::{FatePath, MissingFact};
 
+/// The SecurityContextConstraints of an OpenShift World, and who may use them.
 pub(in crate::simulate) struct SccPlugin<'a> {
     world: &'a World,
     /// In the order in which they are tried.
     constraints: Vec<SecurityContextConstraint>,
     rbac: RbacGrants,
-    /// By namespace.
+    /// The names of the ServiceAccounts, by namespace.
     accounts: HashMap<&'a str, Vec<&'a str>>,
     enforces_pod_security: bool,
 }
@@ -59,24 +62,23 @@ impl fmt::Display for SccExemption {
     }
 }
 
-/// It creates the pods of Builds, and is exempt from Pod Security.
+/// The controller that creates the pods of Builds. It is exempt from Pod Security.
 pub(super) const BUILD_CONTROLLER: ServiceAccount<'static> =
     ServiceAccount { namespace: "openshift-infra", name: "build-controller" };
 
 impl<'a> SccPlugin<'a> {
     pub(super) fn new(world: &'a World) -> Option<Self> {
-        (world.distro == Distro::Openshift).then(|| {
-            let mut constraints: Vec<SecurityContextConstraint> =
-                world.objects.of_kind(SCC).map(|it| SecurityContextConstraint::read(it)).collect();
-            constraints.sort_by_key(SecurityContextConstraint::rank);
-            let mut accounts: HashMap<&str, Vec<&str>> = HashMap::new();
-            for account in world.objects.of_kind("ServiceAccount") {
-                accounts.entry(&account.key.namespace).or_default().push(&account.key.name);
-            }
-            let (rbac, enforces_pod_security) =
-                (RbacGrants::for_verb(&world.objects, "use"), label_sync::is_enforced(world));
-            Self { world, constraints, rbac, accounts, enforces_pod_security }
-        })
+        if world.distro != Distro::Openshift {
+            return None;
+        }
+        let mut constraints = Vec::from_iter(world.objects.of_kind(SCC).map(|it| SecurityContextConstraint::read(it)));
+        constraints.sort_by_key(SecurityContextConstraint::rank);
+        let mut accounts: HashMap<&str, Vec<&str>> = HashMap::new();
+        for account in world.objects.of_kind("ServiceAccount") {
+            accounts.entry(&account.key.namespace).or_default().push(&account.key.name);
+        }
+        let rbac = RbacGrants::for_verb(&world.objects, "use");
+        Some(Self { world, constraints, rbac, accounts, enforces_pod_security: label_sync::is_enforced(world) })
     }
 
     /// A pod that a constraint has admitted, less whatever equals that constraint's defaults.
@@ -125,7 +127,8 @@ impl<'a> SccPlugin<'a> {
     }
 
     fn exemption(&self, creation: &PodCreateRequest<'_>, pod: &Value) -> Option<SccExemption> {
-        let (namespace, level) = (creation.namespace, creation.namespace_labels[RUN_LEVEL].text());
+        let namespace = creation.namespace;
+        let level = creation.namespace_labels[RUN_LEVEL].text();
         if OPENSHIFT.exempt_namespaces.iter().any(|exempt| exempt == namespace) {
             Some(SccExemption::BuiltIn)
         } else if matches!(level, "0" | "1") {
@@ -156,7 +159,8 @@ impl<'a> SccPlugin<'a> {
         {
             return Some(format!("its own users or groups include {}", who()));
         }
-        let (group, resource) = ("security.openshift.io", "securitycontextconstraints");
+        let group = "security.openshift.io";
+        let resource = "securitycontextconstraints";
         let binding = self
             .rbac
             .grant(account, &ResourceAttributes { verb: "use", group, resource, name: &constraint.name, namespace })?;
