@@ -67,7 +67,7 @@ fn every_replaced_version_is_converted_or_known_not_to_be() {
 #[test]
 fn every_listed_version_exists() {
     for row in &TABLE.conversion {
-        let renames = matches!(row.family, Some(KindConverter::ScheduledJob | KindConverter::ThirdParty));
+        let renames = matches!(row.converter, Some(KindConverter::ScheduledJob | KindConverter::ThirdParty));
         for (kind, version) in row.kinds.iter().flat_map(|kind| row.versions.iter().map(move |it| (kind, it))) {
             let is_custom = version == "snapshot.storage.k8s.io/v1";
             let exists = ApiLifecycle::shipped().any(|api| api.version == *version && (renames || api.kind == *kind));
