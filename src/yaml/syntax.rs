@@ -18,11 +18,14 @@ const HIDDEN: &str = "***HIDDEN***";
 /// The same as a plain scalar.
 const PLAIN_HIDDEN: &str = "___HIDDEN___";
 
+const HOLDS_NUL: &str =
+    "this line holds a NUL byte; is the file binary, or UTF-16 with no byte order mark? Save it as UTF-8";
+
 /// Parses a piece. `None` for one that is no JSON or YAML, but is plainly meant for another tool.
 pub(crate) fn parse(piece: &InputPiece) -> Result<Option<Vec<YamlDocument>>, Error> {
     let line_at = |offset: usize| 1 + count_lines(&piece.text[..offset]);
     if let Some(at) = memchr::memchr(0, &piece.text) {
-        return Err(piece.error(line_at(at), "this line holds a NUL byte; is the file binary?"));
+        return Err(piece.error(line_at(at), HOLDS_NUL));
     }
     let may_be_ours = || {
         let mentions = |word: &str| memchr::memmem::find(&piece.text, word.as_bytes()).is_some();
@@ -34,7 +37,7 @@ pub(crate) fn parse(piece: &InputPiece) -> Result<Option<Vec<YamlDocument>>, Err
         Ok(text) => text,
         Err(_) if !may_be_ours() => return Ok(None),
         Err(error) => {
-            return Err(piece.error(line_at(error.valid_up_to()), "this line is not UTF-8; save the file as UTF-8"));
+            return Err(piece.error(line_at(error.valid_up_to()), super::encoding::NOT_UTF8));
         }
     };
     let parsed = match piece.format {

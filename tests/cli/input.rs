@@ -60,7 +60,7 @@ fn every_way_of_saving_gives_the_same_result() {
     let encoded = [
         utf16(&windows, u16::to_le_bytes),
         utf16(&windows, u16::to_be_bytes),
-        utf16(&site.to_string(), u16::to_le_bytes),
+        utf16(&format!("\u{feff}{site}"), u16::to_le_bytes),
         gzip(&utf16(&windows, u16::to_le_bytes)),
         [gzip(other.to_string().as_bytes()), gzip(site.to_string().as_bytes())].concat(),
     ];
@@ -115,6 +115,16 @@ fn a_broken_file_is_named_with_its_line_and_cause() {
         .file("cluster/a.yaml", b"kind: Pod\nb: caf\xe9\n")
         .check(UPGRADE)
         .is_refused_with("a.yaml:2: this line is not UTF-8");
+    for text in [SITE, r#"{"apiVersion": "v1", "kind": "Pod"}"#] {
+        for bytes in [utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes)] {
+            let run = Scenario::empty().file("cluster/a.yaml", bytes).check(UPGRADE);
+            run.is_refused_with("a.yaml:1: this line holds a NUL byte; is the file binary, or UTF-16 with no byte");
+        }
+    }
+    Scenario::new([namespace("app", &[])])
+        .file("kube-rehearse.toml", b"to = '1.25'\n# caf\xe9\n")
+        .check(UPGRADE)
+        .is_refused_with("kube-rehearse.toml:2: this line is not UTF-8");
     let cut_short = &gzip(SITE.as_bytes())[..60];
     Scenario::empty().file("cluster/a.yaml.gz", cut_short).check(UPGRADE).is_refused_with("a.yaml.gz");
     Scenario::empty().check(UPGRADE).is_refused_with("cluster: No such file");
@@ -167,7 +177,7 @@ fn what_else_a_repository_holds_is_listed_and_left_alone() {
     assert_eq!(run.gap("partial-objects"), json!(["Deployment default/site (cluster/deploy/patch.yaml:1)"]));
     let documents = run.gap("other-documents").to_string();
     assert!(
-        ["ci.yml", "Chart.yaml", "stack.yaml", "tsconfig.json", "values-dev.yaml", "en.yaml"]
+        ["ci.yml", "Chart.yaml", "stack.yaml", "tsconfig.json", "values-dev.yaml", "en.yaml", "words.yaml"]
             .iter()
             .all(|file| documents.contains(file)),
         "{documents}"

@@ -65,7 +65,7 @@ fn address(text: &str) -> Result<IpAddr, EvalError> {
     }))
 }
 
-/// The crate's own parser allows leading zeros.
+/// Reads a CIDR strictly. `ipnet`'s own parser allows leading zeros.
 fn network(text: &str) -> Result<IpNet, EvalError> {
     let parsed = text.split_once('/').and_then(|(start, length)| {
         IpNet::new(address(start).ok()?, length.parse().ok().filter(|it: &u8| it.to_string() == length)?).ok()

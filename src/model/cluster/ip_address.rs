@@ -2,9 +2,11 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
+
 use crate::json::Value;
 
-/// By kind. `*` stands for each item of a list.
+/// The fields that hold addresses, each with its kind. `*` stands for each item of a list.
 const FIELDS: [(&str, &str); 14] = [
     ("Pod", "spec.dnsConfig.nameservers.*"),
     ("Pod", "spec.hostAliases.*.ip"),
@@ -22,8 +24,9 @@ const FIELDS: [(&str, &str); 14] = [
     ("NetworkPolicy", "spec.egress.*.to.*.ipBlock.except.*"),
 ];
 
+/// An address in an object that a strict API server refuses.
 pub(crate) struct InvalidAddress {
-    /// In the server's words.
+    /// The refusal, in the server's words.
     pub(crate) message: String,
     pub(crate) field: String,
     pub(crate) written: String,
@@ -47,50 +50,61 @@ pub(crate) fn faults(kind: &str, object: &Value) -> Vec<InvalidAddress> {
                 _ => Vec::from_iter(value[step].present().map(|field| (format!("{at}.{step}"), field))),
             }));
         }
-        found.extend(places.into_iter().filter_map(|(at, value)| {
-            let ((cause, meant), field) = (fault(value.text().trim())?, at[1..].to_owned());
+        for (at, value) in places {
+            let Some((cause, meant)) = fault(value.text().trim()) else { continue };
+            let field = at[1..].to_owned();
             let message = format!("{field}: Invalid value: {value}: {cause}");
-            Some(InvalidAddress { message, field, written: value.text().into(), meant })
-        }));
+            found.push(InvalidAddress { message, field, written: value.text().into(), meant });
+        }
     }
     found
 }
 
+/// Whether only a lenient server accepts this address or CIDR.
 pub(super) fn is_loose(text: &str) -> bool {
     fault(text.trim()).is_some()
 }
 
+/// Why a strict server refuses an address or CIDR, and what it was taken to mean.
 /// `None` too for what is no address at all, which no release accepts.
 fn fault(text: &str) -> Option<(&'static str, String)> {
     let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
-    let (head, dotted) = address.split_at(address.rfind(':').map_or(0, |colon| colon + 1));
-    let octets: Option<Vec<String>> = dotted.split('.').map(|it| Some(it.parse::<u8>().ok()?.to_string())).collect();
-    let plain =
-        octets.filter(|it| it.len() == 4).map_or(address.into(), |octets| format!("{head}{}", octets.join(".")));
+    let plain = without_leading_zeros(address);
     let given: IpAddr = plain.parse().ok()?;
     let meant = given.to_canonical();
     let Some(length) = length else {
-        let cause =
-            if plain != address { "must not have leading 0s" } else { "must not be an IPv4-mapped IPv6 address" };
-        return (plain != address || meant != given).then(|| (cause, meant.to_string()));
+        if plain != address {
+            return Some(("must not have leading 0s", meant.to_string()));
+        }
+        if meant != given {
+            return Some(("must not be an IPv4-mapped IPv6 address", meant.to_string()));
+        }
+        return None;
     };
-    let written: u32 = length.parse().ok()?;
+    let written: u8 = length.parse().ok()?;
+    // An IPv4-mapped address has 96 bits before its IPv4 part.
     let bits = written.checked_sub(if meant == given { 0 } else { 96 })?;
-    let network: IpAddr = match meant {
-        IpAddr::V4(it) => {
-            (it.to_bits() & u32::MAX.checked_shl(32u32.checked_sub(bits)?).unwrap_or(0)).to_be_bytes().into()
-        }
-        IpAddr::V6(it) => {
-            (it.to_bits() & u128::MAX.checked_shl(128u32.checked_sub(bits)?).unwrap_or(0)).to_be_bytes().into()
-        }
+    let network = IpNet::new(meant, bits).ok()?.trunc();
+    let cause = if plain != address || written.to_string() != length {
+        "must not have leading 0s in IP or prefix length"
+    } else if meant != given {
+        "must not have an IPv4-mapped IPv6 address"
+    } else if network.addr() != meant {
+        "must not have bits set beyond the prefix length"
+    } else {
+        return None;
     };
-    let cause = match () {
-        () if plain != address || written.to_string() != length => "must not have leading 0s in IP or prefix length",
-        () if meant != given => "must not have an IPv4-mapped IPv6 address",
-        () if network != meant => "must not have bits set beyond the prefix length",
-        () => return None,
-    };
-    Some((cause, format!("{network}/{bits}")))
+    Some((cause, network.to_string()))
+}
+
+/// An address with no leading zeros in its dotted part, which Kubernetes reads as decimal.
+fn without_leading_zeros(address: &str) -> String {
+    let (head, dotted) = address.split_at(address.rfind(':').map_or(0, |colon| colon + 1));
+    let octets: Result<Vec<u8>, _> = dotted.split('.').map(str::parse).collect();
+    match octets.as_deref() {
+        Ok([a, b, c, d]) => format!("{head}{a}.{b}.{c}.{d}"),
+        _ => address.into(),
+    }
 }
 
 #[cfg(test)]

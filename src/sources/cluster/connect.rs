@@ -114,7 +114,7 @@ fn config(connection: &ConnectionOptions) -> Result<(Config, String), Error> {
         config.proxy_url = proxy::choose(&config.cluster_url, None)?;
         return Ok((config, "in-cluster".into()));
     };
-    context::config(&kubeconfig, connection.context.as_deref())
+    context::config(kubeconfig, connection.context.as_deref())
 }
 
 pub(crate) fn contexts(connection: &ConnectionOptions) -> Result<BTreeSet<String>, Error> {

@@ -3,12 +3,13 @@
 use std::net::IpAddr;
 
 use http::Uri;
+use ipnet::IpNet;
 use tracing::info;
 
 use super::connect;
 use crate::error::Error;
 
-/// `named` is the kubeconfig's `proxy-url`, to which no exemption applies.
+/// The proxy to reach `server` through, if any. `named` is the kubeconfig's `proxy-url`, to which no exemption applies.
 pub(super) fn choose(server: &Uri, named: Option<&str>) -> Result<Option<Uri>, Error> {
     if let Some(named) = named.filter(|url| !url.is_empty()) {
         info!("the kubeconfig names a proxy");
@@ -26,20 +27,20 @@ pub(super) fn choose(server: &Uri, named: Option<&str>) -> Result<Option<Uri>, E
     parse(&url, "HTTPS_PROXY").map(Some)
 }
 
-/// The error never quotes the URL, which may hold a password.
+/// Reads a proxy's URL. The error never quotes the URL, which may hold a password.
 fn parse(url: &str, source: &str) -> Result<Uri, Error> {
     let is_supported = |url: &Uri| matches!(url.scheme_str(), Some("http" | "https" | "socks5" | "socks5h"));
     let url = connect::url(url, "http").filter(is_supported);
     url.ok_or_else(|| Error::new(format!("{source} is not an http, https or socks5 URL")))
 }
 
+/// Whether the server is reached directly: it is local, or `NO_PROXY` covers it.
 fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']).to_lowercase();
     let address = host.parse::<IpAddr>().ok();
     let covers = |entry: &str| {
-        if let Some((network, bits)) = entry.split_once('/') {
-            return address.and_then(|address| is_within(address, network.parse().ok()?, bits.parse().ok()?))
-                == Some(true);
+        if let Ok(network) = entry.parse::<IpNet>() {
+            return address.is_some_and(|address| network.contains(&address));
         }
         let (name, port) = match entry.rsplit_once(':') {
             Some((name, port)) if entry.parse::<IpAddr>().is_err() => (name.trim_matches(['[', ']']), Some(port)),
@@ -55,15 +56,6 @@ fn is_exempt(server: &Uri, no_proxy: &str) -> bool {
     host == "localhost"
         || address.is_some_and(|address| address.is_loopback())
         || no_proxy.to_lowercase().split(',').map(str::trim).any(covers)
-}
-
-/// `None` if the two cannot be compared.
-fn is_within(address: IpAddr, network: IpAddr, bits: u32) -> Option<bool> {
-    match (address, network) {
-        (IpAddr::V4(a), IpAddr::V4(b)) => Some((a.to_bits() ^ b.to_bits()).leading_zeros() >= bits),
-        (IpAddr::V6(a), IpAddr::V6(b)) => Some((a.to_bits() ^ b.to_bits()).leading_zeros() >= bits),
-        _ => None,
-    }
 }
 
 #[cfg(test)]

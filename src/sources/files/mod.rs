@@ -167,9 +167,13 @@ fn read_whole(input: &Input, reader: impl Read, limit: u64) -> Result<String, Er
         false => Ok(()),
     };
     check(input.size().unwrap_or(0))?;
-    let text = std::io::read_to_string(reader.take(limit + 1)).map_err(|cause| Error::in_file(input.name(), cause))?;
-    check(text.len() as u64)?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    let mut bytes = Vec::new();
+    reader.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| Error::in_file(input.name(), cause))?;
+    check(bytes.len() as u64)?;
+    String::from_utf8(bytes).map_err(|fault| {
+        let valid = &fault.as_bytes()[..fault.utf8_error().valid_up_to()];
+        Error::at_line(&input.name(), 1 + memchr::memchr_iter(b'\n', valid).count(), encoding::NOT_UTF8)
+    })
 }
 
 /// Each document of a YAML stream, or the line and cause of its error.

@@ -45,7 +45,7 @@ impl UnreadInput {
 impl UnreadCause {
     /// Why a file cannot be read, going by its first bytes.
     pub(super) fn of_file(head: &[u8]) -> Option<Self> {
-        let head = head.strip_prefix(crate::yaml::encoding::BOM).unwrap_or(head).trim_ascii_start();
+        let head = head.trim_ascii_start();
         if let Some((_, tool)) = CIPHERS.iter().find(|(mark, _)| head.starts_with(mark)) {
             return Some(Self::Encrypted(tool));
         }

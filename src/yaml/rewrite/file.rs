@@ -1,73 +1,82 @@
 //! Reads a file, and drafts its replacement in the same encoding.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
 use crate::disk::NewFile;
+use crate::error::Error;
 use crate::yaml::encoding;
 use crate::yaml::piece::{LARGEST_TEXT, TextFormat};
 
 /// How gzip, zstd, xz and bzip2 files start.
 const COMPRESSED: [&[u8]; 4] = [b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh9"];
 
-type ByteOrder = fn(u16) -> [u8; 2];
-
+/// The text of a file that is to be edited, with what it takes to write it back byte for byte.
 pub(super) struct FileOnDisk {
     path: PathBuf,
-    encoding: TextEncoding,
+    /// The encoding that its byte order mark names. A file with none is UTF-8.
+    marked_as: Option<&'static Encoding>,
     pub(super) format: TextFormat,
     pub(super) text: String,
 }
 
-#[derive(Clone, Copy)]
-struct TextEncoding {
-    utf16: Option<ByteOrder>,
-    bom: &'static str,
-}
-
-impl TextEncoding {
-    fn all() -> impl Iterator<Item = Self> {
-        let forms: [Option<ByteOrder>; 3] = [None, Some(u16::to_le_bytes), Some(u16::to_be_bytes)];
-        forms.into_iter().flat_map(|utf16| ["", "\u{feff}"].map(|bom| Self { utf16, bom }))
-    }
-
-    fn encode(self, text: &str) -> Vec<u8> {
-        let text = [self.bom, text].concat();
-        match self.utf16 {
-            Some(unit) => text.encode_utf16().flat_map(unit).collect(),
-            None => text.into_bytes(),
-        }
-    }
-}
-
 impl FileOnDisk {
-    pub(super) fn read(path: &Path) -> io::Result<Self> {
-        let bytes = contents(path)?;
+    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let bytes = contents(path).map_err(|cause| Error::in_file(&name, cause))?;
         if COMPRESSED.iter().any(|mark| bytes.starts_with(mark)) {
-            return Err(io::Error::other("this file is compressed, so it cannot be edited in place; unpack it first"));
+            return Err(Error::in_file(
+                name,
+                "this file is compressed, so it cannot be edited in place; unpack it first",
+            ));
         }
-        let (format, mut reader) = encoding::open(Box::new(bytes.as_slice()))?;
-        let mut decoded = Vec::new();
-        reader.read_to_end(&mut decoded)?;
-        let text = String::from_utf8_lossy(decoded.strip_prefix(encoding::BOM).unwrap_or(&decoded)).into_owned();
-        // Only an encoding that gives the same bytes back can keep the lines that are not edited.
-        let encoding = TextEncoding::all().find(|encoding| encoding.encode(&text) == bytes);
-        let encoding =
-            encoding.ok_or_else(|| io::Error::other("this file is not UTF-8 or UTF-16; save it as UTF-8"))?;
-        Ok(Self { path: path.into(), encoding, format, text })
+        let (format, _) = encoding::open(Box::new(bytes.as_slice())).map_err(|cause| Error::in_file(&name, cause))?;
+        let marked_as = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        let text = decode(&name, &bytes, marked_as.unwrap_or(UTF_8))?;
+        Ok(Self { path: path.into(), marked_as, format, text })
     }
 
+    /// The file's replacement, not yet in its place. `None` if the text is the same.
     pub(super) fn draft(&self, text: &str) -> io::Result<Option<NewFile>> {
-        (text != self.text).then(|| NewFile::write(&self.path, &self.encoding.encode(text))).transpose()
+        if text == self.text {
+            return Ok(None);
+        }
+        NewFile::write(&self.path, &self.encode(text)).map(Some)
     }
 
     pub(super) fn check_unchanged(&self) -> io::Result<()> {
-        if contents(&self.path)? != self.encoding.encode(&self.text) {
+        if contents(&self.path)? != self.encode(&self.text) {
             return Err(io::Error::other("this file has changed since it was read, so nothing was written; run again"));
         }
         Ok(())
     }
+
+    /// `encoding_rs` reads UTF-16, but does not write it.
+    fn encode(&self, text: &str) -> Vec<u8> {
+        let Some(encoding) = self.marked_as else { return text.into() };
+        let marked = format!("\u{feff}{text}");
+        if encoding == UTF_16LE {
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if encoding == UTF_16BE {
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else {
+            marked.into_bytes()
+        }
+    }
+}
+
+/// Fails at a malformed byte, since a replacement character would be written back in its place.
+fn decode(name: &str, bytes: &[u8], encoding: &'static Encoding) -> Result<String, Error> {
+    let mut decoder = encoding.new_decoder_with_bom_removal();
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+    if decoder.decode_to_string_without_replacement(bytes, &mut text, true).0 == DecoderResult::InputEmpty {
+        return Ok(text);
+    }
+    let cause = format!("this line is not {}; save the file as UTF-8", encoding.name());
+    Err(Error::at_line(name, 1 + text.matches('\n').count(), cause))
 }
 
 fn contents(path: &Path) -> io::Result<Vec<u8>> {

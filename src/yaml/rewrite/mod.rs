@@ -52,7 +52,7 @@ pub(crate) struct WrittenObject {
 
 pub(crate) fn open(path: &Path) -> Result<ManifestFile, Error> {
     let name = path.display().to_string();
-    let saved = FileOnDisk::read(path).map_err(|cause| Error::in_file(&name, cause))?;
+    let saved = FileOnDisk::read(path)?;
     let sections = section::read(&name, saved.format, &saved.text)?;
     let (objects, addresses) = objects::find(&saved.text, &sections).into_iter().unzip();
     Ok(ManifestFile { name, saved, sections, objects, addresses })

@@ -20,7 +20,7 @@ fn the_encoding_and_its_mark_are_kept() {
     ];
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.yaml");
-    for (encode, bom) in encoders.into_iter().flat_map(|encode| [(encode, ""), (encode, "\u{feff}")]) {
+    for (encode, bom) in encoders.into_iter().map(|encode| (encode, "\u{feff}")).chain([(encoders[0], "")]) {
         fs::write(&path, encode(&format!("{bom}a: 1 # é😀\r\n"))).unwrap();
         let manifests = open(&path).unwrap();
         assert_eq!(manifests.text(), "a: 1 # é😀\r\n");
@@ -67,7 +67,10 @@ fn what_cannot_be_written_back_is_not_opened() {
     let path = folder.path().join("a.yaml");
     for (bytes, expected) in [
         (&b"\x1f\x8b\x08"[..], "a.yaml: this file is compressed"),
-        (b"a: caf\xe9\n", "a.yaml: this file is not UTF-8"),
+        (b"a: 1\nb: caf\xe9\n", "a.yaml:2: this line is not UTF-8"),
+        (b"\xef\xbb\xbfa: caf\xe9\n", "a.yaml:1: this line is not UTF-8"),
+        (b"\xff\xfea\0\n\0\0\xd8b\0", "a.yaml:2: this line is not UTF-16LE"),
+        (b"a\0:\0 \x001\0\n\0", "UTF-16 with no byte order mark"),
         (b"a: 1\n---\nkind: [\n", "a.yaml:3: "),
     ] {
         fs::write(&path, bytes).unwrap();
