@@ -6,6 +6,7 @@ use super::session::{Session, SessionOptions};
 use super::{Check, fetch, unjudged};
 use crate::change::{Change, eks, openshift};
 use crate::error::Error;
+use crate::model::addons::helm::UnreadableRelease;
 use crate::model::cluster::machine::MachineSoftware;
 use crate::model::data::DataTables;
 use crate::model::release::distro::Distro;
@@ -197,7 +198,7 @@ impl Check {
 
 fn no_objects(inputs: &[Input], inventory: &InputInventory) -> Error {
     if !inventory.unreadable_releases.is_empty() {
-        let records = inventory.unreadable_releases.join(", ");
+        let records = UnreadableRelease::descriptions(&inventory.unreadable_releases).join(", ");
         return Error::new(format!("the input has only Helm releases that cannot be decoded: {records}"));
     }
     let names: Vec<String> = inputs.iter().map(Input::name).collect();

@@ -1,6 +1,7 @@
 //! Takes a snapshot: what `check` would read from a cluster and its registries.
 
 use crate::error::Error;
+use crate::model::addons::helm::UnreadableRelease;
 use crate::model::cluster::workload;
 use crate::model::cluster::world::World;
 use crate::rehearse;
@@ -30,7 +31,7 @@ pub(crate) fn take(
     let cluster = LiveCluster::connect(&access.connection, access.progress.clone())?;
     let inventory = cluster.read(fallback_namespace, Some(&recording))?;
     let server_version = inventory.version.as_ref().map(|version| version.text.clone()).unwrap_or_default();
-    let unreadable_helm_releases = inventory.unreadable_releases.clone();
+    let unreadable_helm_releases = UnreadableRelease::descriptions(&inventory.unreadable_releases);
     let mut world = detect::world(inventory, StatedFacts::default())?.world;
     let workloads = workload::workloads(&world);
     let is_incomplete = rehearse::lacks_a_needed_list(&world);
@@ -57,7 +58,7 @@ pub(crate) fn take(
         unreadable_helm_releases,
         images,
     };
-    Ok(SnapshotSummary { objects: recording.finish(contents, access.registries.as_ref())?, ..summary })
+    Ok(SnapshotSummary { objects: recording.finish(contents)?, ..summary })
 }
 
 /// Fails where the snapshot would take the place of one that can still give a verdict.

@@ -1,7 +1,9 @@
 //! Why a rehearsal could not run.
 
+mod cause;
 mod logins;
 
+pub(crate) use self::cause::FailureCause;
 pub(crate) use self::logins::{without_logins, without_quoted_logins};
 
 /// Why a rehearsal could not run: bad input, a request that makes no sense, or a source that

@@ -28,8 +28,10 @@ pub(crate) struct ApiChange {
     /// The release whose step brings it about.
     pub(super) step: Option<Version>,
     pub(super) cause: String,
-    /// The version to move to, with its kind if that differs.
+    /// The API version to move to.
     pub(super) successor: Option<String>,
+    /// The kind to move to, if that differs.
+    successor_kind: Option<String>,
     /// Whether today's server already serves the successor.
     pub(super) can_move_today: bool,
     note: Option<String>,
@@ -84,7 +86,7 @@ impl<'a> ApiChanges<'a> {
 
     /// The API version that a manifest is to move to.
     pub(crate) fn heir(&self, version: &str, kind: &str) -> Option<String> {
-        self.of_kind(version, kind)?.successor?.split(' ').next().map(String::from)
+        self.of_kind(version, kind)?.successor
     }
 
     /// What the change does to that kind. `None` if it is served and not deprecated, or if no table knows it.
@@ -119,8 +121,7 @@ impl<'a> ApiChanges<'a> {
 
     /// The versions in which the same objects are served after the change.
     pub(super) fn heirs(&self, version: &str, resource: &str, api_change: &ApiChange) -> Vec<String> {
-        // One with a space is of another kind.
-        let successor = api_change.successor.as_deref().filter(|it| !it.contains(' '));
+        let successor = if api_change.successor_kind.is_none() { api_change.successor.as_deref() } else { None };
         let mut heirs = Vec::new();
         for group in BTreeSet::from_iter([version].into_iter().chain(successor).map(group_of)) {
             let rows = self.versions(group, self.target().minor, |it| it.resource == resource);
@@ -180,15 +181,15 @@ impl<'a> ApiChanges<'a> {
             _ if api.off_by_default => (ApiStatus::Off, "is served only if the API server's flags turn it on".into()),
             _ => return None,
         };
-        let (successor, arrival) = match status {
+        let successor = match status {
             ApiStatus::NotYet => {
                 let older = self
                     .versions(group_of(&api.version), target, |it| it.kind == api.kind)
                     .into_iter()
                     .max_by_key(|it| it.introduced);
-                (older.map(|it| it.version.clone()), 0)
+                older.map(|it| SuccessorApi { version: it.version.clone(), other_kind: None, introduced: 0 })
             }
-            _ => self.successor(api).map_or((None, 0), |(name, arrival)| (Some(name), arrival)),
+            _ => self.successor(api),
         };
         let step = api.removed.and_then(|removed| self.step_to(removed));
         let cause = format!("{} {} {cause}", api.version, api.kind);
@@ -197,14 +198,15 @@ impl<'a> ApiChanges<'a> {
             status,
             step,
             cause,
-            successor,
-            can_move_today: arrival <= today,
+            can_move_today: successor.as_ref().is_none_or(|it| it.introduced <= today),
+            successor_kind: successor.as_ref().and_then(|it| it.other_kind.clone()),
+            successor: successor.map(|it| it.version),
             note: api.note.clone(),
         })
     }
 
-    /// The first of its replacements that outlasts the upgrade, with the release in which that arrives.
-    fn successor(&self, api: &ApiLifecycle) -> Option<(String, u16)> {
+    /// The first of its replacements that outlasts the upgrade.
+    fn successor(&self, api: &ApiLifecycle) -> Option<SuccessorApi> {
         let (mut version, mut kind) = (api.replacement.as_ref()?, api.replacement_kind.as_ref().unwrap_or(&api.kind));
         for _ in 0..LONGEST_CHAIN {
             match self.apis.get(version.as_str()).and_then(|rows| rows.iter().find(|it| it.kind == *kind)) {
@@ -212,8 +214,11 @@ impl<'a> ApiChanges<'a> {
                     (version, kind) = (next.replacement.as_ref()?, next.replacement_kind.as_ref().unwrap_or(kind));
                 }
                 next => {
-                    let name = if *kind == api.kind { version.clone() } else { format!("{version} {kind}") };
-                    return Some((name, next.map_or(0, |it| it.introduced)));
+                    return Some(SuccessorApi {
+                        version: version.clone(),
+                        other_kind: (*kind != api.kind).then(|| kind.clone()),
+                        introduced: next.map_or(0, |it| it.introduced),
+                    });
                 }
             }
         }
@@ -239,10 +244,19 @@ impl<'a> ApiChanges<'a> {
             step: None,
             cause,
             successor: Some(real.version.clone()),
+            successor_kind: None,
             can_move_today: true,
             note: None,
         })
     }
+}
+
+/// The API that takes another's place.
+struct SuccessorApi {
+    version: String,
+    other_kind: Option<String>,
+    /// The minor release that first serves it.
+    introduced: u16,
 }
 
 fn by_definition([today, after]: &[Option<Crd>; 2], version: &str) -> Option<ApiChange> {
@@ -261,13 +275,26 @@ fn by_definition([today, after]: &[Option<Crd>; 2], version: &str) -> Option<Api
     let best = after.as_ref().and_then(Crd::best_version).filter(|best| *best != name);
     let can_move_today = best.zip(today.as_ref()).is_some_and(|(best, today)| today.serves(best));
     let successor = best.map(|best| format!("{group}/{best}"));
-    Some(ApiChange { kind: any.kind().into(), status, step: None, cause, successor, can_move_today, note: None })
+    Some(ApiChange {
+        kind: any.kind().into(),
+        status,
+        step: None,
+        cause,
+        successor,
+        successor_kind: None,
+        can_move_today,
+        note: None,
+    })
 }
 
 impl ApiChange {
     /// The advice on what to move to. `what` is the thing to edit.
     pub(super) fn remedy(&self, what: &str) -> String {
-        match (&self.successor, &self.note) {
+        let successor = self.successor.as_ref().map(|version| match &self.successor_kind {
+            Some(kind) => format!("{version} {kind}"),
+            None => version.clone(),
+        });
+        match (successor, &self.note) {
             _ if self.status == ApiStatus::Off => "make sure that the cluster serves it".into(),
             (Some(successor), _) if self.can_move_today => format!("move {what} to {successor}"),
             (Some(successor), _) => {

@@ -48,7 +48,7 @@ pub(super) fn not_checked(world: &World, wanted: &WantedImages) -> [Option<NotCh
     let mut failures: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for image in wanted.users.union(&wanted.presence) {
         if let Some(ImageProblem::Unreadable(cause)) = world.images.problem(image) {
-            failures.entry(cause).or_default().push(image);
+            failures.entry(cause.as_str()).or_default().push(image);
         }
     }
     let failures = failures.into_iter().map(|(cause, images)| match images[..] {

@@ -154,7 +154,7 @@ fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     if group.findings.len() > 1 {
         text += &format!("{}\n\n", names(group));
     }
-    text += &item(finding.stage, wording::abridged(&finding.message));
+    text += &item(finding.stage, wording::abridged(finding));
     let managers = wording::managers(finding).filter(|_| group.findings.len() == 1).map(|it| ("from".into(), it));
     let lines = wording::reasons(finding).take(MOST_LINES).chain(managers);
     text.extend(lines.chain(wording::fixes(finding).take(MOST_LINES)).map(|(label, line)| item(label, line)));

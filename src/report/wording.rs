@@ -11,7 +11,6 @@ use crate::text::plural::{counted, listed, time_span};
 
 pub(super) const TOOL: &str = env!("CARGO_PKG_NAME");
 const MOST_PATHS: usize = 4;
-const NOT_USABLE: &str = "not usable by user or serviceaccount";
 
 /// The change and its size, as in `1.24.3 → 1.25 · 2 nodes · 9 workloads`.
 pub(super) fn rehearsed(report: &Report) -> String {
@@ -220,15 +219,12 @@ pub(super) fn particulars(finding: &Finding) -> impl Iterator<Item = (String, St
     reasons(finding).chain(managers(finding).map(|managers| ("from".into(), managers))).chain(fixes(finding))
 }
 
-/// Drops from OpenShift's message the SCCs that a pod may not use, which bury the errors from those
-/// that it may.
-pub(super) fn abridged(message: &str) -> String {
-    let mut parts: Vec<&str> = message.split("provider \"").collect();
-    for part in parts.iter_mut().skip(1) {
-        *part = part.split_once(NOT_USABLE).map_or(*part, |(_, rest)| rest.trim_start_matches(", "));
+/// A finding's message, without the SCCs that a pod may not use, which bury the errors from those that it may.
+pub(super) fn abridged(finding: &Finding) -> &str {
+    match &finding.short_message {
+        Some(short) if finding.code == Code::SccRefuses => short,
+        _ => &finding.message,
     }
-    let short = parts.concat().replace(", ]", "]");
-    if short.contains(": Invalid value") { short } else { message.into() }
 }
 
 /// How many nodes are drained, and how.

@@ -82,7 +82,7 @@ impl RetryingClient {
             .header(header::CONTENT_TYPE, format);
         let answer =
             block_on(async { Ok(exchange(&self.client, request, body, timeout.unwrap_or(self.timeout)).await) });
-        let answer = answer.map_err(|error| error.to_string())??;
+        let answer = answer.map_err(|error| error.to_string())?.map_err(|cause| cause.to_string())?;
         let body = serde_json::from_slice(&answer.body).ok().or((!answer.status.is_success()).then_some(Value::Null));
         Ok(ApiResponse { status: answer.status, body: body.ok_or("the answer is not JSON")? })
     }

@@ -12,7 +12,7 @@ use super::files;
 use super::inventory::InputInventory;
 use crate::disk::gzip;
 use crate::json::{Value, json};
-use crate::model::addons::helm::{HelmRelease, RenderedObject};
+use crate::model::addons::helm::{HelmRelease, HelmReleaseName, RenderedObject, UnreadableRelease};
 use crate::model::k8s::object::{FileLocation, ObjectKey};
 
 const LARGEST_RELEASE: u64 = 128 << 20;
@@ -91,7 +91,10 @@ pub(super) fn choose_revisions(inventory: &mut InputInventory) {
                 Some(Ok(release)) if seen.insert(serde_json::to_string(&release).unwrap_or_default()) => {
                     inventory.releases.push(release)
                 }
-                Some(Err(why)) => inventory.unreadable_releases.push(format!("{} ({why})", revision.record)),
+                Some(Err(why)) => inventory.unreadable_releases.push(UnreadableRelease {
+                    release: HelmReleaseName::of_record(&revision.record.namespace, &revision.record.name),
+                    description: format!("{} ({why})", revision.record),
+                }),
                 _ => {}
             }
         }

@@ -10,7 +10,7 @@ use super::files::ListPage;
 use super::helm::HelmRevision;
 use super::left_out::LeftOutInput;
 use crate::error::Error;
-use crate::model::addons::helm::HelmRelease;
+use crate::model::addons::helm::{HelmRelease, UnreadableRelease};
 use crate::model::cluster::api_use::ApiVersionUse;
 use crate::model::cluster::image::{ImageObservation, KnownImages};
 use crate::model::cluster::live_pod::LivePod;
@@ -39,7 +39,7 @@ pub(crate) struct InputInventory {
     pub(crate) listed: BTreeSet<String>,
     pub(crate) names: HashSet<ObjectKey>,
     pub(crate) releases: Vec<HelmRelease>,
-    pub(crate) unreadable_releases: Vec<String>,
+    pub(crate) unreadable_releases: Vec<UnreadableRelease>,
     pub(crate) left_out_of_dump: Option<&'static str>,
     pub(crate) uses_default_namespace: bool,
     pub(crate) left_out: LeftOutInput,
@@ -215,12 +215,16 @@ impl InputInventory {
 
     pub(crate) fn not_checked(&self) -> impl Iterator<Item = NotChecked> {
         [
-            (NotCheckedCode::OtherFiles, "files that are not named as YAML or JSON", &self.other_files),
-            (NotCheckedCode::Helm, "Helm releases that cannot be decoded", &self.unreadable_releases),
-            (NotCheckedCode::OtherDocuments, "documents that are not Kubernetes objects", &self.other_documents),
+            (NotCheckedCode::OtherFiles, "files that are not named as YAML or JSON", self.other_files.clone()),
+            (
+                NotCheckedCode::Helm,
+                "Helm releases that cannot be decoded",
+                UnreadableRelease::descriptions(&self.unreadable_releases),
+            ),
+            (NotCheckedCode::OtherDocuments, "documents that are not Kubernetes objects", self.other_documents.clone()),
         ]
         .into_iter()
-        .filter_map(|(code, message, items)| NotChecked::listing(code, message, items.iter().cloned()))
+        .filter_map(|(code, message, items)| NotChecked::listing(code, message, items))
         .chain(self.left_out_of_dump.map(|left_out| NotChecked::plain(NotCheckedCode::Dump, left_out)))
     }
 }

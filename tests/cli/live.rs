@@ -252,3 +252,14 @@ fn budgets_that_cannot_be_listed_leave_an_upgrade_incomplete() {
     let run = connected(&server).run(CHECK);
     assert_eq!(run.finds(3, &["unknown list-failed "]).on("")["gap"], "list:poddisruptionbudgets");
 }
+
+#[test]
+fn proxy_settings_that_kubectl_accepts_do_not_stop_a_run() {
+    let server = cluster(|_| None);
+    let (scenario, proxy) = (connected(&server), Server::start(|_| status(500)));
+    for no_proxy in ["127.0.0.1", ",<local>,127.0.0.1,"] {
+        let mut check = command(scenario.path(), CHECK);
+        check.env("HTTPS_PROXY", format!("http://{}", proxy.address)).env("NO_PROXY", no_proxy);
+        Run::of(&mut check).finds(1, BREAKS);
+    }
+}

@@ -28,11 +28,24 @@ impl HelmReleaseName {
         Some(Self { namespace: namespace.into(), name: annotations[RELEASE_NAME].as_str()?.into() })
     }
 
-    /// From an entry of a snapshot's `unreadable_helm_releases`, such as `Secret shop/sh.helm.release.v1.web.v3 (why)`.
-    pub(crate) fn of_unreadable(entry: &str) -> Self {
-        let (namespace, record) = entry.split(' ').nth(1).and_then(|it| it.split_once('/')).unwrap_or(("", entry));
+    /// The release that a Secret or ConfigMap such as `sh.helm.release.v1.web.v3` holds a revision of.
+    pub(crate) fn of_record(namespace: &str, record: &str) -> Self {
         let name = record.trim_start_matches("sh.helm.release.v1.");
         Self { namespace: namespace.into(), name: name.rsplit_once(".v").map_or(name, |(name, _)| name).into() }
+    }
+}
+
+/// A release whose record cannot be decoded.
+#[derive(Clone, Debug)]
+pub(crate) struct UnreadableRelease {
+    pub(crate) release: HelmReleaseName,
+    /// The record and the cause, such as `Secret shop/sh.helm.release.v1.web.v3 (it is not base64)`.
+    pub(crate) description: String,
+}
+
+impl UnreadableRelease {
+    pub(crate) fn descriptions(all: &[Self]) -> Vec<String> {
+        all.iter().map(|it| it.description.clone()).collect()
     }
 }
 

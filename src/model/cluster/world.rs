@@ -11,7 +11,7 @@ use super::image::KnownImages;
 use super::live_pod::LivePod;
 use super::machine_group::MachineGroup;
 use crate::json::Value;
-use crate::model::addons::helm::HelmRelease;
+use crate::model::addons::helm::{HelmRelease, UnreadableRelease};
 use crate::model::k8s::flags::ComponentFlags;
 use crate::model::k8s::object::{Object, ObjectKey};
 use crate::model::k8s::objects::Objects;
@@ -40,7 +40,7 @@ pub(crate) struct World {
     pub(crate) images: Arc<KnownImages>,
     pub(crate) releases: Arc<[HelmRelease]>,
     /// Helm's records that could not be decoded, each with the cause.
-    pub(crate) unreadable_releases: Arc<[String]>,
+    pub(crate) unreadable_releases: Arc<[UnreadableRelease]>,
     /// It comes from listing a cluster, so what is not in it, or in `unlisted`, does not exist.
     pub(crate) is_listed: bool,
     pub(crate) unlisted: Arc<[ListFailure]>,

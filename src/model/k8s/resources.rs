@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 
 use super::object::ObjectKey;
+use crate::error::FailureCause;
 use crate::model::embedded;
 
 /// The name under which a failure to read the server's metrics is recorded.
@@ -63,7 +64,7 @@ pub(crate) struct ListFailure {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum ListFailureCause {
     Forbidden,
-    Error(String),
+    Error(FailureCause),
     /// The tool that saved the input never asks for it.
     NotSaved,
 }
@@ -88,7 +89,7 @@ impl ListFailure {
     pub(crate) fn reason(&self) -> String {
         match &self.cause {
             ListFailureCause::Forbidden => format!("forbidden; it needs {}", self.permission()),
-            ListFailureCause::Error(cause) => cause.clone(),
+            ListFailureCause::Error(cause) => cause.to_string(),
             ListFailureCause::NotSaved => "they were not saved".into(),
         }
     }

@@ -72,6 +72,7 @@ impl WorkloadCase<'_> {
             also: also.collect(),
             fix: Some(fix),
             impact,
+            short_message: short_message(&first.reason),
             ..finding.identified_by(first.container(), &cause)
         }))
     }
@@ -99,7 +100,9 @@ impl WorkloadCase<'_> {
 
     fn diagnose(&self, reason: &RefusalReason) -> Diagnosis {
         match reason {
-            RefusalReason::Psp(usable) => self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect()),
+            RefusalReason::Psp { usable, .. } => {
+                self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect())
+            }
             RefusalReason::Scc(refused) => self.refused_by_constraints(refused),
             RefusalReason::Invalid { container, flaw: error } => {
                 self.invalid(container.as_deref().unwrap_or_default(), *error)
@@ -273,6 +276,15 @@ impl WorkloadCase<'_> {
     }
 }
 
+/// A refusal's message without its long and less telling parts, where it has any.
+fn short_message(reason: &RefusalReason) -> Option<String> {
+    match reason {
+        RefusalReason::WebhookDown(webhook, _) => Some(webhook.call_failure()),
+        RefusalReason::Scc(refused) => refused.short_message.clone(),
+        _ => None,
+    }
+}
+
 /// What tells this refusal from another of the same code, without the wording that releases change.
 fn lasting_cause(refusal: &Refusal) -> String {
     let cause = match &refusal.reason {
@@ -282,7 +294,9 @@ fn lasting_cause(refusal: &Refusal) -> String {
         | RefusalReason::Quota(key, _)
         | RefusalReason::Engine(key) => return key.to_string(),
         RefusalReason::Policy(decision) => return format!("{} {}", decision.binding, decision.expression),
-        RefusalReason::Psp(_) => refusal.message.split_once('[').map_or("", |(_, objections)| objections),
+        // Fingerprints in users' baselines hash the closing bracket too.
+        RefusalReason::Psp { objections: Some(objections), .. } => return format!("{objections}]"),
+        RefusalReason::Psp { objections: None, .. } => "",
         RefusalReason::Scc(_) | RefusalReason::Crash { .. } | RefusalReason::Check(..) => "",
         RefusalReason::PodSecurity(..) => &refusal.message,
         RefusalReason::Node(unmet) => nodes::lasting_cause(&unmet.need),

@@ -146,7 +146,7 @@ impl TextPrinter<'_> {
                 labelled(self.out, "", format!("… and {} more (--all lists them)", names.len() - shown))?;
             }
         }
-        labelled(self.out, finding.stage, if self.all { finding.message.clone() } else { abridged(&finding.message) })?;
+        labelled(self.out, finding.stage, if self.all { finding.message.as_str() } else { abridged(finding) })?;
         for (label, text) in wording::reasons(finding) {
             labelled(self.out, label, text)?;
         }
@@ -212,7 +212,7 @@ impl TextPrinter<'_> {
                 },
                 // The URL and the dial error are in the JSON report.
                 _ => {
-                    format!("takes down {objects}: {}", finding.message.split(": ").nth(1).unwrap_or(&finding.message))
+                    format!("takes down {objects}: {}", finding.short_message.as_ref().unwrap_or(&finding.message))
                 }
             };
             for further in &finding.also {

@@ -205,11 +205,12 @@ impl Webhook {
             .service
             .as_ref()
             .map(|_| format!("Post \"https://{name}.{namespace}.svc:{port}{path}?timeout={timeout}s\": "));
-        format!(
-            "Internal error occurred: failed calling webhook {:?}: {call}{}{cause}",
-            self.name,
-            post.unwrap_or_default()
-        )
+        format!("Internal error occurred: {}: {call}{}{cause}", self.call_failure(), post.unwrap_or_default())
+    }
+
+    /// The part of [`Self::unreachable_message`] that names the webhook.
+    pub(crate) fn call_failure(&self) -> String {
+        format!("failed calling webhook {:?}", self.name)
     }
 }
 

@@ -37,8 +37,13 @@ pub(crate) enum ValidationError {
 
 #[derive(Clone, Debug)]
 pub(crate) enum RefusalReason {
-    /// With the policies that it may use.
-    Psp(Vec<Arc<str>>),
+    /// No PodSecurityPolicy admits it.
+    Psp {
+        /// The policies that it may use.
+        usable: Vec<Arc<str>>,
+        /// What they object to, as the server joins it. `None` where there is no policy at all.
+        objections: Option<String>,
+    },
     Scc(Box<SccRefusal>),
     Invalid {
         container: Option<String>,
@@ -125,7 +130,7 @@ impl Refusal {
     pub(crate) fn code(&self) -> Code {
         match &self.reason {
             RefusalReason::Check(code, _) => *code,
-            RefusalReason::Psp(_) => Code::PspRefuses,
+            RefusalReason::Psp { .. } => Code::PspRefuses,
             RefusalReason::Scc(_) => Code::SccRefuses,
             RefusalReason::Invalid { .. } => Code::PodInvalid,
             RefusalReason::Address { .. } => Code::AddressInvalid,
@@ -193,7 +198,7 @@ impl Refusal {
                 "ConfigMap" | "Secret" => RefusalPoint::Kubelet,
                 _ => RefusalPoint::Classes,
             },
-            RefusalReason::Psp(_) | RefusalReason::Scc(_) => RefusalPoint::SecurityPolicy,
+            RefusalReason::Psp { .. } | RefusalReason::Scc(_) => RefusalPoint::SecurityPolicy,
             RefusalReason::ClassConflict(_) => RefusalPoint::Classes,
             RefusalReason::Policy(decision) if decision.policy.is(MUTATING) => RefusalPoint::MutatingPolicy,
             RefusalReason::WebhookDown(webhook, _) | RefusalReason::WebhookRefuses { webhook, .. }

@@ -8,7 +8,7 @@ use tracing::info;
 
 use super::connect::{self, AuthenticatedClient, ClusterConnection, ConnectionOptions};
 use super::exchange::{HttpResponse, exchange};
-use crate::error::{Error, without_logins};
+use crate::error::{Error, FailureCause, without_logins};
 use crate::json::Value;
 use crate::sources::network::{ProgressMessage, ProgressReporter};
 
@@ -39,7 +39,7 @@ pub(super) enum ApiError {
     /// The server answered, with this status and message.
     Refused(StatusCode, String),
     /// This request went wrong, but the server is there.
-    Failed(String),
+    Failed(FailureCause),
     /// There is no point in going on.
     Fatal(Error),
 }
@@ -49,11 +49,16 @@ impl ApiError {
         matches!(self, Self::Refused(answered, _) if *answered == status)
     }
 
-    /// Words for a fault that the run can outlive.
-    pub(super) fn survivable(self) -> Result<String, Error> {
+    /// A failure of one request, in our own words.
+    pub(super) fn failed(words: impl Into<String>) -> Self {
+        Self::Failed(FailureCause::own(words))
+    }
+
+    /// The cause of a failure that the run can outlive, or the error that ends it.
+    pub(super) fn survivable(self) -> Result<FailureCause, Error> {
         match self {
-            Self::Refused(status, message) if message.is_empty() => Ok(status.to_string()),
-            Self::Refused(status, message) => Ok(format!("{status}: {message}")),
+            Self::Refused(status, message) if message.is_empty() => Ok(FailureCause::own(status.to_string())),
+            Self::Refused(status, message) => Ok(FailureCause::own(status.to_string()).with_detail(message)),
             Self::Failed(cause) => Ok(cause),
             Self::Fatal(error) => Err(error),
         }
@@ -75,13 +80,13 @@ impl ApiClient {
     }
 
     pub(super) async fn json(&self, path: &str) -> Result<Value, ApiError> {
-        serde_json::from_slice(&self.get(path).await?).map_err(|_| ApiError::Failed("the answer is not JSON".into()))
+        serde_json::from_slice(&self.get(path).await?).map_err(|_| ApiError::failed("the answer is not JSON"))
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Vec<u8>, ApiError> {
         let result = self.with_retries(path, RequestKind::Get, MOST_ATTEMPTS).await;
         let cause = match &result {
-            Err(ApiError::Failed(cause)) => cause.clone(),
+            Err(ApiError::Failed(cause)) => cause.to_string(),
             Err(ApiError::Refused(status, _)) if status.is_server_error() => status.to_string(),
             _ => {
                 self.failures_in_a_row.store(0, Ordering::Relaxed);
@@ -110,7 +115,7 @@ impl ApiClient {
     /// The object as the server would store it. A webhook's failure says nothing of the server's health either.
     pub(super) async fn dry_run(&self, path: &str, object: &Value) -> Result<Value, ApiError> {
         let body = self.with_retries(path, RequestKind::DryRun(object), MOST_ATTEMPTS_AT_A_NODE).await?;
-        serde_json::from_slice(&body).map_err(|_| ApiError::Failed("the answer is not JSON".into()))
+        serde_json::from_slice(&body).map_err(|_| ApiError::failed("the answer is not JSON"))
     }
 
     async fn with_retries(&self, path: &str, ask: RequestKind<'_>, most_attempts: u32) -> Result<Vec<u8>, ApiError> {
@@ -160,7 +165,7 @@ impl ApiClient {
     }
 
     /// Tells one slow or broken request from a server that has gone, so that the rest do not each wait in turn.
-    async fn confirm_alive(&self, cause: &str) -> Result<(), ApiError> {
+    async fn confirm_alive(&self, cause: &FailureCause) -> Result<(), ApiError> {
         tokio::time::sleep(FIRST_PAUSE).await;
         match self.send("/version", RequestKind::Get, self.timeout.min(PROBE_TIMEOUT)).await {
             Ok(_) => Ok(()),
@@ -172,7 +177,7 @@ impl ApiClient {
         }
     }
 
-    async fn send(&self, path: &str, ask: RequestKind<'_>, timeout: Duration) -> Result<HttpResponse, String> {
+    async fn send(&self, path: &str, ask: RequestKind<'_>, timeout: Duration) -> Result<HttpResponse, FailureCause> {
         let (request, body) = match ask {
             RequestKind::DryRun(object) => {
                 (Request::post(format!("{path}?dryRun=All")).header(header::CONTENT_TYPE, JSON), Some(object))

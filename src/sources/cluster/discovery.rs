@@ -7,7 +7,7 @@ use http::StatusCode;
 
 use super::CONCURRENT_REQUESTS;
 use super::api::{ApiClient, ApiError};
-use crate::error::Error;
+use crate::error::{Error, FailureCause};
 use crate::json::Value;
 use crate::model::k8s::resources::{self, ListFailure, ListFailureCause};
 use crate::model::release::apis::group_of;
@@ -51,7 +51,7 @@ pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<
     let versions = groups["groups"].items().iter().filter(is_wanted).flat_map(|group| group["versions"].items());
     let versions = std::iter::once("v1").chain(versions.map(|version| version["groupVersion"].text()));
     let asked = stream::iter(versions).map(async |version| (version, api.json(&root(version)).await));
-    let mut served: Vec<(&str, Result<Value, String>)> = Vec::new();
+    let mut served: Vec<(&str, Result<Value, FailureCause>)> = Vec::new();
     for (version, answer) in asked.buffered(CONCURRENT_REQUESTS).collect::<Vec<(_, Result<_, ApiError>)>>().await {
         match answer {
             Ok(list) => served.push((version, Ok(list))),
@@ -83,12 +83,11 @@ pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<
         if let Some(listed) = listed {
             found.extend((!resource.only_alpha || listed.api_version.contains("alpha")).then_some(listed));
         } else if let Some((version, Err(cause))) = candidates().find(|(_, list)| list.is_err()) {
-            unlisted.push(
-                endpoint(version, false)
-                    .unlisted(ListFailureCause::Error(format!("discovery of {version} failed: {cause}"))),
-            );
+            let cause = ListFailureCause::Error(cause.after(&format!("discovery of {version} failed: ")));
+            unlisted.push(endpoint(version, false).unlisted(cause));
         } else if resource.always_served {
-            let cause = ListFailureCause::Error("discovery leaves them out, though every cluster has them".into());
+            let cause =
+                ListFailureCause::Error(FailureCause::own("discovery leaves them out, though every cluster has them"));
             unlisted.push(ListFailure { resource: resource.name.clone(), group: resource.groups[0].clone(), cause });
         }
     }

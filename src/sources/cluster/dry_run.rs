@@ -15,7 +15,7 @@ pub(super) async fn of(api: &ApiClient, pod: &Value) -> Result<DryRunResult, Err
     Ok(match api.dry_run(&path, pod).await {
         Ok(stored) => DryRunResult::Admitted(live_pod::shape(stored).to_string().into()),
         Err(ApiError::Refused(status, message)) => refusal(status, scrubbed(&message, pod)),
-        Err(fault) => DryRunResult::Unanswered(fault.survivable()?),
+        Err(fault) => DryRunResult::Unanswered(fault.survivable()?.to_string()),
     })
 }
 

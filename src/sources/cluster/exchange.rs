@@ -9,6 +9,7 @@ use kube::client::Body;
 use tracing::{debug, info};
 
 use super::connect::{self, AuthenticatedClient};
+use crate::error::FailureCause;
 use crate::json::Value;
 use crate::sources::network::{causes, root_cause};
 
@@ -22,30 +23,36 @@ pub(crate) struct HttpResponse {
 
 /// Why a request got no answer.
 struct TransportError {
-    cause: String,
+    cause: FailureCause,
     /// Every cause from the outermost in, for the log.
     chain: String,
 }
 
-/// An error means that there was no answer.
+impl TransportError {
+    fn of(error: &(dyn std::error::Error + 'static)) -> Self {
+        Self { cause: FailureCause::foreign(root_cause(error)), chain: causes(error) }
+    }
+}
+
+/// Sends one request, with the login's token. An error means that there was no answer.
 pub(crate) async fn exchange(
     client: &AuthenticatedClient,
     request: Builder,
     body: Option<&Value>,
     timeout: Duration,
-) -> Result<HttpResponse, String> {
+) -> Result<HttpResponse, FailureCause> {
     let mut request = request
         .header(header::USER_AGENT, concat!("kube-rehearse/", env!("CARGO_PKG_VERSION")))
         .body(body.map_or_else(Body::empty, |it| it.to_string().into_bytes().into()))
-        .map_err(|cause| cause.to_string())?;
-    if let Some(token) = client.login.header().await? {
+        .map_err(|cause| FailureCause::foreign(cause.to_string()))?;
+    if let Some(token) = client.login.header().await.map_err(FailureCause::foreign)? {
         request.headers_mut().insert(header::AUTHORIZATION, token);
     }
     let (name, start) = (format!("{} {}{}", request.method(), client.server, target(request.uri())), Instant::now());
     debug!("{name}: sending");
     let silence = |_| {
         let cause = format!("no answer in {timeout:?}");
-        Err(TransportError { chain: cause.clone(), cause })
+        Err(TransportError { chain: cause.clone(), cause: FailureCause::own(cause) })
     };
     match tokio::time::timeout(timeout, send(client, request)).await.unwrap_or_else(silence) {
         Ok(answer) => {
@@ -61,13 +68,13 @@ pub(crate) async fn exchange(
 
 async fn send(client: &AuthenticatedClient, request: Request<Body>) -> Result<HttpResponse, TransportError> {
     let unsent = |error: kube::Error| match connect::login_failure(&error) {
-        Some(cause) => TransportError { chain: cause.clone(), cause },
-        None => TransportError { cause: root_cause(&error), chain: causes(&error) },
+        Some(cause) => TransportError { chain: cause.clone(), cause: FailureCause::foreign(cause) },
+        None => TransportError::of(&error),
     };
     let (head, body) = client.transport.send(request).await.map_err(unsent)?.into_parts();
     let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.trim().parse().ok());
     let body = Limited::new(body, LARGEST_ANSWER).collect().await;
-    let body = body.map_err(|error| TransportError { cause: root_cause(&*error), chain: causes(&*error) })?;
+    let body = body.map_err(|error| TransportError::of(&*error))?;
     Ok(HttpResponse {
         status: head.status,
         retry_after: seconds.map(Duration::from_secs),

@@ -77,7 +77,7 @@ async fn attempt(api: &ApiClient, query: &ListRequest<'_>, page_size: usize) -> 
     let (mut inventory, mut count, mut path) = (InputInventory::default(), 0, first.clone());
     loop {
         let body = if query.names_as.is_some() { api.metadata(&path).await? } else { api.get(&path).await? };
-        let no_list = || ApiError::Failed("the answer is not a list".into());
+        let no_list = || ApiError::failed("the answer is not a list");
         let unreadable = |_| no_list();
         let page: ListResponse<'_> = serde_json::from_slice(&body).map_err(unreadable)?;
         // Some empty lists have no `items` at all, such as 1.30's of admission policies.
@@ -109,7 +109,7 @@ async fn attempt(api: &ApiClient, query: &ListRequest<'_>, page_size: usize) -> 
             return Ok(inventory);
         }
         if std::mem::replace(&mut path, next) == path {
-            return Err(ApiError::Failed("the server gave the same page twice".into()));
+            return Err(ApiError::failed("the server gave the same page twice"));
         }
     }
 }

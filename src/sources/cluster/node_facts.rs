@@ -45,7 +45,7 @@ pub(super) async fn gather(
                 continue;
             }
             Err(fault) if fault.is(StatusCode::FORBIDDEN) => ListFailureCause::Forbidden,
-            Err(fault) => ListFailureCause::Error(format!("the facts of node {node}: {}", fault.survivable()?)),
+            Err(fault) => ListFailureCause::Error(fault.survivable()?.after(&format!("the facts of node {node}: "))),
         };
         if !inventory.unlisted.iter().any(|known| known.resource == POD_LOGS && known.cause == cause) {
             inventory.unlisted.push(ListFailure { resource: POD_LOGS.into(), group: String::new(), cause });
@@ -77,7 +77,7 @@ fn is_collector(pod: &LivePod) -> bool {
 
 async fn fetch(api: &ApiClient, node: &str, pod: &str, failures: &AtomicUsize) -> Result<Value, ApiError> {
     if failures.load(Ordering::Relaxed) >= MOST_FAILURES_IN_A_ROW {
-        return Err(ApiError::Failed(format!(
+        return Err(ApiError::failed(format!(
             "not asked for, as {MOST_FAILURES_IN_A_ROW} nodes in a row gave no answer"
         )));
     }
@@ -94,7 +94,7 @@ async fn fetch(api: &ApiClient, node: &str, pod: &str, failures: &AtomicUsize) -
     let log = log?;
     // A log mixes in standard error, and a container with a terminal prints many lines.
     let facts = log.rsplit(|byte| *byte == b'\n').chain([log.as_slice()]).find_map(|text| parse(text, node));
-    facts.ok_or_else(|| ApiError::Failed(format!("the log of pod {pod} holds no {KIND} of {OWN_API_VERSION}")))
+    facts.ok_or_else(|| ApiError::failed(format!("the log of pod {pod} holds no {KIND} of {OWN_API_VERSION}")))
 }
 
 /// A pod speaks only for the node that it runs on.

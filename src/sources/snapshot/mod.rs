@@ -1,6 +1,5 @@
 //! Writes and reads snapshots. `docs/snapshots.md` describes the format.
 
-mod failures;
 #[cfg(test)]
 mod tests;
 
@@ -14,13 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::InputPurpose;
 use super::files::{self, Input};
-use super::images::registry::RegistrySettings;
 use super::inventory::InputInventory;
 use crate::disk::{self, NewFolder};
 use crate::error::Error;
 use crate::json::Value;
-use crate::model::addons::helm::HelmRelease;
-use crate::model::cluster::image::{ImageFacts, ImageProblem};
+use crate::model::addons::helm::{HelmRelease, HelmReleaseName, UnreadableRelease};
+use crate::model::cluster::image::ImageFacts;
 use crate::model::cluster::redact::redact;
 use crate::model::k8s::resources::{self, ListFailure, ListFailureCause};
 
@@ -50,22 +48,6 @@ pub(crate) struct SnapshotExtras {
     pub(crate) helm_releases: Vec<HelmRelease>,
     pub(crate) unreadable_helm_releases: Vec<String>,
     pub(crate) images: BTreeMap<String, ImageFacts>,
-}
-
-impl SnapshotExtras {
-    /// Leaves only our own words on what could not be read.
-    fn redact(&mut self, registries: Option<&RegistrySettings>) {
-        for unlisted in &mut self.unlisted {
-            if let ListFailureCause::Error(cause) = &mut unlisted.cause {
-                *cause = failures::of_list(cause);
-            }
-        }
-        for (image, facts) in &mut self.images {
-            if let Some(ImageProblem::Unreadable(cause)) = &mut facts.problem {
-                *cause = failures::of_image(cause, registries.and_then(|it| it.mirror_of(image)).as_deref());
-            }
-        }
-    }
 }
 
 /// An object as a snapshot stores it.
@@ -120,13 +102,9 @@ impl SnapshotWriter {
     }
 
     /// Returns how many objects the snapshot holds.
-    pub(crate) fn finish(
-        self,
-        mut contents: SnapshotExtras,
-        registries: Option<&RegistrySettings>,
-    ) -> Result<usize, Error> {
-        contents.redact(registries);
-        let (folder, mut listed) = (self.folder, BTreeMap::new());
+    pub(crate) fn finish(self, contents: SnapshotExtras) -> Result<usize, Error> {
+        let folder = self.folder;
+        let mut listed = BTreeMap::new();
         let destination = folder.destination().to_owned();
         let failed = |cause| Error::in_file(destination.display(), cause);
         for (resource, count) in self.started.into_inner().unwrap_or_else(PoisonError::into_inner) {
@@ -254,12 +232,19 @@ pub(super) fn read(folder: &Path) -> Result<InputInventory, Error> {
     inventory.listed = listed.into_keys().filter(is_whole).collect();
     inventory.unlisted = [contents.unlisted, never_asked].concat();
     inventory.releases = contents.helm_releases;
-    inventory.unreadable_releases = contents.unreadable_helm_releases;
+    inventory.unreadable_releases = contents.unreadable_helm_releases.into_iter().map(unreadable_release).collect();
     contents.images.into_iter().for_each(|(reference, facts)| inventory.images.record(&reference, facts));
     Ok(inventory)
 }
 
-/// The lines that hold any, without keeping a line.
+/// Format 1 stores only a description, such as `Secret shop/sh.helm.release.v1.web.v3 (why)`, so the name is read from it.
+fn unreadable_release(description: String) -> UnreadableRelease {
+    let (namespace, record) =
+        description.split(' ').nth(1).and_then(|it| it.split_once('/')).unwrap_or(("", &description));
+    UnreadableRelease { release: HelmReleaseName::of_record(namespace, record), description }
+}
+
+/// Counts the lines that hold an object, without keeping a line.
 fn count_objects(path: &Path) -> std::io::Result<usize> {
     let (mut text, mut count) = (files::open_file(path)?, 0);
     loop {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::contents::{ContentsUnread, ImageContents, Inode, InodeKind, RegularFile};
 pub(crate) use self::runtimes::LanguageRuntimes;
+use crate::error::FailureCause;
 use crate::json::Value;
 use crate::model::k8s::image_reference::ImageReference;
 
@@ -70,7 +71,7 @@ pub(crate) struct ImagePlatform {
 pub(crate) enum ImageProblem {
     /// The registry says that it has no such image.
     Gone,
-    Unreadable(String),
+    Unreadable(FailureCause),
 }
 
 impl ImagePlatform {
@@ -99,7 +100,7 @@ impl std::fmt::Display for ImageProblem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Gone => "the registry does not have it",
-            Self::Unreadable(cause) => cause,
+            Self::Unreadable(cause) => cause.as_str(),
         })
     }
 }

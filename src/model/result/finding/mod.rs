@@ -35,6 +35,9 @@ pub struct Finding {
     /// The release whose step brings it about; none without an upgrade.
     pub(crate) step: Option<Version>,
     pub(crate) message: String,
+    /// The message without its long and less telling parts, where it has any.
+    #[serde(skip)]
+    pub(crate) short_message: Option<String>,
     /// What follows for the upgrade or the cluster, where that is more than one failed pod.
     pub(crate) impact: Option<String>,
     pub(crate) caused_by: Vec<Cause>,
@@ -163,6 +166,7 @@ impl Finding {
             managed_by: Vec::new(),
             fingerprint: String::new(),
             excerpt: None,
+            short_message: None,
         };
         finding.identified_by(None, "")
     }

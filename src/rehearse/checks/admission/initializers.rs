@@ -11,7 +11,7 @@ use crate::rehearse::checks::{CheckContext, CheckOutput};
 use crate::rehearse::state::SimulatedWorld;
 use crate::text::plural::derived_resource;
 
-const TIMEOUT: &str = "Timeout: timed out while waiting for resource to be initialized";
+const TIMEOUT: &str = "timed out while waiting for resource to be initialized";
 
 pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutput) {
     let CheckContext { fates_today: today, fates_after: after, .. } = *context;
@@ -95,11 +95,11 @@ fn abandoned(today: &SimulatedWorld, after: &SimulatedWorld, initializer: &Value
             Outcome::Breaks,
             Stage::Admission,
             workload.owner.clone(),
-            TIMEOUT.into(),
+            format!("Timeout: {TIMEOUT}"),
         );
         let cause = Cause::new(Role::Upstream, format!("{} can keep no pod running", controller.owner))
             .by(Some(controller.owner.clone()));
-        Finding { caused_by: vec![cause], ..finding.identified_by(None, name) }
+        Finding { caused_by: vec![cause], short_message: Some(TIMEOUT.into()), ..finding.identified_by(None, name) }
             .because(
                 Role::After,
                 format!("initializer {name:?} is left with no controller, so new objects stay pending and hidden"),

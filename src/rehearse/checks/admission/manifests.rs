@@ -234,7 +234,7 @@ fn unreachable_webhook(today: &SimulatedWorld, object: &Object, call: &WebhookCa
     let (mut caused_by, fix) = unanswered(&today.world, webhook, &loss);
     caused_by.extend(loss.uncertainty().map(|why| Cause::new(Role::Doubt, why)));
     let finding = Finding::new(Code::WebhookDown, Outcome::Breaks, Stage::Admission, object.key.clone(), message);
-    let finding =
-        Finding { caused_by, fix: Some(fix), ..finding }.identified_by(None, &format!("own {}", webhook.name));
+    let finding = Finding { caused_by, fix: Some(fix), short_message: Some(webhook.call_failure()), ..finding }
+        .identified_by(None, &format!("own {}", webhook.name));
     Some(on(object, finding.so("the request fails, and leaves the cluster as it is")))
 }

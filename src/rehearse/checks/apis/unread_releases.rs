@@ -69,7 +69,7 @@ fn unread(world: &World, deployed: &BTreeMap<HelmReleaseName, Vec<&Object>>) -> 
         }
     }
     for record in world.unreadable_releases.iter() {
-        unread.insert(HelmReleaseName::of_unreadable(record), format!("its record cannot be decoded: {record}"));
+        unread.insert(record.release.clone(), format!("its record cannot be decoded: {}", record.description));
     }
     unread
 }

@@ -154,7 +154,9 @@ impl<'a> PspPlugin<'a> {
             (true, false) => format!("PodSecurityPolicy: unable to admit pod: [{objections}]"),
             (false, false) => format!("unable to validate against any pod security policy: [{objections}]"),
         };
-        path.refuse(RefusalReason::Psp(attempts.iter().map(|it| it.policy.clone()).collect()), message);
+        let usable = attempts.iter().map(|it| it.policy.clone()).collect();
+        let objections = if self.policies.is_empty() { None } else { Some(objections) };
+        path.refuse(RefusalReason::Psp { usable, objections }, message);
         path
     }
 

@@ -19,6 +19,8 @@ use crate::simulate::admission::policy_defaults::PolicyDefault;
 use crate::simulate::admission::{AdmittedPod, PodCreateRequest};
 use crate::simulate::fate::{FatePath, RefusalReason};
 
+const NONE_ACCEPTS: &str = "unable to validate against any security context constraint";
+
 /// Why no SCC admits a pod.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SccRefusal {
@@ -32,6 +34,8 @@ pub(crate) struct SccRefusal {
     pub(crate) fields: BTreeSet<String>,
     /// The strictest SCC that would accept the pod, were it granted.
     pub(crate) would_accept: Option<Arc<str>>,
+    /// The message without the constraints that the pod may not use, which bury the objections of those that it may.
+    pub(crate) short_message: Option<String>,
 }
 
 impl SccPlugin<'_> {
@@ -63,11 +67,14 @@ impl SccPlugin<'_> {
         }
         let mut refused = SccRefusal { required: required.map(String::from), ..SccRefusal::default() };
         let mut errors = Vec::new();
+        let mut unusable_errors = Vec::new();
         for constraint in considered() {
             let name = &constraint.name;
             let Some(grant) = grant(constraint) else {
+                let unusable = format!("provider {name:?}: Forbidden: not usable by user or serviceaccount");
                 if version.openshift_has(OpenshiftBehaviour::NamesUnusableConstraints) {
-                    errors.push(format!("provider {name:?}: Forbidden: not usable by user or serviceaccount"));
+                    errors.push(unusable.clone());
+                    unusable_errors.push(unusable);
                 }
                 continue;
             };
@@ -103,14 +110,16 @@ impl SccPlugin<'_> {
                     .into(),
             );
         }
+        if !unusable_errors.is_empty() && !refused.usable.is_empty() {
+            let mut seen = BTreeSet::from_iter(&unusable_errors);
+            let others = Vec::from_iter(errors.iter().filter(|error| seen.insert(*error)).map(String::as_str));
+            refused.short_message = Some(format!("{NONE_ACCEPTS}: [{}]", others.join(", ")));
+        }
         let message = match required.filter(|name| named(name).is_none()) {
             Some(name) => format!(
                 "failed to retrieve the required SCC {name:?}: securitycontextconstraints.security.openshift.io {name:?} not found"
             ),
-            None => format!(
-                "unable to validate against any security context constraint: {}",
-                aggregate(errors).unwrap_or("[]".into())
-            ),
+            None => format!("{NONE_ACCEPTS}: {}", aggregate(errors).unwrap_or("[]".into())),
         };
         let accepting = self.constraints.iter().filter(|it| try_out(it).0.is_empty());
         refused.would_accept = accepting.min_by_key(|it| it.strictness()).map(|it| it.name.clone());

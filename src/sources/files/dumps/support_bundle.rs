@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::{DumpFileUse, mentions};
-use crate::error::Error;
+use crate::error::{Error, FailureCause};
 use crate::json::Value;
 use crate::model::embedded;
 use crate::model::k8s::resources::{ListFailure, ListFailureCause};
@@ -120,8 +120,9 @@ fn read_errors(file: &Path) -> Result<Value, Error> {
 fn failure(error: &Value, file: &Path) -> ListFailureCause {
     match error.text().contains("is forbidden") {
         true => ListFailureCause::Forbidden,
-        false => {
-            ListFailureCause::Error(format!("the support bundle has an error in their place; see {}", file.display()))
-        }
+        false => ListFailureCause::Error(FailureCause::own(format!(
+            "the support bundle has an error in their place; see {}",
+            file.display()
+        ))),
     }
 }

@@ -46,13 +46,6 @@ impl RegistryMirror {
     }
 }
 
-impl RegistrySettings {
-    /// The host that is asked for an image, if that is not the image's own.
-    pub(crate) fn mirror_of(&self, image: &str) -> Option<String> {
-        Some(ImageRoute::to(image, self).host).filter(|host| *host != ImageRoute::to(image, &Self::default()).host)
-    }
-}
-
 /// The host, repository and tag or digest at which an image is asked for.
 #[derive(Debug, PartialEq)]
 pub(super) struct ImageRoute {
@@ -61,6 +54,8 @@ pub(super) struct ImageRoute {
     pub(super) tag: String,
     pub(super) digest: Option<String>,
     pub(super) plain_http: bool,
+    /// Whether `host` is not the image's own.
+    pub(super) is_mirrored: bool,
 }
 
 impl ImageRoute {
@@ -73,6 +68,7 @@ impl ImageRoute {
         let (host, path) = repository.split_once('/').unwrap_or((&repository, ""));
         Self {
             host: host.into(),
+            is_mirrored: reference.repository.split('/').next() != Some(host),
             path: path.into(),
             tag: reference.tag.into(),
             digest: reference.digest.map(String::from),

@@ -14,6 +14,7 @@ use super::credentials::{self, RegistryLogin};
 use super::image::{self, RemoteImage};
 use super::route::ImageRoute;
 use super::{ImageQuery, logging, proxy};
+use crate::error::FailureCause;
 use crate::model::cluster::image::ImageProblem;
 use crate::sources::network::{ProgressMessage, ProgressReporter, root_cause};
 
@@ -36,7 +37,7 @@ pub(super) struct RegistrySession<'a> {
     own_login: Result<Option<RegistryLogin>, String>,
     /// A client holds one login for a registry, so each login has its own. The flag is for plain HTTP.
     clients: Mutex<HashMap<(Option<RegistryLogin>, bool), Client>>,
-    given_up: OnceLock<String>,
+    given_up: OnceLock<FailureCause>,
 }
 
 /// Why one attempt to read an image failed.
@@ -44,9 +45,9 @@ enum RegistryError {
     NotFound,
     Denied,
     /// A failure of this image alone.
-    Image(String),
+    Image(FailureCause),
     /// A failure of the whole registry.
-    Registry(String),
+    Registry(FailureCause),
 }
 
 impl<'a> RegistrySession<'a> {
@@ -69,7 +70,7 @@ impl<'a> RegistrySession<'a> {
         work: &impl ImageTask<T>,
     ) -> Result<T, ImageProblem> {
         if !route.is_valid() {
-            return Err(ImageProblem::Unreadable("this is not a valid image name".into()));
+            return Err(ImageProblem::Unreadable(FailureCause::own("this is not a valid image name")));
         }
         let from_secrets = question.pull_secrets.iter().flat_map(|secret| secret.logins(route));
         let mut logins: Vec<RegistryLogin> = from_secrets.chain(self.own_login.clone().ok().flatten()).collect();
@@ -80,7 +81,7 @@ impl<'a> RegistrySession<'a> {
         // A stale login must not hide a public image, so the last try is anonymous.
         for login in logins.into_iter().map(Some).chain([None]) {
             if let Some(cause) = self.given_up.get() {
-                return Err(ImageProblem::Unreadable(cause.clone()));
+                return Err(self.problem_with_host(cause, route));
             }
             let is_trusted = login.is_some() || !(question.is_private || has_login || self.own_login.is_err());
             match self.attempt(login, route, question, work).await {
@@ -88,30 +89,36 @@ impl<'a> RegistrySession<'a> {
                 Err(RegistryError::NotFound) => is_missing |= is_trusted,
                 Err(RegistryError::Denied) => is_denied = true,
                 Err(RegistryError::Image(cause)) => return Err(ImageProblem::Unreadable(cause)),
-                Err(RegistryError::Registry(cause)) => return Err(ImageProblem::Unreadable(self.give_up(&cause))),
+                Err(RegistryError::Registry(cause)) => return Err(self.problem_with_host(self.give_up(cause), route)),
             }
         }
-        Err(match (is_missing, has_login, &self.own_login) {
-            (true, ..) => ImageProblem::Gone,
-            _ if !is_denied => ImageProblem::Unreadable(format!(
-                "{} shows no such image to a stranger, but may to a login; try --use-pull-secrets",
-                self.host
-            )),
-            (false, true, _) => ImageProblem::Unreadable(format!("{} refused the login", self.host)),
-            (false, false, Err(cause)) => ImageProblem::Unreadable(format!("{} needs a login, and {cause}", self.host)),
-            (false, false, Ok(_)) => ImageProblem::Unreadable(format!(
-                "{} needs a login: use `docker login` or --use-pull-secrets",
-                self.host
-            )),
-        })
+        if is_missing {
+            return Err(ImageProblem::Gone);
+        }
+        let cause = if !is_denied {
+            FailureCause::own("shows no such image to a stranger, but may to a login; try --use-pull-secrets")
+        } else if has_login {
+            FailureCause::own("refused the login")
+        } else if let Err(cause) = &self.own_login {
+            FailureCause::own(format!("needs a login, and {cause}"))
+        } else {
+            FailureCause::own("needs a login").with_detail("use `docker login` or --use-pull-secrets")
+        };
+        Err(self.problem_with_host(&cause, route))
     }
 
-    fn give_up(&self, cause: &str) -> String {
-        let given_up = self.given_up.get_or_init(|| {
+    /// Puts the host before what it did. A mirror's address is the user's own, so no snapshot stores it.
+    fn problem_with_host(&self, cause: &FailureCause, route: &ImageRoute) -> ImageProblem {
+        let host = format!("{} ", self.host);
+        ImageProblem::Unreadable(cause.after_private(&host, if route.is_mirrored { "the mirror " } else { &host }))
+    }
+
+    /// Stops asking this registry, and returns the first cause for doing so.
+    fn give_up(&self, cause: FailureCause) -> &FailureCause {
+        self.given_up.get_or_init(|| {
             self.progress.tell(ProgressMessage::Event(&format!("warning: {} {cause}", self.host)));
-            format!("{} {cause}", self.host)
-        });
-        given_up.clone()
+            cause
+        })
     }
 
     async fn attempt<T>(
@@ -123,9 +130,9 @@ impl<'a> RegistrySession<'a> {
     ) -> Result<T, RegistryError> {
         let auth =
             login.clone().map_or(RegistryAuth::Anonymous, |login| RegistryAuth::Basic(login.user, login.password));
-        let client = self
-            .client(login, route.plain_http)
-            .map_err(|error| RegistryError::Registry(format!("cannot be asked: {}", root_cause(&error))))?;
+        let client = self.client(login, route.plain_http).map_err(|error| {
+            RegistryError::Registry(FailureCause::own("cannot be asked").with_detail(root_cause(&error)))
+        })?;
         let image = RemoteImage { client: &client, auth: &auth, route, authorities: self.authorities };
         let with_one_retry = async {
             match work(&image, question).await {
@@ -144,7 +151,7 @@ impl<'a> RegistrySession<'a> {
                 info!("{}: not read: {}", question.image, logging::failure(&error));
                 Err(classify(error))
             }
-            Err(_) => Err(RegistryError::Registry(format!("took over {patience:?} for one image"))),
+            Err(_) => Err(RegistryError::Registry(FailureCause::own(format!("took over {patience:?} for one image")))),
         }
     }
 
@@ -168,7 +175,7 @@ impl<'a> RegistrySession<'a> {
 
 /// Classifies an error, in our own words: a registry's may echo the request, token and all.
 fn classify(error: OciDistributionError) -> RegistryError {
-    let limited = || RegistryError::Registry("is rate-limiting requests".into());
+    let limited = || RegistryError::Registry(FailureCause::own("is rate-limiting requests"));
     match error {
         _ if image::is_missing(&error) => RegistryError::NotFound,
         OciDistributionError::UnauthorizedError { .. } | OciDistributionError::AuthenticationFailure(_) => {
@@ -178,37 +185,43 @@ fn classify(error: OciDistributionError) -> RegistryError {
             match envelope.errors.first().map(|error| &error.code) {
                 Some(OciErrorCode::Unauthorized | OciErrorCode::Denied) => RegistryError::Denied,
                 Some(OciErrorCode::Toomanyrequests) => limited(),
-                _ => RegistryError::Image("the registry refused the request".into()),
+                _ => RegistryError::Image(FailureCause::own("the registry refused the request")),
             }
         }
         OciDistributionError::ServerError { code: 403, .. } => RegistryError::Denied,
         OciDistributionError::ServerError { code: 429, .. } => limited(),
         OciDistributionError::ServerError { code, .. } => {
-            RegistryError::Image(format!("the registry answered with status {code}"))
+            RegistryError::Image(FailureCause::own(format!("the registry answered with status {code}")))
         }
         OciDistributionError::RequestError(error) if error.is_timeout() => {
-            RegistryError::Registry("does not answer".into())
+            RegistryError::Registry(FailureCause::own("does not answer"))
         }
         OciDistributionError::RequestError(error) => {
             RegistryError::Registry(unreachable(&root_cause(&error.without_url())))
         }
-        OciDistributionError::DigestError(_) => RegistryError::Image("its content does not match its digest".into()),
+        OciDistributionError::DigestError(_) => {
+            RegistryError::Image(FailureCause::own("its content does not match its digest"))
+        }
         OciDistributionError::IoError(error) if error.to_string().contains("igest") => {
-            RegistryError::Image("its content does not match its digest".into())
+            RegistryError::Image(FailureCause::own("its content does not match its digest"))
         }
         OciDistributionError::IoError(error) => {
-            RegistryError::Image(format!("a download failed: {}", root_cause(&error)))
+            RegistryError::Image(FailureCause::own("a download failed").with_detail(root_cause(&error)))
         }
-        OciDistributionError::GenericError(Some(cause)) => RegistryError::Image(cause),
-        _ => RegistryError::Image("the registry's answer is not valid".into()),
+        // The library puts what it quotes after a colon.
+        OciDistributionError::GenericError(Some(cause)) => RegistryError::Image(match cause.split_once(": ") {
+            Some((words, quoted)) => FailureCause::own(words).with_detail(quoted),
+            None => FailureCause::own(cause),
+        }),
+        _ => RegistryError::Image(FailureCause::own("the registry's answer is not valid")),
     }
 }
 
-fn unreachable(cause: &str) -> String {
+fn unreachable(cause: &str) -> FailureCause {
     let hint = match cause {
         _ if cause.contains("corrupt message") => " (if it serves plain HTTP, pass --plain-http)",
         _ if cause.contains("UnknownIssuer") => " (for a private CA, pass --registry-ca)",
         _ => "",
     };
-    format!("is unreachable: {cause}{hint}")
+    FailureCause::own("is unreachable").with_detail(format!("{cause}{hint}"))
 }
