@@ -269,7 +269,7 @@ pub(crate) enum IntOrPercent {
 }
 
 impl IntOrPercent {
-    /// In an object, a count is never in quotes.
+    /// Reads an object's field, in which a count is never in quotes.
     pub(crate) fn of(value: &Value) -> Option<Self> {
         match value.as_str() {
             Some(text) => text.parse().ok().filter(|amount| matches!(amount, Self::Percent(_))),
@@ -284,7 +284,7 @@ impl IntOrPercent {
         }
     }
 
-    /// A share that is not zero is at least one.
+    /// The count out of `total`, rounded down. A share that is not zero is at least one.
     pub(crate) fn rounded_down(self, total: usize) -> usize {
         match self {
             Self::Percent(share @ 1..) => (total * share as usize / 100).max(1),

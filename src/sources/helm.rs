@@ -23,13 +23,14 @@ const BASE64: GeneralPurpose =
 /// One record of a release's history.
 pub(crate) struct HelmRevision {
     record: ObjectKey,
-    /// Exports of two clusters may each have a release of one name.
+    /// The folder that it was read from. Exports of two clusters may each have a release of one name.
     folder: Option<PathBuf>,
     status: HelmStatus,
-    /// `None` if it can never count. An error says why it cannot be decoded.
+    /// The release, or why it cannot be decoded. `None` if Helm would never upgrade from this revision.
     release: Option<Result<HelmRelease, String>>,
 }
 
+/// A revision's status, as far as it decides which one Helm upgrades from.
 #[derive(Clone, Copy, PartialEq)]
 enum HelmStatus {
     Deployed,
@@ -39,7 +40,7 @@ enum HelmStatus {
     Pending,
 }
 
-/// Helm leaves out whatever is empty, and takes a null for the same.
+/// The fields that we read of a release's JSON. Helm leaves out whatever is empty, and takes a null for the same.
 #[derive(Deserialize)]
 struct StoredRelease {
     name: String,
@@ -49,6 +50,7 @@ struct StoredRelease {
     manifest: Option<String>,
 }
 
+/// The chart inside a stored release.
 #[derive(Default, Deserialize)]
 struct StoredChart {
     #[serde(default)]
@@ -101,7 +103,7 @@ pub(super) fn choose_revisions(inventory: &mut InputInventory) {
     }
 }
 
-/// No error quotes the record, which holds the release's values.
+/// The release in a record. No error quotes the record, which holds the release's values.
 fn decode(record: &Value) -> Result<HelmRelease, String> {
     let decoded = |text: &[u8]| {
         let unwrapped = Vec::from_iter(text.iter().copied().filter(|byte| !matches!(byte, b'\r' | b'\n')));
@@ -135,7 +137,7 @@ fn decode(record: &Value) -> Result<HelmRelease, String> {
     })
 }
 
-/// Helm cuts a manifest at each line that starts with `---`, and parses the parts one by one.
+/// The documents of a manifest. Helm cuts it at each line that starts with `---`, and parses the parts one by one.
 fn documents(manifest: &str) -> Result<Vec<Value>, String> {
     let mut documents = Vec::new();
     for (part, number) in manifest.strip_prefix("---").unwrap_or(manifest).split("\n---").zip(1..) {
@@ -171,7 +173,7 @@ fn head(document: &str) -> Option<Value> {
     Some(json!({"apiVersion": top("apiVersion")?, "kind": kind, "metadata": metadata}))
 }
 
-/// A list stands for its items, which in a typed one may leave their type out.
+/// The objects in a document. A list stands for its items, which in a typed one may leave their type out.
 fn rendered(object: &Value, list: &Value) -> Vec<RenderedObject> {
     if object["kind"].text().ends_with("List") && object.get("items").is_some() {
         return object["items"].items().iter().flat_map(|item| rendered(item, object)).collect();

@@ -41,6 +41,7 @@ fn without_paths(text: &str) -> String {
     URL.as_ref().map_or_else(String::new, |url| without_logins(&url.replace_all(text, "$1$2")))
 }
 
+/// A line that tells the user how network work is going.
 pub(crate) enum ProgressMessage<'a> {
     /// A new stretch of work, or something that the user should see even in a log.
     Event(&'a str),
@@ -48,8 +49,10 @@ pub(crate) enum ProgressMessage<'a> {
     Count(&'a str),
 }
 
+/// A function that shows progress.
 type ProgressListener = dyn Fn(ProgressMessage<'_>) + Send + Sync;
 
+/// Passes progress to a listener, if there is one.
 #[derive(Clone, Default)]
 pub(crate) struct ProgressReporter(Option<Arc<ProgressListener>>);
 

@@ -14,6 +14,7 @@ pub(crate) const STORES: [&str; 2] = ["configmaps", "secrets"];
 pub(crate) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
+/// The namespace and name of a Helm release.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct HelmReleaseName {
     pub(crate) namespace: String,
@@ -55,23 +56,25 @@ impl fmt::Display for HelmReleaseName {
     }
 }
 
+/// The revision of a Helm release that the next upgrade starts from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(expecting = "struct Release")]
 pub(crate) struct HelmRelease {
     pub(crate) name: String,
     pub(crate) namespace: String,
     pub(crate) revision: u64,
-    /// Such as `redis-19.0.1`.
+    /// The chart's name and version, such as `redis-19.0.1`.
     pub(crate) chart: String,
     pub(crate) objects: Vec<RenderedObject>,
 }
 
+/// The type and name of an object in a release's manifest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(expecting = "struct Rendered")]
 pub(crate) struct RenderedObject {
     pub(crate) api_version: String,
     pub(crate) kind: String,
-    /// As the manifest gives it, which is often not at all.
+    /// The namespace as the manifest gives it, which is often not at all.
     pub(crate) namespace: Option<String>,
     pub(crate) name: String,
 }

@@ -22,9 +22,10 @@ const MOST_ATTEMPTS_WHEN_TOLD: u32 = 10;
 /// When this many requests in a row fail for good, the server is of no use, whatever `/version` says.
 const MOST_FAILURES_IN_A_ROW: u32 = 6;
 const JSON: &str = "application/json";
-/// With nothing to fall back on, so that a server which lacks it sends no content.
+/// The `Accept` header for metadata alone. It has no fallback, so that a server which lacks it sends no content.
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 
+/// A read-only client for the API server, which retries what may pass and gives up on a dead server.
 pub(super) struct ApiClient {
     client: AuthenticatedClient,
     pub(super) context: String,
@@ -35,6 +36,7 @@ pub(super) struct ApiClient {
     pub(super) progress: ProgressReporter,
 }
 
+/// Why a request to the API server gave no result.
 pub(super) enum ApiError {
     /// The server answered, with this status and message.
     Refused(StatusCode, String),
@@ -65,6 +67,7 @@ impl ApiError {
     }
 }
 
+/// What a request asks for: an object or list, metadata alone, or a dry run of a creation.
 #[derive(Clone, Copy)]
 enum RequestKind<'a> {
     Get,
@@ -102,7 +105,7 @@ impl ApiClient {
         result
     }
 
-    /// The server passes such a request to a kubelet, so its failure says nothing of the server's health.
+    /// A GET that the server passes to a kubelet, so that its failure says nothing of the server's health.
     pub(super) async fn get_from_node(&self, path: &str) -> Result<Vec<u8>, ApiError> {
         self.with_retries(path, RequestKind::Get, MOST_ATTEMPTS_AT_A_NODE).await
     }
@@ -190,7 +193,7 @@ impl ApiClient {
     }
 }
 
-/// Without its query.
+/// A path without its query, for the log.
 fn shown(path: &str) -> &str {
     path.split('?').next().unwrap_or_default()
 }

@@ -18,13 +18,14 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(180);
 
+/// Which cluster to connect to, and as whom: the flags that kubectl has too.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConnectionOptions {
     pub(crate) kubeconfig: Option<PathBuf>,
     pub(crate) context: Option<String>,
     pub(crate) as_user: Option<String>,
     pub(crate) as_groups: Vec<String>,
-    /// Zero means no limit, as it does to kubectl.
+    /// How long one request may take. Zero means no limit, as it does to kubectl.
     pub(crate) request_timeout: Option<Duration>,
 }
 
@@ -38,18 +39,20 @@ impl ConnectionOptions {
     }
 }
 
+/// An HTTP client for one API server, with the source of its tokens.
 pub(crate) struct AuthenticatedClient {
     pub(super) transport: kube::Client,
     pub(super) login: TokenProvider,
-    /// Its address, for the log.
+    /// The server's address, for the log.
     pub(super) server: String,
 }
 
+/// A client that has logged in, and the names by which messages refer to its cluster.
 pub(crate) struct ClusterConnection {
     pub(crate) client: AuthenticatedClient,
     /// The kubeconfig's context, or `in-cluster` for a pod's own service account.
     pub(crate) context: String,
-    /// The addresses of the server and the proxy.
+    /// The server's address, with no password in it.
     pub(crate) server: String,
     pub(crate) proxy: Option<String>,
 }
@@ -63,7 +66,8 @@ pub(crate) async fn client(connection: &ConnectionOptions) -> Result<ClusterConn
     config.connect_timeout = Some(CONNECT_TIMEOUT);
     config.read_timeout = None;
     config.default_retry = false;
-    let (server, proxy) = (address(&config.cluster_url), config.proxy_url.as_ref().map(address));
+    let server = address(&config.cluster_url);
+    let proxy = config.proxy_url.as_ref().map(address);
     info!("context {context}: server {server}, proxy {}", proxy.as_deref().unwrap_or("none"));
     let logged_in = log_in(config, connection.timeout_or(LOGIN_TIMEOUT)).await;
     let (transport, login) =
@@ -89,13 +93,14 @@ async fn log_in(mut config: Config, patience: Duration) -> Result<(kube::Client,
     }
 }
 
-/// With no password in it.
+/// A URL's scheme, host and port, with no password.
 pub(crate) fn address(url: &http::Uri) -> String {
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     format!("{}://{}{port}", url.scheme_str().unwrap_or("https"), url.host().unwrap_or_default())
 }
 
-/// `None` also where a password holds a `/`, `?` or `#`, since its start would then pass for the host and port.
+/// Reads a URL whose scheme may be left out. `None` also where a password holds a `/`, `?` or `#`, since its start
+/// would then pass for the host and port.
 pub(crate) fn url(text: &str, usual_scheme: &str) -> Option<http::Uri> {
     let text = text.trim();
     let url: http::Uri =
@@ -103,10 +108,11 @@ pub(crate) fn url(text: &str, usual_scheme: &str) -> Option<http::Uri> {
     (text.matches('@').count() == url.authority()?.as_str().matches('@').count()).then_some(url)
 }
 
-/// With the name of its context.
+/// The client's settings and the name of their context, from a kubeconfig or else the pod's service account.
 fn config(connection: &ConnectionOptions) -> Result<(Config, String), Error> {
     let Some(kubeconfig) = kubeconfig(connection)? else {
-        let mut config = Config::incluster().ok().filter(|_| connection.context.is_none()).ok_or_else(|| {
+        let in_cluster = if connection.context.is_none() { Config::incluster().ok() } else { None };
+        let mut config = in_cluster.ok_or_else(|| {
             Error::new(
                 "found no kubeconfig; set KUBECONFIG, pass --kubeconfig, or name files that hold the cluster's objects",
             )
@@ -117,6 +123,7 @@ fn config(connection: &ConnectionOptions) -> Result<(Config, String), Error> {
     context::config(kubeconfig, connection.context.as_deref())
 }
 
+/// The names of the kubeconfig's contexts.
 pub(crate) fn contexts(connection: &ConnectionOptions) -> Result<BTreeSet<String>, Error> {
     let names = BTreeSet::from_iter(kubeconfig(connection)?.into_iter().flat_map(|it| it.contexts).map(|it| it.name));
     if names.is_empty() {
@@ -126,6 +133,7 @@ pub(crate) fn contexts(connection: &ConnectionOptions) -> Result<BTreeSet<String
     }
 }
 
+/// All kubeconfig files merged. `None` if there is none.
 fn kubeconfig(connection: &ConnectionOptions) -> Result<Option<Kubeconfig>, Error> {
     let files: Vec<PathBuf> = match &connection.kubeconfig {
         Some(named) => vec![named.clone()],
@@ -157,7 +165,7 @@ fn read(file: &Path) -> Result<Kubeconfig, Error> {
     })
 }
 
-/// Words for a failure whose own may quote a key, a token or a command's output.
+/// Our words for a failure to log in, whose own may quote a key, a token or a command's output.
 pub(super) fn login_failure(error: &kube::Error) -> Option<String> {
     let chain = || std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| error.source());
     if let Some(failure) = chain().find_map(|error| error.downcast_ref::<AuthError>()) {
@@ -172,9 +180,10 @@ pub(super) fn login_failure(error: &kube::Error) -> Option<String> {
         kube::Error::RustlsTls(RustlsTlsError::InvalidServerName(_)) => Some("tls-server-name is not a name".into()),
         kube::Error::RustlsTls(RustlsTlsError::AddRootCertificate(_) | RustlsTlsError::NoValidNativeRootCA(_)) => None,
         kube::Error::RustlsTls(_) => Some("the client certificate and key are not a valid pair in PEM".into()),
-        _ if chain().any(|error| error.is::<KubeconfigError>()) => Some(match is_unreadable_file {
-            true => format!("cannot read the client certificate or key: {}", root_cause(error)),
-            false => "the client certificate or key is missing, or is not in base64".into(),
+        _ if chain().any(|error| error.is::<KubeconfigError>()) => Some(if is_unreadable_file {
+            format!("cannot read the client certificate or key: {}", root_cause(error))
+        } else {
+            "the client certificate or key is missing, or is not in base64".into()
         }),
         _ => None,
     }

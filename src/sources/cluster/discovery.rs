@@ -12,6 +12,7 @@ use crate::json::Value;
 use crate::model::k8s::resources::{self, ListFailure, ListFailureCause};
 use crate::model::release::apis::group_of;
 
+/// A resource, in the API version at which this server serves it.
 #[derive(Clone)]
 pub(super) struct ApiResource {
     /// Such as `v1` or `apps/v1`.
@@ -19,6 +20,7 @@ pub(super) struct ApiResource {
     pub(super) kind: String,
     pub(super) resource: String,
     pub(super) namespaced: bool,
+    /// A label selector, where only some of its objects matter.
     pub(super) labels: Option<&'static str>,
 }
 
@@ -42,7 +44,7 @@ fn root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
-/// A resource that the server does not serve is in neither list.
+/// The resources to list, and those that discovery failed for. One that the server does not serve is in neither.
 pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<ListFailure>), Error> {
     let groups = api.json("/apis").await.map_err(|fault| super::cannot("discover the APIs of", api, fault))?;
     let is_wanted =
@@ -60,7 +62,8 @@ pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<
         }
     }
 
-    let (mut found, mut unlisted) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut unlisted = Vec::new();
     for resource in resources::all() {
         let candidates = || {
             resource
@@ -81,7 +84,9 @@ pub(super) async fn endpoints(api: &ApiClient) -> Result<(Vec<ApiResource>, Vec<
             Some(endpoint(version, entry["namespaced"].is_true()))
         });
         if let Some(listed) = listed {
-            found.extend((!resource.only_alpha || listed.api_version.contains("alpha")).then_some(listed));
+            if !resource.only_alpha || listed.api_version.contains("alpha") {
+                found.push(listed);
+            }
         } else if let Some((version, Err(cause))) = candidates().find(|(_, list)| list.is_err()) {
             let cause = ListFailureCause::Error(cause.after(&format!("discovery of {version} failed: ")));
             unlisted.push(endpoint(version, false).unlisted(cause));

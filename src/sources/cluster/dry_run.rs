@@ -19,9 +19,10 @@ pub(super) async fn of(api: &ApiClient, pod: &Value) -> Result<DryRunResult, Err
     })
 }
 
+/// Sorts the server's refusal by its message, which alone tells a webhook's from another's.
 fn refusal(status: StatusCode, message: String) -> DryRunResult {
     let named = |before: &str| message.split_once(before)?.1.split('"').next().map(String::from);
-    let denier = named("admission webhook \"").filter(|_| message.contains("denied the request"));
+    let denier = if message.contains("denied the request") { named("admission webhook \"") } else { None };
     match denier.or(named("failed calling webhook \"")) {
         Some(webhook) => {
             DryRunResult::Denied { webhook, message: Vec::from_iter(message.split_whitespace()).join(" ") }

@@ -15,6 +15,7 @@ use crate::sources::network::{causes, root_cause};
 
 const LARGEST_ANSWER: usize = 1 << 30;
 
+/// The API server's answer, with its whole body.
 pub(crate) struct HttpResponse {
     pub(crate) status: StatusCode,
     pub(crate) retry_after: Option<Duration>,
@@ -48,7 +49,8 @@ pub(crate) async fn exchange(
     if let Some(token) = client.login.header().await.map_err(FailureCause::foreign)? {
         request.headers_mut().insert(header::AUTHORIZATION, token);
     }
-    let (name, start) = (format!("{} {}{}", request.method(), client.server, target(request.uri())), Instant::now());
+    let name = format!("{} {}{}", request.method(), client.server, target(request.uri()));
+    let start = Instant::now();
     debug!("{name}: sending");
     let silence = |_| {
         let cause = format!("no answer in {timeout:?}");

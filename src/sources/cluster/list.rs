@@ -20,10 +20,11 @@ use crate::sources::snapshot::{self, SnapshotWriter};
 const MOST_RESTARTS: u32 = 3;
 const PAGE_SIZE: usize = 500;
 
+/// What to list, and what to keep of it.
 pub(super) struct ListRequest<'a> {
     pub(super) endpoint: &'a ApiResource,
     pub(super) namespace: Option<&'a str>,
-    /// Such as `labelSelector` and its value.
+    /// Query parameters, such as `labelSelector` and its value.
     pub(super) parameters: &'a [(&'a str, &'a str)],
     /// Keeps only names, and calls the list this.
     pub(super) names_as: Option<&'a str>,
@@ -38,6 +39,7 @@ impl<'a> ListRequest<'a> {
     }
 }
 
+/// One page of a list, with its items not yet parsed.
 #[derive(Deserialize)]
 #[serde(expecting = "struct Page")]
 struct ListResponse<'a> {
@@ -74,7 +76,9 @@ async fn attempt(api: &ApiClient, query: &ListRequest<'_>, page_size: usize) -> 
         query.parameters.iter().chain(&labels).map(|(name, value)| format!("&{name}={}", super::escaped(value)));
     let first = format!("{}?limit={page_size}{}", query.endpoint.path(query.namespace), String::from_iter(parameters));
     let mut file = query.recording.map(|recording| recording.start(resource)).transpose().map_err(ApiError::Fatal)?;
-    let (mut inventory, mut count, mut path) = (InputInventory::default(), 0, first.clone());
+    let mut inventory = InputInventory::default();
+    let mut count = 0;
+    let mut path = first.clone();
     loop {
         let body = if query.names_as.is_some() { api.metadata(&path).await? } else { api.get(&path).await? };
         let no_list = || ApiError::failed("the answer is not a list");
@@ -95,15 +99,25 @@ async fn attempt(api: &ApiClient, query: &ListRequest<'_>, page_size: usize) -> 
             Ok((line, entry::of(object, None, InputPurpose::Cluster)))
         });
         for (line, entries) in decoded.collect::<Result<Vec<_>, serde_json::Error>>().map_err(unreadable)? {
-            file.iter_mut().zip(line).try_for_each(|(file, line)| file.add(&line)).map_err(ApiError::Fatal)?;
-            entries.into_iter().try_for_each(|entry| entry.add_to(&mut inventory)).map_err(ApiError::Fatal)?;
+            if let Some(file) = &mut file
+                && let Some(line) = line
+            {
+                file.add(&line).map_err(ApiError::Fatal)?;
+            }
+            for entry in entries {
+                entry.add_to(&mut inventory).map_err(ApiError::Fatal)?;
+            }
             count += 1;
         }
         api.progress.tell(ProgressMessage::Count(&format!("{count} {resource}")));
         let next = format!("{first}&continue={}", super::escaped(page.metadata["continue"].text()));
         if page.metadata["continue"].text().is_empty() {
-            file.map(snapshot::ListFileWriter::keep).transpose().map_err(ApiError::Fatal)?;
-            inventory.listed.extend(query.namespace.is_none().then(|| resource.to_owned()));
+            if let Some(file) = file {
+                file.keep().map_err(ApiError::Fatal)?;
+            }
+            if query.namespace.is_none() {
+                inventory.listed.insert(resource.to_owned());
+            }
             debug!("listed {count} {resource}");
             helm::choose_revisions(&mut inventory);
             return Ok(inventory);

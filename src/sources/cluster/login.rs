@@ -20,19 +20,23 @@ use crate::sources::network::root_cause;
 /// A request must reach the server before its token expires.
 const MARGIN: SignedDuration = SignedDuration::from_secs(10);
 
+/// Supplies the bearer token for each request, and renews it when it changes or expires.
 pub(super) struct TokenProvider {
     source: TokenSource,
     latest: Mutex<BearerToken>,
 }
 
+/// Where a newer token comes from.
 enum TokenSource {
+    /// Nowhere: the token never changes, or there is none.
     Fixed,
-    /// The kubelet rotates such a file.
+    /// A token file, which the kubelet may rotate.
     File(String),
-    /// With how long it may take.
+    /// A credential plugin, and how long it may take.
     Plugin(Box<ExecConfig>, Duration),
 }
 
+/// The latest token, as the value of `Authorization`, and when it expires.
 #[derive(Default)]
 struct BearerToken {
     header: Option<HeaderValue>,
@@ -45,7 +49,8 @@ impl TokenProvider {
     pub(super) async fn take_from(user: &mut AuthInfo, patience: Duration) -> Result<Self, String> {
         let written = user.token.take().filter(|token| !token.expose_secret().trim().is_empty());
         let written = written.map(|token| bearer(token.expose_secret(), "the kubeconfig's token"));
-        let (file, plugin) = (user.token_file.take().filter(|path| !path.is_empty()), user.exec.take());
+        let file = user.token_file.take().filter(|path| !path.is_empty());
+        let plugin = user.exec.take();
         let mut token = BearerToken::default();
         let source = if let Some(provider) = &mut user.auth_provider {
             info!("logging in with the auth provider {}", provider.name);
@@ -59,7 +64,9 @@ impl TokenProvider {
             info!("logging in with the kubeconfig's token");
             token.header = Some(header?);
             TokenSource::Fixed
-        } else if let Some(plugin) = plugin.filter(|_| user.username.is_none()) {
+        } else if let Some(plugin) = plugin
+            && user.username.is_none()
+        {
             let credential = plugin::ask(&plugin, patience).await?;
             if let Some((certificate, key)) = &credential.identity {
                 user.client_certificate_data = Some(STANDARD.encode(certificate));
@@ -83,7 +90,7 @@ impl TokenProvider {
         let mut latest = self.latest.lock().await;
         match &self.source {
             TokenSource::File(path) => latest.header = read(path).ok().or(latest.header.take()),
-            TokenSource::Plugin(plugin, patience) if latest.is_spent() => {
+            TokenSource::Plugin(plugin, patience) if latest.is_expiring() => {
                 *latest = BearerToken::of(&plugin::ask(plugin, *patience).await?)?;
             }
             TokenSource::Plugin(..) | TokenSource::Fixed => {}
@@ -98,7 +105,7 @@ impl BearerToken {
         Ok(Self { header: header.transpose()?, expires: credential.expires })
     }
 
-    fn is_spent(&self) -> bool {
+    fn is_expiring(&self) -> bool {
         self.header.is_some() && self.expires.is_some_and(|time| time.duration_since(Timestamp::now()) < MARGIN)
     }
 }

@@ -43,6 +43,7 @@ const HELM_PAGE_SIZE: usize = 25;
 /// ConfigMaps in kube-system that show kubeadm and cluster-autoscaler.
 const MARKERS: [&str; 3] = ["kubeadm-config", "kubelet-config", cluster_autoscaler::STATUS_CONFIG_MAP];
 
+/// A cluster that is read through its API server.
 pub(crate) struct LiveCluster {
     api: ApiClient,
 }
@@ -135,7 +136,7 @@ impl LiveCluster {
         list::list(&self.api, query).await.map_or_else(|fault| fault.survivable().map(|_| None), |it| Ok(Some(it)))
     }
 
-    /// The server's own word, whatever the input or the user says.
+    /// The version that the server gives, whatever the input or the user says.
     pub(crate) fn version(&self) -> Result<Version, Error> {
         let version = network::block_on(async {
             self.api.json("/version").await.map_err(|fault| cannot("read the version of", &self.api, fault))
@@ -148,7 +149,8 @@ impl LiveCluster {
         network::block_on(answers.buffered(CONCURRENT_REQUESTS).try_collect())
     }
 
-    /// We keep their names and what we read of their settings. Other signs stand in if we may not ask.
+    /// Reads the ConfigMaps in [`MARKERS`], and keeps their names and the settings that we use. Other signs stand in if
+    /// we may not ask.
     async fn look_for_markers(
         &self,
         inventory: &mut InputInventory,
@@ -175,7 +177,7 @@ impl LiveCluster {
         file.map_or(Ok(()), |file| file.keep())
     }
 
-    /// `None` where they cannot be listed.
+    /// The objects of each list, or `None` for one that cannot be listed.
     pub(crate) fn custom_objects(&self, kinds: &[OnDemandList]) -> Result<Vec<Option<InputInventory>>, Error> {
         let fetch =
             async |OnDemandList { names: [api_version, kind, resource], namespace, selector }: &OnDemandList| {
@@ -192,7 +194,8 @@ impl LiveCluster {
         network::block_on(stream::iter(kinds).map(fetch).buffered(CONCURRENT_REQUESTS).try_collect())
     }
 
-    /// Those that can be read. The shipped role allows none, and a guard that hangs on one is then undecided.
+    /// Those of the ConfigMaps that can be read. The shipped role allows none, and an admission policy that needs one
+    /// is then undecided.
     pub(crate) fn config_maps(&self, keys: &[&ObjectKey]) -> Result<Vec<Object>, Error> {
         let fetch = async |key: &&ObjectKey| {
             let path = format!(
@@ -239,6 +242,7 @@ fn cannot(action: &str, api: &ApiClient, fault: ApiError) -> Error {
         .map_or_else(|fatal| fatal, |cause| Error::source_failed(format!("cannot {action} {}: {cause}", api.server)))
 }
 
+/// Percent-encodes one segment of a path, or one value of a query.
 pub(crate) fn escaped(text: &str) -> String {
     const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, UNSAFE).to_string()

@@ -24,7 +24,8 @@ const LARGEST_LOG: usize = 8 << 20;
 /// Where the server cannot reach its kubelets, each further request would only wait for its timeout.
 const MOST_FAILURES_IN_A_ROW: usize = 12;
 
-/// The pods are among those already listed, so a cluster without them is asked nothing more.
+/// Reads each node's facts from its collector's log. The pods are among those already listed, so a cluster without them
+/// is asked nothing more.
 pub(super) async fn gather(
     api: &ApiClient,
     inventory: &mut InputInventory,
@@ -51,18 +52,22 @@ pub(super) async fn gather(
             inventory.unlisted.push(ListFailure { resource: POD_LOGS.into(), group: String::new(), cause });
         }
     }
-    if let Some(recording) = recording.filter(|_| !gathered.is_empty()) {
+    if let Some(recording) = recording
+        && !gathered.is_empty()
+    {
         let mut file = recording.start("nodefacts")?;
         for facts in &gathered {
             file.add(&stored(facts).to_string())?;
         }
         file.keep()?;
     }
-    gathered.into_iter().for_each(|facts| inventory.add_object(Object::new(facts, None)));
+    for facts in gathered {
+        inventory.add_object(Object::new(facts, None));
+    }
     Ok(())
 }
 
-/// The collector may be of another release, which prints more than this one reads.
+/// The facts as a snapshot keeps them. The collector may be of another release, which prints more than this one reads.
 fn stored(printed: &Value) -> Value {
     let mut facts: NodeFacts = printed.decode().unwrap_or_default();
     for file in &mut facts.static_pods {
@@ -89,7 +94,9 @@ async fn fetch(api: &ApiClient, node: &str, pod: &str, failures: &AtomicUsize) -
     match &log {
         Ok(_) => failures.store(0, Ordering::Relaxed),
         Err(ApiError::Refused(status, _)) if !status.is_server_error() => {}
-        Err(_) => drop(failures.fetch_add(1, Ordering::Relaxed)),
+        Err(_) => {
+            failures.fetch_add(1, Ordering::Relaxed);
+        }
     }
     let log = log?;
     // A log mixes in standard error, and a container with a terminal prints many lines.
@@ -97,10 +104,12 @@ async fn fetch(api: &ApiClient, node: &str, pod: &str, failures: &AtomicUsize) -
     facts.ok_or_else(|| ApiError::failed(format!("the log of pod {pod} holds no {KIND} of {OWN_API_VERSION}")))
 }
 
-/// A pod speaks only for the node that it runs on.
+/// The facts in a line of a log, named for `node`: a pod speaks only for the node that it runs on.
 fn parse(text: &[u8], node: &str) -> Option<Value> {
     let mut facts: Value = serde_json::from_slice(text).ok()?;
-    (facts["apiVersion"] == OWN_API_VERSION && facts["kind"] == KIND).then_some(())?;
+    if facts["apiVersion"] != OWN_API_VERSION || facts["kind"] != KIND {
+        return None;
+    }
     facts["metadata"] = json!({"name": node});
     node_facts::fault(&ObjectKey::of(&facts), &facts).is_none().then_some(facts)
 }

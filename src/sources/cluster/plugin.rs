@@ -15,10 +15,10 @@ use crate::json::{Value, json};
 use crate::sources::files;
 use crate::sources::network::root_cause;
 
-/// Of a fleet's plugins, one at a time reads the terminal.
+/// Lets one plugin at a time read the terminal, when a fleet runs several.
 static TERMINAL: Mutex<()> = Mutex::new(());
 
-/// Deliberately not `Debug`.
+/// The token or client certificate that a plugin printed. It is deliberately not `Debug`.
 pub(super) struct ExecCredential {
     pub(super) token: Option<String>,
     /// A client certificate and its key, in PEM.
@@ -26,7 +26,7 @@ pub(super) struct ExecCredential {
     pub(super) expires: Option<Timestamp>,
 }
 
-/// A plugin may wait on a person, or for ever. No error quotes its arguments, its environment or its output.
+/// Runs the plugin, which may wait on a person, or for ever. No error quotes its arguments, environment or output.
 pub(super) async fn ask(plugin: &ExecConfig, patience: Duration) -> Result<ExecCredential, String> {
     let plugin = plugin.clone();
     match tokio::time::timeout(patience, tokio::task::spawn_blocking(move || run(&plugin))).await {
@@ -64,7 +64,8 @@ fn run(plugin: &ExecConfig) -> Result<ExecCredential, String> {
         .ok_or_else(|| format!("the credential plugin {name} printed no valid ExecCredential"))
 }
 
-/// Its standard error is ours even with no terminal, since that is where it gives the address of a login page.
+/// The plugin's command line. Its standard error is ours even with no terminal, since that is where it gives the
+/// address of a login page.
 fn command(program: &str, plugin: &ExecConfig, is_interactive: bool) -> Command {
     let mut request =
         json!({"kind": "ExecCredential", "apiVersion": plugin.api_version, "spec": {"interactive": is_interactive}});

@@ -27,6 +27,7 @@ const VERSION: u64 = 1;
 const INDEX: &str = "snapshot.json";
 const OBJECTS: &str = "objects";
 
+/// The contents of `snapshot.json`.
 #[derive(Serialize, Deserialize)]
 #[serde(expecting = "struct Index")]
 struct SnapshotIndex {
@@ -63,6 +64,7 @@ pub(crate) struct SnapshotWriter {
     started: Mutex<BTreeMap<String, Option<usize>>>,
 }
 
+/// Writes one resource's objects to a snapshot, one a line.
 pub(crate) struct ListFileWriter<'a> {
     recording: &'a SnapshotWriter,
     resource: String,
@@ -94,14 +96,14 @@ impl SnapshotWriter {
         self.started.lock().unwrap_or_else(PoisonError::into_inner).insert(resource.into(), count);
     }
 
-    /// The file joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
+    /// Opens a resource's file. It joins the snapshot only if it is kept, so a list that fails half way leaves nothing.
     pub(crate) fn start(&self, resource: &str) -> Result<ListFileWriter<'_>, Error> {
         let file = self.folder.create(&objects_file(Path::new(""), resource)).map_err(|cause| self.failed(cause))?;
         self.note(resource, None);
         Ok(ListFileWriter { recording: self, resource: resource.into(), file: BufWriter::new(file), count: 0 })
     }
 
-    /// Returns how many objects the snapshot holds.
+    /// Puts the snapshot in its place, and returns how many objects it holds.
     pub(crate) fn finish(self, contents: SnapshotExtras) -> Result<usize, Error> {
         let folder = self.folder;
         let mut listed = BTreeMap::new();
@@ -109,7 +111,9 @@ impl SnapshotWriter {
         let failed = |cause| Error::in_file(destination.display(), cause);
         for (resource, count) in self.started.into_inner().unwrap_or_else(PoisonError::into_inner) {
             match count {
-                Some(count) => drop(listed.insert(resource, count)),
+                Some(count) => {
+                    listed.insert(resource, count);
+                }
                 None => folder.remove(&objects_file(Path::new(""), &resource)).map_err(failed)?,
             }
         }
@@ -141,17 +145,14 @@ fn objects_file(folder: &Path, resource: &str) -> PathBuf {
     folder.join(OBJECTS).join(format!("{resource}.jsonl"))
 }
 
-/// A snapshot replaces nothing but an empty folder, or an earlier snapshot with nothing added to it.
+/// The files that a new snapshot deletes. It replaces nothing but an empty folder, or an earlier snapshot with nothing
+/// added to it.
 fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
-    let ours = match is_snapshot(destination) {
-        true => read_index(destination)?
-            .listed
-            .keys()
-            .map(|resource| objects_file(destination, resource))
-            .chain([destination.join(INDEX)])
-            .collect(),
-        false => Vec::new(),
-    };
+    let mut ours = Vec::new();
+    if is_snapshot(destination) {
+        ours.extend(read_index(destination)?.listed.keys().map(|resource| objects_file(destination, resource)));
+        ours.push(destination.join(INDEX));
+    }
     match disk::files_in(destination).find(|file| !ours.contains(file)) {
         Some(other) => {
             Err(Error::in_file(other.display(), "a snapshot would replace this file; name a new or empty folder"))
@@ -160,13 +161,14 @@ fn replaceable_files(destination: &Path) -> Result<Vec<PathBuf>, Error> {
     }
 }
 
-/// Any other file in the folder is the user's, and is read as plain input.
+/// Whether a file is part of the snapshot. Any other in the folder is the user's, and is read as plain input.
 pub(super) fn owns(folder: &Path, file: &Path) -> bool {
     file == folder.join(INDEX)
         || file.file_stem().is_some_and(|stem| file == objects_file(folder, &stem.to_string_lossy()))
 }
 
-/// A damaged index is to be reported, not taken for someone else's file, so its folder counts as a sign too.
+/// Whether a folder holds a snapshot. A damaged index is to be reported, not taken for someone else's file, so a list
+/// of pods counts as a sign too.
 pub(super) fn is_snapshot(folder: &Path) -> bool {
     let index = folder.join(INDEX);
     index.is_file()
@@ -233,7 +235,9 @@ pub(super) fn read(folder: &Path) -> Result<InputInventory, Error> {
     inventory.unlisted = [contents.unlisted, never_asked].concat();
     inventory.releases = contents.helm_releases;
     inventory.unreadable_releases = contents.unreadable_helm_releases.into_iter().map(unreadable_release).collect();
-    contents.images.into_iter().for_each(|(reference, facts)| inventory.images.record(&reference, facts));
+    for (reference, facts) in contents.images {
+        inventory.images.record(&reference, facts);
+    }
     Ok(inventory)
 }
 
@@ -246,11 +250,12 @@ fn unreadable_release(description: String) -> UnreadableRelease {
 
 /// Counts the lines that hold an object, without keeping a line.
 fn count_objects(path: &Path) -> std::io::Result<usize> {
-    let (mut text, mut count) = (files::open_file(path)?, 0);
+    let mut text = files::open_file(path)?;
+    let mut count = 0;
     loop {
         let buffer = text.fill_buf()?;
-        let (start, length) = (memchr::memchr(b'{', buffer), buffer.len());
-        match start {
+        let length = buffer.len();
+        match memchr::memchr(b'{', buffer) {
             None if length == 0 => return Ok(count),
             None => text.consume(length),
             Some(start) => {
