@@ -1,4 +1,4 @@
-//! Node pools, and what a pool's next node looks like.
+//! Node groups, and what a group's next node looks like.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,19 +13,21 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::node::{self, Node, NodeReadiness};
 use crate::model::k8s::pod;
 
+/// Nodes that are upgraded and scaled together, such as a provider's node pool or a Karpenter NodePool.
 pub(crate) struct NodeGroup {
-    /// `None` for the control plane, and for the nodes that no label puts in a pool.
+    /// Its name. `None` for the control plane, and for the nodes that no label puts in a group.
     pub(crate) name: Option<String>,
     pub(crate) is_control_plane: bool,
-    /// By zone, and then by name.
+    /// The positions of its nodes, ordered by zone and then by name.
     pub(crate) nodes: Vec<usize>,
     pub(crate) autoscaler: Option<NodeGroupAutoscaler>,
-    /// Labels that were evidently set by hand, since the pool's other nodes lack them.
+    /// Labels that were evidently set by hand, since the group's other nodes lack them.
     pub(crate) stray_labels: BTreeSet<String>,
 }
 
+/// What adds nodes to a node group.
 pub(crate) enum NodeGroupAutoscaler {
-    /// cluster-autoscaler, with the most nodes that the pool may have, if its status shows that.
+    /// cluster-autoscaler, with the most nodes that the group may have, if its status shows that.
     Cluster(Option<usize>),
     Karpenter(Box<NodePool>),
 }
@@ -38,10 +40,10 @@ impl fmt::Display for NodeGroupAutoscaler {
     }
 }
 
-/// Whether its nodes are workers, and the value and key of the label that names it.
+/// What tells one node group from another: whether its nodes are workers, and the value and key of its label.
 type NodeGroupKey<'a> = (bool, Option<(&'a str, &'a str)>);
 
-/// No upgrade drains it.
+/// Whether a node is virtual or serverless, so that no upgrade drains it.
 pub(crate) fn is_virtual(node: &Node) -> bool {
     node.is_virtual_kubelet() || TABLE.virtual_labels.iter().any(|(key, value)| node.label(key) == Some(value))
 }
@@ -54,26 +56,32 @@ pub(crate) fn name_of(node: &Node) -> Option<&str> {
     TABLE.pool_labels.iter().find_map(|key| node.label(key))
 }
 
-/// The name of its pool, if that is a group of machines whose template its owner edits.
+/// The name of a node's group, if that is a group of machines whose template its owner edits.
 pub(crate) fn self_managed_group(node: &Node) -> Option<&str> {
     let key = TABLE.pool_labels.iter().find(|key| node.label(key).is_some())?;
-    node.label(key).filter(|_| TABLE.self_managed_labels.contains(key) && !is_control_plane(node))
+    if !TABLE.self_managed_labels.contains(key) || is_control_plane(node) {
+        return None;
+    }
+    node.label(key)
 }
 
-/// The control plane first, and then Karpenter's, which do not wait to be asked.
+/// Every node group: the control plane first, and then Karpenter's, which do not wait to be asked.
 pub(crate) fn of(world: &World, workloads: &[Workload], nodes: &[Node]) -> Vec<NodeGroup> {
     let mut members: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (number, node) in nodes.iter().enumerate().filter(|(_, node)| !is_virtual(node)) {
         let is_worker = !is_control_plane(node);
-        let label =
-            TABLE.pool_labels.iter().find_map(|key| Some((node.label(key)?, key.as_str()))).filter(|_| is_worker);
+        let label = if is_worker {
+            TABLE.pool_labels.iter().find_map(|key| Some((node.label(key)?, key.as_str())))
+        } else {
+            None
+        };
         members.entry((is_worker, label)).or_default().push(number);
     }
     for name in NodePool::names(&world.objects) {
         members.entry((true, Some((name, node::KARPENTER_POOL_LABEL)))).or_default();
     }
     let has_cluster_autoscaler = runs_cluster_autoscaler(world, workloads);
-    let pool = |((is_worker, label), mut members): (NodeGroupKey<'_>, Vec<usize>)| {
+    let group = |((is_worker, label), mut members): (NodeGroupKey<'_>, Vec<usize>)| {
         members.sort_by_key(|&node| nodes[node].zone());
         let spec =
             label.filter(|(_, key)| *key == node::KARPENTER_POOL_LABEL).map(|it| NodePool::named(&world.objects, it.0));
@@ -87,17 +95,18 @@ pub(crate) fn of(world: &World, workloads: &[Workload], nodes: &[Node]) -> Vec<N
             },
             autoscaler: match spec {
                 Some(spec) => Some(NodeGroupAutoscaler::Karpenter(spec.into())),
-                None => (is_worker && has_cluster_autoscaler).then(|| NodeGroupAutoscaler::Cluster(largest_size())),
+                None if is_worker && has_cluster_autoscaler => Some(NodeGroupAutoscaler::Cluster(largest_size())),
+                None => None,
             },
             nodes: members,
         }
     };
-    let mut pools: Vec<NodeGroup> = members.into_iter().map(pool).collect();
-    pools.sort_by_key(|pool| (!pool.is_control_plane, Reverse(pool.karpenter().map(|it| it.weight))));
-    pools
+    let mut groups: Vec<NodeGroup> = members.into_iter().map(group).collect();
+    groups.sort_by_key(|group| (!group.is_control_plane, Reverse(group.karpenter().map(|it| it.weight))));
+    groups
 }
 
-/// No label marks the pools that it manages, so its pod or its status stands for all of them.
+/// Whether cluster-autoscaler runs. No label marks the groups that it manages, so this stands for all of them.
 pub(crate) fn runs_cluster_autoscaler(world: &World, workloads: &[Workload]) -> bool {
     let is_it = |container: pod::Container<'_>| {
         let repository = container.image().rsplit('/').next().and_then(|last| last.split([':', '@']).next());
@@ -108,21 +117,24 @@ pub(crate) fn runs_cluster_autoscaler(world: &World, workloads: &[Workload]) -> 
         || candidates.any(|workload| pod::containers(&workload.template()).any(is_it))
 }
 
-/// Nodes with no pool label may be several pools, so there only a label on a single node is suspect.
-fn stray_labels(members: &[usize], nodes: &[Node], is_one_pool: bool) -> BTreeSet<String> {
+/// The labels that only some of a group's nodes have. Nodes with no group label may be several groups, so there only
+/// a label on a single node is suspect.
+fn stray_labels(members: &[usize], nodes: &[Node], is_one_group: bool) -> BTreeSet<String> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-    members
-        .iter()
-        .flat_map(|&node| nodes[node].labels.entries())
-        .for_each(|(key, _)| *counts.entry(key).or_default() += 1);
-    counts.retain(|key, count| *count < members.len() && (is_one_pool || *count == 1) && !is_automatic(key));
+    for (key, _) in members.iter().flat_map(|&node| nodes[node].labels.entries()) {
+        *counts.entry(key).or_default() += 1;
+    }
+    counts.retain(|key, count| *count < members.len() && (is_one_group || *count == 1) && !is_automatic(key));
     counts.into_keys().map(String::from).collect()
 }
 
-/// Karpenter gives a node whatever labels its pods ask for, among those that the NodePool names.
+/// The labels on a NodePool's nodes that it does not name. Karpenter gives a new node only those that it does.
 fn foreign_labels(members: &[usize], nodes: &[Node], spec: &NodePool) -> BTreeSet<String> {
+    if !spec.is_seen {
+        return BTreeSet::new();
+    }
     let is_named = |key: &str| spec.labels.contains_key(key) || spec.requirements.iter().any(|it| it.key == key);
-    let keys = members.iter().filter(|_| spec.is_seen).flat_map(|&node| nodes[node].labels.entries());
+    let keys = members.iter().flat_map(|&node| nodes[node].labels.entries());
     keys.map(|(key, _)| key).filter(|key| !is_automatic(key) && !is_named(key)).map(String::from).collect()
 }
 
