@@ -1,4 +1,6 @@
-//! Why a pod stops.
+//! Why a pod stops, and where on its way.
+//!
+//! The order of admission in [`RefusalPoint`] follows kubernetes/kubernetes `pkg/kubeapiserver/options/plugins.go`.
 
 use std::sync::Arc;
 
@@ -14,16 +16,18 @@ use crate::simulate::admission::webhooks::{UnreachableCause, Webhook};
 use crate::simulate::kubelet::node_needs::UnmetNeed;
 use crate::simulate::runtime::StartupObstacle;
 
+/// One thing that stops a pod.
 #[derive(Clone, Debug)]
 pub(crate) struct Refusal {
     pub(crate) reason: RefusalReason,
-    /// In the cluster's own words.
+    /// The error, in the cluster's own words.
     pub(crate) message: String,
 }
 
 /// What makes a pod invalid.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ValidationError {
+    /// `allowPrivilegeEscalation` is false on a container that is privileged or adds CAP_SYS_ADMIN.
     Escalation,
     /// An AppArmor annotation for a container that is not there.
     StrayProfile,
@@ -35,6 +39,7 @@ pub(crate) enum ValidationError {
     MixedHostProcess,
 }
 
+/// What refuses a pod, with the facts that a finding needs to explain it.
 #[derive(Clone, Debug)]
 pub(crate) enum RefusalReason {
     /// No PodSecurityPolicy admits it.
@@ -97,16 +102,16 @@ pub(crate) enum RefusalReason {
     Check(Code, Stage),
 }
 
-/// How a quota stops a pod.
+/// How a ResourceQuota stops a pod.
 #[derive(Clone, Debug)]
 pub(crate) enum QuotaShortage {
-    /// A container does not state a resource that it limits.
+    /// A container does not state a resource that the quota limits.
     Unstated,
     /// There is room for only so many of the pods that are wanted.
     Room { fit: usize, wanted: usize, uncertainty: Option<&'static str> },
 }
 
-/// The places in a pod's way, in order.
+/// The points at which a pod can be refused, in the order in which it comes to them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum RefusalPoint {
     Namespace,
@@ -157,8 +162,10 @@ impl Refusal {
     }
 
     pub(crate) fn stage(&self) -> Stage {
+        if matches!(self.reason, RefusalReason::Address { .. }) {
+            return Stage::Api;
+        }
         match self.place() {
-            _ if matches!(self.reason, RefusalReason::Address { .. }) => Stage::Api,
             RefusalPoint::Scheduler => Stage::Scheduling,
             RefusalPoint::Kubelet => Stage::Kubelet,
             RefusalPoint::Runtime => Stage::Runtime,
