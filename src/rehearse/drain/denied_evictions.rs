@@ -1,8 +1,8 @@
-//! Adds to a roll's summary the evictions that an admission policy denies, whatever their order.
+//! Adds to the summary of the drains the evictions that an admission policy denies, whatever their order.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::DrainRehearsal;
+use super::{DrainRehearsal, drained_names};
 use crate::model::cluster::live_pod::PodPhase;
 use crate::model::cluster::workload;
 use crate::model::result::drain_summary::DrainStall;
@@ -11,22 +11,28 @@ use crate::rehearse::state::SimulatedWorld;
 
 impl DrainRehearsal {
     pub(in crate::rehearse) fn add_refused_evictions(&mut self, state: &SimulatedWorld, findings: &[Finding]) {
-        let refusals = findings.iter().filter(|it| {
-            (it.code, it.stage, it.outcome) == (Code::AdmissionPolicyRefuses, Stage::Drain, Outcome::Breaks)
+        let refusals = findings.iter().filter(|finding| {
+            finding.code == Code::AdmissionPolicyRefuses
+                && finding.stage == Stage::Drain
+                && finding.outcome == Outcome::Breaks
         });
-        let refused = BTreeMap::from_iter(refusals.map(|it| (&it.object, it.code)));
-        let Some(summary) = self.summary.as_mut().filter(|_| !refused.is_empty()) else { return };
-        let drained = self.nodes.iter().zip(&self.chosen).filter(|(_, is_chosen)| **is_chosen);
-        let drained = BTreeSet::from_iter(drained.map(|(node, _)| node.name.as_str()));
-        let (mut stalled, mut first_pods) = (BTreeSet::new(), BTreeMap::new());
+        let refused = BTreeMap::from_iter(refusals.map(|finding| (&finding.object, finding.code)));
+        if refused.is_empty() {
+            return;
+        }
+        let drained = drained_names(&self.nodes, &self.is_drained);
+        let Some(summary) = &mut self.summary else { return };
+        let mut stalled = BTreeSet::new();
+        let mut first_pods = BTreeMap::new();
         for pod in state.world.pods.iter().filter(|pod| pod.phase != PodPhase::Finished) {
-            let owner =
-                workload::position_of(pod, &state.workloads, &state.world.objects).map(|at| &state.workloads[at].owner);
-            let node = pod.node.as_deref().filter(|node| drained.contains(node));
-            if let Some((owner, node)) = owner.filter(|owner| refused.contains_key(owner)).zip(node) {
+            let Some(node) = pod.node.as_deref() else { continue };
+            let Some(position) = workload::position_of(pod, &state.workloads, &state.world.objects) else { continue };
+            let owner = &state.workloads[position].owner;
+            if drained.contains(node) && refused.contains_key(owner) {
                 stalled.insert(node.to_owned());
                 let found = (node, &*pod.name);
-                first_pods.entry(owner).and_modify(|first| *first = found.min(*first)).or_insert(found);
+                let first = first_pods.entry(owner).or_insert(found);
+                *first = found.min(*first);
             }
         }
         for (owner, code) in refused {
@@ -36,7 +42,9 @@ impl DrainRehearsal {
                 summary.stalls.push(DrainStall { node, pod, object: owner.clone(), code, certain: true });
             }
         }
-        summary.plan.take_if(|_| stalled.is_empty());
+        if stalled.is_empty() {
+            summary.plan = None;
+        }
         summary.leave_out(&stalled);
     }
 }

@@ -1,15 +1,16 @@
-//! Adds to a roll's summary the nodes that never become Ready again, and a control plane that does not come back.
+//! Adds to the summary of the drains the nodes that never become Ready again, and a control plane that does not
+//! come back.
 //!
-//! An upgrader waits for each node before it takes the next, so the first of these ends the roll, whatever becomes of
-//! the pods.
+//! An upgrader waits for each node before it takes the next, so the first of these ends the upgrade, whatever becomes
+//! of the pods.
 
 use std::collections::BTreeSet;
 
-use super::DrainRehearsal;
+use super::{DrainRehearsal, drained_names};
 use crate::model::result::drain_summary::{DrainStall, NodeUpgradeMethod};
 use crate::model::result::finding::{Code, Finding, Outcome, Stage};
 
-/// What ends a roll besides a pod that cannot be evicted.
+/// What ends the drains, besides a pod that cannot be evicted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum DrainHalt {
     ControlPlane,
@@ -57,17 +58,18 @@ pub(in crate::rehearse) fn stops_kubelet(finding: &Finding) -> bool {
 
 impl DrainRehearsal {
     pub(in crate::rehearse) fn add_halts(&mut self, findings: &[Finding]) {
-        let Some(roll) = &mut self.summary else { return };
-        let drained = self.nodes.iter().zip(&self.chosen).filter(|(_, is_chosen)| **is_chosen);
-        let drained: BTreeSet<&str> = drained.map(|(node, _)| node.name.as_str()).collect();
-        let (mut stalled, mut halts, mut stalls) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        let Some(summary) = &mut self.summary else { return };
+        let drained = drained_names(&self.nodes, &self.is_drained);
+        let mut stalled = BTreeSet::new();
+        let mut halts = BTreeSet::new();
+        let mut stalls = Vec::new();
         for finding in findings {
             let Some(halt) = DrainHalt::of(finding) else { continue };
-            let node = drained.get(&*finding.object.name).filter(|_| finding.object.is("Node"));
+            let node = if finding.object.is("Node") { drained.get(&*finding.object.name) } else { None };
             let nodes = match (halt, node) {
                 // A node that is upgraded in place keeps the plugin's pod, and a plain drain brings no node back.
-                (DrainHalt::Network, _) if !roll.method.wipes_nodes() => continue,
-                (DrainHalt::Kubelet, _) if roll.method == NodeUpgradeMethod::Drain => continue,
+                (DrainHalt::Network, _) if !summary.method.wipes_nodes() => continue,
+                (DrainHalt::Kubelet, _) if summary.method == NodeUpgradeMethod::Drain => continue,
                 (DrainHalt::Kubelet, Some(node)) => vec![*node],
                 (DrainHalt::Kubelet, None) if finding.object.is("Node") => continue,
                 _ => drained.iter().copied().collect(),
@@ -83,11 +85,11 @@ impl DrainRehearsal {
         }
         stalls.dedup();
         let mut endings: Vec<&str> = halts.into_iter().map(DrainHalt::ending).collect();
-        if !roll.stalls.is_empty() {
-            endings.push(&roll.stall_ends);
+        if !summary.stalls.is_empty() {
+            endings.push(&summary.stall_ends);
         }
-        roll.stall_ends = endings.join("; ");
-        roll.stalls.extend(stalls);
-        roll.leave_out(&stalled);
+        summary.stall_ends = endings.join("; ");
+        summary.stalls.extend(stalls);
+        summary.leave_out(&stalled);
     }
 }

@@ -1,114 +1,127 @@
-//! What happened in one playing of a roll. Each kind of event is kept once for each family.
+//! What happened in one simulation of the drains.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::deadlocks::LastBackendDrained;
 use super::eviction::EvictionDenial;
+use super::ids::{NodeGroupId, NodeId, PdbId, PodGroupId, ShapeId, WebhookId};
 use super::pods::DrainPod;
 use crate::simulate::disruption::PdbStatus;
 use crate::simulate::scheduler::{FilterFailure, FitError};
 
+/// The events of one simulation. Each kind of event is kept once for each pod group.
 #[derive(Default)]
 pub(super) struct DrainLog {
-    /// Each with its pool. They hold only the first nodes, and only those that were drained.
-    pub(super) waves: Vec<(usize, Vec<usize>)>,
-    /// The same, with the nodes that stall.
-    pub(super) course: Vec<(usize, Vec<usize>)>,
-    pub(super) stalled_nodes: Vec<usize>,
-    pub(super) stalls: BTreeMap<(usize, EvictionDenial), BlockedEviction>,
-    pub(super) unschedulable_pods: BTreeMap<usize, UnschedulablePod>,
-    /// Families that had no ready pod left, with the node and whether that is so wherever pods are placed.
-    pub(super) outages: BTreeMap<usize, (usize, bool)>,
-    /// By guard.
-    pub(super) backend_outages: BTreeMap<usize, LastBackendDrained>,
-    /// By the victim's family.
-    pub(super) preemptions: BTreeMap<usize, PreemptedPod>,
-    /// Families whose pods the roll itself took off a node.
-    pub(super) displaced: BTreeSet<usize>,
-    /// How often a pod was taken from a budget that had none to spare.
-    pub(super) breaches: usize,
-    /// Families with a replica that the input does not show, and that fits none of its nodes.
-    pub(super) unplaced: BTreeSet<usize>,
+    /// The waves, with only those nodes of the input whose drain finished.
+    pub(super) waves: Vec<NodeWave>,
+    /// The waves as they were begun, with the nodes that stall.
+    pub(super) attempted_waves: Vec<NodeWave>,
+    pub(super) stalled_nodes: Vec<NodeId>,
+    pub(super) blocked_evictions: BTreeMap<(PodGroupId, EvictionDenial), BlockedEviction>,
+    pub(super) unschedulable_pods: BTreeMap<PodGroupId, UnschedulablePod>,
+    /// The pod groups that had no ready pod left, and whether that is so wherever pods are placed.
+    pub(super) outages: BTreeMap<PodGroupId, bool>,
+    /// The webhooks that were left with no ready backend.
+    pub(super) backend_outages: BTreeMap<WebhookId, LastBackendDrained>,
+    /// The preemptions, by the victim's pod group.
+    pub(super) preemptions: BTreeMap<PodGroupId, PreemptedPod>,
+    /// The pod groups whose pods a drain itself took off a node.
+    pub(super) displaced: BTreeSet<PodGroupId>,
+    /// How often a pod was taken from a PodDisruptionBudget that had none to spare.
+    pub(super) pdb_violations: usize,
+    /// The pod groups with a replica that the input does not show, and that fits none of its nodes.
+    pub(super) unplaced: BTreeSet<PodGroupId>,
     /// The pods that had no node in the input, where they were put before the first drain.
-    pub(super) settled: Vec<DrainPod>,
-    /// Each with the nodes that it keeps from Karpenter's roll.
-    pub(super) holds: BTreeMap<DriftBlocker, Vec<usize>>,
-    /// By family, the pods for which Karpenter found no node.
-    pub(super) without_node: BTreeMap<usize, UnschedulablePod>,
-    /// By family.
-    pub(super) forced: BTreeMap<usize, ForcedDeletion>,
-    /// Families that got a node of a kind that no pool is seen to have.
-    pub(super) guessed: BTreeSet<usize>,
+    pub(super) placed_at_start: Vec<DrainPod>,
+    /// What keeps Karpenter from replacing nodes, each with those nodes.
+    pub(super) drift_blockers: BTreeMap<DriftBlocker, Vec<NodeId>>,
+    /// The pods for which Karpenter found no node.
+    pub(super) without_node: BTreeMap<PodGroupId, UnschedulablePod>,
+    pub(super) forced_deletions: BTreeMap<PodGroupId, ForcedDeletion>,
+    /// The pod groups that got a node of a kind that no node group is seen to have.
+    pub(super) guessed: BTreeSet<PodGroupId>,
     pub(super) surge: usize,
-    /// A pool has fewer spare nodes than zones, and which zones get them is the provider's choice.
+    /// Whether a node group has fewer surge nodes than zones. Which zones get them is the provider's choice.
     pub(super) has_zone_without_surge: bool,
     pub(super) nodes_at_once: usize,
 }
 
+/// Nodes of one node group that are drained together.
+pub(super) struct NodeWave {
+    pub(super) group: NodeGroupId,
+    pub(super) nodes: Vec<NodeId>,
+}
+
+/// What keeps Karpenter from replacing a node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum DriftBlocker {
-    /// These four name a pool.
-    Image(usize),
-    Budget(usize),
-    UnreadyNodes(usize),
-    NodeLimit(usize),
-    Node(usize),
-    /// `is_there` is false for a pod that only the simulation put on the node.
-    Pod {
-        pod_group: usize,
-        shape: usize,
-        is_there: bool,
-    },
-    NoNodeForPod(usize),
+    /// The NodePool's image is pinned, so its nodes do not drift.
+    Image(NodeGroupId),
+    /// The NodePool's disruption budgets never allow a drifted node to go.
+    NodePoolBudget(NodeGroupId),
+    /// Nodes that are not Ready use up the NodePool's disruption budget.
+    UnreadyNodes(NodeGroupId),
+    /// A static NodePool is at its limit of nodes.
+    NodeLimit(NodeGroupId),
+    /// The node has the do-not-disrupt annotation.
+    Node(NodeId),
+    /// A pod has that annotation. `is_in_input` is false for one that only the simulation put on the node.
+    Pod { pod_group: PodGroupId, shape: ShapeId, is_in_input: bool },
+    /// A pod would have nowhere to go.
+    NoNodeForPod(PodGroupId),
 }
 
 /// A pod that is deleted at the end of its node's grace period.
 pub(super) struct ForcedDeletion {
-    pub(super) node: usize,
-    pub(super) broken_budget: Option<usize>,
+    pub(super) node: NodeId,
+    pub(super) violated_pdb: Option<PdbId>,
 }
 
+/// The first pod of a pod group that could not be evicted for one reason, and the nodes that stall for that reason.
 pub(super) struct BlockedEviction {
-    /// Its place among the stalls of this playing.
+    /// Its place among the blocked evictions of this simulation.
     pub(super) order: usize,
-    /// Empty where the input shows no node for the pod.
-    pub(super) nodes: Vec<usize>,
+    /// The nodes that stall. Empty where the input shows no node for the pod.
+    pub(super) nodes: Vec<NodeId>,
     pub(super) pod: Option<String>,
-    pub(super) shape: usize,
+    pub(super) shape: ShapeId,
     pub(super) is_ready: bool,
     pub(super) status: Option<PdbStatus>,
-    pub(super) why: StallCause,
+    pub(super) cause: StallCause,
 }
 
-/// Why a budget has no eviction left, or a guard no backend.
+/// Why a PodDisruptionBudget has no eviction left, or a webhook no backend.
 pub(super) enum StallCause {
     /// It would be no different with every pod ready.
     Always,
-    /// The controller cannot count this family's pods.
-    Uncountable(usize),
+    /// The disruption controller cannot count this group's pods.
+    Uncountable(PodGroupId),
     /// A pod is not ready today, by name if it has one.
-    UnreadyPods(usize, Option<String>),
+    UnreadyPods(PodGroupId, Option<String>),
     /// A pod is Pending today, though a node has room for it.
     Starting(String),
     /// There are fewer pods than replicas.
-    Short,
-    CannotStart(usize),
-    Unschedulable(usize, Box<UnschedulablePod>),
+    MissingReplicas,
+    /// The replacement of an evicted pod cannot start.
+    CannotStart(PodGroupId),
+    /// The replacement of an evicted pod has no node.
+    Unschedulable(PodGroupId, Box<UnschedulablePod>),
 }
 
+/// A pod for which the scheduler found no node.
 #[derive(Clone)]
 pub(super) struct UnschedulablePod {
-    /// `None` for a replica that the change adds.
-    pub(super) left: Option<usize>,
-    pub(super) shape: usize,
+    /// The node that it had to leave. `None` for a replica that the change adds.
+    pub(super) evicted_from: Option<NodeId>,
+    pub(super) shape: ShapeId,
     pub(super) refusal: FitError,
-    /// It would have fitted, had other displaced pods come later or gone elsewhere.
+    /// Whether it would have fitted, had other displaced pods come later or gone elsewhere.
     pub(super) is_contested: bool,
-    /// It names the nodes that it can use.
+    /// Whether it names the nodes that it can use.
     pub(super) is_pinned: bool,
     pub(super) has_no_replica_left: bool,
-    /// A pool that would add a node for it, but for its limit.
-    pub(super) capped_by: Option<usize>,
+    /// A node group that would add a node for it, but for its limit.
+    pub(super) capped_by: Option<NodeGroupId>,
     pub(super) end: PendingUntil,
 }
 
@@ -118,49 +131,59 @@ impl UnschedulablePod {
     }
 }
 
+/// What ends the wait of an unschedulable pod, from the mildest to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum PendingUntil {
-    /// An autoscaler adds a node to this pool.
-    NewNode(usize),
+    /// An autoscaler adds a node to this node group.
+    NewNode(NodeGroupId),
+    /// The drained node, or its replacement, is back.
     NodeReturns,
     Never,
 }
 
+/// A pod that the scheduler deleted to make room for one of higher priority.
 pub(super) struct PreemptedPod {
-    pub(super) by: usize,
-    pub(super) node: usize,
+    pub(super) by: PodGroupId,
+    pub(super) node: NodeId,
     pub(super) is_certain: bool,
-    pub(super) broken_budget: Option<usize>,
+    pub(super) violated_pdb: Option<PdbId>,
 }
 
 impl DrainLog {
-    pub(super) fn hold(&mut self, hold: DriftBlocker, node: usize) {
-        let nodes = self.holds.entry(hold).or_default();
-        nodes.extend((nodes.last() != Some(&node)).then_some(node));
+    pub(super) fn note_blocker(&mut self, blocker: DriftBlocker, node: NodeId) {
+        let nodes = self.drift_blockers.entry(blocker).or_default();
+        if nodes.last() != Some(&node) {
+            nodes.push(node);
+        }
     }
 
-    /// For a node that was played as if it were free to go.
-    pub(super) fn leave_out(&mut self, hold: DriftBlocker, node: usize) {
-        self.hold(hold, node);
-        self.stalled_nodes.extend((!self.stalled_nodes.contains(&node)).then_some(node));
-        self.waves.retain_mut(|(_, nodes)| {
-            nodes.retain(|&other| other != node);
-            !nodes.is_empty()
+    /// Marks as stalled a node that was simulated as if it were free to go, and takes it out of its wave.
+    pub(super) fn leave_out(&mut self, blocker: DriftBlocker, node: NodeId) {
+        self.note_blocker(blocker, node);
+        if !self.stalled_nodes.contains(&node) {
+            self.stalled_nodes.push(node);
+        }
+        self.waves.retain_mut(|wave| {
+            wave.nodes.retain(|&other| other != node);
+            !wave.nodes.is_empty()
         });
     }
 
     pub(super) fn denials(&self) -> BTreeSet<EvictionDenial> {
-        self.stalls.keys().map(|(_, denial)| *denial).collect()
+        self.blocked_evictions.keys().map(|(_, denial)| *denial).collect()
     }
 
-    pub(super) fn wants_a_zone(&self) -> bool {
-        self.stalls
-            .values()
-            .any(|stall| matches!(&stall.why, StallCause::Unschedulable(_, it) if it.is_tied_to_a_zone()))
+    /// Whether a drain stalls on a replacement that needs a node in its volume's zone.
+    pub(super) fn lacks_room_in_a_zone(&self) -> bool {
+        self.stall_causes().any(|cause| matches!(cause, StallCause::Unschedulable(_, pod) if pod.is_tied_to_a_zone()))
     }
 
-    /// The stalls that more room would prevent, and the breaches.
-    pub(super) fn wants_room(&self) -> usize {
-        self.breaches + self.stalls.values().filter(|stall| matches!(stall.why, StallCause::Unschedulable(..))).count()
+    /// Whether more room might prevent a stall, or the violation of a PodDisruptionBudget.
+    pub(super) fn lacks_room(&self) -> bool {
+        self.pdb_violations > 0 || self.stall_causes().any(|cause| matches!(cause, StallCause::Unschedulable(..)))
+    }
+
+    fn stall_causes(&self) -> impl Iterator<Item = &StallCause> {
+        self.blocked_evictions.values().map(|blocked| &blocked.cause)
     }
 }

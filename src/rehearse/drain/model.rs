@@ -1,4 +1,4 @@
-//! All that stays the same however a roll is played: nodes, pools, pods, and what guards their eviction.
+//! All that no order of draining changes: nodes, node groups, pods, and what can deny their eviction.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::deadlocks::DeadlockRisk;
 use super::disruption_settings::DriftSettings;
+use super::ids::{IdVec, NodeGroupId, NodeId, PdbId, PodGroupId, PodId, ShapeId, WebhookId, nodes_in};
 use super::pod_inventory::{PodGroup, PodInventory, PodManager};
 use super::pods::{DrainPod, DrainPods, PodLocation};
 use crate::change::node_groups::{self, NodeGroup};
@@ -22,32 +23,34 @@ use crate::simulate::disruption::operators::{self, PdbOwner};
 use crate::simulate::scheduler::label_index::LabelIndex;
 use crate::simulate::scheduler::{PodShape, ShapeCatalog};
 
+/// The cluster as it is before the first drain. Every simulation of one step reads the same model.
 pub(super) struct DrainModel<'a> {
     pub(super) state: &'a SimulatedWorld,
-    pub(super) nodes: &'a [Node],
-    pub(super) pools: Vec<NodeGroup>,
-    /// For each pool, one of its nodes for each kind that pods can tell apart.
-    pub(super) kinds: Vec<Vec<usize>>,
+    /// The nodes of the input. A node that a simulation adds has an id past these.
+    pub(super) nodes: &'a IdVec<NodeId, Node>,
+    pub(super) node_groups: IdVec<NodeGroupId, NodeGroup>,
+    /// For each node group, one of its nodes for each kind that pods can tell apart.
+    pub(super) sample_nodes: IdVec<NodeGroupId, Vec<NodeId>>,
     pub(super) drift: DriftSettings,
     pub(super) pods: DrainPods,
-    /// Pods past the end of this are not in the input.
-    pub(super) names: Vec<&'a str>,
-    /// Manifests ask for more pods than are made up.
+    /// The names of the pods in the input. A pod with an id past these is made up from a manifest.
+    pub(super) pod_names: IdVec<PodId, &'a str>,
+    /// Whether manifests ask for more pods than are made up.
     pub(super) is_cut_short: bool,
-    pub(super) pod_groups: Vec<PodGroup>,
+    pub(super) pod_groups: IdVec<PodGroupId, PodGroup>,
     pub(super) catalog: ShapeCatalog,
-    pub(super) budgets: Vec<PdbPods>,
-    pub(super) guards: Vec<GuardingWebhook>,
-    /// For each shape.
-    pub(super) eviction_guards: Vec<EvictionGuards>,
-    /// For each node, the pods that any node like it has.
-    pub(super) residents: Vec<Vec<usize>>,
+    pub(super) pdbs: IdVec<PdbId, PdbPods>,
+    pub(super) webhooks: IdVec<WebhookId, GuardingWebhook>,
+    pub(super) eviction_rules: IdVec<ShapeId, EvictionRules>,
+    /// For each node, the pods that any node like it has, such as those of DaemonSets.
+    pub(super) per_node_pods: IdVec<NodeId, Vec<PodId>>,
 }
 
+/// A PodDisruptionBudget, the operator that manages it if any, and the pods that it selects.
 pub(super) struct PdbPods {
-    pub(super) budget: Pdb,
-    pub(super) pdb_owner: PdbOwner,
-    pub(super) members: Vec<usize>,
+    pub(super) pdb: Pdb,
+    pub(super) owner: PdbOwner,
+    pub(super) members: Vec<PodId>,
 }
 
 /// A webhook that fails closed: on evictions, or on pods that its own backend needs.
@@ -57,65 +60,69 @@ pub(super) struct GuardingWebhook {
     pub(super) deadlock_risk: Option<DeadlockRisk>,
 }
 
+/// The PodDisruptionBudgets and webhooks that bear on the eviction of the pods of one shape.
 #[derive(Clone, Default)]
-pub(super) struct EvictionGuards {
-    pub(super) budgets: Vec<usize>,
-    /// The guards that are asked about it, and those that it is a backend of.
-    pub(super) guards: Vec<usize>,
-    pub(super) serves: Vec<usize>,
+pub(super) struct EvictionRules {
+    /// The PodDisruptionBudgets that select these pods.
+    pub(super) pdbs: Vec<PdbId>,
+    /// The webhooks that are asked about their eviction.
+    pub(super) webhooks: Vec<WebhookId>,
+    /// The webhooks that they serve.
+    pub(super) backend_of: Vec<WebhookId>,
 }
 
 impl<'a> DrainModel<'a> {
-    pub(super) fn new(today: &World, state: &'a SimulatedWorld, nodes: &'a [Node], now: jiff::Timestamp) -> Self {
+    pub(super) fn new(
+        today: &World,
+        state: &'a SimulatedWorld,
+        nodes: &'a IdVec<NodeId, Node>,
+        now: jiff::Timestamp,
+    ) -> Self {
         let inventory = PodInventory::take(today, state, nodes);
         let is_cut_short = inventory.room() == 0;
-        let PodInventory { pods, names, mut pod_groups, shapes, .. } = { inventory };
+        // The braces move the inventory, which frees its look-up tables here.
+        let PodInventory { pods, pod_names, mut pod_groups, shapes, .. } = { inventory };
         let world = &state.world;
-        let shapes = PodShape::read_all(world, &shapes);
+        let shapes: IdVec<ShapeId, _> = PodShape::read_all(world, shapes.as_slice()).into();
         let index = LabelIndex::new(shapes.iter().map(|shape| (shape.namespace.as_str(), &shape.labels)));
-        let mut residents = vec![Vec::new(); nodes.len()];
-        for pod_group in &mut pod_groups {
+        let mut per_node_pods = nodes.table_of(Vec::new());
+        for pod_group in pod_groups.iter_mut() {
             let shape = pod_group.members.first().map(|&pod| &shapes[pods.get(pod).shape]);
             if shape.is_some_and(|shape| operators::is_node_pod(&shape.namespace, &shape.labels)) {
                 pod_group.managed_by = PodManager::NodeOperator;
             }
-            for &pod in pod_group
-                .members
-                .iter()
-                .filter(|_| matches!(pod_group.managed_by, PodManager::Node | PodManager::NodeOperator))
-            {
+            if !matches!(pod_group.managed_by, PodManager::Node | PodManager::NodeOperator) {
+                continue;
+            }
+            for &pod in &pod_group.members {
                 if let PodLocation::On(node) = pods.get(pod).place {
-                    residents[node].push(pod);
+                    per_node_pods[node].push(pod);
                 }
             }
         }
         let webhooks = Webhooks::new(&world.objects);
-        let mut eviction_guards = vec![EvictionGuards::default(); shapes.len()];
-        let (catalog, pools) =
-            (ShapeCatalog::new(world, nodes, &shapes, &index), node_groups::of(world, &state.workloads, nodes));
-        let kinds = |pool: &NodeGroup| {
-            let mut seen = HashSet::new();
-            let mut is_new = |node: &Node| seen.insert((catalog.kind_of(node), node.allocatable.clone()));
-            pool.nodes.iter().copied().filter(|&node| is_new(&nodes[node])).collect()
-        };
+        let mut eviction_rules = shapes.table_of(EvictionRules::default());
+        let catalog = ShapeCatalog::new(world, nodes.as_slice(), shapes.as_slice(), &index);
+        let node_groups = IdVec::from(node_groups::of(world, &state.workloads, nodes.as_slice()));
         Self {
-            kinds: pools.iter().map(kinds).collect(),
-            drift: DriftSettings::new(today, world, (&pools, nodes), now),
-            budgets: budgets(world, &webhooks, (&pods, &shapes), &index, &mut eviction_guards),
-            guards: guards(state, &webhooks, &index, &mut eviction_guards),
+            sample_nodes: node_groups.iter().map(|group| sample_nodes(group, nodes, &catalog)).collect(),
+            drift: DriftSettings::new(today, world, &node_groups, nodes, now),
+            pdbs: pdbs(world, &webhooks, &pods, &shapes, &index, &mut eviction_rules),
+            webhooks: guarding_webhooks(state, &webhooks, &index, &mut eviction_rules),
             catalog,
-            pools,
+            node_groups,
             nodes,
             state,
             pods,
-            names,
+            pod_names,
             is_cut_short,
             pod_groups,
-            eviction_guards,
-            residents,
+            eviction_rules,
+            per_node_pods,
         }
     }
 
+    /// Whether a pod runs to completion.
     pub(super) fn finishes(&self, pod: DrainPod) -> bool {
         self.managed_by(pod) == PodManager::Job || self.catalog.traits(pod.shape).finishes
     }
@@ -123,74 +130,104 @@ impl<'a> DrainModel<'a> {
     pub(super) fn managed_by(&self, pod: DrainPod) -> PodManager {
         self.pod_groups[pod.pod_group].managed_by
     }
+
+    /// The value of the do-not-disrupt annotation on the pods of a shape.
+    pub(super) fn do_not_disrupt(&self, shape: ShapeId) -> Option<&str> {
+        self.catalog.traits(shape).hold.as_deref()
+    }
 }
 
-fn budgets(
+fn sample_nodes(group: &NodeGroup, nodes: &IdVec<NodeId, Node>, catalog: &ShapeCatalog) -> Vec<NodeId> {
+    let mut seen = HashSet::new();
+    let mut is_new_kind = |node: &Node| seen.insert((catalog.kind_of(node), node.allocatable.clone()));
+    nodes_in(group).filter(|&node| is_new_kind(&nodes[node])).collect()
+}
+
+/// Reads the PodDisruptionBudgets, and enters each in the rules of the shapes that it selects.
+fn pdbs(
     world: &World,
     webhooks: &Webhooks,
-    (pods, shapes): (&DrainPods, &[PodShape]),
+    pods: &DrainPods,
+    shapes: &IdVec<ShapeId, PodShape>,
     index: &LabelIndex<'_>,
-    eviction_guards: &mut [EvictionGuards],
-) -> Vec<PdbPods> {
-    let mut by_shape = vec![Vec::new(); shapes.len()];
-    pods.iter().enumerate().for_each(|(number, pod)| by_shape[pod.shape].push(number));
+    eviction_rules: &mut IdVec<ShapeId, EvictionRules>,
+) -> IdVec<PdbId, PdbPods> {
+    let mut pods_by_shape = shapes.table_of(Vec::new());
+    for (id, pod) in pods.entries() {
+        pods_by_shape[pod.shape].push(id);
+    }
     let webhooks: Vec<&str> = webhooks.all().map(|webhook| webhook.name.as_str()).collect();
     let objects: Vec<_> = world.objects.of_kind("PodDisruptionBudget").collect();
     let read = objects.into_par_iter().map(|object| {
         let value = object.value();
-        let (budget, selector) = Pdb::read(object, &value, world.version);
+        let (pdb, selector) = Pdb::read(object, &value, world.version);
         let selected = index.select(&object.key.namespace, &selector);
-        let members: Vec<usize> = selected.iter().flat_map(|&shape| &by_shape[shape]).copied().collect();
-        let pdb_owner = PdbOwner::of(&value, &webhooks, members.iter().map(|&pod| &shapes[pods.get(pod).shape].labels));
-        (PdbPods { budget, pdb_owner, members }, selected)
+        let members: Vec<PodId> = selected.iter().flat_map(|&shape| &pods_by_shape[shape]).copied().collect();
+        let owner = PdbOwner::of(&value, &webhooks, members.iter().map(|&pod| &shapes[pods.get(pod).shape].labels));
+        (PdbPods { pdb, owner, members }, selected)
     });
-    let (budgets, selected): (Vec<_>, Vec<_>) = read.unzip();
-    for (budget, shapes) in selected.into_iter().enumerate() {
-        shapes.into_iter().for_each(|shape| eviction_guards[shape].budgets.push(budget));
+    let (pdbs, selected): (Vec<_>, Vec<_>) = read.unzip();
+    let pdbs = IdVec::from(pdbs);
+    for (pdb, shapes) in pdbs.ids().zip(selected) {
+        for shape in shapes {
+            eviction_rules[shape].pdbs.push(pdb);
+        }
     }
-    budgets
+    pdbs
 }
 
-/// Only those whose backend the input shows, or shows to be missing.
-fn guards(
+/// Finds the webhooks that can hold up a drain, and enters each in the rules of the shapes that it bears on.
+/// Only those count whose backend the input shows, or shows to be missing.
+fn guarding_webhooks(
     state: &SimulatedWorld,
     webhooks: &Webhooks,
     index: &LabelIndex<'_>,
-    eviction_guards: &mut [EvictionGuards],
-) -> Vec<GuardingWebhook> {
+    eviction_rules: &mut IdVec<ShapeId, EvictionRules>,
+) -> IdVec<WebhookId, GuardingWebhook> {
     let world = &state.world;
     let network = cluster_services::network_plugins(state);
     let plugins = Vec::from_iter(state.iter().filter(|(workload, _)| network.contains(&workload.owner)));
-    let mut guards = Vec::new();
+    let mut guarding = IdVec::default();
     for webhook in webhooks.all().filter(|webhook| webhook.fails_closed) {
+        let Some(key) = &webhook.service else { continue };
         let deadlock_risk = DeadlockRisk::of(state, webhook, &plugins);
-        let Some(key) = webhook.service.as_ref().filter(|_| deadlock_risk.is_some() || webhook.intercepts_evictions())
-        else {
+        if deadlock_risk.is_none() && !webhook.intercepts_evictions() {
             continue;
+        }
+        let service_selector = world.objects.get(key).map(|service| service.value()["spec"]["selector"].take());
+        let backends = match &service_selector {
+            Some(selector) => index.select(&key.namespace, &json!({"matchLabels": selector})),
+            None => Vec::new(),
         };
-        let service = world.objects.get(key).map(|service| service.value()["spec"]["selector"].take());
-        let backends =
-            service.as_ref().map_or(Vec::new(), |it| index.select(&key.namespace, &json!({"matchLabels": it})));
-        let is_known = match &service {
+        let are_backends_known = match &service_selector {
             None => world.objects.was_deleted(key) || (world.is_listed && !world.lacks("services")),
             Some(selector) if selector.entries().next().is_none() => false,
             Some(selector) => {
-                let mut neighbours =
-                    state.workloads.iter().filter(|it| it.scaled_to_zero && it.namespace() == &*key.namespace);
+                let mut scaled_to_zero = state
+                    .workloads
+                    .iter()
+                    .filter(|workload| workload.scaled_to_zero && workload.namespace() == &*key.namespace);
                 !backends.is_empty()
                     || (world.is_listed && !world.lacks("pods"))
-                    || neighbours.any(|it| selector::has_all(&it.template()["metadata"]["labels"], selector))
+                    || scaled_to_zero
+                        .any(|workload| selector::has_all(&workload.template()["metadata"]["labels"], selector))
             }
         };
-        if is_known {
-            backends.into_iter().for_each(|shape| eviction_guards[shape].serves.push(guards.len()));
-            let guarded = index.namespaces().filter(|namespace| {
-                webhook.intercepts_evictions() && webhook.covers(&world.namespace_labels(namespace))
-            });
-            let guarded = guarded.flat_map(|namespace| index.select(namespace, &json!({})));
-            guarded.for_each(|shape| eviction_guards[shape].guards.push(guards.len()));
-            guards.push(GuardingWebhook { webhook: webhook.clone(), has_service: service.is_some(), deadlock_risk });
+        if !are_backends_known {
+            continue;
+        }
+        let has_service = service_selector.is_some();
+        let id = guarding.push(GuardingWebhook { webhook: webhook.clone(), has_service, deadlock_risk });
+        for shape in backends {
+            eviction_rules[shape].backend_of.push(id);
+        }
+        for namespace in index.namespaces() {
+            if webhook.intercepts_evictions() && webhook.covers(&world.namespace_labels(namespace)) {
+                for shape in index.select(namespace, &json!({})) {
+                    eviction_rules[shape].webhooks.push(id);
+                }
+            }
         }
     }
-    guards
+    guarding
 }

@@ -1,9 +1,10 @@
-//! The pods that a roll starts with: those in the input, and those that manifests or the change call for.
+//! The pods that the drains start with: those in the input, and those that manifests or the change call for.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::ids::{Id, IdVec, NodeId, PodGroupId, PodId, ShapeId, WorkloadId};
 use super::pods::{DrainPod, DrainPods, PodLocation, ReplacementStart};
 use crate::json::{self, Value};
 use crate::model::cluster::live_pod::{self, LivePod, PodPhase};
@@ -18,31 +19,42 @@ use crate::model::k8s::workload_kind::SCALED;
 use crate::model::result::finding::Stage;
 use crate::rehearse::state::SimulatedWorld;
 use crate::simulate::disruption::ControllerScale;
+use crate::simulate::fate::Fate;
 use crate::simulate::scheduler::NodeConstraints;
 
-/// Kubernetes' own limit for a cluster. A manifest may ask for any number.
+/// The most pods that are made up, which is Kubernetes' own limit for a cluster. A manifest may ask for any number.
 pub(super) const MOST_PODS: usize = 150_000;
 
+/// Every pod before the first drain, sorted into pod groups and shapes.
 #[derive(Default)]
 pub(super) struct PodInventory<'a> {
     pub(super) pods: DrainPods,
-    /// Those of the pods that the input shows, which come first.
-    pub(super) names: Vec<&'a str>,
-    pub(super) pod_groups: Vec<PodGroup>,
-    /// Each with its namespace.
-    pub(super) shapes: Vec<(Arc<str>, Arc<str>)>,
-    shape_numbers: HashMap<(Arc<str>, *const str), usize>,
-    pod_group_numbers: HashMap<ObjectKey, usize>,
+    /// The names of the pods that the input shows, which come first.
+    pub(super) pod_names: IdVec<PodId, &'a str>,
+    pub(super) pod_groups: IdVec<PodGroupId, PodGroup>,
+    /// The namespace and JSON of each shape.
+    pub(super) shapes: IdVec<ShapeId, (Arc<str>, Arc<str>)>,
+    shape_ids: HashMap<(Arc<str>, *const str), ShapeId>,
+    pod_group_ids: HashMap<ObjectKey, PodGroupId>,
 }
 
 /// The pods of one controller, or of one Deployment.
 pub(super) struct PodGroup {
+    /// The object that has the pod template.
     pub(super) source: ObjectKey,
+    /// The top of its chain of owners, which findings name.
     pub(super) owner: ObjectKey,
-    pub(super) workload: Option<usize>,
+    pub(super) workload: Option<WorkloadId>,
     pub(super) managed_by: PodManager,
     pub(super) scale: ControllerScale,
-    pub(super) members: Vec<usize>,
+    pub(super) members: Vec<PodId>,
+}
+
+impl PodGroup {
+    /// Whether the change edits its workload, and so may have fixed what is wrong with its pods today.
+    pub(super) fn is_edited(&self, state: &SimulatedWorld) -> bool {
+        self.workload.is_some_and(|id| id.workload(state).edited)
+    }
 }
 
 /// What a drain does with a pod, and what brings it back.
@@ -56,106 +68,128 @@ pub(super) enum PodManager {
     NodeName,
     Controller,
     Job,
+    /// A bare pod. Nothing brings it back.
     Nobody,
     /// It has an owner that is not its controller. kubectl takes it for a bare pod.
     LooseOwner,
 }
 
 impl<'a> PodInventory<'a> {
-    pub(super) fn take(today: &World, state: &'a SimulatedWorld, nodes: &[Node]) -> Self {
-        let count = state.world.pods.len();
+    pub(super) fn take(today: &World, state: &'a SimulatedWorld, nodes: &IdVec<NodeId, Node>) -> Self {
+        let capacity = state.world.pods.len() + nodes.len();
         let mut inventory = Self {
-            pods: DrainPods::with_capacity(count + nodes.len()),
-            names: Vec::with_capacity(count + nodes.len()),
+            pods: DrainPods::with_capacity(capacity),
+            pod_names: Vec::with_capacity(capacity).into(),
             ..Self::default()
         };
-        let places: HashMap<&str, PodLocation> =
-            nodes.iter().zip(0..).map(|(it, at)| (&*it.name, PodLocation::On(at))).collect();
-        let place = |node: Option<&str>| {
-            node.map_or(PodLocation::Unscheduled, |it| *places.get(it).unwrap_or(&PodLocation::Elsewhere))
-        };
-        let mut kin: HashMap<(*const ObjectKey, *const str), Option<DrainPod>> = HashMap::default();
-        for live in state.world.pods.iter().filter(|live| !live.is_terminating) {
-            let like_node = kin.entry((Arc::as_ptr(&live.owner), Arc::as_ptr(&live.shape)));
-            let Some(like_node) = *like_node.or_insert_with(|| inventory.like(live, state)) else { continue };
-            let place = match place(live.node.as_deref()) {
-                PodLocation::Unscheduled if live.phase != PodPhase::Waiting => PodLocation::Elsewhere,
-                place => place,
-            };
-            let is_on_a_sick_node =
-                matches!(place, PodLocation::On(node) if nodes[node].health != NodeReadiness::Ready);
-            let is_unready = !live.is_ready && place != PodLocation::Unscheduled && !is_on_a_sick_node;
-            let is_fixed =
-                || inventory.pod_groups[like_node.pod_group].workload.is_some_and(|it| state.workloads[it].edited);
-            let start = if like_node.start == ReplacementStart::Ready && is_unready && !is_fixed() {
-                ReplacementStart::Unready
-            } else {
-                like_node.start
-            };
-            let is_ready =
-                live.is_ready || (start == ReplacementStart::Ready && is_unready && live.phase != PodPhase::Finished);
-            let phase = if is_ready { PodPhase::Running } else { live.phase };
-            inventory.add(DrainPod { start, place, phase, is_ready, ..like_node }, Some(&live.name));
-        }
-        for object in state.world.objects.of_kind("Pod") {
-            let pod = object.value();
-            if live_pod::is_static(&pod) {
-                let place = place(pod["spec"]["nodeName"].as_str());
-                let pod_group = inventory.pod_group(&object.key, &object.key, None, PodManager::Node);
-                let (phase, is_ready) = (PodPhase::of(&pod), live_pod::is_ready(&pod));
-                let shape = inventory.shape(&object.key.namespace, &live_pod::shape(pod).to_string().into());
-                inventory.add(
-                    DrainPod { shape, pod_group, start: ReplacementStart::Ready, place, phase, is_ready },
-                    Some(&object.key.name),
-                );
-            }
-        }
-        let (minimums, minimums_today) =
-            (autoscaled_minimums(&state.world.objects), autoscaled_minimums(&today.objects));
-        let objects = &*state.world.objects;
-        let drains_otherwise =
-            |it: &&Arc<Object>| objects.get(&it.key).is_some_and(|last| !redefined::drain_alike(it, last, objects));
-        let alternates = objects.alternates().map(|(object, _)| object);
-        let redefined: Vec<&ObjectKey> = alternates.filter(drains_otherwise).map(|object| &object.key).collect();
-        // Where a repository defines a workload once for each environment, we cannot tell which has which budget.
-        let speaks_for_all = |definition: &Arc<Object>| {
-            objects.get(&definition.key).is_some_and(|last| Arc::ptr_eq(last, definition))
-                && redefined.binary_search(&&definition.key).is_err()
-        };
-        for (number, workload) in state.workloads.iter().enumerate() {
-            let source = &workload.id.source;
-            let Some(definition) = workload.definition.as_ref().filter(|_| workload.is_scaled()) else {
-                continue;
-            };
-            let replicas = wanted(workload.replicas, source, &minimums);
-            let is_rescaled = today.objects.get(source).is_none_or(|before| {
-                let count = || before.value()["spec"]["replicas"].as_u64();
-                (!Arc::ptr_eq(before, definition) || minimums != minimums_today)
-                    && wanted(count(), source, &minimums_today) != replicas
-            });
-            let has_pods = inventory.pod_group_numbers.contains_key(source);
-            let is_unseen = !has_pods && !today.is_listed && (today.pods.is_empty() || !definition.from_server);
-            if (is_rescaled || is_unseen) && speaks_for_all(definition) {
-                inventory.scale_to(replicas, number, state);
-            }
-        }
-        for (number, workload) in state.workloads.iter().enumerate().filter(|(_, it)| it.id.source.is("DaemonSet")) {
-            let (source, Some(definition)) = (&workload.id.source, &workload.definition) else { continue };
-            let is_unseen = !today.is_listed && (today.pods.is_empty() || !definition.from_server);
-            let lacks_pods = !inventory.pod_group_numbers.contains_key(source) && speaks_for_all(definition);
-            if lacks_pods && (is_unseen || today.objects.get(source).is_none()) {
-                inventory.put_on_each(nodes, number, state);
-            }
-        }
+        let node_ids: HashMap<&str, NodeId> = nodes.entries().map(|(id, node)| (&*node.name, id)).collect();
+        inventory.add_live_pods(state, nodes, &node_ids);
+        inventory.add_static_pods(state, &node_ids);
+        inventory.add_pods_of_manifests(today, state, nodes);
         inventory.count_replicas(state);
         inventory
     }
 
+    fn add_live_pods(
+        &mut self,
+        state: &'a SimulatedWorld,
+        nodes: &IdVec<NodeId, Node>,
+        node_ids: &HashMap<&str, NodeId>,
+    ) {
+        let mut prototypes: HashMap<(*const ObjectKey, *const str), Option<DrainPod>> = HashMap::default();
+        for live in state.world.pods.iter().filter(|live| !live.is_terminating) {
+            let known = prototypes.entry((Arc::as_ptr(&live.owner), Arc::as_ptr(&live.shape)));
+            let Some(prototype) = *known.or_insert_with(|| self.prototype(live, state)) else { continue };
+            let place = match locate(live.node.as_deref(), node_ids) {
+                PodLocation::Unscheduled if live.phase != PodPhase::Waiting => PodLocation::Elsewhere,
+                place => place,
+            };
+            let is_on_unready_node =
+                matches!(place, PodLocation::On(node) if nodes[node].health != NodeReadiness::Ready);
+            let is_unready = !live.is_ready && place != PodLocation::Unscheduled && !is_on_unready_node;
+            let stays_unready = prototype.start == ReplacementStart::Ready
+                && is_unready
+                && !self.pod_groups[prototype.pod_group].is_edited(state);
+            let start = if stays_unready { ReplacementStart::Unready } else { prototype.start };
+            let is_ready =
+                live.is_ready || (start == ReplacementStart::Ready && is_unready && live.phase != PodPhase::Finished);
+            let phase = if is_ready { PodPhase::Running } else { live.phase };
+            self.add(DrainPod { start, place, phase, is_ready, ..prototype }, Some(&live.name));
+        }
+    }
+
+    fn add_static_pods(&mut self, state: &'a SimulatedWorld, node_ids: &HashMap<&str, NodeId>) {
+        for object in state.world.objects.of_kind("Pod") {
+            let value = object.value();
+            if !live_pod::is_static(&value) {
+                continue;
+            }
+            let pod = DrainPod {
+                start: ReplacementStart::Ready,
+                place: locate(value["spec"]["nodeName"].as_str(), node_ids),
+                pod_group: self.pod_group(&object.key, &object.key, None, PodManager::Node),
+                phase: PodPhase::of(&value),
+                is_ready: live_pod::is_ready(&value),
+                shape: self.shape(&object.key.namespace, &live_pod::shape(value).to_string().into()),
+            };
+            self.add(pod, Some(&object.key.name));
+        }
+    }
+
+    /// Makes up the pods of workloads whose pods the input does not show, and follows changes of replicas.
+    fn add_pods_of_manifests(&mut self, today: &World, state: &SimulatedWorld, nodes: &IdVec<NodeId, Node>) {
+        let objects = &*state.world.objects;
+        let minimums = autoscaled_minimums(objects);
+        let minimums_today = autoscaled_minimums(&today.objects);
+        let drains_otherwise = |alternate: &&Arc<Object>| {
+            objects.get(&alternate.key).is_some_and(|last| !redefined::drain_alike(alternate, last, objects))
+        };
+        let alternates = objects.alternates().map(|(object, _)| object);
+        let redefined: Vec<&ObjectKey> = alternates.filter(drains_otherwise).map(|object| &object.key).collect();
+        // Where a repository defines a workload once for each environment, we cannot tell which has which
+        // PodDisruptionBudget.
+        let is_unambiguous = |definition: &Arc<Object>| {
+            objects.get(&definition.key).is_some_and(|last| Arc::ptr_eq(last, definition))
+                && redefined.binary_search(&&definition.key).is_err()
+        };
+        let may_have_unseen_pods =
+            |definition: &Object| !today.is_listed && (today.pods.is_empty() || !definition.from_server);
+        for id in WorkloadId::all(state) {
+            let workload = id.workload(state);
+            let source = &workload.id.source;
+            let Some(definition) = &workload.definition else { continue };
+            if !workload.is_scaled() {
+                continue;
+            }
+            let replicas = wanted_replicas(workload.replicas, source, &minimums);
+            let is_rescaled = today.objects.get(source).is_none_or(|before| {
+                let count = || before.value()["spec"]["replicas"].as_u64();
+                (!Arc::ptr_eq(before, definition) || minimums != minimums_today)
+                    && wanted_replicas(count(), source, &minimums_today) != replicas
+            });
+            let is_unseen = !self.pod_group_ids.contains_key(source) && may_have_unseen_pods(definition);
+            if (is_rescaled || is_unseen) && is_unambiguous(definition) {
+                self.scale_to(replicas, id, state);
+            }
+        }
+        for id in WorkloadId::all(state) {
+            let workload = id.workload(state);
+            let source = &workload.id.source;
+            let Some(definition) = &workload.definition else { continue };
+            let lacks_pods =
+                source.is("DaemonSet") && !self.pod_group_ids.contains_key(source) && is_unambiguous(definition);
+            if lacks_pods && (may_have_unseen_pods(definition) || today.objects.get(source).is_none()) {
+                self.add_daemon_set_pods(nodes, id, state);
+            }
+        }
+    }
+
     /// What all pods of one owner and shape have in common. `None` if the change deletes them.
-    fn like(&mut self, live: &LivePod, state: &SimulatedWorld) -> Option<DrainPod> {
-        let (objects, owner) = (&state.world.objects, &*live.owner);
-        let number = workload::position_of(live, &state.workloads, objects);
-        let workload = number.map(|number| &state.workloads[number]);
+    fn prototype(&mut self, live: &LivePod, state: &SimulatedWorld) -> Option<DrainPod> {
+        let objects = &state.world.objects;
+        let owner = &*live.owner;
+        let id = workload::position_of(live, &state.workloads, objects).map(WorkloadId::new);
+        let workload = id.map(|id| id.workload(state));
         let managed_by = match &*owner.kind {
             "DaemonSet" => PodManager::Node,
             _ if workload.is_some_and(Workload::names_its_node) => PodManager::NodeName,
@@ -164,7 +198,7 @@ impl<'a> PodInventory<'a> {
             _ => PodManager::Controller,
         };
         let pod_group = match workload {
-            Some(workload) => self.pod_group(&workload.id.source, &workload.owner, number, managed_by),
+            Some(workload) => self.pod_group(&workload.id.source, &workload.owner, id, managed_by),
             None if live.phase != PodPhase::Finished => return None,
             None => self.pod_group(owner, &workload::surviving_top_owner(owner, objects)?, None, managed_by),
         };
@@ -172,83 +206,75 @@ impl<'a> PodInventory<'a> {
             Some(workload) => edited_shape(workload, Some(&live.shape)),
             None => live.shape.clone(),
         };
-        Some(self.unscheduled(
-            self.pod_groups[pod_group].source.namespace.clone(),
-            &shape,
-            pod_group,
-            number.map(|it| start(state, it)),
-        ))
+        let start = id.map_or(ReplacementStart::Ready, |id| replacement_start(id.fate(state)));
+        Some(self.unscheduled(&shape, pod_group, start))
     }
 
-    fn unscheduled(
-        &mut self,
-        namespace: Arc<str>,
-        shape: &Arc<str>,
-        pod_group: usize,
-        start: Option<ReplacementStart>,
-    ) -> DrainPod {
-        let (shape, start) = (self.shape(&namespace, shape), start.unwrap_or(ReplacementStart::Ready));
+    fn unscheduled(&mut self, shape: &Arc<str>, pod_group: PodGroupId, start: ReplacementStart) -> DrainPod {
+        let namespace = self.pod_groups[pod_group].source.namespace.clone();
+        let shape = self.shape(&namespace, shape);
         DrainPod { shape, pod_group, start, place: PodLocation::Unscheduled, phase: PodPhase::Waiting, is_ready: false }
     }
 
-    fn scale_to(&mut self, replicas: usize, number: usize, state: &SimulatedWorld) {
-        let workload = &state.workloads[number];
-        let pod_group = self.pod_group(&workload.id.source, &workload.owner, Some(number), PodManager::Controller);
+    /// Adds or removes pods until a workload has this many. Those that are not ready are removed first.
+    fn scale_to(&mut self, replicas: usize, id: WorkloadId, state: &SimulatedWorld) {
+        let workload = id.workload(state);
+        let pod_group = self.pod_group(&workload.id.source, &workload.owner, Some(id), PodManager::Controller);
         let mut members = self.pod_groups[pod_group].members.clone();
         members.retain(|&pod| self.pods.get(pod).phase != PodPhase::Finished);
         members.sort_by_key(|&pod| !self.pods.get(pod).is_ready);
-        members
-            .iter()
-            .skip(replicas)
-            .for_each(|&pod| self.pods.set(pod, DrainPod { place: PodLocation::Gone, ..self.pods.get(pod) }));
+        for &pod in members.iter().skip(replicas) {
+            self.pods.set(pod, DrainPod { place: PodLocation::Gone, ..self.pods.get(pod) });
+        }
 
-        let fresh = self.unscheduled(
-            workload.id.source.namespace.clone(),
-            &edited_shape(workload, None),
-            pod_group,
-            Some(start(state, number)),
-        );
-        let sibling = members.first().filter(|_| !workload.id.source.is("StatefulSet"));
-        let fresh = DrainPod { shape: sibling.map_or(fresh.shape, |&pod| self.pods.get(pod).shape), ..fresh };
-        (members.len()..replicas).take(self.room()).for_each(|_| self.add(fresh, None));
+        let mut fresh = self.unscheduled(&edited_shape(workload, None), pod_group, replacement_start(id.fate(state)));
+        if let Some(&sibling) = members.first()
+            && !workload.id.source.is("StatefulSet")
+        {
+            fresh.shape = self.pods.get(sibling).shape;
+        }
+        let missing = replicas.saturating_sub(members.len());
+        for _ in 0..missing.min(self.room()) {
+            self.add(fresh, None);
+        }
     }
 
-    /// A DaemonSet's pods take room, and other pods may have to run beside them.
-    fn put_on_each(&mut self, nodes: &[Node], number: usize, state: &SimulatedWorld) {
-        let (workload, start) = (&state.workloads[number], start(state, number));
+    /// Puts a DaemonSet's pod on each node that it can use. They take room, and other pods may have to run beside them.
+    fn add_daemon_set_pods(&mut self, nodes: &IdVec<NodeId, Node>, id: WorkloadId, state: &SimulatedWorld) {
+        let workload = id.workload(state);
+        let start = replacement_start(id.fate(state));
         if start == ReplacementStart::Refused {
             return;
         }
-        let (source, reach) = (&workload.id.source, NodeConstraints::of(&workload.template()["spec"]));
-        let pod_group = self.pod_group(source, &workload.owner, Some(number), PodManager::Node);
-        let like_node =
-            self.unscheduled(source.namespace.clone(), &edited_shape(workload, None), pod_group, Some(start));
-        for (at, node) in nodes.iter().enumerate().filter(|(_, node)| reach.can_land_on(node)).take(self.room()) {
+        let constraints = NodeConstraints::of(&workload.template()["spec"]);
+        let pod_group = self.pod_group(&workload.id.source, &workload.owner, Some(id), PodManager::Node);
+        let prototype = self.unscheduled(&edited_shape(workload, None), pod_group, start);
+        for (node_id, node) in nodes.entries().filter(|(_, node)| constraints.can_land_on(node)).take(self.room()) {
             let is_ready = start == ReplacementStart::Ready && node.health == NodeReadiness::Ready;
-            self.add(DrainPod { place: PodLocation::On(at), phase: PodPhase::Running, is_ready, ..like_node }, None);
+            self.add(
+                DrainPod { place: PodLocation::On(node_id), phase: PodPhase::Running, is_ready, ..prototype },
+                None,
+            );
         }
     }
 
     /// How many more pods may be made up.
     pub(super) fn room(&self) -> usize {
-        MOST_PODS.saturating_sub(self.pods.len() - self.names.len())
+        MOST_PODS.saturating_sub(self.pods.len() - self.pod_names.len())
     }
 
     fn count_replicas(&mut self, state: &SimulatedWorld) {
-        for (controller, pod_group) in self.pod_groups.iter_mut().enumerate() {
-            let is_active = |pod: &&usize| {
-                self.pods.get(**pod).phase != PodPhase::Finished && self.pods.get(**pod).place != PodLocation::Gone
-            };
+        for (id, pod_group) in self.pod_groups.ids().zip(self.pod_groups.iter_mut()) {
             // One that is scaled to zero has pods only if it lends its template to a Rollout.
-            let stated =
-                pod_group.workload.and_then(|workload| state.workloads[workload].replicas).filter(|it| *it > 0);
-            let replicas =
-                stated.map_or_else(|| pod_group.members.iter().filter(is_active).count(), |it| it as u32 as usize);
+            let replicas = match pod_group.workload.and_then(|id| id.workload(state).replicas) {
+                Some(stated) if stated > 0 => stated as u32 as usize,
+                _ => pod_group.members.iter().filter(|&&pod| self.pods.get(pod).is_active()).count(),
+            };
             let is_custom = !pod_group.source.group.is_empty();
             pod_group.scale = match pod_group.managed_by {
                 PodManager::Nobody | PodManager::LooseOwner => ControllerScale::NoController,
                 _ if is_custom || SCALED.iter().any(|kind| pod_group.source.is(kind)) => {
-                    ControllerScale::Replicas { controller, replicas, is_custom }
+                    ControllerScale::Replicas { controller: id.index(), replicas, is_custom }
                 }
                 _ => ControllerScale::Unscalable,
             };
@@ -256,36 +282,36 @@ impl<'a> PodInventory<'a> {
     }
 
     fn add(&mut self, pod: DrainPod, name: Option<&'a str>) {
-        self.pod_groups[pod.pod_group].members.push(self.pods.len());
-        self.pods.push(pod);
-        self.names.extend(name);
+        let id = self.pods.push(pod);
+        self.pod_groups[pod.pod_group].members.push(id);
+        if let Some(name) = name {
+            self.pod_names.push(name);
+        }
     }
 
-    fn shape(&mut self, namespace: &Arc<str>, shape: &Arc<str>) -> usize {
-        *self.shape_numbers.entry((namespace.clone(), Arc::as_ptr(shape))).or_insert_with(|| {
-            self.shapes.push((namespace.clone(), shape.clone()));
-            self.shapes.len() - 1
-        })
+    fn shape(&mut self, namespace: &Arc<str>, shape: &Arc<str>) -> ShapeId {
+        *self
+            .shape_ids
+            .entry((namespace.clone(), Arc::as_ptr(shape)))
+            .or_insert_with(|| self.shapes.push((namespace.clone(), shape.clone())))
     }
 
     fn pod_group(
         &mut self,
         source: &ObjectKey,
         owner: &ObjectKey,
-        workload: Option<usize>,
+        workload: Option<WorkloadId>,
         managed_by: PodManager,
-    ) -> usize {
-        *self.pod_group_numbers.entry(source.clone()).or_insert_with(|| {
-            let (source, owner) = (source.clone(), owner.clone());
+    ) -> PodGroupId {
+        *self.pod_group_ids.entry(source.clone()).or_insert_with(|| {
             self.pod_groups.push(PodGroup {
-                source,
-                owner,
+                source: source.clone(),
+                owner: owner.clone(),
                 workload,
                 managed_by,
                 scale: ControllerScale::Unscalable,
                 members: Vec::new(),
-            });
-            self.pod_groups.len() - 1
+            })
         })
     }
 }
@@ -295,16 +321,24 @@ fn bare_pod_manager(objects: &Objects, pod: &ObjectKey) -> PodManager {
     if is_owned { PodManager::LooseOwner } else { PodManager::Nobody }
 }
 
-fn start(state: &SimulatedWorld, workload: usize) -> ReplacementStart {
-    let fate = &state.fates[workload];
-    match fate.path().refusals.first().filter(|_| fate.is_refused()).map(|refusal| refusal.stage()) {
+fn locate(node_name: Option<&str>, node_ids: &HashMap<&str, NodeId>) -> PodLocation {
+    let Some(name) = node_name else { return PodLocation::Unscheduled };
+    node_ids.get(name).map_or(PodLocation::Elsewhere, |&node| PodLocation::On(node))
+}
+
+fn replacement_start(fate: &Fate) -> ReplacementStart {
+    if !fate.is_refused() {
+        return ReplacementStart::Ready;
+    }
+    match fate.path().refusals.first().map(|refusal| refusal.stage()) {
         None => ReplacementStart::Ready,
         Some(Stage::Kubelet | Stage::Runtime) => ReplacementStart::Stuck,
         Some(_) => ReplacementStart::Refused,
     }
 }
 
-/// A pod from the template. Each of a StatefulSet's has its own claims, which only a running pod shows.
+/// The shape of a pod made from a workload's template.
+/// Each pod of a StatefulSet has its own PersistentVolumeClaims, which only a running pod shows.
 fn edited_shape(workload: &Workload, running: Option<&str>) -> Arc<str> {
     let mut pod = workload.template();
     if workload.id.source.is("StatefulSet") {
@@ -314,14 +348,15 @@ fn edited_shape(workload: &Workload, running: Option<&str>) -> Arc<str> {
     pod.to_string().into()
 }
 
-/// A chart leaves `replicas` out where an autoscaler sets it.
-fn wanted(replicas: Option<u64>, source: &ObjectKey, minimums: &HashMap<ObjectKey, u64>) -> usize {
+/// How many pods a workload is to have. A chart leaves `replicas` out where an autoscaler sets it.
+fn wanted_replicas(replicas: Option<u64>, source: &ObjectKey, minimums: &HashMap<ObjectKey, u64>) -> usize {
     replicas.max(minimums.get(source).copied()).unwrap_or(1) as u32 as usize
 }
 
 fn autoscaled_minimums(objects: &Objects) -> HashMap<ObjectKey, u64> {
     let minimum = |autoscaler: Value| {
-        let (target, namespace) = (&autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text());
+        let target = &autoscaler["spec"]["scaleTargetRef"];
+        let namespace = autoscaler["metadata"]["namespace"].text();
         let namespace = if namespace.is_empty() { "default" } else { namespace };
         let key = ObjectKey::new(
             target["apiVersion"].as_str().unwrap_or("apps/v1"),
@@ -331,6 +366,6 @@ fn autoscaled_minimums(objects: &Objects) -> HashMap<ObjectKey, u64> {
         );
         (key, autoscaler["spec"]["minReplicas"].as_u64().unwrap_or(1))
     };
-    let autoscaled = objects.of_group("autoscaling", "HorizontalPodAutoscaler").map(|it| minimum(it.value()));
+    let autoscaled = objects.of_group("autoscaling", "HorizontalPodAutoscaler").map(|object| minimum(object.value()));
     custom_workload::borrowed_templates(objects).chain(autoscaled).collect()
 }

@@ -4,84 +4,83 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
+use super::ids::{NodeId, PdbId, PodId};
 use super::log::{PendingUntil, PreemptedPod, UnschedulablePod};
 use super::pod_inventory::PodManager;
 use super::pods::{DrainPod, PodLocation, ReplacementStart};
 use super::simulation::DrainSimulation;
 use crate::model::cluster::live_pod::PodPhase;
-use crate::simulate::scheduler::BoundPod;
+use crate::simulate::disruption::PdbStatus;
+use crate::simulate::scheduler::{BoundPod, ChosenNode};
 
+/// The pods that wait for a node, by how soon they are worth another try.
 #[derive(Default)]
 pub(super) struct SchedulingQueue {
-    /// Not yet tried.
-    pub(super) fresh: Vec<usize>,
-    /// They found no node in this wave.
-    waiting: Vec<usize>,
-    /// They outlasted a wave, so only a node that opens is worth trying.
-    parked: Vec<usize>,
-    /// The same, and tied to certain nodes, so they are tried only at the very end.
-    pinned: Vec<usize>,
+    /// The pods that have not been tried yet.
+    pub(super) fresh: Vec<PodId>,
+    /// The pods that found no node in this wave.
+    waiting: Vec<PodId>,
+    /// The pods that outlasted a wave, for which only a node that opens is worth trying.
+    parked: Vec<PodId>,
+    /// The pods that outlasted a wave and are tied to certain nodes. They are tried only at the very end.
+    pinned: Vec<PodId>,
 }
 
 impl DrainSimulation<'_> {
-    /// Pods that the input does not show are placed first. One that is Pending for a reason that we see waits on.
-    pub(super) fn settle_in(&mut self) {
+    /// Places the pods that the input does not show, before the first drain.
+    /// One that is Pending for a reason that we see waits on.
+    pub(super) fn place_initial_pods(&mut self) {
         let model = self.cluster.model;
-        let has_real_pods = !model.state.world.pods.is_empty();
-        for (number, pod) in model.pods.iter().enumerate().filter(|(_, pod)| pod.place == PodLocation::Unscheduled) {
-            let is_real = number < model.names.len();
-            let is_fixed = model.pod_groups[pod.pod_group].workload.is_some_and(|it| model.state.workloads[it].edited);
-            let place = match self.cluster.placement.find(pod.shape, pod.pod_group) {
-                Some(_) if is_real && !is_fixed => {
-                    self.cluster.histories[number].has_room_today = true;
+        let input_has_pods = !model.state.world.pods.is_empty();
+        for (id, pod) in model.pods.entries().filter(|(_, pod)| pod.place == PodLocation::Unscheduled) {
+            let is_in_input = model.pod_names.has(id);
+            let place = match self.cluster.scheduler.find(pod.shape, pod.pod_group) {
+                Some(_) if is_in_input && !model.pod_groups[pod.pod_group].is_edited(model.state) => {
+                    self.cluster.histories[id].has_room_today = true;
                     continue;
                 }
                 Some(choice) => PodLocation::On(choice.node),
-                None if !is_real && (model.nodes.is_empty() || !has_real_pods) => {
-                    self.record.unplaced.extend((!model.nodes.is_empty()).then_some(pod.pod_group));
+                None if !is_in_input && (model.nodes.is_empty() || !input_has_pods) => {
+                    if !model.nodes.is_empty() {
+                        self.log.unplaced.insert(pod.pod_group);
+                    }
                     PodLocation::Elsewhere
                 }
                 None if model.managed_by(pod) == PodManager::Node => continue,
+                None if is_in_input => {
+                    self.queue.parked.push(id);
+                    continue;
+                }
                 None => {
-                    if is_real { &mut self.queue.parked } else { &mut self.queue.fresh }.push(number);
+                    self.queue.fresh.push(id);
                     continue;
                 }
             };
-            self.cluster.start(number, place);
-            self.cluster.histories[number].by_scoring = true;
-            self.record.settled.push(DrainPod { place, ..pod });
-            if !has_real_pods && pod.start != ReplacementStart::Ready {
+            self.cluster.start(id, place);
+            self.cluster.histories[id].is_placed_by_scoring = true;
+            self.log.placed_at_start.push(DrainPod { place, ..pod });
+            if !input_has_pods && pod.start != ReplacementStart::Ready {
                 // Its pods are taken to run today: only their replacements fail.
-                self.cluster.set(number, DrainPod { place, phase: PodPhase::Running, is_ready: true, ..pod });
+                self.cluster.set(id, DrainPod { place, phase: PodPhase::Running, is_ready: true, ..pod });
             }
         }
         self.schedule(false);
         self.park();
     }
 
-    /// Returns whether any pod got a node. `has_more_room` says that a node has opened or gone.
+    /// Places what pods it can, and returns whether any got a node.
+    /// `has_more_room` says that a node has opened or gone.
     pub(super) fn schedule(&mut self, has_more_room: bool) -> bool {
-        let catalog = &self.cluster.model.catalog;
         let mut has_placed = false;
         loop {
-            let pods = &self.cluster.pods;
-            let is_worth_a_try = |pod: &mut usize| has_more_room || catalog.minds_other_pods(pods.get(*pod).shape);
-            let mut turn: Vec<usize> = self.queue.waiting.extract_if(.., is_worth_a_try).collect();
-            turn.append(&mut self.queue.fresh);
-            // Large pods first is the kind order, and small pods first the unkind one.
-            turn.sort_by_cached_key(|&pod| (catalog.size(pods.get(pod).shape), Reverse(pod)));
-            if !self.is_reversed {
-                turn.reverse();
-            }
-            turn.sort_by_key(|&pod| Reverse(catalog.traits(pods.get(pod).shape).priority));
-
-            let (mut has_progress, mut failed) = (false, HashSet::default());
-            for pod in turn {
+            let mut has_progress = false;
+            let mut failed_shapes = HashSet::default();
+            for pod in self.next_round(has_more_room) {
                 let shape = self.cluster.pods.get(pod).shape;
-                if !failed.contains(&shape) && self.place(pod) {
+                if !failed_shapes.contains(&shape) && self.place(pod) {
                     has_progress = true;
                 } else {
-                    failed.insert(shape);
+                    failed_shapes.insert(shape);
                     self.queue.waiting.push(pod);
                 }
             }
@@ -92,122 +91,159 @@ impl DrainSimulation<'_> {
         }
     }
 
-    fn place(&mut self, number: usize) -> bool {
-        let pod = self.cluster.pods.get(number);
-        let found = self.cluster.placement.find(pod.shape, pod.pod_group).map(|choice| (choice.node, choice.is_forced));
-        let found = found.or_else(|| self.preempt(number)).or_else(|| self.scale_up(number));
-        found.map(|(node, is_forced)| self.bind(number, node, is_forced)).is_some()
+    /// Takes from the queue the pods that are worth a try, in the order in which they are tried.
+    fn next_round(&mut self, has_more_room: bool) -> Vec<PodId> {
+        let catalog = &self.cluster.model.catalog;
+        let pods = &self.cluster.pods;
+        let is_worth_a_try = |pod: &mut PodId| has_more_room || catalog.minds_other_pods(pods.get(*pod).shape);
+        let mut round: Vec<PodId> = self.queue.waiting.extract_if(.., is_worth_a_try).collect();
+        round.append(&mut self.queue.fresh);
+        // Large pods first is the favourable order, and small pods first the unfavourable one.
+        round.sort_by_cached_key(|&pod| (catalog.size(pods.get(pod).shape), Reverse(pod)));
+        if !self.is_reversed {
+            round.reverse();
+        }
+        round.sort_by_key(|&pod| Reverse(catalog.traits(pods.get(pod).shape).priority));
+        round
     }
 
-    fn bind(&mut self, pod: usize, node: usize, is_forced: bool) {
-        self.cluster.start(pod, PodLocation::On(node));
+    /// Returns whether the pod got a node.
+    fn place(&mut self, id: PodId) -> bool {
+        let pod = self.cluster.pods.get(id);
+        let found = self.cluster.scheduler.find(pod.shape, pod.pod_group);
+        let Some(choice) = found.or_else(|| self.preempt(id)).or_else(|| self.scale_up(id)) else { return false };
+        self.bind(id, choice);
+        true
+    }
+
+    fn bind(&mut self, pod: PodId, choice: ChosenNode) {
+        self.cluster.start(pod, PodLocation::On(choice.node));
         let history = &mut self.cluster.histories[pod];
-        (history.placed_in_wave, history.by_scoring) = (Some(self.wave), !is_forced);
+        history.placed_in_wave = Some(self.wave);
+        history.is_placed_by_scoring = !choice.is_forced;
     }
 
-    fn preempt(&mut self, number: usize) -> Option<(usize, bool)> {
-        let (model, pod, version) = (self.cluster.model, self.cluster.pods.get(number), self.cluster.version());
-        let counts = &self.cluster.counts;
-        let is_spent = |&budget: &usize| {
-            model.budgets[budget].budget.status(&counts[budget], version).is_none_or(|it| it.allowed() == 0)
-        };
-        let is_protected = |bound_pod: &BoundPod| model.eviction_guards[bound_pod.shape].budgets.iter().any(is_spent);
-        let preemption = self.cluster.placement.preempt(pod.shape, is_protected)?;
-        let is_certain = preemption.is_forced && !self.is_contested(number);
+    fn preempt(&mut self, id: PodId) -> Option<ChosenNode> {
+        let model = self.cluster.model;
+        let pod = self.cluster.pods.get(id);
+        let version = self.cluster.version();
+        let counts = &self.cluster.pdb_counts;
+        let is_exhausted = |&pdb: &PdbId| allows_none(model.pdbs[pdb].pdb.status(&counts[pdb], version));
+        let is_protected = |bound_pod: &BoundPod| model.eviction_rules[bound_pod.shape].pdbs.iter().any(is_exhausted);
+        let preemption = self.cluster.scheduler.preempt(pod.shape, is_protected)?;
+        let is_certain = preemption.is_forced && !self.is_contested(id);
         for victim in &preemption.victims {
-            let broken_budget = self.take_by_force(victim.pod);
-            let preempted = PreemptedPod { by: pod.pod_group, node: preemption.node, is_certain, broken_budget };
+            let violated_pdb = self.take_by_force(victim.pod);
+            let preempted = PreemptedPod { by: pod.pod_group, node: preemption.node, is_certain, violated_pdb };
             // Pods below the default priority are there to be preempted.
-            if model.catalog.traits(victim.shape).priority >= 0 || broken_budget.is_some() {
-                let known = self.record.preemptions.entry(victim.pod_group).or_insert(preempted);
-                known.broken_budget = known.broken_budget.or(broken_budget);
+            if model.catalog.traits(victim.shape).priority >= 0 || violated_pdb.is_some() {
+                let known = self.log.preemptions.entry(victim.pod_group).or_insert(preempted);
+                known.violated_pdb = known.violated_pdb.or(violated_pdb);
             }
         }
-        Some((preemption.node, preemption.is_forced))
+        Some(ChosenNode { node: preemption.node, is_forced: preemption.is_forced })
     }
 
-    /// Removes a pod with no regard for its budget, and returns the budget that this breaks.
-    pub(super) fn take_by_force(&mut self, pod: usize) -> Option<usize> {
-        let budgets = &self.cluster.model.eviction_guards[self.cluster.pods.get(pod).shape].budgets;
-        let is_spent = |budget: &usize| self.cluster.status(*budget).is_none_or(|status| status.allowed() == 0);
-        let broken = budgets.iter().copied().find(is_spent).filter(|_| self.cluster.pods.get(pod).is_ready);
-        self.record.breaches += usize::from(broken.is_some());
-        if self.cluster.remove(pod) {
-            self.queue.fresh.push(pod);
+    /// Removes a pod with no regard for its PodDisruptionBudgets, and returns the one that this violates.
+    pub(super) fn take_by_force(&mut self, id: PodId) -> Option<PdbId> {
+        let pod = self.cluster.pods.get(id);
+        let pdbs = &self.cluster.model.eviction_rules[pod.shape].pdbs;
+        let violated =
+            if pod.is_ready { pdbs.iter().copied().find(|&pdb| allows_none(self.cluster.status(pdb))) } else { None };
+        if violated.is_some() {
+            self.log.pdb_violations += 1;
         }
-        broken
+        if self.cluster.remove(id) {
+            self.queue.fresh.push(id);
+        }
+        violated
     }
 
-    fn scale_up(&mut self, number: usize) -> Option<(usize, bool)> {
-        let pod = self.cluster.pods.get(number);
-        let offer = self.offer_for(pod.shape, false)?;
-        self.record.guessed.extend(offer.is_guess.then_some(pod.pod_group));
-        self.note_unschedulable(number, PendingUntil::NewNode(offer.pool));
-        Some((self.launch(offer), false))
+    fn scale_up(&mut self, id: PodId) -> Option<ChosenNode> {
+        let pod = self.cluster.pods.get(id);
+        let candidate = self.candidate_for(pod.shape, false)?;
+        self.note_unschedulable(id, PendingUntil::NewNode(candidate.group));
+        Some(ChosenNode { node: self.launch(candidate, pod.pod_group), is_forced: false })
     }
 
-    pub(super) fn offer_to_parked(&mut self, node: usize) {
+    /// Binds to a node that has just opened the parked pods that fit it.
+    pub(super) fn offer_to_parked(&mut self, node: NodeId) {
         for pod in std::mem::take(&mut self.queue.parked) {
-            match self.cluster.placement.obstacle(self.cluster.pods.get(pod).shape, node) {
-                None => self.bind(pod, node, false),
+            match self.cluster.scheduler.obstacle(self.cluster.pods.get(pod).shape, node) {
+                None => self.bind(pod, ChosenNode { node, is_forced: false }),
                 Some(_) => self.queue.parked.push(pod),
             }
         }
     }
 
+    /// Sets aside the pods that still wait at the end of a wave.
     pub(super) fn park(&mut self) {
         for pod in std::mem::take(&mut self.queue.waiting) {
-            let is_pinned = self.cluster.model.catalog.is_pinned(self.cluster.pods.get(pod).shape);
-            if is_pinned { &mut self.queue.pinned } else { &mut self.queue.parked }.push(pod);
+            if self.cluster.model.catalog.is_pinned(self.cluster.pods.get(pod).shape) {
+                self.queue.pinned.push(pod);
+            } else {
+                self.queue.parked.push(pod);
+            }
         }
     }
 
     /// Gives every pod that still waits one more try, and notes those that are left.
     pub(super) fn note_pods_without_node(&mut self) {
-        let SchedulingQueue { waiting, parked, pinned, .. } = &mut self.queue;
-        waiting.extend(parked.drain(..).chain(pinned.drain(..)));
+        self.queue.waiting.append(&mut self.queue.parked);
+        self.queue.waiting.append(&mut self.queue.pinned);
         self.schedule(true);
-        self.note_the_waiting(PendingUntil::Never);
+        self.note_waiting_pods(PendingUntil::Never);
     }
 
-    pub(super) fn note_the_waiting(&mut self, end: PendingUntil) {
-        self.queue.waiting.clone().into_iter().for_each(|pod| self.note_unschedulable(pod, end));
-    }
-
-    fn note_unschedulable(&mut self, number: usize, end: PendingUntil) {
-        let (model, pod) = (self.cluster.model, self.cluster.pods.get(number));
-        let is_as_today = self.cluster.name(number).is_some();
-        let is_by_design = model.catalog.traits(pod.shape).priority < 0;
-        if !is_as_today
-            && !is_by_design
-            && self.record.unschedulable_pods.get(&pod.pod_group).is_none_or(|known| known.end < end)
-        {
-            let unschedulable = self.unschedulable(number, end);
-            self.record.unschedulable_pods.insert(pod.pod_group, unschedulable);
+    pub(super) fn note_waiting_pods(&mut self, end: PendingUntil) {
+        for pod in self.queue.waiting.clone() {
+            self.note_unschedulable(pod, end);
         }
     }
 
-    pub(super) fn unschedulable(&mut self, number: usize, end: PendingUntil) -> UnschedulablePod {
-        let pod = self.cluster.pods.get(number);
+    /// Keeps the worst wait of each pod group. A pod that is Pending today, or by design, does not count.
+    fn note_unschedulable(&mut self, id: PodId, end: PendingUntil) {
+        let pod = self.cluster.pods.get(id);
+        let is_as_today = self.cluster.name(id).is_some();
+        let is_by_design = self.cluster.model.catalog.traits(pod.shape).priority < 0;
+        if is_as_today || is_by_design {
+            return;
+        }
+        if self.log.unschedulable_pods.get(&pod.pod_group).is_none_or(|known| known.end < end) {
+            let unschedulable = self.unschedulable(id, end);
+            self.log.unschedulable_pods.insert(pod.pod_group, unschedulable);
+        }
+    }
+
+    pub(super) fn unschedulable(&mut self, id: PodId, end: PendingUntil) -> UnschedulablePod {
+        let pod = self.cluster.pods.get(id);
         UnschedulablePod {
-            left: self.cluster.histories[number].left(),
+            evicted_from: self.cluster.histories[id].evicted_from(),
             shape: pod.shape,
-            refusal: self.cluster.placement.refusal(pod.shape),
-            is_contested: self.is_contested(number),
+            refusal: self.cluster.scheduler.refusal(pod.shape),
+            is_contested: self.is_contested(id),
             is_pinned: self.cluster.model.catalog.is_pinned(pod.shape),
-            has_no_replica_left: self.cluster.ready[pod.pod_group] == 0,
-            capped_by: self.growth.capped.get(&pod.shape).copied(),
+            has_no_replica_left: self.cluster.ready_pods[pod.pod_group] == 0,
+            capped_by: self.autoscaling.capped.get(&pod.shape).copied(),
             end,
         }
     }
 
+    /// Whether the pod would fit, but for other pods that could have gone elsewhere or come later.
     /// Its own replicas are no rivals: whichever of them gets the place, the workload is one short.
-    fn is_contested(&mut self, number: usize) -> bool {
-        let (pod, histories) = (self.cluster.pods.get(number), &self.cluster.histories);
+    fn is_contested(&mut self, id: PodId) -> bool {
+        let pod = self.cluster.pods.get(id);
+        let histories = &self.cluster.histories;
         let is_rival = |bound_pod: &BoundPod| {
             let history = histories[bound_pod.pod];
-            bound_pod.pod_group != pod.pod_group && (history.by_scoring || history.placed_in_wave == Some(self.wave))
+            bound_pod.pod_group != pod.pod_group
+                && (history.is_placed_by_scoring || history.placed_in_wave == Some(self.wave))
         };
-        self.cluster.placement.fits_but_for(pod.shape, is_rival)
+        self.cluster.scheduler.fits_but_for(pod.shape, is_rival)
     }
+}
+
+/// Whether a PodDisruptionBudget with this status has no disruption left.
+fn allows_none(status: Option<PdbStatus>) -> bool {
+    status.is_none_or(|status| status.allowed() == 0)
 }

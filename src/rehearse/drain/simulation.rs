@@ -1,11 +1,13 @@
-//! Plays a roll through, pool by pool and wave by wave.
+//! Simulates the drains in one order, node group by node group and wave by wave.
 //!
-//! A node that stalls is opened again and passed over, so that one playing finds every stall and breaks no budget.
+//! A node that stalls is uncordoned and passed over, so that one simulation finds every stall and violates no
+//! PodDisruptionBudget.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashSet, VecDeque};
 
 use super::cluster::DrainingCluster;
-use super::log::{DrainLog, PendingUntil};
+use super::ids::{Id, IdVec, NodeGroupId, NodeId, PodId, nodes_in};
+use super::log::{DrainLog, NodeWave, PendingUntil};
 use super::model::DrainModel;
 use super::pod_inventory::PodManager;
 use super::pods::PodLocation;
@@ -17,263 +19,316 @@ use crate::model::cluster::live_pod::PodPhase;
 use crate::model::result::drain_summary::NodeUpgradeMethod;
 use crate::simulate::scheduler::NodeAvailability;
 
+/// One run through all the drains, in one order.
 pub(super) struct DrainSimulation<'a> {
     pub(super) cluster: DrainingCluster<'a>,
     pub(super) queue: SchedulingQueue,
-    pub(super) growth: ScaleUp,
-    pub(super) record: DrainLog,
-    /// Takes nodes, pods and ties in the opposite order.
+    pub(super) autoscaling: ScaleUp,
+    pub(super) log: DrainLog,
+    /// Whether nodes, pods and ties are taken in the opposite order, which is the less favourable one.
     pub(super) is_reversed: bool,
+    /// How many waves have begun.
     pub(super) wave: u32,
     pub(super) procedure: &'a DrainProcedure,
     /// The old nodes whose replacement has already joined.
-    successors: HashMap<usize, usize>,
+    replaced_early: HashSet<NodeId>,
 }
 
 /// A node that is being drained, and the pods that are still to go.
 struct DrainingNode {
-    node: usize,
-    pods: Vec<usize>,
+    node: NodeId,
+    pods: Vec<PodId>,
 }
 
 impl<'a> DrainSimulation<'a> {
     pub(super) fn run(
         model: &'a DrainModel<'a>,
         procedure: &'a DrainProcedure,
-        chosen: &[bool],
+        is_drained: &IdVec<NodeId, bool>,
         takes_every_node: bool,
         is_reversed: bool,
     ) -> Self {
         let mut simulation = Self {
             cluster: DrainingCluster::new(model, is_reversed),
             queue: SchedulingQueue::default(),
-            growth: ScaleUp::new(model),
-            record: DrainLog::default(),
+            autoscaling: ScaleUp::new(model),
+            log: DrainLog::default(),
             is_reversed,
             wave: 0,
             procedure,
-            successors: HashMap::new(),
+            replaced_early: HashSet::new(),
         };
-        simulation.settle_in();
+        simulation.place_initial_pods();
         if takes_every_node {
-            simulation.try_the_unplaced();
+            simulation.note_stalls_on_unseen_nodes();
         }
         if procedure.method == NodeUpgradeMethod::Drain {
-            let nodes: Vec<usize> = (0..chosen.len()).filter(|&node| chosen[node]).collect();
-            simulation.record.nodes_at_once = nodes.len();
-            simulation.drain(0, &nodes);
+            // A plain drain takes all of its nodes as one wave, which is filed under the first node group.
+            let nodes: Vec<NodeId> = is_drained.ids().filter(|&node| is_drained[node]).collect();
+            simulation.log.nodes_at_once = nodes.len();
+            simulation.drain(NodeGroupId::new(0), &nodes);
             return simulation;
         }
-        for (number, pool) in model.pools.iter().enumerate() {
-            let mut nodes: Vec<usize> = pool.nodes.iter().copied().filter(|&node| chosen[node]).collect();
+        for (id, group) in model.node_groups.entries() {
+            let mut nodes: Vec<NodeId> = nodes_in(group).filter(|&node| is_drained[node]).collect();
             if is_reversed {
                 nodes.reverse();
             }
-            match pool.karpenter().filter(|_| procedure.has_drift) {
-                Some(spec) => simulation.drift(number, spec, nodes),
-                None => simulation.drain_pool(number, nodes.into()),
+            match group.karpenter() {
+                Some(spec) if procedure.has_drift => simulation.drift(id, spec, &nodes),
+                _ => simulation.drain_group(id, &nodes),
             }
         }
         simulation.note_pods_without_node();
         simulation
     }
 
-    fn drain_pool(&mut self, pool: usize, mut nodes: VecDeque<usize>) {
+    /// Upgrades the nodes of one node group, which are sorted by zone.
+    fn drain_group(&mut self, group: NodeGroupId, nodes: &[NodeId]) {
         let model = self.cluster.model;
-        let by_zone: Vec<Vec<usize>> = Vec::from(nodes.clone())
-            .chunk_by(|&a, &b| model.nodes[a].zone() == model.nodes[b].zone())
-            .map(<[usize]>::to_vec)
-            .collect();
-        let pace = match model.pools[pool].is_control_plane {
-            true => DrainConcurrency { surge: 0, width: 1 },
-            false => self.procedure.pace(nodes.len(), by_zone.len()),
+        let by_zone: Vec<&[NodeId]> = nodes.chunk_by(|&a, &b| model.nodes[a].zone() == model.nodes[b].zone()).collect();
+        let concurrency = if model.node_groups[group].is_control_plane {
+            DrainConcurrency { surge: 0, width: 1 }
+        } else {
+            self.procedure.pace(nodes.len(), by_zone.len())
         };
-        self.record.surge = self.record.surge.max(pace.surge);
-        // One from each zone, and then a second from each.
-        let models = (0..nodes.len()).flat_map(|round| by_zone.iter().filter_map(move |zone| zone.get(round).copied()));
-        let spares = if self.procedure.method == NodeUpgradeMethod::Replace { 0 } else { pace.surge };
-        let spares: Vec<usize> = models.take(spares).map(|like_node| self.open_new_node(pool, like_node)).collect();
-        if self.procedure.cordons_pool {
-            nodes.iter().for_each(|&node| self.cluster.placement.set_standing(node, NodeAvailability::Cordoned));
+        let DrainConcurrency { surge, width } = concurrency;
+        self.log.surge = self.log.surge.max(surge);
+
+        let replaces_nodes = self.procedure.method == NodeUpgradeMethod::Replace;
+        let mut surge_nodes = Vec::new();
+        if !replaces_nodes {
+            // One from each zone, and then a second from each.
+            let templates = (0..nodes.len()).flat_map(|round| by_zone.iter().filter_map(move |zone| zone.get(round)));
+            for &template_node in templates.take(surge) {
+                surge_nodes.push(self.open_new_node(group, template_node));
+            }
         }
-        self.record.has_zone_without_surge |= (1..by_zone.len()).contains(&spares.len());
+        if self.procedure.cordons_pool {
+            self.cordon(nodes);
+        }
+        self.log.has_zone_without_surge |= (1..by_zone.len()).contains(&surge_nodes.len());
+
         // Which nodes an upgrader takes together is luck, unless it takes them all.
-        let is_careful =
-            pace.width > 1 && (self.procedure.is_planned || (!self.is_reversed && pace.width < nodes.len()));
-        while !nodes.is_empty() {
-            let wave = match is_careful {
-                true => waves::careful(&self.cluster, &mut nodes, pace.width),
-                false => nodes.drain(..pace.width.min(nodes.len())).collect(),
+        let picks_safe_waves = width > 1 && (self.procedure.is_planned || (!self.is_reversed && width < nodes.len()));
+        let mut remaining = VecDeque::from(nodes.to_vec());
+        while !remaining.is_empty() {
+            let wave = if picks_safe_waves {
+                waves::take_safe_wave(&self.cluster, &mut remaining, width)
+            } else {
+                remaining.drain(..width.min(remaining.len())).collect()
             };
-            if self.procedure.method == NodeUpgradeMethod::Replace {
-                for &node in wave.iter().chain(&nodes).take(pace.surge) {
-                    if !self.successors.contains_key(&node) {
-                        let successor = self.open_new_node(pool, node);
-                        self.successors.insert(node, successor);
+            if replaces_nodes {
+                for &node in wave.iter().chain(&remaining).take(surge) {
+                    if self.replaced_early.insert(node) {
+                        self.open_new_node(group, node);
                     }
                 }
             }
-            self.record.nodes_at_once = self.record.nodes_at_once.max(wave.len());
-            self.drain(pool, &wave);
+            self.log.nodes_at_once = self.log.nodes_at_once.max(wave.len());
+            self.drain(group, &wave);
         }
-        spares.into_iter().for_each(|spare| self.drain(pool, &[spare]));
+        for node in surge_nodes {
+            self.drain(group, &[node]);
+        }
     }
 
-    /// A node that is empty goes on without waiting for the rest of its wave, which may be waiting for it.
-    pub(super) fn drain(&mut self, pool: usize, nodes: &[usize]) {
+    fn cordon(&mut self, nodes: &[NodeId]) {
+        for &node in nodes {
+            self.cluster.scheduler.set_standing(node, NodeAvailability::Cordoned);
+        }
+    }
+
+    /// Drains one wave. A node that is empty goes on without waiting for the rest, which may be waiting for it.
+    pub(super) fn drain(&mut self, group: NodeGroupId, nodes: &[NodeId]) {
         self.wave += 1;
-        nodes.iter().for_each(|&node| self.cluster.placement.set_standing(node, NodeAvailability::Cordoned));
+        self.cordon(nodes);
+        let is_plain_drain = self.procedure.method == NodeUpgradeMethod::Drain;
         let mut draining: Vec<DrainingNode> =
             nodes.iter().map(|&node| DrainingNode { node, pods: self.to_evict(node) }).collect();
         let mut done = Vec::new();
         loop {
-            while self.evict_what_may_go(&mut draining) | self.schedule(false) || self.end_grace(&mut draining) {}
-            self.note_the_waiting(PendingUntil::NodeReturns);
-            let emptied: Vec<usize> = draining.extract_if(.., |it| it.pods.is_empty()).map(|it| it.node).collect();
-            if emptied.is_empty() || self.procedure.method == NodeUpgradeMethod::Drain {
+            self.evict_until_stuck(&mut draining);
+            self.note_waiting_pods(PendingUntil::NodeReturns);
+            let emptied: Vec<NodeId> =
+                draining.extract_if(.., |node| node.pods.is_empty()).map(|empty| empty.node).collect();
+            if emptied.is_empty() || is_plain_drain {
                 break;
             }
-            emptied.iter().for_each(|&node| self.finish(pool, node));
+            for &node in &emptied {
+                self.upgrade_empty_node(group, node);
+            }
             self.schedule(true);
-            done.extend(emptied.into_iter().filter(|&node| node < self.cluster.model.nodes.len()));
+            done.extend(emptied.into_iter().filter(|&node| self.cluster.model.nodes.has(node)));
             if draining.is_empty() {
                 break;
             }
         }
-        for DrainingNode { node, pods } in &draining {
-            pods.iter().for_each(|&pod| self.note_stall(pod, *node));
-            self.record.stalled_nodes.push(*node);
+        for stalled in &draining {
+            for &pod in &stalled.pods {
+                self.note_stall(pod, stalled.node);
+            }
+            self.log.stalled_nodes.push(stalled.node);
         }
-        if self.procedure.method != NodeUpgradeMethod::Drain {
-            draining.iter().for_each(|stalled| self.reopen(stalled.node));
+        if !is_plain_drain {
+            for stalled in &draining {
+                self.uncordon(stalled.node);
+            }
             self.schedule(!draining.is_empty());
             self.park();
         }
-        done.sort_unstable();
-        self.record.course.push((pool, nodes.to_vec()));
-        self.record.waves.extend((!done.is_empty()).then_some((pool, done)));
+        self.log.attempted_waves.push(NodeWave { group, nodes: nodes.to_vec() });
+        if !done.is_empty() {
+            done.sort_unstable();
+            self.log.waves.push(NodeWave { group, nodes: done });
+        }
     }
 
-    /// Returns whether any pod was deleted.
-    fn end_grace(&mut self, draining: &mut [DrainingNode]) -> bool {
+    /// Evicts and schedules in turn. Grace periods end only once neither gets any further.
+    fn evict_until_stuck(&mut self, draining: &mut [DrainingNode]) {
+        loop {
+            let has_evicted = self.evict_what_may_go(draining);
+            let has_placed = self.schedule(false);
+            if !has_evicted && !has_placed && !self.end_grace_periods(draining) {
+                return;
+            }
+        }
+    }
+
+    /// Deletes the pods that outlast their node's grace period. Returns whether there were any.
+    fn end_grace_periods(&mut self, draining: &mut [DrainingNode]) -> bool {
         let mut has_deleted = false;
         for DrainingNode { node, pods } in draining {
-            has_deleted |= pods.extract_if(.., |pod| self.outlasts_its_grace(*pod, *node)).count() > 0;
+            if self.is_drifting() && self.cluster.model.drift.has_grace_period(*node) {
+                for pod in pods.drain(..) {
+                    self.delete_after_grace_period(pod, *node);
+                    has_deleted = true;
+                }
+            }
         }
         has_deleted
     }
 
-    /// The backends of guards go last, or in the unkind order first.
-    fn to_evict(&self, node: usize) -> Vec<usize> {
-        let (model, pods) = (self.cluster.model, &self.cluster.pods);
-        let mut listed = self.cluster.evictable(node);
-        listed.retain(|&pod| {
-            self.procedure.bare_pods != BarePodPolicy::Ignored || model.managed_by(pods.get(pod)) != PodManager::Nobody
-        });
-        listed.retain(|&pod| !self.is_drifting() || !self.stays_to_the_end(pod));
-        listed.sort_by_key(|&pod| !model.eviction_guards[pods.get(pod).shape].serves.is_empty());
-        if self.is_reversed {
-            listed.reverse();
+    /// The pods to evict from a node, in order. The backends of webhooks go last, or first in the reversed order.
+    fn to_evict(&self, node: NodeId) -> Vec<PodId> {
+        let cluster = &self.cluster;
+        let mut pods = cluster.evictable(node);
+        if self.procedure.bare_pods == BarePodPolicy::Ignored {
+            pods.retain(|&pod| cluster.managed_by(pod) != PodManager::Nobody);
         }
-        listed
+        if self.is_drifting() {
+            pods.retain(|&pod| !self.tolerates_disruption(pod));
+        }
+        pods.sort_by_key(|&pod| !cluster.model.eviction_rules[cluster.pods.get(pod).shape].backend_of.is_empty());
+        if self.is_reversed {
+            pods.reverse();
+        }
+        pods
     }
 
+    /// Tries each pod once, and returns whether any was evicted.
     /// kubectl asks for all of a node's pods at once, so none of their replacements is ready yet.
     fn evict_what_may_go(&mut self, draining: &mut [DrainingNode]) -> bool {
         let mut has_evicted = false;
         for DrainingNode { node, pods } in draining {
             pods.retain(|&pod| {
-                let is_still_there = self.cluster.pods.get(pod).place == PodLocation::On(*node);
-                let is_denied = is_still_there
-                    && (self.is_held(pod) || self.cluster.denial(pod, self.procedure.bare_pods).is_some());
-                if is_still_there && !is_denied {
-                    self.evict(pod, *node);
-                    has_evicted = true;
+                if self.cluster.pods.get(pod).place != PodLocation::On(*node) {
+                    return false;
                 }
-                is_denied
+                if self.waits_out_grace_period(pod) || self.cluster.denial(pod, self.procedure.bare_pods).is_some() {
+                    return true;
+                }
+                self.evict(pod, *node);
+                has_evicted = true;
+                false
             });
         }
         has_evicted
     }
 
-    fn evict(&mut self, number: usize, node: usize) {
-        let (model, pod) = (self.cluster.model, self.cluster.pods.get(number));
-        let pod_group = &model.pod_groups[pod.pod_group];
-        if self.cluster.remove(number) {
-            self.queue.fresh.push(number);
+    fn evict(&mut self, id: PodId, node: NodeId) {
+        let pod = self.cluster.pods.get(id);
+        let managed_by = self.cluster.managed_by(id);
+        if self.cluster.remove(id) {
+            self.queue.fresh.push(id);
         }
         if pod.phase == PodPhase::Finished {
             return;
         }
-        self.record.displaced.insert(pod.pod_group);
+        self.log.displaced.insert(pod.pod_group);
         if pod.is_ready {
-            self.note_backend_outages(number, node);
+            self.note_backend_outages(id, node);
         }
-        let has_its_controller = matches!(pod_group.managed_by, PodManager::Controller | PodManager::NodeName);
-        if pod.is_ready && self.cluster.ready[pod.pod_group] == 0 && has_its_controller {
-            let is_scored = |&member: &usize| self.cluster.histories[member].by_scoring;
-            let is_certain = pod_group.members.len() == 1 || !pod_group.members.iter().any(is_scored);
-            let known = self.record.outages.entry(pod.pod_group).or_insert((node, is_certain));
-            known.1 |= is_certain;
+        let has_its_controller = matches!(managed_by, PodManager::Controller | PodManager::NodeName);
+        if pod.is_ready && self.cluster.ready_pods[pod.pod_group] == 0 && has_its_controller {
+            let is_certain = !self.cluster.depends_on_scoring(pod.pod_group);
+            *self.log.outages.entry(pod.pod_group).or_default() |= is_certain;
         }
-        if pod_group.managed_by == PodManager::NodeName {
-            self.cluster.start(number, PodLocation::On(node));
+        if managed_by == PodManager::NodeName {
+            self.cluster.start(id, PodLocation::On(node));
         }
     }
 
-    fn finish(&mut self, pool: usize, node: usize) {
+    /// Uncordons, reimages or replaces a node whose drain has finished. A surge node is only removed.
+    fn upgrade_empty_node(&mut self, group: NodeGroupId, node: NodeId) {
         let model = self.cluster.model;
-        let is_spare = node >= model.nodes.len();
-        if !is_spare && self.procedure.method == NodeUpgradeMethod::InPlace {
-            return self.reopen(node);
+        let is_surge_node = !model.nodes.has(node);
+        if !is_surge_node && self.procedure.method == NodeUpgradeMethod::InPlace {
+            self.uncordon(node);
+            return;
         }
         // A pod that tolerates the cordon may have come back, and ends with the machine.
-        let left = self.cluster.evictable(node);
-        let (named, others): (Vec<_>, Vec<_>) =
-            left.into_iter().partition(|&it| model.managed_by(self.cluster.pods.get(it)) == PodManager::NodeName);
-        for pod in others {
-            if model.managed_by(self.cluster.pods.get(pod)) == PodManager::Nobody {
-                self.cluster.remove(pod);
-            } else {
-                self.take_by_force(pod);
+        let mut bound_by_name = Vec::new();
+        for pod in self.cluster.evictable(node) {
+            match self.cluster.managed_by(pod) {
+                PodManager::NodeName => bound_by_name.push(pod),
+                PodManager::Nobody => {
+                    self.cluster.remove(pod);
+                }
+                _ => {
+                    self.take_by_force(pod);
+                }
             }
         }
         self.retire(node);
-        match self.procedure.method {
-            _ if is_spare || self.is_drifting() || self.successors.contains_key(&node) => {}
-            NodeUpgradeMethod::Reimage => {
-                let like_node = &model.nodes[node];
-                let reborn = self.join(pool, model.pools[pool].new_node(like_node, &like_node.name), node);
-                named.into_iter().for_each(|pod| self.cluster.start(pod, PodLocation::On(reborn)));
-                self.offer_to_parked(reborn);
+        if is_surge_node || self.is_drifting() || self.replaced_early.contains(&node) {
+            return;
+        }
+        if self.procedure.method == NodeUpgradeMethod::Reimage {
+            let old = &model.nodes[node];
+            let reimaged = self.join(group, model.node_groups[group].new_node(old, &old.name), node);
+            for pod in bound_by_name {
+                self.cluster.start(pod, PodLocation::On(reimaged));
             }
-            _ => {
-                self.open_new_node(pool, node);
-            }
+            self.offer_to_parked(reimaged);
+        } else {
+            self.open_new_node(group, node);
         }
     }
 
-    /// A node that was cordoned before the roll stays so.
-    fn reopen(&mut self, node: usize) {
+    /// Opens a node to pods again, unless it was cordoned before the drains began.
+    fn uncordon(&mut self, node: NodeId) {
         let model = self.cluster.model;
         if model.nodes.get(node).is_some_and(|node| node.is_cordoned) {
             return;
         }
-        self.cluster.placement.set_standing(node, NodeAvailability::Open);
-        for &resident in model.residents.get(node).into_iter().flatten() {
-            if self.cluster.pods.get(resident).place == PodLocation::Gone
-                && model.managed_by(model.pods.get(resident)) == PodManager::NodeOperator
+        self.cluster.scheduler.set_standing(node, NodeAvailability::Open);
+        for &id in model.per_node_pods.get(node).into_iter().flatten() {
+            let original = model.pods.get(id);
+            if self.cluster.pods.get(id).place == PodLocation::Gone
+                && model.managed_by(original) == PodManager::NodeOperator
             {
-                self.cluster.set(resident, model.pods.get(resident));
+                self.cluster.set(id, original);
             }
         }
         self.offer_to_parked(node);
     }
 
-    pub(super) fn open_new_node(&mut self, pool: usize, like_node: usize) -> usize {
+    /// Adds a node like `template_node` to a node group, and offers it to the pods that wait.
+    pub(super) fn open_new_node(&mut self, group: NodeGroupId, template_node: NodeId) -> NodeId {
         let model = self.cluster.model;
-        let fresh = model.pools[pool].new_node(&model.nodes[like_node], &self.growth.next_name());
-        let node = self.join(pool, fresh, like_node);
+        let fresh = model.node_groups[group].new_node(&model.nodes[template_node], &self.autoscaling.next_name());
+        let node = self.join(group, fresh, template_node);
         self.offer_to_parked(node);
         node
     }

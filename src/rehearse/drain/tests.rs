@@ -1,7 +1,8 @@
-//! Rolls of random clusters, checked against the budgets as they were written.
+//! Drains of random clusters, checked against the PodDisruptionBudgets as they were written.
 
 use fastrand::Rng;
 
+use super::ids::PodId;
 use super::*;
 use crate::change::drain_procedure::DrainOptions;
 use crate::json::{Value, json};
@@ -9,9 +10,10 @@ use crate::model::k8s::pod::REQUIRED;
 use crate::quantity::IntOrPercent;
 use crate::sources::world_of;
 
+/// A ReplicaSet under a PodDisruptionBudget of its own.
 struct App {
     name: String,
-    /// The fewest ready pods that its budget allows.
+    /// The fewest ready pods that its PodDisruptionBudget allows.
     floor: usize,
     ready: usize,
 }
@@ -63,18 +65,18 @@ fn app(dice: &mut Rng, number: usize, nodes: usize, objects: &mut Vec<Value>) ->
 }
 
 /// How often a ready pod is taken from an app that is at its floor or below.
-fn breaches(simulation: &DrainSimulation<'_>, apps: &[App]) -> usize {
+fn violations(simulation: &DrainSimulation<'_>, apps: &[App]) -> usize {
     let model = simulation.cluster.model;
-    let mut is_ready: Vec<bool> = model.pods.iter().map(|pod| pod.is_ready).collect();
+    let mut is_ready: IdVec<PodId, bool> = model.pods.iter().map(|pod| pod.is_ready).collect();
     let mut ready: Vec<usize> = apps.iter().map(|app| app.ready).collect();
-    let mut breaches = 0;
-    for &(number, pod) in &simulation.cluster.trace[model.pods.len()..] {
+    let mut violations = 0;
+    for &(id, pod) in &simulation.cluster.trace[model.pods.len()..] {
         let app = apps.iter().position(|app| *app.name == *model.pod_groups[pod.pod_group].source.name).unwrap();
-        breaches += usize::from(is_ready[number] && !pod.is_ready && ready[app] <= apps[app].floor);
-        ready[app] = ready[app] + usize::from(pod.is_ready) - usize::from(is_ready[number]);
-        is_ready[number] = pod.is_ready;
+        violations += usize::from(is_ready[id] && !pod.is_ready && ready[app] <= apps[app].floor);
+        ready[app] = ready[app] + usize::from(pod.is_ready) - usize::from(is_ready[id]);
+        is_ready[id] = pod.is_ready;
     }
-    breaches
+    violations
 }
 
 #[test]
@@ -99,18 +101,18 @@ fn no_plan_takes_a_budget_below_its_floor() {
         planned.sort();
         assert_eq!(planned, Vec::from_iter(drains.nodes.iter().map(|node| &node.name)), "seed {seed}");
 
-        // The playing that the plan was taken from.
+        // The simulation that the plan was taken from.
         let model = DrainModel::new(&world, &state, &drains.nodes, drains.now);
         let procedure = drains.procedure.planned(plan.surge);
-        let plays = [false, true]
-            .map(|is_reversed| DrainSimulation::run(&model, &procedure, &drains.chosen, true, is_reversed));
+        let simulations = [false, true]
+            .map(|is_reversed| DrainSimulation::run(&model, &procedure, &drains.is_drained, true, is_reversed));
         let is_its_source = |simulation: &&DrainSimulation<'_>| {
-            json!(drains.plan_from(&model, &simulation.record, plan.surge)) == json!(plan)
+            json!(drains.plan_from(&model, &simulation.log, plan.surge)) == json!(plan)
         };
-        let simulation = plays.iter().find(is_its_source).unwrap();
-        assert_eq!(plan.keeps_budgets, breaches(simulation, &apps) == 0, "seed {seed}");
-        // Only the scheduler's preemption, which no order of nodes can forbid, passes over a budget.
-        assert!(plan.keeps_budgets || !simulation.record.preemptions.is_empty(), "seed {seed}");
+        let simulation = simulations.iter().find(is_its_source).unwrap();
+        assert_eq!(plan.keeps_budgets, violations(simulation, &apps) == 0, "seed {seed}");
+        // Only the scheduler's preemption, which no order of nodes can forbid, passes over a PodDisruptionBudget.
+        assert!(plan.keeps_budgets || !simulation.log.preemptions.is_empty(), "seed {seed}");
 
         *if plan.finishes { &mut finished } else { &mut stalled } += 1;
         surged += usize::from(plan.surge > 0);

@@ -1,4 +1,6 @@
-//! Which architectures a pod can land on, by its node selector, node affinity and tolerations.
+//! Models which architectures a pod can land on, by its node selector, node affinity and tolerations.
+//!
+//! Follows nothing upstream itself: the rules are those of `node_constraints`.
 
 use std::sync::OnceLock;
 
@@ -8,7 +10,7 @@ use crate::model::cluster::world::World;
 use crate::model::k8s::node::Node;
 use crate::model::k8s::pod;
 
-/// Nodes are read on first use: few images differ from one platform to the next.
+/// The nodes, each with its architecture. They are read on first use: few images differ between platforms.
 #[derive(Default)]
 pub(in crate::simulate) struct NodeArchitectures(OnceLock<Vec<(String, Node)>>);
 

@@ -1,10 +1,15 @@
-//! Every pod shape's demands, with each selector resolved once so that placing a pod only reads counters.
+//! Models what the scheduler works out before it filters nodes, once for every pod shape. Each selector is resolved
+//! here, so that placing a pod only reads counters.
+//!
+//! Follows the PreFilter steps in `pkg/scheduler/framework/plugins/interpodaffinity/filtering.go` and
+//! `pkg/scheduler/framework/plugins/podtopologyspread/filtering.go`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::Hash;
 
 use foldhash::{HashMap, HashSet};
 
+use super::ids::{Id, IdVec, ShapeId};
 use super::label_index::LabelIndex;
 use super::node_constraints::{NodeConstraints, NodeSelectorTerms};
 use super::shape::{PodShape, PodTraits};
@@ -16,31 +21,35 @@ use crate::model::k8s::selector;
 use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 
-/// In the order of the scheduler's messages. A node that does not give one of them has no limit on it.
+/// The built-in resources, in the order of the scheduler's messages. A node that does not give one has no limit on it.
 pub(super) const USUAL_RESOURCES: [&str; 4] = ["pods", "cpu", "memory", "ephemeral-storage"];
 /// A label with more values than this says little about any other node.
 const MOST_SHARED_VALUES: usize = 64;
 const MOST_REQUIREMENT_SETS: usize = 16;
 
+/// What every pod shape demands of a node, and the tables that those demands point into.
 pub(crate) struct ShapeCatalog {
-    pub(super) demands: Vec<ShapeDemand>,
+    pub(super) demands: IdVec<ShapeId, ShapeDemand>,
     pub(super) resources: Vec<String>,
+    /// The distinct sets of node selectors and tolerations.
     pub(super) reaches: Vec<NodeConstraints>,
     pub(super) topology_keys: Vec<String>,
     pub(super) tallies: Vec<DomainCountRule>,
     pub(super) scopes: Vec<SpreadNodes>,
     /// The labels that some demand reads, and that many nodes share.
     pub(super) shared_keys: BTreeSet<String>,
-    /// Those that tell single nodes apart.
+    /// The labels that some demand reads, and that tell single nodes apart.
     pub(super) fine_keys: BTreeSet<String>,
     pub(super) lowest_priority: i64,
 }
 
+/// What one pod shape demands of a node, with its selectors resolved to positions in the catalog.
 pub(super) struct ShapeDemand {
     pub(super) traits: PodTraits,
     pub(super) requests: Vec<(usize, i64)>,
+    /// Its node selectors and tolerations, as a position in `ShapeCatalog::reaches`.
     pub(super) reach: usize,
-    /// Any node that fits has one of these labels.
+    /// The labels by which it names its nodes, if it does. Any node that fits has one of them.
     pub(super) pins: Option<Vec<(String, String)>>,
     pub(super) reads_fine_keys: bool,
     /// The tallies that a pod of this shape adds to.
@@ -48,12 +57,14 @@ pub(super) struct ShapeDemand {
     /// Tallies of the pods that it must be near, and whether it is one of them itself.
     pub(super) joins: Vec<usize>,
     pub(super) joins_itself: bool,
+    /// Tallies of the pods that its anti-affinity keeps it away from.
     pub(super) avoids: Vec<usize>,
     /// Tallies of the pods that avoid it.
     pub(super) avoided_by: Vec<usize>,
     pub(super) spreads: Vec<SpreadConstraint>,
 }
 
+/// A topology spread constraint that must be met.
 pub(super) struct SpreadConstraint {
     pub(super) tally: usize,
     pub(super) scope: usize,
@@ -62,7 +73,7 @@ pub(super) struct SpreadConstraint {
     pub(super) counts_itself: bool,
 }
 
-/// A tally counts some pods in each domain of a topology key.
+/// The rule of a tally, which counts some pods in each domain of a topology key.
 pub(super) struct DomainCountRule {
     pub(super) key: usize,
     pub(super) scope: Option<usize>,
@@ -75,15 +86,15 @@ pub(super) struct SpreadNodes {
     /// A node must have the key of each of the pod's constraints.
     pub(super) needed_keys: Vec<usize>,
     pub(super) selectors: Vec<NodeSelectorTerms>,
-    /// The pod's reach, if taints that it does not tolerate leave a node out.
+    /// The pod's entry in `ShapeCatalog::reaches`, if taints that it does not tolerate leave a node out.
     pub(super) tolerating: Option<usize>,
 }
 
 impl ShapeCatalog {
     pub(crate) fn new(world: &World, nodes: &[Node], shapes: &[PodShape], index: &LabelIndex<'_>) -> Self {
         let mut builder = CatalogBuilder::new(world, shapes, index);
-        let mut demands: Vec<ShapeDemand> =
-            shapes.iter().enumerate().map(|(at, shape)| builder.demand(at, shape)).collect();
+        let mut demands: IdVec<ShapeId, ShapeDemand> =
+            shapes.iter().enumerate().map(|(at, shape)| builder.demand(ShapeId::new(at), shape)).collect();
         for (tally, counted) in builder.counted.iter().enumerate() {
             counted.iter().for_each(|&shape| demands[shape].counted_in.push(tally));
         }
@@ -115,24 +126,24 @@ impl ShapeCatalog {
         }
     }
 
-    pub(crate) fn traits(&self, shape: usize) -> &PodTraits {
+    pub(crate) fn traits(&self, shape: ShapeId) -> &PodTraits {
         &self.demands[shape].traits
     }
 
     /// Whether it names the nodes that it can use.
-    pub(crate) fn is_pinned(&self, shape: usize) -> bool {
+    pub(crate) fn is_pinned(&self, shape: ShapeId) -> bool {
         self.demands[shape].pins.is_some()
     }
 
     /// Whether a pod's coming or going on one node can change its chances on another.
-    pub(crate) fn minds_other_pods(&self, shape: usize) -> bool {
+    pub(crate) fn minds_other_pods(&self, shape: ShapeId) -> bool {
         let demand = &self.demands[shape];
         !demand.spreads.is_empty()
             || [&demand.joins, &demand.avoids, &demand.avoided_by].iter().any(|it| !it.is_empty())
     }
 
     /// Whether a node's labels and taints leave it open to the shape.
-    pub(crate) fn reaches(&self, shape: usize, node: &Node) -> bool {
+    pub(crate) fn reaches(&self, shape: ShapeId, node: &Node) -> bool {
         let demand = &self.demands[shape];
         let reach = &self.reaches[demand.reach];
         reach.repelled_by(node).is_none()
@@ -145,12 +156,12 @@ impl ShapeCatalog {
         (self.shared_keys.iter().map(|key| node.label(key).map(String::from)).collect(), node.taints.clone())
     }
 
-    pub(crate) fn tolerates(&self, shape: usize, taint: &Value) -> bool {
+    pub(crate) fn tolerates(&self, shape: ShapeId, taint: &Value) -> bool {
         self.reaches[self.demands[shape].reach].tolerates(taint)
     }
 
     /// The ways in which a node's labels can suit the pod and its volumes, each a list of requirements.
-    pub(crate) fn requirement_sets(&self, shape: usize) -> Vec<Vec<Value>> {
+    pub(crate) fn requirement_sets(&self, shape: ShapeId) -> Vec<Vec<Value>> {
         let (demand, volumes) = (&self.demands[shape], &self.demands[shape].traits.volumes);
         let selectors = self.reaches[demand.reach].selectors.iter();
         let mut ways = vec![Vec::from_iter(volumes.iter().flat_map(BoundVolume::zones))];
@@ -162,24 +173,24 @@ impl ShapeCatalog {
     }
 
     /// The labels over whose values it is spread, or kept from other pods or beside them.
-    pub(crate) fn topology_keys(&self, shape: usize) -> BTreeSet<&str> {
+    pub(crate) fn topology_keys(&self, shape: ShapeId) -> BTreeSet<&str> {
         let demand = &self.demands[shape];
         let spreads = demand.spreads.iter().map(|spread| &spread.tally);
         let tallies = spreads.chain(&demand.joins).chain(&demand.avoids).chain(&demand.avoided_by);
         tallies.map(|&tally| self.topology_keys[self.tallies[tally].key].as_str()).collect()
     }
 
-    pub(crate) fn requests(&self, shape: usize) -> impl Iterator<Item = (&str, i64)> {
+    pub(crate) fn requests(&self, shape: ShapeId) -> impl Iterator<Item = (&str, i64)> {
         self.demands[shape].requests.iter().map(|&(resource, amount)| (self.resources[resource].as_str(), amount))
     }
 
     /// The node labels that the pod's own selectors read.
-    pub(crate) fn selected_keys(&self, shape: usize) -> impl Iterator<Item = &str> {
+    pub(crate) fn selected_keys(&self, shape: ShapeId) -> impl Iterator<Item = &str> {
         self.reaches[self.demands[shape].reach].selectors.iter().flat_map(NodeSelectorTerms::keys)
     }
 
     /// Its requests, to be compared with another shape's.
-    pub(crate) fn size(&self, shape: usize) -> [i64; 3] {
+    pub(crate) fn size(&self, shape: ShapeId) -> [i64; 3] {
         let requests = &self.demands[shape].requests;
         [1, 2, 3].map(|resource| requests.iter().find(|(it, _)| *it == resource).map_or(0, |(_, amount)| *amount))
     }
@@ -216,6 +227,7 @@ impl<T: Eq + Hash + Clone> Interner<T> {
     }
 }
 
+/// The tables of a `ShapeCatalog` while they are being filled.
 struct CatalogBuilder<'a> {
     version: Version,
     index: &'a LabelIndex<'a>,
@@ -226,7 +238,7 @@ struct CatalogBuilder<'a> {
     scopes: Interner<SpreadNodes>,
     tallies: Vec<DomainCountRule>,
     /// For each tally, the shapes that it counts, in order.
-    counted: Vec<Vec<usize>>,
+    counted: Vec<Vec<ShapeId>>,
     known_tallies: HashMap<(String, usize, Option<usize>), usize>,
     /// From the tally of the pods that an anti-affinity term matches, to that of the pods that have the term.
     holders: BTreeMap<usize, usize>,
@@ -254,7 +266,7 @@ impl<'a> CatalogBuilder<'a> {
         }
     }
 
-    fn demand(&mut self, number: usize, shape: &PodShape) -> ShapeDemand {
+    fn demand(&mut self, number: ShapeId, shape: &PodShape) -> ShapeDemand {
         let reach = self.reaches.number(&shape.reach);
         let mut requests: Vec<_> =
             shape.requests.iter().map(|(name, amount)| (self.resources.number(name), *amount)).collect();
@@ -319,7 +331,7 @@ impl<'a> CatalogBuilder<'a> {
         if let Some(&known) = self.known_tallies.get(&identity) {
             return known;
         }
-        let both = |mut ours: Vec<usize>, theirs: Vec<usize>| {
+        let both = |mut ours: Vec<ShapeId>, theirs: Vec<ShapeId>| {
             ours.retain(|shape| theirs.binary_search(shape).is_ok());
             ours
         };
@@ -328,13 +340,13 @@ impl<'a> CatalogBuilder<'a> {
         self.add_tally(DomainCountRule { key, scope }, counted)
     }
 
-    fn add_tally(&mut self, rule: DomainCountRule, counted: Vec<usize>) -> usize {
+    fn add_tally(&mut self, rule: DomainCountRule, counted: Vec<ShapeId>) -> usize {
         self.tallies.push(rule);
         self.counted.push(counted);
         self.tallies.len() - 1
     }
 
-    fn hold(&mut self, matched: usize, shape: usize) {
+    fn hold(&mut self, matched: usize, shape: ShapeId) {
         let holders = match self.holders.get(&matched) {
             Some(&known) => known,
             None => self.add_tally(DomainCountRule { key: self.tallies[matched].key, scope: None }, Vec::new()),
@@ -343,7 +355,7 @@ impl<'a> CatalogBuilder<'a> {
         self.counted[holders].push(shape);
     }
 
-    fn matching(&self, own_namespace: &str, term: &Value) -> Vec<usize> {
+    fn matching(&self, own_namespace: &str, term: &Value) -> Vec<ShapeId> {
         let wanted = &term["namespaceSelector"];
         let selected = self.namespace_labels.iter().filter(|(_, labels)| selector::selects(wanted, labels));
         let namespaces: BTreeSet<&str> = match (names_namespaces(term), wanted.is_object()) {
@@ -351,7 +363,7 @@ impl<'a> CatalogBuilder<'a> {
             (true, false) => term["namespaces"].texts().collect(),
             (true, true) => term["namespaces"].texts().chain(selected.map(|(name, _)| *name)).collect(),
         };
-        let mut shapes: Vec<usize> =
+        let mut shapes: Vec<ShapeId> =
             namespaces.iter().flat_map(|it| self.index.select(it, &term["labelSelector"])).collect();
         shapes.sort_unstable();
         shapes

@@ -1,6 +1,8 @@
-//! A count for each number that has one. A roll has several for each workload, and most hold a few numbers.
+//! A count for each number that has one. A drain keeps several for each workload, and most hold a few numbers.
+//!
+//! A data structure: it follows nothing upstream.
 
-/// In order.
+/// Pairs of a number and its count, sorted by number. A count of zero is left out.
 #[derive(Clone, Default)]
 pub(in crate::simulate) struct SparseCounts(Vec<(u32, u32)>);
 
@@ -21,7 +23,7 @@ impl SparseCounts {
         self.0.first().map(|&(number, _)| number as usize)
     }
 
-    /// Returns the old count and the new.
+    /// Changes a number's count by `step`. Returns the old count and the new.
     pub(in crate::simulate) fn add(&mut self, number: usize, step: i32) -> (usize, usize) {
         let place = self.place(number);
         let old = place.map_or(0, |at| self.0[at].1);

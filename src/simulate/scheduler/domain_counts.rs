@@ -1,7 +1,10 @@
 //! A count for each topology domain, with the smallest at hand.
+//!
+//! A data structure: it follows nothing upstream.
 
 use super::counts::SparseCounts;
 
+/// How many pods, or nodes, each topology domain has.
 #[derive(Clone, Default)]
 pub(super) struct DomainCounts {
     by_domain: SparseCounts,

@@ -1,4 +1,6 @@
-//! Which kinds of node a pod may be placed on, by their labels and taints alone.
+//! Models which kinds of node a pod may be placed on, by their labels and taints alone.
+//!
+//! Follows nothing upstream itself: the rules are those of `node_constraints`.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -14,7 +16,7 @@ pub(crate) struct EligibleNodes<'a> {
     pub(crate) groups: &'a [MachineGroup],
     /// Where the input has Nodes, a host without one takes no pods.
     has_nodes: bool,
-    /// Many pods have the same selectors and tolerations.
+    /// Earlier answers, since many pods have the same selectors and tolerations.
     known: Mutex<HashMap<NodeConstraints, Vec<usize>>>,
 }
 
@@ -24,7 +26,7 @@ impl<'a> EligibleNodes<'a> {
         Self { groups, has_nodes, known: Mutex::default() }
     }
 
-    /// Their positions in `groups`.
+    /// The machine groups that are open to a pod, as positions in `groups`.
     pub(crate) fn groups_for(&self, pod: &Value) -> Vec<usize> {
         if pod::runs_on_windows(pod) {
             return Vec::new();

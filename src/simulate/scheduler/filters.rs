@@ -1,10 +1,14 @@
-//! The filters, in the scheduler's order.
+//! Models the scheduler's default filter plugins, in its order.
+//!
+//! Follows the list in `pkg/scheduler/apis/config/v1/default_plugins.go`, and each plugin's Filter step under
+//! `pkg/scheduler/framework/plugins/`, such as `podtopologyspread/filtering.go` and `interpodaffinity/filtering.go`.
 
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
 use super::catalog::{ShapeDemand, SpreadConstraint};
+use super::ids::{NodeId, ShapeId};
 use super::{NodeAvailability, NodeInfo, Scheduler};
 use crate::model::release::kubernetes::Behaviour;
 
@@ -12,7 +16,7 @@ use crate::model::release::kubernetes::Behaviour;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FilterFailure {
     Cordon,
-    /// With the taint's position on the node.
+    /// It does not tolerate the taint at this position on the node.
     Taint(usize),
     NodeAffinity,
     HostPort,
@@ -20,7 +24,7 @@ pub(crate) enum FilterFailure {
     AttachLimit,
     VolumeAffinity,
     VolumeZone,
-    /// These come with their topology key.
+    /// The node lacks the label that the pod is spread by. This and those below hold their topology key.
     SpreadLabel(usize),
     Spread(usize),
     PodAffinity(usize),
@@ -28,6 +32,7 @@ pub(crate) enum FilterFailure {
     OthersAntiAffinity(usize),
 }
 
+/// One of the scheduler's filters.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum FilterPlugin {
@@ -51,12 +56,13 @@ pub(super) const FILTERS: [FilterPlugin; 10] = {
 };
 
 impl Scheduler<'_> {
-    pub(crate) fn obstacle(&self, shape: usize, node: usize) -> Option<FilterFailure> {
+    /// The first filter that keeps a pod of this shape off the node, if any does.
+    pub(crate) fn obstacle(&self, shape: ShapeId, node: NodeId) -> Option<FilterFailure> {
         FILTERS.into_iter().find_map(|filter| self.failure(filter, shape, node))
     }
 
     #[inline]
-    pub(super) fn failure(&self, filter: FilterPlugin, shape: usize, node: usize) -> Option<FilterFailure> {
+    pub(super) fn failure(&self, filter: FilterPlugin, shape: ShapeId, node: NodeId) -> Option<FilterFailure> {
         let (demand, host) = (&self.catalog.demands[shape], &self.hosts[node]);
         let (reach, mut volumes) = (&self.catalog.reaches[demand.reach], demand.traits.volumes.iter());
         match filter {
@@ -116,7 +122,7 @@ impl Scheduler<'_> {
         (with_it > least.saturating_add(spread.max_skew)).then_some(FilterFailure::Spread(key))
     }
 
-    /// The key of a term that is not met.
+    /// The topology key of a pod affinity term that is not met.
     fn missing_company(&self, demand: &ShapeDemand, host: &NodeInfo<'_>) -> Option<usize> {
         // The first of a group that must stay together has nobody to join.
         let is_first = demand.joins_itself && demand.joins.iter().all(|&tally| self.tallies[tally].domains() == 0);
@@ -128,13 +134,13 @@ impl Scheduler<'_> {
         tallies.iter().find(|&&tally| self.company(tally, host) > Some(0)).map(|&tally| self.catalog.tallies[tally].key)
     }
 
-    /// `None` where the node lacks the topology key.
+    /// How many of a tally's pods are in the node's domain. `None` where the node lacks the topology key.
     fn company(&self, tally: usize, host: &NodeInfo<'_>) -> Option<u64> {
         host.domains[self.catalog.tallies[tally].key].map(|domain| self.tallies[tally].count(domain))
     }
 
     /// Whether taking pods off the node might remove the obstacle.
-    pub(super) fn is_resolvable(&self, shape: usize, node: usize, obstacle: FilterFailure) -> bool {
+    pub(super) fn is_resolvable(&self, shape: ShapeId, node: NodeId, obstacle: FilterFailure) -> bool {
         use FilterFailure::*;
         match obstacle {
             Resources => {
@@ -145,7 +151,7 @@ impl Scheduler<'_> {
         }
     }
 
-    fn exceeds_allocatable(&self, shape: usize, node: usize) -> bool {
+    fn exceeds_allocatable(&self, shape: ShapeId, node: NodeId) -> bool {
         let mut requests = self.catalog.demands[shape].requests.iter();
         requests.any(|&(resource, amount)| resource > 0 && amount > self.hosts[node].allocatable[resource])
     }

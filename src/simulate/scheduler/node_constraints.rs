@@ -1,4 +1,7 @@
-//! Which nodes a pod may use, by their labels and taints.
+//! Models node selectors, required node affinity and tolerations: which nodes a pod may use.
+//!
+//! Follows `staging/src/k8s.io/component-helpers/scheduling/corev1/nodeaffinity/nodeaffinity.go`, and
+//! `ToleratesTaint` in `staging/src/k8s.io/api/core/v1/toleration.go`. Its `Lt` and `Gt` operators are not modelled.
 
 use crate::json::{Value, json};
 use crate::model::k8s::node::{CORDON_TAINT, Node};
@@ -60,9 +63,10 @@ fn requirements(term: &Value) -> impl Iterator<Item = &Value> {
     term["matchExpressions"].items().iter().chain(term["matchFields"].items())
 }
 
+/// A pod's node selector, required node affinity and tolerations.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct NodeConstraints {
-    /// A node must meet each.
+    /// Its node selector and its node affinity. A node must meet each.
     pub(super) selectors: Vec<NodeSelectorTerms>,
     tolerations: Vec<Value>,
     pub(super) tolerates_cordon: bool,
@@ -91,7 +95,7 @@ impl NodeConstraints {
         self.tolerations.iter().any(|toleration| tolerates(toleration, taint))
     }
 
-    /// Now or later: Kubernetes' own taints come and go.
+    /// Whether the pod may use the node now or later: Kubernetes' own taints come and go.
     pub(crate) fn can_land_on(&self, node: &Node) -> bool {
         let is_no_bar = |taint: &Value| taint["key"].text().starts_with("node.kubernetes.io/") || self.tolerates(taint);
         self.selects(node) && node.taints.iter().all(is_no_bar)

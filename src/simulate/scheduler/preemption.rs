@@ -1,26 +1,32 @@
-//! Making room for a pod by taking others off a node.
+//! Models preemption: making room for a pod by taking pods of lower priority off a node.
+//!
+//! Follows `pkg/scheduler/framework/plugins/defaultpreemption/default_preemption.go` and
+//! `pkg/scheduler/framework/preemption/preemption.go`.
 
 use std::cmp::Reverse;
 
+use super::ids::{NodeId, ShapeId};
 use super::{BoundPod, Scheduler};
 
 /// The scheduler, too, looks at a sample of a large cluster.
 const MOST_CANDIDATES: usize = 100;
 
+/// The node on which a pod can make room, and the pods that must go.
 pub(crate) struct Preemption {
-    pub(crate) node: usize,
+    pub(crate) node: NodeId,
     pub(crate) victims: Vec<BoundPod>,
-    /// No other pods could have been the victims.
+    /// Whether no other pods could have been the victims.
     pub(crate) is_forced: bool,
 }
 
 impl Scheduler<'_> {
-    pub(super) fn priority(&self, shape: usize) -> i64 {
+    pub(super) fn priority(&self, shape: ShapeId) -> i64 {
         self.catalog.traits(shape).priority
     }
 
-    /// Budgets are only a preference here: the scheduler breaks one if it has no other way.
-    pub(crate) fn preempt(&mut self, shape: usize, is_protected: impl Fn(&BoundPod) -> bool) -> Option<Preemption> {
+    /// Chooses the victims that would make room for a pod, and leaves them in place.
+    /// PodDisruptionBudgets are only a preference here: the scheduler violates one if it has no other way.
+    pub(crate) fn preempt(&mut self, shape: ShapeId, is_protected: impl Fn(&BoundPod) -> bool) -> Option<Preemption> {
         if !self.catalog.traits(shape).may_preempt || self.priority(shape) <= self.catalog.lowest_priority {
             return None;
         }
@@ -59,27 +65,29 @@ impl Scheduler<'_> {
     }
 
     /// Whether the pod would fit some node, were it not for the pods that `is_rival` picks.
-    pub(crate) fn fits_but_for(&mut self, shape: usize, is_rival: impl Fn(&BoundPod) -> bool) -> bool {
+    pub(crate) fn fits_but_for(&mut self, shape: ShapeId, is_rival: impl Fn(&BoundPod) -> bool) -> bool {
         self.resolvable(shape).into_iter().take(MOST_CANDIDATES).any(|node| {
             let rivals = self.those_on(node, &is_rival);
             self.fewest_to_remove(shape, node, &rivals).is_some()
         })
     }
 
-    fn resolvable(&self, shape: usize) -> Vec<usize> {
-        let may_help = |&node: &usize| self.obstacle(shape, node).is_some_and(|it| self.is_resolvable(shape, node, it));
+    fn resolvable(&self, shape: ShapeId) -> Vec<NodeId> {
+        let may_help =
+            |&node: &NodeId| self.obstacle(shape, node).is_some_and(|it| self.is_resolvable(shape, node, it));
         self.present().filter(may_help).collect()
     }
 
-    pub(super) fn those_on(&self, node: usize, is_wanted: impl Fn(&BoundPod) -> bool) -> Vec<BoundPod> {
+    pub(super) fn those_on(&self, node: NodeId, is_wanted: impl Fn(&BoundPod) -> bool) -> Vec<BoundPod> {
         self.bound_pods(node).filter(is_wanted).collect()
     }
 
-    /// Spares as many as it can, in the order given. The node is left as it was.
+    /// Which of `removable` must go for the pod to fit. It spares as many as it can, in the order given, and leaves
+    /// the node as it was.
     pub(super) fn fewest_to_remove(
         &mut self,
-        shape: usize,
-        node: usize,
+        shape: ShapeId,
+        node: NodeId,
         removable: &[BoundPod],
     ) -> Option<Vec<BoundPod>> {
         if self.without(node, removable, |placement| placement.obstacle(shape, node)).is_some() {
@@ -98,7 +106,7 @@ impl Scheduler<'_> {
         Some(victims)
     }
 
-    pub(super) fn without<T>(&mut self, node: usize, bound_pods: &[BoundPod], look: impl FnOnce(&Self) -> T) -> T {
+    pub(super) fn without<T>(&mut self, node: NodeId, bound_pods: &[BoundPod], look: impl FnOnce(&Self) -> T) -> T {
         bound_pods.iter().for_each(|bound_pod| self.unbind(node, bound_pod.pod));
         let seen = look(self);
         bound_pods.iter().for_each(|&bound_pod| self.bind(node, bound_pod));

@@ -1,4 +1,6 @@
-//! The scheduler's own account of why a pod fits nowhere.
+//! Models the message of a FailedScheduling event: the scheduler's own account of why a pod fits nowhere.
+//!
+//! Follows `FitError` in `pkg/scheduler/framework/types.go`. Each release's wording is in `data/scheduler.toml`.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -6,12 +8,14 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::filters::{FILTERS, FilterPlugin, shortages};
+use super::ids::{NodeId, ShapeId};
 use super::{FilterFailure, Scheduler};
 use crate::model::embedded;
 use crate::model::k8s::node::{CORDON_TAINT, HOSTNAME, NAME};
 use crate::model::release::kubernetes::{Behaviour, PatchedBug};
 use crate::model::release::version::Version;
 
+/// The contents of `data/scheduler.toml`.
 #[derive(Deserialize)]
 struct SchedulerTable {
     volumes_narrow: PatchedBug,
@@ -20,12 +24,14 @@ struct SchedulerTable {
     texts: BTreeMap<String, Vec<FilterMessage>>,
 }
 
+/// The filters that schedulers older than `before` ran first.
 #[derive(Deserialize)]
 struct FilterOrder {
     before: Version,
     first: Vec<FilterPlugin>,
 }
 
+/// The wording of one reason, from some release on.
 #[derive(Deserialize)]
 struct FilterMessage {
     since: Option<Version>,
@@ -35,6 +41,7 @@ struct FilterMessage {
 static TABLE: LazyLock<SchedulerTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/scheduler.toml")));
 
+/// Why a pod fits no node.
 #[derive(Clone, Debug)]
 pub(crate) struct FitError {
     pub(crate) message: String,
@@ -44,16 +51,17 @@ pub(crate) struct FitError {
 
 const NO_HELP: &str = "Preemption is not helpful for scheduling";
 
+/// How many nodes give each reason.
 type ReasonCounts = BTreeMap<String, usize>;
 
 impl Scheduler<'_> {
-    pub(crate) fn refusal(&mut self, shape: usize) -> FitError {
+    pub(crate) fn refusal(&mut self, shape: ShapeId) -> FitError {
         let (mut reasons, mut without_victims) = (ReasonCounts::new(), ReasonCounts::new());
         let count = |reasons: &mut ReasonCounts, texts: Vec<String>| {
             texts.into_iter().for_each(|it| *reasons.entry(it).or_default() += 1)
         };
         let mut nearest = FilterFailure::Cordon;
-        let nodes: Vec<usize> = self.present().collect();
+        let nodes: Vec<NodeId> = self.present().collect();
         let named = self.named_nodes(shape);
         for &node in &nodes {
             let Some(obstacle) = self.obstacle(shape, node) else { continue };
@@ -77,8 +85,8 @@ impl Scheduler<'_> {
         FitError { message, nearest }
     }
 
-    /// Lists of names. The scheduler filters only the nodes that are on each.
-    fn named_nodes(&self, shape: usize) -> Vec<Vec<String>> {
+    /// The lists of node names that the pod or its volumes give. The scheduler filters only the nodes that are on each.
+    fn named_nodes(&self, shape: ShapeId) -> Vec<Vec<String>> {
         let demand = &self.catalog.demands[shape];
         let own = self.catalog.reaches[demand.reach].selectors.iter().map(|terms| (terms, NAME));
         let own = own.filter(|_| self.version.has(Behaviour::NamedNodesNarrowScheduling));
@@ -88,7 +96,7 @@ impl Scheduler<'_> {
         pins.map(|pins| pins.into_iter().map(|(_, name)| name).collect()).collect()
     }
 
-    fn reasons_against_preemption(&mut self, shape: usize, node: usize) -> Vec<String> {
+    fn reasons_against_preemption(&mut self, shape: ShapeId, node: NodeId) -> Vec<String> {
         if !self.reported(shape, node).into_iter().all(|obstacle| self.is_resolvable(shape, node, obstacle)) {
             return vec![NO_HELP.into()];
         }
@@ -98,14 +106,14 @@ impl Scheduler<'_> {
         }
     }
 
-    fn reported(&self, shape: usize, node: usize) -> Vec<FilterFailure> {
+    fn reported(&self, shape: ShapeId, node: NodeId) -> Vec<FilterFailure> {
         let order = TABLE.older_orders.iter().find(|order| self.version.is_older_than(order.before));
         let first = order.into_iter().flat_map(|order| &order.first);
         let failures = first.chain(&FILTERS).filter_map(|&filter| self.failure(filter, shape, node));
         failures.take(if TABLE.every_filter.affects(self.version) { FILTERS.len() } else { 1 }).collect()
     }
 
-    fn reasons(&self, shape: usize, node: usize) -> Vec<String> {
+    fn reasons(&self, shape: ShapeId, node: NodeId) -> Vec<String> {
         let obstacles = self.reported(shape, node);
         let mut reasons = Vec::from_iter(obstacles.iter().flat_map(|&it| self.words(shape, node, it)));
         if self.version.has(Behaviour::SchedulerGivesOneReason) {
@@ -128,7 +136,7 @@ impl Scheduler<'_> {
         self.text("taint").replace("KEY: VALUE", &format!("{key}: {value}"))
     }
 
-    fn words(&self, shape: usize, node: usize, obstacle: FilterFailure) -> Vec<String> {
+    fn words(&self, shape: ShapeId, node: NodeId, obstacle: FilterFailure) -> Vec<String> {
         let host = &self.hosts[node];
         let keys: &[&str] = match obstacle {
             FilterFailure::Taint(position) => {
@@ -168,7 +176,7 @@ impl Scheduler<'_> {
     }
 }
 
-/// Sorted as text, so that 10 comes before 2.
+/// The reasons as one sentence. They are sorted as text, so that 10 comes before 2.
 fn listed(nodes: usize, reasons: ReasonCounts) -> String {
     let mut entries: Vec<String> = reasons.into_iter().map(|(reason, count)| format!("{count} {reason}")).collect();
     entries.sort();

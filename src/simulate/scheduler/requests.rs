@@ -1,4 +1,7 @@
-//! What a pod takes of a node: resources and host ports.
+//! Models what a pod takes of a node: resources and host ports.
+//!
+//! Follows `staging/src/k8s.io/component-helpers/resource/helpers.go` and
+//! `pkg/scheduler/framework/plugins/nodeports/node_ports.go`.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +11,7 @@ use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::quantity;
 
+/// The amount that is asked of each resource, by its name.
 type ResourceRequests<'a> = BTreeMap<&'a str, i64>;
 
 /// The most that the pod needs at any one time. Resources that it does not ask for are left out.
@@ -36,11 +40,12 @@ fn amounts(list: &Value) -> impl Iterator<Item = (&str, i64)> {
     list.entries().filter_map(|(name, amount)| Some((name, quantity::of_resource(name, amount)?)))
 }
 
+/// A port that a pod takes on its node.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct HostPort {
     number: i64,
     protocol: String,
-    /// `None` for every address.
+    /// The node's address that it is bound to. `None` for every address.
     address: Option<String>,
 }
 

@@ -1,26 +1,29 @@
-//! Finds a node for a pod without trying each one.
+//! Models the scheduler's choice of a node, without trying each one.
 //!
-//! Like the default scoring, it prefers a lightly loaded node that has no other replica.
+//! Like the default scoring, it prefers a lightly loaded node that has no other replica. It only approximates
+//! `pkg/scheduler/framework/plugins/noderesources/least_allocated.go` and the other scoring plugins.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::ids::{NodeId, PodGroupId, ShapeId};
 use super::{FilterFailure, NodeAvailability, Scheduler};
 
 /// How many nodes are tried after the first that fits, in search of a better one.
 const FURTHER_TRIES: usize = 16;
 
+/// The node that a pod gets.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ChosenNode {
-    pub(crate) node: usize,
-    /// No other node fits, so scoring has no say.
+    pub(crate) node: NodeId,
+    /// Whether no other node fits, so that scoring has no say.
     pub(crate) is_forced: bool,
 }
 
 impl Scheduler<'_> {
-    pub(crate) fn find(&self, shape: usize, pod_group: usize) -> Option<ChosenNode> {
+    pub(crate) fn find(&self, shape: ShapeId, pod_group: PodGroupId) -> Option<ChosenNode> {
         let mut shortlist = NodeShortlist::default();
-        let flaws = |node: usize| {
+        let flaws = |node: NodeId| {
             let host = &self.hosts[node];
             (
                 host.standing == NodeAvailability::Cordoned,
@@ -28,7 +31,7 @@ impl Scheduler<'_> {
             )
         };
         if let Some(pins) = &self.catalog.demands[shape].pins {
-            let mut nodes: Vec<usize> =
+            let mut nodes: Vec<NodeId> =
                 pins.iter().filter_map(|pin| self.by_fine_label.get(pin)).flatten().copied().collect();
             nodes.retain(|&node| {
                 self.hosts[node].standing != NodeAvailability::Gone && self.obstacle(shape, node).is_none()
@@ -59,7 +62,7 @@ impl Scheduler<'_> {
         shortlist.choice(true)
     }
 
-    fn holds_for_cell(&self, shape: usize, obstacle: FilterFailure) -> bool {
+    fn holds_for_cell(&self, shape: ShapeId, obstacle: FilterFailure) -> bool {
         use FilterFailure::*;
         let is_shared = |key: &str| self.catalog.shared_keys.contains(key);
         match obstacle {
@@ -74,17 +77,18 @@ impl Scheduler<'_> {
     }
 }
 
-/// Whether a node is cordoned, and how many replicas it has already.
+/// What speaks against a node: whether it is cordoned, and how many replicas it has already.
 type NodePenalty = (bool, usize);
 
+/// The best node so far, and how many have fitted.
 #[derive(Default)]
 struct NodeShortlist {
-    best: Option<(NodePenalty, usize)>,
+    best: Option<(NodePenalty, NodeId)>,
     fitting: usize,
 }
 
 impl NodeShortlist {
-    fn add(&mut self, node: usize, flaws: NodePenalty) {
+    fn add(&mut self, node: NodeId, flaws: NodePenalty) {
         self.fitting += 1;
         if self.best.is_none_or(|(least, _)| flaws < least) {
             self.best = Some((flaws, node));

@@ -1,4 +1,7 @@
-//! A pod shape, read for what the scheduler needs of it.
+//! Models a pod as the scheduler sees it, once the API server has filled it in.
+//!
+//! Follows `plugin/pkg/admission/priority/admission.go` for priorities, and `pkg/registry/core/pod/strategy.go` for
+//! `matchLabelKeys`.
 
 use std::sync::Arc;
 
@@ -16,6 +19,7 @@ use crate::model::k8s::objects::Objects;
 use crate::model::k8s::pod;
 use crate::simulate::admission::classes::priority_class;
 
+/// What scheduling reads of a pod. Replicas of one template share a shape.
 pub(crate) struct PodShape {
     pub(crate) namespace: String,
     pub(crate) labels: Value,
@@ -27,27 +31,28 @@ pub(crate) struct PodShape {
     pub(super) traits: PodTraits,
 }
 
-/// What needs no other shape to make sense.
+/// The facts about a pod shape that depend on no other shape.
 #[derive(Clone, Debug)]
 pub(crate) struct PodTraits {
     pub(super) ports: Vec<HostPort>,
     pub(crate) volumes: Vec<BoundVolume>,
+    /// Its PersistentVolumeClaims whose volume the input does not show.
     pub(crate) unseen_claims: Vec<ObjectKey>,
     pub(crate) priority: i64,
     pub(super) may_preempt: bool,
     pub(crate) has_empty_dir: bool,
     /// A folder of the node that it writes to, other than the system's own.
     pub(crate) host_data: Option<String>,
-    /// Another scheduler places it, or it waits for devices, so the filters here are not the whole story.
+    /// Whether another scheduler places it, or it waits for devices, so that the filters here are not the whole story.
     pub(crate) has_other_rules: bool,
     /// The value of its do-not-disrupt annotation.
     pub(crate) hold: Option<String>,
-    /// It runs to completion.
+    /// Whether it runs to completion.
     pub(crate) finishes: bool,
 }
 
 impl PodShape {
-    /// From each one's namespace and JSON. Most have the same tolerations, and share them.
+    /// Reads shapes from each one's namespace and JSON. Most have the same tolerations, and share them.
     pub(crate) fn read_all(world: &World, shapes: &[(Arc<str>, Arc<str>)]) -> Vec<Self> {
         let read =
             shapes.par_iter().map_init(HashSet::<Arc<NodeConstraints>>::default, |reaches, (namespace, compact)| {
@@ -109,6 +114,7 @@ fn keyed(term: &Value, labels: &Value) -> Value {
     keyed
 }
 
+/// A pod's priority, and whether it may preempt.
 /// Admission has written these into a stored pod. A template only names its class.
 fn priority(objects: &Objects, spec: &Value) -> (i64, bool) {
     if let Some(priority) = spec["priority"].as_i64() {

@@ -13,6 +13,7 @@ use crate::sources::world_of;
 const KEYS: [&str; 3] = ["kubernetes.io/hostname", "topology.kubernetes.io/zone", "tier"];
 const VALUES: [&str; 3] = ["a", "b", "c"];
 
+/// A node, as the naive scheduler sees it.
 struct Machine {
     /// One for each of `KEYS`.
     labels: [Option<String>; 3],
@@ -22,13 +23,14 @@ struct Machine {
     pods: Vec<(usize, usize)>,
 }
 
-/// The pods of an app, by a topology key.
+/// A pod affinity term: the pods of one app, by one of `KEYS`.
 #[derive(Clone, Copy)]
 struct Term {
     app: usize,
     key: usize,
 }
 
+/// A topology spread constraint.
 #[derive(Clone, Copy)]
 struct Constraint {
     term: Term,
@@ -38,6 +40,7 @@ struct Constraint {
     ignores_selector: bool,
 }
 
+/// A pod template with random scheduling rules.
 struct Template {
     app: usize,
     cpu: u32,
@@ -135,6 +138,7 @@ impl Template {
     }
 }
 
+/// A scheduler that recounts everything for each question.
 struct Naive<'a> {
     machines: Vec<&'a Machine>,
     templates: &'a [Template],
@@ -218,14 +222,19 @@ fn compare(placement: &Scheduler<'_>, machines: &[Machine], templates: &[Templat
         let mut fitting = Vec::new();
         for (node, machine) in present() {
             let objection = naive.objection(template, machine);
-            assert_eq!(placement.obstacle(shape, node).map(name_of), objection, "{} on n{node}", template.pod());
+            assert_eq!(
+                placement.obstacle(ShapeId::new(shape), NodeId::new(node)).map(name_of),
+                objection,
+                "{} on n{node}",
+                template.pod()
+            );
             fitting.extend(objection.is_none().then_some(node));
             seen.insert(objection);
         }
-        match placement.find(shape, shape) {
+        match placement.find(ShapeId::new(shape), PodGroupId::new(shape)) {
             None => assert_eq!(fitting, Vec::<usize>::new(), "{}", template.pod()),
             Some(choice) => {
-                assert!(fitting.contains(&choice.node), "{}", template.pod());
+                assert!(fitting.contains(&choice.node.index()), "{}", template.pod());
                 assert!(!choice.is_forced || fitting.len() == 1, "{}", template.pod());
             }
         }
@@ -259,14 +268,26 @@ fn the_indexed_scheduler_agrees_with_a_naive_one() {
                 turn @ 1..=3 => {
                     machines[node].standing =
                         [NodeAvailability::Gone, NodeAvailability::Cordoned, NodeAvailability::Open][turn as usize - 1];
-                    placement.set_standing(node, machines[node].standing);
+                    placement.set_standing(NodeId::new(node), machines[node].standing);
                 }
-                4 | 5 => machines[node].pods.pop().into_iter().for_each(|(pod, _)| placement.unbind(node, pod)),
+                4 | 5 => machines[node]
+                    .pods
+                    .pop()
+                    .into_iter()
+                    .for_each(|(pod, _)| placement.unbind(NodeId::new(node), PodId::new(pod))),
                 // A running pod may be where the rules would no longer put it.
                 turn => {
-                    let node = placement.find(shape, shape).filter(|_| turn > 7).map_or(node, |choice| choice.node);
+                    let node = placement
+                        .find(ShapeId::new(shape), PodGroupId::new(shape))
+                        .filter(|_| turn > 7)
+                        .map_or(node, |choice| choice.node.index());
                     machines[node].pods.push((pod, shape));
-                    placement.bind(node, BoundPod { pod, shape, pod_group: shape });
+                    let bound_pod = BoundPod {
+                        pod: PodId::new(pod),
+                        shape: ShapeId::new(shape),
+                        pod_group: PodGroupId::new(shape),
+                    };
+                    placement.bind(NodeId::new(node), bound_pod);
                 }
             }
             seen.extend(compare(&placement, &machines, &templates));

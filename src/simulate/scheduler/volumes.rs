@@ -1,4 +1,7 @@
-//! The persistent volumes behind a pod's claims.
+//! Models how the PersistentVolumes behind a pod's PersistentVolumeClaims limit its nodes.
+//!
+//! Follows `volumebinding/binder.go`, `volumezone/volume_zone.go` and `nodevolumelimits/csi.go` under
+//! `pkg/scheduler/framework/plugins/`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +13,7 @@ use crate::model::k8s::object::ObjectKey;
 use crate::model::k8s::objects::Objects;
 use crate::model::k8s::pod;
 
-/// Each in its old spelling and its present one.
+/// The labels for zone and region, each in its old spelling and its present one.
 pub(super) const ZONE_LABELS: [[&str; 2]; 2] = [
     ["failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"],
     ["failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"],
@@ -38,6 +41,7 @@ pub(super) fn host_data(pod: &Value) -> Option<&str> {
     written.filter_map(|volume| volume["hostPath"]["path"].as_str()).find(is_own)
 }
 
+/// A PersistentVolume that one of a pod's PersistentVolumeClaims is bound to.
 #[derive(Clone, Debug)]
 pub(crate) struct BoundVolume {
     pub(crate) claim: ObjectKey,
@@ -49,7 +53,7 @@ pub(crate) struct BoundVolume {
 }
 
 impl BoundVolume {
-    /// With the claims whose volume the input does not show.
+    /// A pod's bound volumes, and the PersistentVolumeClaims whose volume the input does not show.
     pub(super) fn all(objects: &Objects, namespace: &str, pod: &Value) -> (Vec<Self>, Vec<ObjectKey>) {
         let (mut volumes, mut unseen) = (Vec::new(), Vec::new());
         for name in pod::volumes(pod).iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str()) {
@@ -81,7 +85,8 @@ impl BoundVolume {
         self.affinity.as_ref().is_none_or(|terms| terms.admit(node))
     }
 
-    /// Older volumes give their zones as labels. A node with no zone at all may use any.
+    /// Whether the node is in a zone that the volume's labels give, as older volumes do.
+    /// A node with no zone at all may use any.
     pub(super) fn is_in_zone_of(&self, node: &Node) -> bool {
         let agrees = |(key, zones): (&str, &Value)| {
             let present = ZONE_LABELS.iter().find(|[old, _]| *old == key).and_then(|[_, new]| node.label(new));

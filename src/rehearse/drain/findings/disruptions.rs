@@ -6,46 +6,44 @@ use crate::json::Value;
 use crate::model::cluster::live_pod::PodPhase;
 use crate::model::result::drain_summary::NodeUpgradeMethod;
 use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::drain::ids::{NodeId, PodGroupId, ShapeId};
 use crate::rehearse::drain::pod_inventory::PodManager;
-use crate::rehearse::drain::pods::PodLocation;
-
-const BREAKS: (Outcome, Stage) = (Outcome::Breaks, Stage::Drain);
-const DISRUPTS: (Outcome, Stage) = (Outcome::Disrupts, Stage::Drain);
+use crate::rehearse::drain::pods::{DrainPod, PodLocation};
 
 impl DrainReporter<'_> {
+    /// The data, bare pods and Jobs' progress that go with the drained nodes.
     /// These are lost whenever the node is drained, so a stall that comes first does not hide them.
     pub(super) fn losses(&self) -> Vec<Finding> {
         let mut findings = Vec::new();
-        for (number, pod_group) in self.model.pod_groups.iter().enumerate() {
-            let pods = pod_group
-                .members
-                .iter()
-                .map(|&pod| self.model.pods.get(pod))
-                .filter(|pod| pod.phase != PodPhase::Finished);
+        for (id, pod_group) in self.model.pod_groups.entries() {
+            let pods = pod_group.members.iter().map(|&pod| self.model.pods.get(pod));
             let mut drained = pods.filter_map(|pod| match pod.place {
-                PodLocation::On(node) if self.chosen[node] => Some((pod, node)),
+                PodLocation::On(node) if pod.phase != PodPhase::Finished && self.is_drained[node] => Some((pod, node)),
                 _ => None,
             });
-            findings.extend(drained.clone().find_map(|(pod, node)| self.local_volume(number, pod.shape, node)));
-            findings.extend(drained.find_map(|(pod, node)| {
-                match pod_group.managed_by {
-                    PodManager::Nobody => Some(self.bare_pod(number, Some(node))),
-                    PodManager::Job => {
-                        let is_awaited = self.model.catalog.traits(pod.shape).hold.as_deref() == Some("true")
-                            && self.is_drifting(&[node]);
-                        (pod.phase == PodPhase::Running && !is_awaited).then(|| self.job(number))
-                    }
-                    PodManager::NodeName => (self.procedure_on(node).method == NodeUpgradeMethod::Replace)
-                        .then(|| self.node_name_lost(number, node)),
-                    PodManager::Controller => self.host_data(number, pod.shape, node),
-                    _ => None,
-                }
-            }));
+            findings.extend(drained.clone().find_map(|(pod, node)| self.local_volume(id, pod.shape, node)));
+            findings.extend(drained.find_map(|(pod, node)| self.loss_of(pod, node)));
         }
         findings
     }
 
-    pub(super) fn bare_pod(&self, pod_group: usize, node: Option<usize>) -> Finding {
+    /// What is lost with one pod, besides a local volume.
+    fn loss_of(&self, pod: DrainPod, node: NodeId) -> Option<Finding> {
+        match self.model.managed_by(pod) {
+            PodManager::Nobody => Some(self.bare_pod(pod.pod_group, Some(node))),
+            PodManager::Job if pod.phase == PodPhase::Running => {
+                let is_awaited = self.model.do_not_disrupt(pod.shape) == Some("true") && self.is_drifting(node);
+                if is_awaited { None } else { Some(self.job(pod.pod_group)) }
+            }
+            PodManager::NodeName if self.procedure_on(node).method == NodeUpgradeMethod::Replace => {
+                Some(self.node_name_lost(pod.pod_group, node))
+            }
+            PodManager::Controller => self.host_data(pod.pod_group, pod.shape, node),
+            _ => None,
+        }
+    }
+
+    pub(super) fn bare_pod(&self, pod_group: PodGroupId, node: Option<NodeId>) -> Finding {
         let procedure = node.map_or(self.procedure, |node| self.procedure_on(node));
         let node = node.map_or("its node", |node| self.node_name(node));
         let is_owned = self.model.pod_groups[pod_group].managed_by == PodManager::LooseOwner;
@@ -60,17 +58,22 @@ impl DrainReporter<'_> {
             _ => ("the pod has no controller, so nothing replaces it", format!("it is gone for good with {node}")),
         };
         let fix = FixAdvice::new("delete it if nobody needs it").or("run it from a Deployment, a StatefulSet or a Job");
-        Finding { impact: Some(impact), fix: Some(fix), ..self.finding(pod_group, Code::BarePodLost, BREAKS, message) }
+        Finding {
+            impact: Some(impact),
+            fix: Some(fix),
+            ..self.finding(pod_group, Code::BarePodLost, Outcome::Breaks, Stage::Drain, message)
+        }
     }
 
-    fn job(&self, pod_group: usize) -> Finding {
+    fn job(&self, pod_group: PodGroupId) -> Finding {
         let source = &self.model.pod_groups[pod_group].source;
-        let object = self.model.state.world.objects.get(source).map(|it| it.value()).unwrap_or_default();
+        let object = self.model.state.world.objects.get(source).map(|object| object.value()).unwrap_or_default();
         let spec = object["spec"]["jobTemplate"]["spec"].present().unwrap_or(&object["spec"]);
-        let is_about_evictions =
-            |rule: &&Value| rule["onPodConditions"].items().iter().any(|it| it["type"] == "DisruptionTarget");
+        let is_about_evictions = |rule: &&Value| {
+            rule["onPodConditions"].items().iter().any(|condition| condition["type"] == "DisruptionTarget")
+        };
         let action =
-            spec["podFailurePolicy"]["rules"].items().iter().find(is_about_evictions).map(|it| it["action"].text());
+            spec["podFailurePolicy"]["rules"].items().iter().find(is_about_evictions).map(|rule| rule["action"].text());
         let is_last_try = spec["backoffLimit"]
             .as_u64()
             .is_some_and(|limit| limit <= object["status"]["failed"].as_u64().unwrap_or(0));
@@ -86,16 +89,26 @@ impl DrainReporter<'_> {
                 "ignore the DisruptionTarget condition in its podFailurePolicy, so that the eviction costs no retry",
             );
         }
-        Finding { fix: Some(fix), ..self.finding(pod_group, Code::JobInterrupted, DISRUPTS, message) }
+        Finding {
+            fix: Some(fix),
+            ..self.finding(pod_group, Code::JobInterrupted, Outcome::Disrupts, Stage::Drain, message)
+        }
     }
 
-    pub(super) fn local_volume(&self, pod_group: usize, shape: usize, node: usize) -> Option<Finding> {
-        let mut volumes =
-            self.model.catalog.traits(shape).volumes.iter().filter(|_| self.procedure_on(node).method.wipes_nodes());
+    pub(super) fn local_volume(&self, pod_group: PodGroupId, shape: ShapeId, node: NodeId) -> Option<Finding> {
+        if !self.procedure_on(node).method.wipes_nodes() {
+            return None;
+        }
+        let mut volumes = self.model.catalog.traits(shape).volumes.iter();
         let claim = &volumes.find(|volume| volume.lives_on(&self.model.nodes[node]))?.claim;
         let cause = format!("{claim} is on the disks of {}, which the upgrade throws away", self.node_name(node));
-        let mut finding =
-            self.finding(pod_group, Code::LocalVolumeLost, BREAKS, "its local volume is lost with its node");
+        let mut finding = self.finding(
+            pod_group,
+            Code::LocalVolumeLost,
+            Outcome::Breaks,
+            Stage::Drain,
+            "its local volume is lost with its node",
+        );
         finding.evidence.push(self.evidence(claim, "/spec/volumeName"));
         Some(Finding {
             impact: Some("the data is gone for good".into()),
@@ -108,17 +121,14 @@ impl DrainReporter<'_> {
         })
     }
 
-    /// Whether that folder holds anything worth keeping is not ours to know.
-    fn host_data(&self, pod_group: usize, shape: usize, node: usize) -> Option<Finding> {
-        let folder = self
-            .model
-            .catalog
-            .traits(shape)
-            .host_data
-            .as_ref()
-            .filter(|_| self.procedure_on(node).method.wipes_nodes())?;
+    /// The loss of a hostPath folder. Whether it holds anything worth keeping is not ours to know.
+    fn host_data(&self, pod_group: PodGroupId, shape: ShapeId, node: NodeId) -> Option<Finding> {
+        if !self.procedure_on(node).method.wipes_nodes() {
+            return None;
+        }
+        let folder = self.model.catalog.traits(shape).host_data.as_ref()?;
         let message = format!("whatever it keeps in the hostPath {folder} is lost with its node");
-        let finding = self.finding(pod_group, Code::LocalVolumeLost, (Outcome::Changes, Stage::Drain), message);
+        let finding = self.finding(pod_group, Code::LocalVolumeLost, Outcome::Changes, Stage::Drain, message);
         Some(
             finding
                 .identified_by(None, folder)
@@ -126,32 +136,33 @@ impl DrainReporter<'_> {
         )
     }
 
-    fn node_name_lost(&self, pod_group: usize, node: usize) -> Finding {
+    fn node_name_lost(&self, pod_group: PodGroupId, node: NodeId) -> Finding {
         let message =
             format!("its template sets nodeName: {}, and the new node has another name", self.node_name(node));
-        self.finding(pod_group, Code::NodeLabelLost, (Outcome::Breaks, Stage::Scheduling), message)
+        self.finding(pod_group, Code::NodeLabelLost, Outcome::Breaks, Stage::Scheduling, message)
             .fixed_by("select a label of the node pool in place of one node's name")
     }
 
-    /// Worded alike for every workload, so that they make one entry.
+    /// The workloads that are left with no ready replica. They are worded alike, so that they make one entry.
     pub(super) fn outages(&self) -> Vec<Finding> {
-        let is_unschedulable = |pod_group: &usize| {
-            self.records[0].unschedulable_pods.get(pod_group).is_some_and(|it| it.has_no_replica_left)
-        };
-        let [first, second] = self.records.each_ref().map(|record| &record.outages);
-        let has_wide_waves = self.procedure.method != NodeUpgradeMethod::Drain && self.records[1].nodes_at_once > 1;
-        let by_luck = second.keys().filter(|pod_group| has_wide_waves && !first.contains_key(pod_group));
-        let all = first
-            .iter()
-            .map(|(pod_group, (_, is_certain))| (pod_group, *is_certain))
-            .chain(by_luck.map(|it| (it, false)));
-        let finding = |(&pod_group, is_certain): (&usize, bool)| {
+        let [first, second] = self.logs;
+        let has_wide_waves = self.procedure.method != NodeUpgradeMethod::Drain && second.nodes_at_once > 1;
+        let mut outages = Vec::from_iter(first.outages.iter().map(|(&pod_group, &is_certain)| (pod_group, is_certain)));
+        if has_wide_waves {
+            let only_second = second.outages.keys().filter(|pod_group| !first.outages.contains_key(pod_group));
+            outages.extend(only_second.map(|&pod_group| (pod_group, false)));
+        }
+        let mut findings = Vec::new();
+        for (pod_group, is_certain) in outages {
+            if first.unschedulable_pods.get(&pod_group).is_some_and(|pod| pod.has_no_replica_left) {
+                continue;
+            }
             let message = "no replica is ready from the eviction until a replacement has started";
-            let finding = self.finding(pod_group, Code::AllReplicasEvicted, DISRUPTS, message);
-            let finding =
-                finding.fixed_by("where that matters, run two replicas under a budget with maxUnavailable: 1");
-            if is_certain { finding } else { by_chance(finding) }
-        };
-        all.filter(|(pod_group, _)| !is_unschedulable(pod_group)).map(finding).collect()
+            let finding = self
+                .finding(pod_group, Code::AllReplicasEvicted, Outcome::Disrupts, Stage::Drain, message)
+                .fixed_by("where that matters, run two replicas under a budget with maxUnavailable: 1");
+            findings.push(if is_certain { finding } else { by_chance(finding) });
+        }
+        findings
     }
 }

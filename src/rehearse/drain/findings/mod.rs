@@ -1,4 +1,4 @@
-//! Words what the two playings of a roll show.
+//! Turns the two simulations of the drains into findings.
 
 mod disruptions;
 mod karpenter_blocks;
@@ -8,6 +8,7 @@ mod unschedulable;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::ids::{IdVec, NodeId, PodGroupId};
 use super::log::DrainLog;
 use super::model::DrainModel;
 use crate::change::drain_procedure::DrainProcedure;
@@ -19,29 +20,33 @@ use crate::model::result::report::{NotChecked, NotCheckedCode};
 const BY_CHANCE: &str =
     "this hangs on the order in which pods are evicted, and on which nodes the scheduler picks for them";
 
+/// Words the logs of the two simulations as findings, and as what was not checked.
 pub(super) struct DrainReporter<'a> {
     pub(super) model: &'a DrainModel<'a>,
     pub(super) procedure: &'a DrainProcedure,
-    pub(super) chosen: &'a [bool],
-    pub(super) records: &'a [DrainLog; 2],
+    pub(super) is_drained: &'a IdVec<NodeId, bool>,
+    /// The logs of the favourable order and of the reversed one.
+    pub(super) logs: &'a [DrainLog; 2],
 }
 
 impl DrainReporter<'_> {
     pub(super) fn findings(&self) -> (Vec<Finding>, Vec<drain_summary::DrainStall>) {
         let (mut findings, mut stalls) = self.stalls();
-        let silent = self.silent_nodes().into_iter().map(|node| self.never_empties(node));
-        for (finding, stall) in silent.chain(self.holds()) {
+        let unreachable = self.unreachable_nodes().into_iter().map(|node| self.never_empties(node));
+        for (finding, stall) in unreachable.chain(self.drift_blockers()) {
             findings.push(finding);
             stalls.push(stall);
         }
-        findings.extend(
-            self.unschedulable_pods().into_iter().chain(self.losses()).chain(self.preemptions()).chain(self.outages()),
-        );
-        findings.extend(self.delays().into_iter().chain(self.unseen_pools()));
+        findings.extend(self.unschedulable_pods());
+        findings.extend(self.losses());
+        findings.extend(self.preemptions());
+        findings.extend(self.outages());
+        findings.extend(self.delays());
+        findings.extend(self.unseen_pools());
         // One owner may have many workloads or pods that meet the same end.
         let mut worst: BTreeMap<String, Finding> = BTreeMap::new();
         for finding in findings {
-            let rank = |it: &Finding| (it.outcome, !it.certain);
+            let rank = |finding: &Finding| (finding.outcome, !finding.certain);
             if worst.get(&finding.fingerprint).is_none_or(|known| rank(&finding) < rank(known)) {
                 worst.insert(finding.fingerprint.clone(), finding);
             }
@@ -51,15 +56,18 @@ impl DrainReporter<'_> {
 
     pub(super) fn not_checked(&self) -> Vec<NotChecked> {
         let model = self.model;
-        let displaced = self.records[0].displaced.iter().map(|&pod_group| &model.pod_groups[pod_group]);
-        let (mut claims, mut placed_by_others) = (BTreeSet::new(), BTreeSet::new());
+        let displaced = self.logs[0].displaced.iter().map(|&pod_group| &model.pod_groups[pod_group]);
+        let mut unseen_claims = BTreeSet::new();
+        let mut placed_by_others = BTreeSet::new();
         for pod_group in displaced {
             for traits in pod_group.members.iter().map(|&pod| model.catalog.traits(model.pods.get(pod).shape)) {
-                claims.extend(&traits.unseen_claims);
-                placed_by_others.extend(traits.has_other_rules.then_some(&pod_group.owner));
+                unseen_claims.extend(&traits.unseen_claims);
+                if traits.has_other_rules {
+                    placed_by_others.insert(&pod_group.owner);
+                }
             }
         }
-        let operator_rules = model.budgets.iter().filter_map(|pdb_pods| pdb_pods.pdb_owner.operator_rule());
+        let operator_rules = model.pdbs.iter().filter_map(|pdb_pods| pdb_pods.owner.operator_rule());
         let unseen = operator_rules.filter_map(|operator_rule| {
             Some(format!("{}: {}", operator_rule.operator, operator_rule.unseen.as_ref()?))
         });
@@ -74,12 +82,12 @@ impl DrainReporter<'_> {
             NotChecked::listing(
                 NotCheckedCode::NoPods,
                 "replicas that fit none of the input's nodes, and are taken to run elsewhere",
-                self.records[0].unplaced.iter().map(|&pod_group| model.pod_groups[pod_group].owner.to_string()),
+                self.logs[0].unplaced.iter().map(|&pod_group| model.pod_groups[pod_group].owner.to_string()),
             ),
             NotChecked::listing(
                 NotCheckedCode::Volumes,
                 "which nodes can reach the volumes of",
-                claims.iter().map(ToString::to_string),
+                unseen_claims.iter().map(ToString::to_string),
             ),
             NotChecked::listing(
                 NotCheckedCode::Schedulers,
@@ -94,17 +102,20 @@ impl DrainReporter<'_> {
         .collect()
     }
 
+    /// A finding on the owner of a pod group, with its pod template as evidence.
     fn finding(
         &self,
-        pod_group: usize,
+        pod_group: PodGroupId,
         code: Code,
-        (outcome, stage): (Outcome, Stage),
+        outcome: Outcome,
+        stage: Stage,
         message: impl Into<String>,
     ) -> Finding {
         let pod_group = &self.model.pod_groups[pod_group];
-        let workload = pod_group.workload.map(|workload| &self.model.state.workloads[workload]);
+        let workload = pod_group.workload.map(|id| id.workload(self.model.state));
         let template = workload.filter(|workload| workload.definition.is_some());
-        let evidence = template.map(|it| self.evidence(&it.id.source, &format!("{}/spec", it.template_pointer())));
+        let evidence = template
+            .map(|workload| self.evidence(&workload.id.source, &format!("{}/spec", workload.template_pointer())));
         Finding {
             evidence: evidence.into_iter().collect(),
             ..Finding::new(code, outcome, stage, pod_group.owner.clone(), message.into())
@@ -116,21 +127,22 @@ impl DrainReporter<'_> {
         Evidence { object: object.clone(), pointer: pointer.into(), origin }
     }
 
-    fn procedure_on(&self, node: usize) -> &DrainProcedure {
-        if self.is_drifting(&[node]) { DrainProcedure::karpenters() } else { self.procedure }
+    fn procedure_on(&self, node: NodeId) -> &DrainProcedure {
+        if self.is_drifting(node) { DrainProcedure::karpenters() } else { self.procedure }
     }
 
-    fn node_name(&self, node: usize) -> &str {
+    fn node_name(&self, node: NodeId) -> &str {
         self.model.nodes.get(node).map_or("a surge node", |node| &node.name)
     }
 }
 
-/// What would break becomes unknown, for want of `fact`.
+/// Marks a finding as uncertain. What would break becomes unknown, with `fact` as its missing fact.
 fn uncertain(finding: Finding, fact: &str, why: &str) -> Finding {
     let finding = finding.uncertain(why);
     if finding.outcome == Outcome::Breaks { finding.lacking(fact.into()) } else { finding }
 }
 
+/// Marks a finding as depending on the order of evictions and on the scheduler's choices.
 fn by_chance(finding: Finding) -> Finding {
     uncertain(finding, "scheduling-order", BY_CHANCE)
 }

@@ -6,62 +6,71 @@ use crate::model::result::drain_summary;
 use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
 use crate::quantity::IntOrPercent;
 use crate::rehearse::drain::eviction::EvictionDenial;
+use crate::rehearse::drain::ids::{PdbId, PodGroupId, WebhookId};
 use crate::rehearse::drain::log::{BlockedEviction, DrainLog, StallCause};
+use crate::rehearse::drain::model::GuardingWebhook;
 use crate::rehearse::drain::pod_inventory::PodManager;
 use crate::simulate::admission::webhooks::UnreachableCause;
 use crate::simulate::disruption::operators::{EvictionAllowed, PdbOwner};
 use crate::simulate::disruption::{self, Pdb, PdbRule, PdbStatus};
 
-const STALLS: (Outcome, Stage) = (Outcome::Breaks, Stage::Drain);
-
 impl DrainReporter<'_> {
     pub(super) fn stalls(&self) -> (Vec<Finding>, Vec<drain_summary::DrainStall>) {
-        let [first, second] = self.records.each_ref().map(DrainLog::denials);
-        // Under a budget that several workloads share, the order only decides which of them is left.
-        let only_second = self.records[1].stalls.iter().filter(|((_, denial), _)| !first.contains(denial));
-        let mut all: Vec<_> =
-            self.records[0].stalls.iter().map(|it| (0, it)).chain(only_second.map(|it| (1, it))).collect();
-        all.sort_by_key(|(run, (_, stall))| (*run, stall.order));
+        let [first, second] = self.logs.each_ref().map(DrainLog::denials);
+        // Under a PodDisruptionBudget that several workloads share, the order only decides which of them is left.
+        let only_second = self.logs[1].blocked_evictions.iter().filter(|((_, denial), _)| !first.contains(denial));
+        let mut of_first = Vec::from_iter(&self.logs[0].blocked_evictions);
+        let mut of_second = Vec::from_iter(only_second);
+        of_first.sort_by_key(|(_, stall)| stall.order);
+        of_second.sort_by_key(|(_, stall)| stall.order);
 
-        let (mut findings, mut stalls) = (Vec::new(), Vec::new());
-        for (_, (&(pod_group, denial), stall)) in all {
+        let mut findings = Vec::new();
+        let mut stalls = Vec::new();
+        for (&(pod_group, denial), stall) in of_first.into_iter().chain(of_second) {
             let finding = match denial {
                 EvictionDenial::Unmanaged => self.bare_pod(pod_group, stall.nodes.first().copied()),
-                EvictionDenial::SeveralBudgets => self.several_budgets(pod_group, stall),
-                EvictionDenial::Webhook(guard) => self.webhook_down(pod_group, guard, stall),
-                EvictionDenial::Budget(budget) => self.budget_spent(pod_group, budget, stall),
+                EvictionDenial::SeveralPdbs => self.several_pdbs(pod_group, stall),
+                EvictionDenial::Webhook(webhook) => self.webhook_down(pod_group, webhook, stall),
+                EvictionDenial::Pdb(pdb) => self.pdb_exhausted(pod_group, pdb, stall),
             };
-            let finding = match &stall.why {
-                _ if !finding.certain => finding,
-                _ if !(first.contains(&denial) && second.contains(&denial)) => by_chance(finding),
-                StallCause::Starting(_) => {
-                    uncertain(finding, "pending-pod", "a node has room for that pod, so it may be about to start")
-                }
-                StallCause::Unschedulable(_, unschedulable) => self.with_uncertainty(finding, unschedulable, true),
-                _ => finding,
-            };
-            let finding = match stall.nodes.first() {
-                Some(&node) if self.is_drifting(&stall.nodes) && !matches!(denial, EvictionDenial::Webhook(_)) => {
+            let is_in_both = first.contains(&denial) && second.contains(&denial);
+            let mut finding = self.with_stall_uncertainty(finding, &stall.cause, is_in_both);
+            if let Some(&node) = stall.nodes.first() {
+                let is_drifting = stall.nodes.iter().any(|&node| self.is_drifting(node));
+                if is_drifting && !matches!(denial, EvictionDenial::Webhook(_)) {
                     let cause = "Karpenter does not even cordon a node while a budget allows no eviction: Pdb prevents pod evictions";
-                    self.unless_graced(finding.because(Role::After, cause), node)
+                    finding = self.unless_grace_period_is_unseen(finding.because(Role::After, cause), node);
                 }
-                _ => finding,
-            };
-            let node = stall.nodes.first().and_then(|&node| self.model.nodes.get(node)).map(|node| node.name.clone());
-            let (object, code, certain) = (finding.object.clone(), finding.code, finding.certain);
-            stalls.extend((!stall.nodes.is_empty()).then(|| drain_summary::DrainStall {
-                node,
-                pod: stall.pod.clone(),
-                object,
-                code,
-                certain,
-            }));
+                stalls.push(drain_summary::DrainStall {
+                    node: self.model.nodes.get(node).map(|node| node.name.clone()),
+                    pod: stall.pod.clone(),
+                    object: finding.object.clone(),
+                    code: finding.code,
+                    certain: finding.certain,
+                });
+            }
             findings.push(finding);
         }
         (findings, stalls)
     }
 
-    fn stall(&self, pod_group: usize, code: Code, message: &str, stall: &BlockedEviction) -> Finding {
+    fn with_stall_uncertainty(&self, finding: Finding, cause: &StallCause, is_in_both: bool) -> Finding {
+        if !finding.certain {
+            return finding;
+        }
+        if !is_in_both {
+            return by_chance(finding);
+        }
+        match cause {
+            StallCause::Starting(_) => {
+                uncertain(finding, "pending-pod", "a node has room for that pod, so it may be about to start")
+            }
+            StallCause::Unschedulable(_, unschedulable) => self.with_uncertainty(finding, unschedulable, true),
+            _ => finding,
+        }
+    }
+
+    fn stall(&self, pod_group: PodGroupId, code: Code, message: &str, stall: &BlockedEviction) -> Finding {
         let pod = stall.pod.as_ref().map_or("its pod".into(), |name| format!("pod {name}"));
         let mut impact = match stall.nodes[..] {
             [] => "the drain of any node with one of its pods stalls".into(),
@@ -84,38 +93,34 @@ impl DrainReporter<'_> {
         if self.model.pod_groups[pod_group].managed_by == PodManager::Job && code != Code::EvictionWebhookDown {
             impact += ", until the Job finishes";
         }
-        Finding { impact: Some(impact), ..self.finding(pod_group, code, STALLS, message) }
+        Finding { impact: Some(impact), ..self.finding(pod_group, code, Outcome::Breaks, Stage::Drain, message) }
     }
 
-    fn several_budgets(&self, pod_group: usize, stall: &BlockedEviction) -> Finding {
-        let budgets = self.model.eviction_guards[stall.shape]
-            .budgets
-            .iter()
-            .map(|&budget| &self.model.budgets[budget].budget.key);
-        let names: Vec<&str> = budgets.clone().map(|key| &*key.name).collect();
+    fn several_pdbs(&self, pod_group: PodGroupId, stall: &BlockedEviction) -> Finding {
+        let pdbs = self.model.eviction_rules[stall.shape].pdbs.iter().map(|&pdb| &self.model.pdbs[pdb].pdb.key);
+        let names: Vec<&str> = pdbs.clone().map(|key| &*key.name).collect();
         let mut finding = self.stall(pod_group, Code::SeveralBudgets, disruption::SEVERAL_BUDGETS, stall);
         finding.caused_by.push(Cause::new(
             Role::Today,
             format!("PodDisruptionBudgets {} each select its pods", names.join(" and ")),
         ));
-        finding.evidence.extend(budgets.map(|key| self.evidence(key, "/spec/selector")));
+        finding.evidence.extend(pdbs.map(|key| self.evidence(key, "/spec/selector")));
         finding.fixed_by("delete all but one of them, or narrow their selectors so that they do not overlap")
     }
 
-    fn webhook_down(&self, pod_group: usize, guard: usize, stall: &BlockedEviction) -> Finding {
-        let guard = &self.model.guards[guard];
-        let (webhook, version) = (&guard.webhook, self.model.state.world.version);
-        let loss = webhook
-            .service
-            .clone()
-            .filter(|_| !guard.has_service)
-            .map_or(UnreachableCause::Backends(Vec::new()), UnreachableCause::Service);
+    fn webhook_down(&self, pod_group: PodGroupId, id: WebhookId, stall: &BlockedEviction) -> Finding {
+        let GuardingWebhook { webhook, has_service, .. } = &self.model.webhooks[id];
+        let version = self.model.state.world.version;
+        let loss = match &webhook.service {
+            Some(service) if !has_service => UnreachableCause::Service(service.clone()),
+            _ => UnreachableCause::Backends(Vec::new()),
+        };
         let mut finding =
             self.stall(pod_group, Code::EvictionWebhookDown, &webhook.unreachable_message(version, &loss), stall);
         let summary =
             format!("webhook {:?} is asked about each eviction, fails closed, and has no backend", webhook.name);
         finding.caused_by.push(Cause::new(Role::Today, summary).by(Some(webhook.configuration.clone())));
-        finding.caused_by.extend(self.cause(pod_group, &stall.why));
+        finding.caused_by.extend(self.cause(pod_group, &stall.cause));
         finding.evidence.push(self.evidence(&webhook.configuration, "/webhooks"));
         finding.fix =
             Some(FixAdvice::new("keep a replica of the webhook's backend ready on another node").or(format!(
@@ -123,23 +128,20 @@ impl DrainReporter<'_> {
                 webhook.configuration
             )));
         let finding = finding.identified_by(None, &webhook.name);
-        match webhook.is_conditional() {
-            true => uncertain(
-                finding,
-                &format!("webhook:{}", webhook.name),
-                "its matchConditions, which are not evaluated, may spare this pod",
-            ),
-            false => finding,
+        if !webhook.is_conditional() {
+            return finding;
         }
+        let why = "its matchConditions, which are not evaluated, may spare this pod";
+        uncertain(finding, &format!("webhook:{}", webhook.name), why)
     }
 
-    fn budget_spent(&self, pod_group: usize, number: usize, stall: &BlockedEviction) -> Finding {
-        let pdb_pods = &self.model.budgets[number];
-        let Pdb { key, rule, .. } = &pdb_pods.budget;
+    fn pdb_exhausted(&self, pod_group: PodGroupId, id: PdbId, stall: &BlockedEviction) -> Finding {
+        let pdb_pods = &self.model.pdbs[id];
+        let Pdb { key, rule, .. } = &pdb_pods.pdb;
         let mut finding =
             self.stall(pod_group, Code::BudgetBlocksDrain, disruption::VIOLATION, stall).identified_by(None, &key.name);
-        let is_caused_by_drain = matches!(stall.why, StallCause::Unschedulable(..) | StallCause::CannotStart(_));
-        let state = match (stall.status, &stall.why) {
+        let is_caused_by_drain = matches!(stall.cause, StallCause::Unschedulable(..) | StallCause::CannotStart(_));
+        let state = match (stall.status, &stall.cause) {
             (None, _) => "cannot count its pods, so it allows no eviction".into(),
             (Some(PdbStatus { expected: 0, .. }), _) => "expects no pods, and then it allows no eviction".into(),
             (Some(status), StallCause::Always) => {
@@ -154,11 +156,11 @@ impl DrainReporter<'_> {
             }
         };
         finding.caused_by.push(Cause::new(Role::Today, format!("{key} ({rule}) {state}")).by(Some(key.clone())));
-        finding.caused_by.extend(self.cause(pod_group, &stall.why));
+        finding.caused_by.extend(self.cause(pod_group, &stall.cause));
         finding.evidence.push(self.evidence(key, "/spec"));
-        finding.fix = Some(self.fix(&pdb_pods.budget, stall));
+        finding.fix = Some(self.fix(&pdb_pods.pdb, stall));
 
-        match &pdb_pods.pdb_owner {
+        match &pdb_pods.owner {
             PdbOwner::Known(operator_rule, _)
                 if is_caused_by_drain && operator_rule.gives_way == EvictionAllowed::Never =>
             {
@@ -187,13 +189,13 @@ impl DrainReporter<'_> {
         }
     }
 
-    fn cause(&self, blocked: usize, why: &StallCause) -> Option<Cause> {
-        let owner = |pod_group: usize| &self.model.pod_groups[pod_group].owner;
+    fn cause(&self, blocked: PodGroupId, why: &StallCause) -> Option<Cause> {
+        let owner = |pod_group: PodGroupId| &self.model.pod_groups[pod_group].owner;
         let whose =
-            |pod_group: usize| if pod_group == blocked { "its".into() } else { format!("{}'s", owner(pod_group)) };
+            |pod_group: PodGroupId| if pod_group == blocked { "its".into() } else { format!("{}'s", owner(pod_group)) };
         Some(match why {
             StallCause::Always => return None,
-            StallCause::Short => Cause::new(Role::Today, "there are fewer pods than replicas"),
+            StallCause::MissingReplicas => Cause::new(Role::Today, "there are fewer pods than replicas"),
             StallCause::Starting(name) => Cause::new(Role::Today, format!("pod {name} is Pending")),
             StallCause::UnreadyPods(pod_group, name) => {
                 let pod = name
@@ -216,22 +218,22 @@ impl DrainReporter<'_> {
         })
     }
 
-    fn fix(&self, budget: &Pdb, stall: &BlockedEviction) -> FixAdvice {
-        let key = &budget.key;
-        let allow_one = match budget.rule {
+    fn fix(&self, pdb: &Pdb, stall: &BlockedEviction) -> FixAdvice {
+        let key = &pdb.key;
+        let allow_one = match pdb.rule {
             PdbRule::MinAvailable(_) => format!("replace minAvailable with maxUnavailable: 1 in {key}"),
             _ => format!("set maxUnavailable: 1 in {key}"),
         };
-        let can_grow = matches!(budget.rule, PdbRule::MinAvailable(least) if least != IntOrPercent::Percent(100));
-        match (&stall.why, stall.status) {
+        let can_grow = matches!(pdb.rule, PdbRule::MinAvailable(least) if least != IntOrPercent::Percent(100));
+        match (&stall.cause, stall.status) {
             (StallCause::Uncountable(_), _) | (StallCause::Always, Some(PdbStatus { expected: 0, .. }))
-                if budget.rule != PdbRule::Neither =>
+                if pdb.rule != PdbRule::Neither =>
             {
                 FixAdvice::new(format!("narrow the selector of {key} to the pods of Deployments and StatefulSets"))
                     .or("give it a whole number as minAvailable, which needs no count of replicas")
             }
             (StallCause::Always, Some(PdbStatus { expected: 1, .. }))
-                if budget.rule == PdbRule::MinAvailable(IntOrPercent::Count(1)) =>
+                if pdb.rule == PdbRule::MinAvailable(IntOrPercent::Count(1)) =>
             {
                 FixAdvice::new("run a second replica").or(format!("{allow_one}, and accept the downtime"))
             }
@@ -241,7 +243,7 @@ impl DrainReporter<'_> {
             (StallCause::UnreadyPods(..), _) if stall.is_ready => FixAdvice::new("mend the pods that are not ready"),
             (StallCause::UnreadyPods(..), _) => FixAdvice::new("mend the pods that are not ready")
                 .or(format!("set unhealthyPodEvictionPolicy: AlwaysAllow in {key}, which lets those pods go")),
-            (StallCause::Short, _) => {
+            (StallCause::MissingReplicas, _) => {
                 FixAdvice::new("find out why pods are missing, in the events of their controller")
             }
             (StallCause::CannotStart(_), _) => FixAdvice::new("mend the pod that cannot start"),
@@ -253,7 +255,7 @@ impl DrainReporter<'_> {
     }
 }
 
-/// In the disruption controller's words, where they are known.
+/// Why a controller's pods cannot be counted, in the disruption controller's words where they are known.
 fn no_scale(source: &ObjectKey) -> String {
     match &*source.kind {
         "Job" | "CronJob" if source.group.is_empty() => "jobs.batch does not implement the scale subresource".into(),

@@ -8,24 +8,26 @@ use crate::model::k8s::node::NodeReadiness;
 use crate::model::k8s::object::ObjectKey;
 use crate::model::result::drain_summary::DrainStall;
 use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::drain::ids::NodeId;
 
 impl DrainReporter<'_> {
-    /// Those that are drained, and have a pod to wait for.
-    pub(in crate::rehearse::drain) fn silent_nodes(&self) -> Vec<usize> {
+    /// The unreachable nodes that are drained, and have a pod to wait for.
+    pub(in crate::rehearse::drain) fn unreachable_nodes(&self) -> Vec<NodeId> {
         let nodes = &self.model.nodes;
-        let mut silent: Vec<usize> = (0..nodes.len())
-            .filter(|&node| self.chosen[node] && nodes[node].health == NodeReadiness::Unreachable)
+        let mut unreachable: Vec<NodeId> = nodes
+            .ids()
+            .filter(|&node| self.is_drained[node] && nodes[node].health == NodeReadiness::Unreachable)
             .collect();
-        if !silent.is_empty() {
+        if !unreachable.is_empty() {
             let pods = self.model.state.world.pods.iter();
             let awaited = pods.filter(|pod| pod.phase != PodPhase::Finished && &*pod.owner.kind != "DaemonSet");
             let occupied: HashSet<&str> = awaited.filter_map(|pod| pod.node.as_deref()).collect();
-            silent.retain(|&node| occupied.contains(nodes[node].name.as_str()));
+            unreachable.retain(|&node| occupied.contains(nodes[node].name.as_str()));
         }
-        silent
+        unreachable
     }
 
-    pub(super) fn never_empties(&self, node: usize) -> (Finding, DrainStall) {
+    pub(super) fn never_empties(&self, node: NodeId) -> (Finding, DrainStall) {
         let name = self.node_name(node);
         let object = ObjectKey::built_in("Node", "", name);
         let message = "its pods stay Terminating, and the drain waits for them".into();
@@ -35,9 +37,10 @@ impl DrainReporter<'_> {
             fix: Some(FixAdvice::new("bring the node back").or("if its machine is gone for good, delete the Node")),
             ..Finding::new(Code::NodeUnreachable, Outcome::Breaks, Stage::Drain, object.clone(), message)
         };
-        let finding = match self.procedure.method.wipes_nodes() {
-            true => uncertain(finding, "node-repair", "the provider may repair or remove the node first"),
-            false => finding,
+        let finding = if self.procedure.method.wipes_nodes() {
+            uncertain(finding, "node-repair", "the provider may repair or remove the node first")
+        } else {
+            finding
         };
         let stall =
             DrainStall { node: Some(name.into()), pod: None, object, code: finding.code, certain: finding.certain };

@@ -5,19 +5,18 @@ use std::collections::BTreeSet;
 use super::{DrainReporter, by_chance, uncertain};
 use crate::change::node_groups::{NodeGroup, NodeGroupAutoscaler};
 use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::rehearse::drain::ids::PodGroupId;
 use crate::rehearse::drain::log::{PendingUntil, PreemptedPod, UnschedulablePod};
 use crate::simulate::scheduler::FilterFailure;
 
-const DISRUPTS: (Outcome, Stage) = (Outcome::Disrupts, Stage::Scheduling);
-const BREAKS: (Outcome, Stage) = (Outcome::Breaks, Stage::Scheduling);
 const UNSEEN_LIMIT: &str = ", which comes only if the pool is below its limit";
 
 impl DrainReporter<'_> {
     pub(super) fn unschedulable_pods(&self) -> Vec<Finding> {
-        let pod_groups: BTreeSet<usize> =
-            self.records.iter().flat_map(|record| record.unschedulable_pods.keys().copied()).collect();
-        let finding = |pod_group: usize| {
-            let [first, second] = self.records.each_ref().map(|record| record.unschedulable_pods.get(&pod_group));
+        let pod_groups: BTreeSet<PodGroupId> =
+            self.logs.iter().flat_map(|log| log.unschedulable_pods.keys().copied()).collect();
+        let finding = |pod_group: PodGroupId| {
+            let [first, second] = self.logs.each_ref().map(|log| log.unschedulable_pods.get(&pod_group));
             // Where the two differ, only the milder end is certain.
             let milder = first.into_iter().chain(second).min_by_key(|unschedulable| unschedulable.end)?;
             Some(self.unschedulable_finding(pod_group, milder, first.is_some() && second.is_some()))
@@ -25,14 +24,19 @@ impl DrainReporter<'_> {
         pod_groups.into_iter().filter_map(finding).collect()
     }
 
-    fn unschedulable_finding(&self, pod_group: usize, unschedulable: &UnschedulablePod, is_in_both: bool) -> Finding {
+    fn unschedulable_finding(
+        &self,
+        pod_group: PodGroupId,
+        unschedulable: &UnschedulablePod,
+        is_in_both: bool,
+    ) -> Finding {
         let UnschedulablePod { refusal, end, .. } = unschedulable;
         let pod = unschedulable
-            .left
+            .evicted_from
             .map_or("a replica that the change adds".into(), |node| format!("its pod from {}", self.node_name(node)));
         let meanwhile = if unschedulable.has_no_replica_left { ", and no replica is left" } else { "" };
-        let pending = |kind, impact: String| {
-            let finding = self.finding(pod_group, Code::PodUnschedulable, kind, &refusal.message);
+        let pending = |outcome, impact: String| {
+            let finding = self.finding(pod_group, Code::PodUnschedulable, outcome, Stage::Scheduling, &refusal.message);
             let cause = Cause::new(Role::After, obstacle(refusal.nearest));
             let limit = self
                 .limit(unschedulable)
@@ -46,32 +50,40 @@ impl DrainReporter<'_> {
         };
         let finding = match *end {
             PendingUntil::NewNode(pool) => {
-                let (autoscaler, proviso) = match &self.model.pools[pool].autoscaler {
+                let (autoscaler, proviso) = match &self.model.node_groups[pool].autoscaler {
                     Some(NodeGroupAutoscaler::Karpenter(spec)) => {
                         ("Karpenter", if spec.is_seen { "" } else { UNSEEN_LIMIT })
                     }
                     Some(NodeGroupAutoscaler::Cluster(Some(_))) => ("cluster-autoscaler", ""),
                     _ => ("cluster-autoscaler", UNSEEN_LIMIT),
                 };
-                let finding = self.finding(pod_group, Code::WaitsForNewNode, DISRUPTS, &refusal.message);
+                let finding = self.finding(
+                    pod_group,
+                    Code::WaitsForNewNode,
+                    Outcome::Disrupts,
+                    Stage::Scheduling,
+                    &refusal.message,
+                );
                 let impact = format!("its pod waits for a new node from {autoscaler}{proviso}");
                 Finding { impact: Some(impact), ..finding }
                     .fixed_by("make sure that the pool may grow, or add a node beforehand")
             }
-            PendingUntil::NodeReturns => pending(DISRUPTS, format!("{pod} stays Pending while that node is out")),
+            PendingUntil::NodeReturns => {
+                pending(Outcome::Disrupts, format!("{pod} stays Pending while that node is out"))
+            }
             PendingUntil::Never => match self.lost_with_its_node(pod_group, unschedulable) {
                 Some(finding) => return self.with_uncertainty(finding, unschedulable, true),
                 None if is_in_both && !unschedulable.is_contested => {
-                    pending(BREAKS, format!("{pod} is still Pending when the roll ends"))
+                    pending(Outcome::Breaks, format!("{pod} is still Pending when the roll ends"))
                 }
-                None => pending(DISRUPTS, format!("{pod} may still be Pending when the roll ends")),
+                None => pending(Outcome::Disrupts, format!("{pod} may still be Pending when the roll ends")),
             },
         };
         self.with_uncertainty(finding, unschedulable, is_in_both)
     }
 
     fn limit(&self, unschedulable: &UnschedulablePod) -> Option<String> {
-        let pool = &self.model.pools[unschedulable.capped_by?];
+        let pool = &self.model.node_groups[unschedulable.capped_by?];
         Some(format!("{}'s limit on pool {}", pool.autoscaler.as_ref()?, pool.name.as_ref()?))
     }
 
@@ -80,10 +92,17 @@ impl DrainReporter<'_> {
             .map_or_else(|| remedy(unschedulable.refusal.nearest).into(), |limit| format!("raise {limit}"))
     }
 
-    pub(super) fn lost_with_its_node(&self, pod_group: usize, unschedulable: &UnschedulablePod) -> Option<Finding> {
-        let left = unschedulable.left.filter(|&node| self.procedure_on(node).method.wipes_nodes())?;
-        let node = self.model.nodes.get(left);
-        if let Some(finding) = node.and_then(|_| self.local_volume(pod_group, unschedulable.shape, left)) {
+    /// The finding for a pod that needs something which only its old node had: a local volume, a label or a name.
+    pub(super) fn lost_with_its_node(
+        &self,
+        pod_group: PodGroupId,
+        unschedulable: &UnschedulablePod,
+    ) -> Option<Finding> {
+        let evicted_from = unschedulable.evicted_from.filter(|&node| self.procedure_on(node).method.wipes_nodes())?;
+        let node = self.model.nodes.get(evicted_from);
+        if node.is_some()
+            && let Some(finding) = self.local_volume(pod_group, unschedulable.shape, evicted_from)
+        {
             return Some(Finding {
                 stage: Stage::Scheduling,
                 message: unschedulable.refusal.message.clone(),
@@ -114,15 +133,25 @@ impl DrainReporter<'_> {
             impact: Some("its pod stays Pending for good".into()),
             caused_by: vec![Cause::new(Role::After, cause)],
             fix: Some(FixAdvice::new(fix)),
-            ..self.finding(pod_group, Code::NodeLabelLost, BREAKS, &unschedulable.refusal.message)
+            ..self.finding(
+                pod_group,
+                Code::NodeLabelLost,
+                Outcome::Breaks,
+                Stage::Scheduling,
+                &unschedulable.refusal.message,
+            )
         })
     }
 
+    /// A label that the pod selects, and that was set by hand on some nodes of a node group, with that group.
     fn lost_label(&self, unschedulable: &UnschedulablePod) -> Option<(&NodeGroup, &str)> {
-        let keys =
-            self.model.catalog.selected_keys(unschedulable.shape).filter(|_| self.procedure.method.wipes_nodes());
-        keys.into_iter()
-            .find_map(|key| Some((self.model.pools.iter().find(|pool| pool.stray_labels.contains(key))?, key)))
+        if !self.procedure.method.wipes_nodes() {
+            return None;
+        }
+        self.model.catalog.selected_keys(unschedulable.shape).find_map(|key| {
+            let group = self.model.node_groups.iter().find(|group| group.stray_labels.contains(key))?;
+            Some((group, key))
+        })
     }
 
     pub(super) fn with_uncertainty(
@@ -134,7 +163,7 @@ impl DrainReporter<'_> {
         if let Some((_, key)) = self.lost_label(unschedulable).filter(|(pool, _)| pool.name.is_none()) {
             let why = format!("no label names the node's pool, so {key} may be part of a pool of its own after all");
             uncertain(finding, "node-pool", &why)
-        } else if self.records[0].has_zone_without_surge && unschedulable.is_tied_to_a_zone() {
+        } else if self.logs[0].has_zone_without_surge && unschedulable.is_tied_to_a_zone() {
             uncertain(finding, "surge-zone", "a surge node would help if it came in the volume's zone")
         } else if !is_in_both || unschedulable.is_contested {
             by_chance(finding)
@@ -146,20 +175,25 @@ impl DrainReporter<'_> {
     }
 
     pub(super) fn preemptions(&self) -> Vec<Finding> {
-        let [first, second] = self.records.each_ref().map(|record| &record.preemptions);
+        let [first, second] = self.logs.each_ref().map(|log| &log.preemptions);
         let all = first.iter().chain(second.iter().filter(|(pod_group, _)| !first.contains_key(pod_group)));
-        let finding = |(&pod_group, preempted): (&usize, &PreemptedPod)| {
-            let (node, by) = (self.node_name(preempted.node), &self.model.pod_groups[preempted.by].owner);
-            let budget = preempted
-                .broken_budget
-                .map(|budget| format!(", in spite of {}", self.model.budgets[budget].budget.key));
+        let finding = |(&pod_group, preempted): (&PodGroupId, &PreemptedPod)| {
+            let node = self.node_name(preempted.node);
+            let by = &self.model.pod_groups[preempted.by].owner;
+            let pdb = preempted.violated_pdb.map(|pdb| format!(", in spite of {}", self.model.pdbs[pdb].pdb.key));
             let finding = Finding {
-                impact: Some(format!("its pod on {node} is deleted{}", budget.unwrap_or_default())),
+                impact: Some(format!("its pod on {node} is deleted{}", pdb.unwrap_or_default())),
                 caused_by: vec![
                     Cause::new(Role::After, format!("a pod of {by} has a higher priority, and no other room"))
                         .by(Some(by.clone())),
                 ],
-                ..self.finding(pod_group, Code::PodPreempted, DISRUPTS, format!("Preempted by a pod on node {node}"))
+                ..self.finding(
+                    pod_group,
+                    Code::PodPreempted,
+                    Outcome::Disrupts,
+                    Stage::Scheduling,
+                    format!("Preempted by a pod on node {node}"),
+                )
             };
             let finding = finding.fixed_by(remedy(FilterFailure::Resources));
             let is_certain = preempted.is_certain && first.contains_key(&pod_group) && second.contains_key(&pod_group);
