@@ -33,7 +33,8 @@ pub(crate) struct NodeImages<'a> {
 impl<'a> NodeImages<'a> {
     /// Reads the hosts. `applied` is the World with the change's manifests, which may give a NodePool another image.
     pub(crate) fn of(
-        (today, applied): (&World, &World),
+        today: &World,
+        applied: &World,
         hosts: &'a [Host],
         sample: Option<&'a Host>,
         tables: &'a DataTables,

@@ -117,7 +117,7 @@ fn rehearse(world: &World, change: &Change, target: Option<&NamedObject>) -> Res
         None => ReplacedPods::Some(HashMap::new()),
     };
     let node_images =
-        releases[0].map(|_| NodeImages::of((world, &applied), &hosts.today, change.node_like.as_ref(), &change.tables));
+        releases[0].map(|_| NodeImages::of(world, &applied, &hosts.today, change.node_like.as_ref(), &change.tables));
     let context = CheckContext {
         change,
         steps: &releases,

@@ -69,10 +69,10 @@ fn a_second_budget_stalls_and_an_empty_selector_is_one_only_in_v1() {
             0,
             stored().with(json!({"apiVersion": api_version})),
         );
-        cluster(&[nodes(2), web(&[1, 2]), one_at_a_time("web"), all]).check("--from 1.24 --drain n1")
+        cluster(&[nodes(2), web(&[1, 2]), one_at_a_time("web"), all]).check(DRAIN)
     };
     with_catch_all("policy/v1").finds_exactly(1, &["breaks several-budgets web"]);
-    with_catch_all("policy/v1beta1").finds_exactly(0, &[]);
+    with_catch_all("policy/v1beta1").finds_exactly(1, &["already-broken api-removed all"]);
 }
 
 #[test]

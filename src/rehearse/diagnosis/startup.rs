@@ -85,7 +85,7 @@ fn fact(obstacle: &StartupObstacle, launch: &ContainerLaunch) -> String {
         StartupObstacle::Switch(program) => {
             format!("{program} changes to another user, which takes root with SETGID and SETUID")
         }
-        StartupObstacle::Guard => format!("the script tests its user or its files, and gives up as {who}"),
+        StartupObstacle::ScriptGivesUp => format!("the script tests its user or its files, and gives up as {who}"),
     }
 }
 
@@ -103,7 +103,7 @@ fn remedy(obstacle: &StartupObstacle) -> FixAdvice {
             return FixAdvice::new("set runAsUser to the user that it changes to, if its script then skips that step")
                 .or("run it as root, with SETGID and SETUID in capabilities.add");
         }
-        StartupObstacle::Guard => {
+        StartupObstacle::ScriptGivesUp => {
             return FixAdvice::new("give it the user, or the writable folder, that its start-up script asks for");
         }
     };

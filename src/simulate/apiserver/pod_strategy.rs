@@ -77,7 +77,7 @@ pub(in crate::simulate) fn refuse_gated_fields(
         let message = "securityContext.windowsOptions.hostProcess: Forbidden: \
                        not allowed when feature gate 'WindowsHostProcessContainers' is not enabled";
         path.refuse(
-            RefusalReason::Invalid { container: None, flaw: ValidationError::EarlyHostProcess },
+            RefusalReason::Invalid { container: None, error: ValidationError::EarlyHostProcess },
             message.to_owned(),
         );
     }
@@ -152,7 +152,7 @@ pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut Fa
         };
         let message = format!("cannot set `allowPrivilegeEscalation` to false and {conflict}");
         path.refuse(
-            RefusalReason::Invalid { container: Some(container.name().into()), flaw: ValidationError::Escalation },
+            RefusalReason::Invalid { container: Some(container.name().into()), error: ValidationError::Escalation },
             message,
         );
     }
@@ -161,7 +161,7 @@ pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut Fa
         let message =
             format!("metadata.annotations[{CONTAINER_APPARMOR}{name}]: Invalid value: {name:?}: container not found");
         path.refuse(
-            RefusalReason::Invalid { container: Some(name.into()), flaw: ValidationError::StrayProfile },
+            RefusalReason::Invalid { container: Some(name.into()), error: ValidationError::StrayProfile },
             message,
         );
     }
@@ -175,7 +175,7 @@ pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut Fa
     {
         let message = "If pod contains any hostProcess containers then all containers must be HostProcess containers";
         path.refuse(
-            RefusalReason::Invalid { container: Some(odd.name().into()), flaw: ValidationError::MixedHostProcess },
+            RefusalReason::Invalid { container: Some(odd.name().into()), error: ValidationError::MixedHostProcess },
             message.into(),
         );
     }
@@ -184,7 +184,7 @@ pub(in crate::simulate) fn validate(pod: &Value, version: Version, path: &mut Fa
     {
         let message = format!("securityContext.{field}: Forbidden: cannot be set for a windows pod");
         let container = container.map(String::from);
-        path.refuse(RefusalReason::Invalid { container, flaw: ValidationError::LinuxOnly(field) }, message);
+        path.refuse(RefusalReason::Invalid { container, error: ValidationError::LinuxOnly(field) }, message);
     }
 }
 

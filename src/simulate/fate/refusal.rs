@@ -52,7 +52,7 @@ pub(crate) enum RefusalReason {
     Scc(Box<SccRefusal>),
     Invalid {
         container: Option<String>,
-        flaw: ValidationError,
+        error: ValidationError,
     },
     Address {
         field: String,

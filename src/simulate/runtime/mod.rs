@@ -57,7 +57,7 @@ pub(crate) enum StartupObstacle {
     /// A program that changes to another user.
     Switch(String),
     /// The script looks at its user or its files, and gives up.
-    Guard,
+    ScriptGivesUp,
 }
 
 /// What goes wrong at a container's start-up with its new privileges, and not with its old ones.
@@ -125,7 +125,7 @@ impl<'a> ContainerContext<'a> {
             || after.failures.iter().rfind(|(_, is_certain)| *is_certain).map(|(failure, _)| failure.clone());
         let gives_up = || StartupFailure {
             message: "its start-up script exits with an error".into(),
-            obstacle: StartupObstacle::Guard,
+            obstacle: StartupObstacle::ScriptGivesUp,
         };
         match after.ending {
             ScriptEnd::Exits(ExitStatus::Failure(Some(index))) => Some(after.failures[index].0.clone()),
