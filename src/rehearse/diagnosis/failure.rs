@@ -104,7 +104,7 @@ impl WorkloadCase<'_> {
                 self.refused_by_psp(usable.iter().map(|name| format!("{name:?}")).collect())
             }
             RefusalReason::Scc(refused) => self.refused_by_constraints(refused),
-            RefusalReason::Invalid { container, invalid: error } => {
+            RefusalReason::Invalid { container, error } => {
                 self.invalid(container.as_deref().unwrap_or_default(), *error)
             }
             RefusalReason::Address { field, meant } => (

@@ -8,7 +8,7 @@ use crate::model::cluster::workload::Workload;
 use crate::model::k8s::object::Object;
 use crate::model::k8s::pod;
 use crate::model::release::kubernetes::Behaviour;
-use crate::model::result::finding::{Finding, FixAdvice, Outcome};
+use crate::model::result::finding::{Finding, FixTopic, Outcome};
 use crate::model::result::remedy::{EditAction, Remedy, RemedyEdit};
 use crate::quantity::IntOrPercent;
 use crate::simulate::fate::Fate;
@@ -20,8 +20,8 @@ const UNSHARED: [&str; 9] =
 const READ_BY_MANY: [&str; 2] = ["hostPath", "nfs"];
 
 /// There is no remedy for a PodDisruptionBudget that an operator manages, or that only waits for a pod which fails for
-/// another reason.
-pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> {
+/// another reason. A remedy takes the place of the finding's own advice on the same topic.
+pub(super) fn of(context: &RemedyContext<'_>, finding: &mut Finding) -> Vec<Remedy> {
     let key = finding.evidence.iter().map(|it| &it.object).find(|key| key.is("PodDisruptionBudget"));
     let is_root_cause = finding.outcome == Outcome::Breaks && finding.upstream().next().is_none();
     if !is_root_cause {
@@ -48,10 +48,15 @@ pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> 
         if least.is_some() {
             opened["minAvailable"] = json!(null);
         }
-        remedies.push(
-            Remedy::new(format!("set maxUnavailable: 1 in {key}"), patching(opened))
-                .weakening("one replica may then be down during a drain"),
-        );
+        let allow_one = Remedy::new(format!("set maxUnavailable: 1 in {key}"), patching(opened))
+            .weakening("one replica may then be down during a drain");
+        if let Some(fix) = &mut finding.fix {
+            if let Some(more_replicas) = remedies.first() {
+                fix.restate(FixTopic::MoreReplicas, &more_replicas.marked());
+            }
+            fix.restate(FixTopic::AllowOneEviction, &allow_one.marked());
+        }
+        remedies.push(allow_one);
     } else if context.today.world.version.has(Behaviour::UnhealthyPodEvictionPolicy)
         && spec["unhealthyPodEvictionPolicy"] != "AlwaysAllow"
         && context.change.seeks_remedies
@@ -61,19 +66,6 @@ pub(super) fn of(context: &RemedyContext<'_>, finding: &Finding) -> Vec<Remedy> 
         remedies.push(Remedy::new(summary, edits).weakening("a pod that is about to become ready may then be evicted"));
     }
     remedies
-}
-
-/// Replaces each of the finding's fixes by the remedy that says the same more exactly.
-pub(super) fn restate(fix: &mut FixAdvice, remedies: &[Remedy]) {
-    for advice in fix.alternatives.iter_mut().chain([&mut fix.summary]) {
-        let says_the_same = |remedy: &&Remedy| match remedy.weakens {
-            None => advice.starts_with("run "),
-            Some(_) => [&*advice, &remedy.summary].iter().all(|it| it.contains("maxUnavailable: 1")),
-        };
-        if let Some(remedy) = remedies.iter().find(says_the_same) {
-            *advice = remedy.marked();
-        }
-    }
 }
 
 fn has_state(template: &Value) -> bool {

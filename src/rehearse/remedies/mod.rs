@@ -73,13 +73,7 @@ impl<'a> RemedyContext<'a> {
         match finding.code {
             Code::ApiRemoved | Code::ThirdPartyResource => found.extend(conversions::of(self, finding)),
             Code::ApiReferenced => found.extend(conversions::retargeting(self, finding)),
-            Code::BudgetBlocksDrain => {
-                let remedies = budgets::of(self, finding);
-                if let Some(fix) = &mut finding.fix {
-                    budgets::restate(fix, &remedies);
-                }
-                found.extend(remedies);
-            }
+            Code::BudgetBlocksDrain => found.extend(budgets::of(self, finding)),
             Code::WebhookDeadlock => found.extend(webhooks::exemption(self, finding)),
             Code::PodUnschedulable | Code::NodeLabelMoves | Code::NodeLabelLost | Code::WaitsForNewNode => {
                 found.extend(self.in_each_definition(finding, |it, _| Vec::from_iter(placement::of(self, it))));

@@ -110,17 +110,39 @@ pub(crate) struct FixAdvice {
     /// The steps to take, where their order matters.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) steps: Vec<String>,
+    /// What the summary and the first alternative propose, where a remedy may say the same more exactly.
+    #[serde(skip)]
+    pub(crate) topics: [Option<FixTopic>; 2],
+}
+
+/// A way to let a drain past a PodDisruptionBudget.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FixTopic {
+    MoreReplicas,
+    AllowOneEviction,
 }
 
 impl FixAdvice {
     pub(crate) fn new(summary: impl Into<String>) -> Self {
-        Self { summary: summary.into(), alternatives: Vec::new(), steps: Vec::new() }
+        Self { summary: summary.into(), alternatives: Vec::new(), steps: Vec::new(), topics: [None; 2] }
     }
 
     /// Advice to take the first of `ways`, with the rest as its alternatives.
     pub(crate) fn of_first(ways: impl IntoIterator<Item = String>) -> Option<Self> {
         let mut ways = ways.into_iter();
-        Some(Self { summary: ways.next()?, alternatives: ways.collect(), steps: Vec::new() })
+        Some(Self { summary: ways.next()?, alternatives: ways.collect(), steps: Vec::new(), topics: [None; 2] })
+    }
+
+    pub(crate) fn about(self, summary: FixTopic, alternative: Option<FixTopic>) -> Self {
+        Self { topics: [Some(summary), alternative], ..self }
+    }
+
+    /// Puts other words in the place of the advice on `topic`, if there is any.
+    pub(crate) fn restate(&mut self, topic: FixTopic, words: &str) {
+        let ways = [&mut self.summary].into_iter().chain(&mut self.alternatives);
+        for (way, _) in ways.zip(self.topics).filter(|(_, known)| *known == Some(topic)) {
+            *way = words.into();
+        }
     }
 
     pub(crate) fn by_steps(self, steps: impl IntoIterator<Item = String>) -> Self {

@@ -3,7 +3,7 @@
 use super::{DrainReporter, by_chance, uncertain};
 use crate::model::k8s::object::ObjectKey;
 use crate::model::result::drain_summary;
-use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, Outcome, Role, Stage};
+use crate::model::result::finding::{Cause, Code, Finding, FixAdvice, FixTopic, Outcome, Role, Stage};
 use crate::quantity::IntOrPercent;
 use crate::rehearse::drain::eviction::EvictionDenial;
 use crate::rehearse::drain::ids::{PdbId, PodGroupId, WebhookId};
@@ -235,10 +235,16 @@ impl DrainReporter<'_> {
             (StallCause::Always, Some(PdbStatus { expected: 1, .. }))
                 if pdb.rule == PdbRule::MinAvailable(IntOrPercent::Count(1)) =>
             {
-                FixAdvice::new("run a second replica").or(format!("{allow_one}, and accept the downtime"))
+                FixAdvice::new("run a second replica")
+                    .or(format!("{allow_one}, and accept the downtime"))
+                    .about(FixTopic::MoreReplicas, Some(FixTopic::AllowOneEviction))
             }
-            (StallCause::Always, _) if can_grow => FixAdvice::new(allow_one).or("run more replicas"),
-            (StallCause::Always | StallCause::Uncountable(_), _) => FixAdvice::new(allow_one),
+            (StallCause::Always, _) if can_grow => FixAdvice::new(allow_one)
+                .or("run more replicas")
+                .about(FixTopic::AllowOneEviction, Some(FixTopic::MoreReplicas)),
+            (StallCause::Always | StallCause::Uncountable(_), _) => {
+                FixAdvice::new(allow_one).about(FixTopic::AllowOneEviction, None)
+            }
             (StallCause::Starting(_), _) => FixAdvice::new("wait for that pod to start, or see its events"),
             (StallCause::UnreadyPods(..), _) if stall.is_ready => FixAdvice::new("mend the pods that are not ready"),
             (StallCause::UnreadyPods(..), _) => FixAdvice::new("mend the pods that are not ready")
