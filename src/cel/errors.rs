@@ -35,7 +35,7 @@ impl EvalError {
     }
 
     pub(super) fn hidden() -> Self {
-        Self::Unknown("it depends on a value that is redacted or that the server makes up".into())
+        Self::Unknown("it depends on a value that is redacted or that the server generates".into())
     }
 
     pub(super) fn unordered() -> Self {

@@ -29,7 +29,7 @@ const USUAL_NAME: &str = "kube-rehearse.toml";
 /// The settings in `kube-rehearse.toml`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[serde(expecting = "struct Config")]
+#[serde(expecting = "a table of settings")]
 pub(super) struct ConfigFile {
     #[serde(skip)]
     pub(super) path: Option<PathBuf>,
@@ -71,7 +71,7 @@ pub(super) struct ConfigFile {
 /// One `[[ignore]]` table of the config file, as it is written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Ignore")]
+#[serde(expecting = "an ignore rule")]
 struct IgnoreRuleConfig {
     code: Option<String>,
     namespace: Option<String>,

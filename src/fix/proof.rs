@@ -199,7 +199,7 @@ impl<'a> RemedyProver<'a> {
                 if targets.is_empty()
                     && let Some(next) = candidates.first_mut()
                 {
-                    next.notes.push(format!("nothing stricter will do: {reason}"));
+                    next.notes.push(format!("no stricter level works: {reason}"));
                 }
                 self.reject(&proposals[index], &remedy, is_last.then_some(reason));
             }

@@ -66,7 +66,7 @@ pub(super) fn not_checked(world: &World, wanted: &WantedImages) -> [Option<NotCh
     [
         NotChecked::listing(
             NotCheckedCode::ImageFiles,
-            "start-up under a new user or fewer rights, for want of the layers of",
+            "start-up under a new user or fewer privileges, which needs the layers of",
             unread,
         ),
         NotChecked::listing(NotCheckedCode::Registries, "registries that gave no answer", failures),

@@ -184,8 +184,8 @@ impl FreshInstallDifference<'_> {
         let value = kept_object.kept.pointer(&pointer).unwrap_or(&Value::Null);
         let (what, remedy) = match &Vec::from_iter(leftover.path.iter().map(String::as_str))[..] {
             steps if leftover.unapplied.is_some() => (
-                format!("{} as it was, since the merge passes over it", steps.join(".")),
-                format!("edit that field in the live {key}, or delete the object so that it is created anew"),
+                format!("{} as it was, since the merge skips it", steps.join(".")),
+                format!("edit that field in the live {key}, or delete the object so that it is created again"),
             ),
             ["groups", _] if key.is(SCC) => (
                 format!("its grant to {}, from before 4.11", value.text()),
@@ -206,7 +206,7 @@ impl FreshInstallDifference<'_> {
         finding.evidence.push(Evidence { object: key.clone(), pointer, origin });
         finding.caused_by.push(Cause::new(Role::Today, format!("{key} keeps {what}")).by(Some(key.clone())));
         finding.fixed_by(if self.fresh.is_refused() {
-            format!("first mend the workload, which needs it; then {remedy}")
+            format!("first fix the workload, which relies on it; then {remedy}")
         } else {
             remedy
         })

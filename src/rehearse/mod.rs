@@ -214,5 +214,5 @@ fn assumed_mutations(last: &SimulatedWorld) -> Option<String> {
     if effects.is_empty() {
         return None;
     }
-    Some(format!("webhooks do to new pods what running pods show: {}", listed(effects.iter(), 3)))
+    Some(format!("webhooks change new pods as they changed running ones: {}", listed(effects.iter(), 3)))
 }

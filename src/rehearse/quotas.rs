@@ -20,8 +20,8 @@ use crate::simulate::scheduler::NodeConstraints;
 
 /// No more of a workload's pods are presumed to run.
 const MOST_PRESUMED: u64 = 10_000;
-const PRESUMED: &str = "the input has no pods, so every replica is taken to run";
-const SHARED: &str = "several workloads grow, and whichever comes last finds no room";
+const PRESUMED: &str = "the input has no pods, so every replica is assumed to run";
+const SHARED: &str = "several workloads grow, and whichever grows last finds no room";
 const PASSING: &str = "other pods may have ended by the time that it runs";
 
 /// The pods of one namespace.

@@ -77,7 +77,7 @@ fn start(
         Some(Ok(contents)) => contents,
         unread => {
             path.trace_log.note(Stage::Runtime, || {
-                format!("container {name:?} is not followed: the files of {image} are not known")
+                format!("container {name:?} is not simulated: the files of {image} are not known")
             });
             path.startup.unread_images.push(image.clone());
             if let Some(Err(ContentsUnread::Failed(_))) = unread {
@@ -95,7 +95,7 @@ fn start(
         }
         None => path.trace_log.note(Stage::Runtime, || match &verdict.unknowns[..] {
             [] => format!(
-                "container {name:?} has other powers than before, and nothing that it is seen to do needs the old ones"
+                "container {name:?} has different privileges now, and nothing that it is seen to do needs the old ones"
             ),
             unknowns => format!("container {name:?} may fail: {}", unknowns.join("; ")),
         }),

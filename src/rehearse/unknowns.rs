@@ -57,7 +57,7 @@ pub(super) fn finding(missing_fact: &MissingFact, object: &ObjectKey, world: &Wo
             .fixed_by("give access to the image's registry or an OCI layout of it, or set runAsUser in the template")
         }
         MissingFact::Files(image) => {
-            let message = format!("whether it can start with its new powers depends on the files of image {image}");
+            let message = format!("whether it can start with its new privileges depends on the files of image {image}");
             let cause = match world.images.contents(image) {
                 Some(Err(ContentsUnread::Failed(cause))) => Some(Cause::new(Role::Today, cause)),
                 _ => None,
@@ -73,7 +73,7 @@ pub(super) fn finding(missing_fact: &MissingFact, object: &ObjectKey, world: &Wo
             "psp-order",
             "several PodSecurityPolicies accept it with different results, and before 1.9 their order is arbitrary",
         )
-        .fixed_by("leave its service account one policy that accepts it"),
+        .fixed_by("let its service account use only one policy that accepts it"),
         MissingFact::Creator if world.distro == Distro::Openshift => unknown(
             Code::SccUndecided,
             "creator",
@@ -117,7 +117,7 @@ pub(super) fn finding(missing_fact: &MissingFact, object: &ObjectKey, world: &Wo
             &format!("injection:{author}"),
             &format!("it depends on whether it is {author}, which is no longer called, that changed its pods"),
         )
-        .fixed_by("put into the template what that webhook adds, or keep the webhook"),
+        .fixed_by("add to the template what that webhook injects, or keep the webhook"),
         MissingFact::Policy { policy, why, .. } => undecided_policy(object, policy, why),
         MissingFact::Engine { engine, why: None, .. } => unknown(
             Code::PolicyEngineUndecided,
@@ -137,7 +137,7 @@ pub(super) fn finding(missing_fact: &MissingFact, object: &ObjectKey, world: &Wo
             &format!("it depends on webhook {name:?}, which fails closed and may lose its backend"),
         )
         .fixed_by(
-            "settle the backend's own finding first, and add the webhook's Service to the input if it is missing",
+            "resolve the backend's own finding first, and add the webhook's Service to the input if it is missing",
         ),
     }
 }

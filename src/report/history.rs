@@ -22,7 +22,7 @@ pub(crate) fn write(entries: &[RevisionFates], report: &Report, out: &mut dyn Wr
         for (moment, outcome) in ["today", "after"].into_iter().zip(&entry.outcomes) {
             let words = match outcome {
                 RevisionOutcome::Starts => "starts".into(),
-                RevisionOutcome::Unknown => "unknown: it hangs on a fact that the input lacks".into(),
+                RevisionOutcome::Unknown => "unknown: it depends on a fact that the input lacks".into(),
                 RevisionOutcome::Stops(stage, message) => format!("stops at {stage}: {message}"),
             };
             labelled(out, moment, words)?;

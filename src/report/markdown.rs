@@ -163,7 +163,7 @@ fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     let more = casualties.len().saturating_sub(MOST_LINES);
     text.extend(casualties.into_iter().take(MOST_LINES));
     if more > 0 {
-        text += &format!("- and {} of casualties\n", counted(more, "more group"));
+        text += &format!("- and {} of affected objects\n", counted(more, "more group"));
     }
     if let Some(place) = wording::place(finding) {
         text += &item(if group.findings.len() > 1 { "first at" } else { "at" }, place);

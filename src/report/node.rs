@@ -17,7 +17,7 @@ pub(crate) fn write(
 ) -> io::Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}\n", TerminalSafe(node))?;
     let heading = if reach.is_empty() {
-        "No pod in the input brings an object within its reach."
+        "No pod in the input gives it access to an object."
     } else {
         "Under the Node authorizer it can read, through its pods:"
     };

@@ -54,7 +54,7 @@ pub(crate) fn write(plan: &FixPlan, written: Option<&[String]>, all: bool, out: 
         0 if plan.report.findings.iter().all(|it| it.outcome.is_warning()) => {
             writeln!(out, "{BOLD}Nothing to write.{BOLD:#}\n")?
         }
-        0 => writeln!(out, "{BOLD}Nothing to write.{BOLD:#} What remains is for a person:\n")?,
+        0 => writeln!(out, "{BOLD}Nothing to write.{BOLD:#} What remains must be fixed by hand:\n")?,
         objects => {
             let cleared = if cleared.is_empty() { String::new() } else { format!(" That clears {cleared}.") };
             writeln!(

@@ -243,7 +243,7 @@ pub(super) fn drain_manner(roll: &DrainSummary) -> String {
 /// Whether the drains finish, in a few words.
 pub(super) fn drain_end(roll: &DrainSummary) -> &'static str {
     match (roll.stalls.is_empty(), roll.stalls.iter().any(|stall| stall.certain)) {
-        (true, _) if !roll.complete => "budgets or pods are out of sight, so it may stall",
+        (true, _) if !roll.complete => "PodDisruptionBudgets or pods were not read, so it may stall",
         (true, _) => "no drain stalls",
         (false, true) => "it stalls",
         (false, false) => "it may stall",
@@ -265,7 +265,7 @@ pub(super) fn drain_stall(roll: &DrainSummary, most_nodes: usize) -> Option<Stri
 pub(super) fn drain_plan(plan: &DrainPlan, most_nodes: usize) -> String {
     let waves = counted(plan.waves.len(), "wave");
     let mut line = if plan.is_karpenters {
-        format!("{waves}, as the NodePools' budgets allow")
+        format!("{waves}, as the NodePools' disruption budgets allow")
     } else if plan.is_own {
         format!("{waves} with --max-unavailable {}", plan.max_unavailable)
     } else {
@@ -274,15 +274,15 @@ pub(super) fn drain_plan(plan: &DrainPlan, most_nodes: usize) -> String {
     if !plan.finishes {
         let left = listed(plan.stalled_nodes.iter(), most_nodes);
         line = match (plan.waves.is_empty(), left.is_empty()) {
-            (true, _) => "none, until the stalls are mended".into(),
-            (false, true) => format!("{line}; the surge nodes must wait until the stalls are mended"),
-            (false, false) => format!("{line}; it leaves out {left} until the stalls are mended"),
+            (true, _) => "none, until the stalls are fixed".into(),
+            (false, true) => format!("{line}; the surge nodes must wait until the stalls are fixed"),
+            (false, false) => format!("{line}; it leaves out {left} until the stalls are fixed"),
         };
     } else if plan.waiting_workloads > 0 {
         line += &format!("; pods of {} wait for a node", counted(plan.waiting_workloads, "workload"));
     }
     if !plan.keeps_budgets {
-        line += "; a pod is taken in spite of its budget";
+        line += "; a pod is deleted in spite of its PodDisruptionBudget";
     }
     line
 }

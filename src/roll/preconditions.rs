@@ -122,7 +122,7 @@ pub(super) fn plan(
     let is_unseen = members.is_empty() && pending.iter().any(|node| is_control_plane(node));
     let mut notes = Vec::new();
     if is_unseen {
-        notes.push("no etcd member is seen on the nodes, so etcd is taken to run elsewhere".to_owned());
+        notes.push("no etcd member is seen on the nodes, so etcd is assumed to run elsewhere".to_owned());
     }
     tell(RollEvent::Plan { to: &to.to_string(), waves: &waves, notes: &notes });
     Ok(waves)

@@ -13,7 +13,7 @@ const VERSION: u64 = 1;
 
 /// How far a roll has got, as it is stored on the Lease.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(expecting = "struct Progress")]
+#[serde(expecting = "a roll's progress")]
 pub(crate) struct RollProgress {
     version: u64,
     pub(crate) to: String,
@@ -29,7 +29,7 @@ pub(crate) struct RollProgress {
 
 /// How far one node's upgrade has got.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(expecting = "struct Passage")]
+#[serde(expecting = "a node's progress")]
 pub(crate) struct NodeProgress {
     /// The phase that has begun, and is not known to have ended.
     pub(crate) phase: NodeUpgradePhase,

@@ -12,7 +12,7 @@ use crate::model::data::{DataFile, FORMAT};
 /// The format number of a data file. It is read before the rest, which a later format may spell
 /// differently.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Header")]
+#[serde(expecting = "a data file")]
 struct DataFileHeader {
     format: Spanned<u32>,
 }

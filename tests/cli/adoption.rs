@@ -27,7 +27,7 @@ fn narrowing_narrows_the_report_and_never_the_causes() {
     let cause = run.finds(1, &["breaks webhook-down checkout"]).on("checkout")["caused_by"][0]["summary"].clone();
     assert_eq!(
         cause,
-        "Deployment policy/policy-webhook can keep no pod running: container has runAsNonRoot and image will run as root"
+        "Deployment policy/policy-webhook cannot keep any pod running: container has runAsNonRoot and image will run as root"
     );
     assert_eq!(run.json()["workloads"], 1);
     shop("-l app=cart").finds(1, &["breaks image-user-not-numeric cart"]);

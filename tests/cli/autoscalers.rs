@@ -100,7 +100,7 @@ fn a_drained_node_still_counts_against_the_limits() {
         json!(["StatefulSet app/web"])
     );
     let finding = draining(8).finds_exactly(0, &["disrupts pod-unschedulable web"]).on("web");
-    assert_eq!(finding["fix"]["summary"], "raise Karpenter's limit on pool main");
+    assert_eq!(finding["fix"]["summary"], "raise Karpenter's limit on node group main");
 }
 
 #[test]
@@ -189,7 +189,7 @@ fn cluster_autoscaler_stops_at_its_groups_largest_size() {
         };
         allowing("3").finds_exactly(0, &["disrupts waits-for-new-node web"]);
         let finding = allowing("2").finds_exactly(0, &["disrupts pod-unschedulable web"]).on("web");
-        assert_eq!(finding["fix"]["summary"], "raise cluster-autoscaler's limit on pool main");
+        assert_eq!(finding["fix"]["summary"], "raise cluster-autoscaler's limit on node group main");
     }
 }
 

@@ -175,7 +175,7 @@ fn spoilt_messages_are_counted_and_a_log_that_is_mostly_unread_is_unknown() {
         json!({"events": messages})
     };
     for text in [export(3).to_string(), format!("{:#}", export(3))] {
-        assert!(reading(text).finds(0, &[]).json()["not_checked"].to_string().contains("no events (2)"));
+        assert!(reading(text).finds(0, &[]).json()["not_checked"].to_string().contains("not events (2)"));
     }
     is_unknown_for(&reading(format!("{:#}", export(1))), "log (2 of 3 unread)");
     is_unknown_for(&reading(format!("{}a\nb\nc\n", lines([harmless()]))), "log (3 of 4 unread)");

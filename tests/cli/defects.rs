@@ -96,6 +96,6 @@ fn a_defect_that_cannot_be_judged_is_not_checked() {
         run.finds(0, &[])
             .gap("defects")
             .to_string()
-            .contains("containerd-symlinked-passwd (for want of images' layers)")
+            .contains("containerd-symlinked-passwd (the image's layers were not read: run without --offline)")
     );
 }

@@ -151,8 +151,8 @@ fn less_evidence_never_turns_breaks_into_safe_without_a_word() {
                 continue;
             }
             let lost = &broken - &with_outcome(&run, &["breaks", "unknown", "already-broken"]);
-            let is_assumed =
-                RULES.contains(&kind) && words(&run).1.to_string().contains("policies, webhooks and budgets");
+            let is_assumed = RULES.contains(&kind)
+                && words(&run).1.to_string().contains("policies, webhooks and PodDisruptionBudgets");
             let is_told = is_assumed || words(&run) != words(&whole);
             assert!(lost.is_empty() || is_told, "{case} with no {kind} is silent on {lost:?}");
         }

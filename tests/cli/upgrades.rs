@@ -157,7 +157,7 @@ fn each_distribution_is_recognised_and_the_sign_is_given() {
         (node("node.openshift.io/os_id"), "openshift", "os_id"),
         (kubelet("v1.33.1+k3s1"), "k3s", "+k3s1"),
         (kubelet("v1.33.1+rke2r1"), "rke2", "+rke2r1"),
-        (node("a"), "generic", "nothing shows another"),
+        (node("a"), "generic", "no sign of another"),
     ] {
         let report = Scenario::new([object]).check("--from 1.33").json();
         assert!(report["distro"] == distro && report["assumptions"].to_string().contains(sign), "{report}");

@@ -120,7 +120,7 @@ fn answer(call: &FunctionCall<'_>) -> OverloadResult {
         (BuilderState::Decided(_), "errored", []) if !check.has_selector => return Ok(Some(false.into())),
         (BuilderState::Decided(_), "error", []) if !check.has_selector => return Ok(Some("".into())),
         (BuilderState::Decided(_), _, []) => {
-            return Err(EvalError::Unknown("it depends on the authorizer's own words".into()));
+            return Err(EvalError::Unknown("it depends on the authorizer's own message".into()));
         }
         _ => return Ok(None),
     }

@@ -29,8 +29,7 @@ pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Resu
     it.object.remove(&["status", "currentMetrics"]);
     if let Some(text) = take_annotation(&mut it.object, BEHAVIOR) {
         let behavior = serde_json::from_str(text.text()).ok().filter(Value::is_object);
-        let behavior =
-            behavior.ok_or_else(|| format!("the annotation {BEHAVIOR} cannot be read; mend or remove it"))?;
+        let behavior = behavior.ok_or_else(|| format!("the annotation {BEHAVIOR} cannot be read; fix or remove it"))?;
         *it.object.slot(&["spec", "behavior"]) = as_fields(&behavior);
         it.note(format!("the annotation {BEHAVIOR} is now spec.behavior"));
     }

@@ -9,7 +9,7 @@ pub(super) fn convert(it: &mut ConvertedManifest, step: &VersionHop<'_>) -> Resu
         let is_set = |field: &&str| it.object.pointer(&format!("{spec}/{field}")).is_some_and(|it| !it.is_null());
         if let Some(field) = ["controller", "suitableNodes"].into_iter().find(is_set) {
             return Err(format!(
-                "{field} went with allocation by a driver's controller; ask the driver's makers what replaces it"
+                "{field} was removed along with allocation by a driver's controller; ask the driver's maintainers what replaces it"
             ));
         }
         let capacities = each(&mut it.object, "/spec/devices").filter_map(|it| it.pointer_mut("/basic/capacity"));

@@ -25,7 +25,7 @@ pub(super) fn text(plan: &FixPlan, object_edits: &[&ObjectEdit], form: FixOutput
         FixOutputForm::Manifests(unwritten, cautions) => {
             lines.extend(["  kubectl diff -f .", "  kubectl apply -f ."].map(String::from));
             if object_edits.iter().any(|it| it.before.as_ref().is_some_and(|it| it.from_server)) {
-                lines.push("  Those for live objects hold today's values, so write them anew if the cluster has changed.".into());
+                lines.push("  Those for live objects hold today's values, so run `fix` again if the cluster has changed.".into());
             }
             if object_edits.iter().any(|it| it.source().is_some()) {
                 lines.push("  Those made from your files hold the files' values, which may not be the cluster's.".into());

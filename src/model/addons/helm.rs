@@ -58,7 +58,7 @@ impl fmt::Display for HelmReleaseName {
 
 /// The revision of a Helm release that the next upgrade starts from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(expecting = "struct Release")]
+#[serde(expecting = "a Helm release")]
 pub(crate) struct HelmRelease {
     pub(crate) name: String,
     pub(crate) namespace: String,
@@ -70,7 +70,7 @@ pub(crate) struct HelmRelease {
 
 /// The type and name of an object in a release's manifest.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(expecting = "struct Rendered")]
+#[serde(expecting = "an object of a Helm release")]
 pub(crate) struct RenderedObject {
     pub(crate) api_version: String,
     pub(crate) kind: String,

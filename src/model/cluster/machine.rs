@@ -69,7 +69,7 @@ impl fmt::Display for MachineSoftware {
 /// Host paths and sysctls that nodes lack once they have a certain operating system, cgroup version or kernel.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Lack")]
+#[serde(expecting = "a row of paths and sysctls that new nodes lack")]
 pub(crate) struct MissingOnNewNodes {
     pub(crate) id: String,
     pub(crate) os: Option<String>,

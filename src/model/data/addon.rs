@@ -31,7 +31,7 @@ fn supported() -> String {
 /// The Kubernetes minors that an add-on supports, from one of its versions until the next row's.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Support")]
+#[serde(expecting = "a range of supported releases")]
 pub(crate) struct SupportedRange {
     pub(crate) version: DottedVersion,
     /// The product's own name for it, where the image's tag differs.
@@ -43,7 +43,7 @@ pub(crate) struct SupportedRange {
 /// A failure that an add-on's older versions are known to have from some Kubernetes minor on.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Failure")]
+#[serde(expecting = "a known failure of an add-on")]
 pub(crate) struct KnownAddonFailure {
     pub(crate) below: DottedVersion,
     pub(crate) from_kubernetes: u16,

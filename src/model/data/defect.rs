@@ -17,7 +17,7 @@ const OUTCOMES: [Outcome; 5] = [Outcome::Breaks, Outcome::Disrupts, Outcome::Cha
 /// A bug in some versions of a component, with the condition under which it strikes an object.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Defect")]
+#[serde(expecting = "a defect")]
 pub(crate) struct KnownDefect {
     pub(crate) id: String,
     pub(crate) component: String,
@@ -44,7 +44,7 @@ pub(crate) struct KnownDefect {
 /// A range of versions that have a defect.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Span")]
+#[serde(expecting = "a range of affected versions")]
 pub(crate) struct AffectedVersions {
     pub(crate) from: DottedVersion,
     pub(crate) fixed: Option<DottedVersion>,

@@ -26,7 +26,7 @@ pub(crate) const FORMAT: u32 = 1;
 /// One file of rows: a shipped one, or one that the user gave with `--data`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct File")]
+#[serde(expecting = "a data file")]
 pub(crate) struct DataFile {
     #[serde(rename = "format")]
     _format: u32,

@@ -14,7 +14,7 @@ use crate::text::pattern::fits;
 /// A line of node images that a provider offers, such as Amazon Linux 2, and what its nodes have at each release.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Family")]
+#[serde(expecting = "a family of images")]
 pub(crate) struct NodeImageFamily {
     pub(crate) distro: Distro,
     pub(crate) name: String,
@@ -43,7 +43,7 @@ pub(crate) struct NodeImageFamily {
 /// What a new node has, from one minor release until the next row.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Image")]
+#[serde(expecting = "a node image")]
 struct NodeImage {
     since: u16,
     os: Option<String>,

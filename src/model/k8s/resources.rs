@@ -51,7 +51,7 @@ pub(crate) fn all() -> &'static [ListedResource] {
 
 /// A resource that the cluster has and we could not see. It is not the same as there being none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(expecting = "struct Unlisted")]
+#[serde(expecting = "a failed list")]
 pub(crate) struct ListFailure {
     /// Such as `deployments`.
     pub(crate) resource: String,

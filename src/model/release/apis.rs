@@ -16,7 +16,7 @@ struct ApiTable {
 /// When one kind in one API version is introduced, deprecated and removed. The numbers are minor releases.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[serde(expecting = "struct Api")]
+#[serde(expecting = "an API version with its kind")]
 pub(crate) struct ApiLifecycle {
     /// With its group, as in `apiVersion`.
     pub(crate) version: String,

@@ -50,7 +50,7 @@ pub(crate) struct FleetCluster {
 
 /// What a fleet reads of a cluster's report. Enums are read as text, since a later release may have more variants.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Digest")]
+#[serde(expecting = "a report of `check -o json`")]
 pub(crate) struct ReportSummary {
     pub(crate) from: String,
     pub(crate) to: String,
@@ -70,7 +70,7 @@ pub(crate) struct ReportSummary {
 /// The `source` of a stored report.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-#[serde(expecting = "struct Source")]
+#[serde(expecting = "a report's source")]
 struct StoredSource {
     context: Option<String>,
     paths: Vec<String>,
@@ -98,7 +98,7 @@ impl ReportSummary {
 
 /// What a fleet reads of a finding in a stored report.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Entry")]
+#[serde(expecting = "a finding")]
 struct StoredFinding {
     code: String,
     outcome: String,
@@ -112,7 +112,7 @@ struct StoredFinding {
 
 /// An object's kind, namespace and name in a stored report.
 #[derive(PartialEq, Eq, Hash, Deserialize)]
-#[serde(expecting = "struct Subject")]
+#[serde(expecting = "a finding's object")]
 struct StoredObjectKey {
     kind: String,
     namespace: Option<String>,
@@ -121,7 +121,7 @@ struct StoredObjectKey {
 
 /// What a fleet reads of a finding's cause in a stored report.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Reason")]
+#[serde(expecting = "a finding's cause")]
 struct StoredCause {
     role: String,
     object: Option<StoredObjectKey>,
@@ -129,7 +129,7 @@ struct StoredCause {
 
 /// What a fleet reads of a finding's fix in a stored report.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Words")]
+#[serde(expecting = "a finding's fix")]
 struct StoredFix {
     summary: String,
 }

@@ -149,7 +149,7 @@ impl ApiExtensions<'_> {
                 BackendOutage { fails_today: false, error: error(&loss), causes, remedy }
             }
             (_, Some(loss @ UnreachableCause::Certificate)) => {
-                BackendOutage::of_today(&error(&loss), "renew its certificate, and put the new authority in caBundle")
+                BackendOutage::of_today(&error(&loss), "renew its certificate, and put the new CA in caBundle")
             }
             (_, Some(loss)) => BackendOutage::of_today(&error(&loss), remedy),
             _ if self.loses_its_tunnel() => {

@@ -144,7 +144,7 @@ impl WebhookOutage {
                 }
                 _ => {
                     path.trace_log.note(Stage::Admission, || {
-                        format!("UNKNOWN: webhook {:?} may refuse it for want of a backend", webhook.name)
+                        format!("UNKNOWN: webhook {:?} may refuse it, if its backend is down", webhook.name)
                     });
                     path.note_missing(MissingFact::Webhook(webhook.name.clone()));
                 }

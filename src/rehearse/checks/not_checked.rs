@@ -85,7 +85,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let entries = [
         NotChecked::listing(
             NotCheckedCode::CustomWorkloads,
-            "the pods that operators make for",
+            "the pods that operators create for",
             custom.map(|it| it.key.to_string()),
         ),
         NotChecked::listing(NotCheckedCode::NothingToDelete, "objects to delete that are not in the input", absent),
@@ -97,7 +97,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         NotChecked::listing(NotCheckedCode::Images, "whether images pass runAsNonRoot, today or after", images),
         NotChecked::listing(
             NotCheckedCode::Commands,
-            "start-up under a new user or fewer rights, since a snapshot has no commands",
+            "start-up under a new user or fewer privileges, since a snapshot has no commands",
             unstarted,
         ),
         NotChecked::listing(
@@ -116,10 +116,10 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
             "policies that were not evaluated, or only in part",
             unevaluated(after, unaffected().map(|(_, fate)| fate)),
         ),
-        NotChecked::listing(NotCheckedCode::Policies, "admission policies that nothing binds", unbound(&after.world)),
+        NotChecked::listing(NotCheckedCode::Policies, "admission policies that have no binding", unbound(&after.world)),
         NotChecked::listing(
             NotCheckedCode::References,
-            "whether what pods refer to exists, for want of the names of",
+            "whether what pods refer to exists, which needs a list of",
             unnamed(after),
         ),
         NotChecked::listing(
@@ -165,8 +165,9 @@ fn unevaluated<'a>(after: &SimulatedWorld, unaffected: impl Iterator<Item = &'a 
     let quotas = ResourceQuotas::new(&after.world);
     let beyond = quotas.by_namespace.values().flatten().flat_map(|quota| quota.beyond_pods());
     let on_claims = after.world.objects.of_kind("LimitRange").any(|it| it.mentions("\"PersistentVolumeClaim\""));
-    let partial =
-        beyond.map(|name| format!("quotas on {name}")).chain(on_claims.then(|| "limit ranges on claims".into()));
+    let partial = beyond
+        .map(|name| format!("ResourceQuotas on {name}"))
+        .chain(on_claims.then(|| "LimitRanges on PersistentVolumeClaims".into()));
     keys.into_iter().map(ObjectKey::to_string).chain(partial).collect()
 }
 

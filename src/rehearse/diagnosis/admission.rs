@@ -44,26 +44,26 @@ impl WorkloadCase<'_> {
 
     pub(super) fn in_conflict(&self, class: &ObjectKey) -> Diagnosis {
         let fix = FixAdvice::new(format!("take that setting out of the pod template, and leave it to {class}"));
-        (vec![self.edit(), self.status(class, "sets it otherwise")], fix)
+        (vec![self.edit(), self.status(class, "sets another value")], fix)
     }
 
     pub(super) fn out_of_range(&self, range: &ObjectKey, is_by_default: bool) -> Diagnosis {
         let (what, remedy) = if is_by_default {
             ("gives it a default limit below its request", "give the container a limit of its own")
         } else {
-            ("bounds its requests and limits", "bring its requests and limits within the range")
+            ("bounds its requests and limits", "bring its requests and limits within the LimitRange")
         };
         (vec![self.edit(), self.status(range, what)], FixAdvice::new(remedy).or(format!("widen {range}")))
     }
 
     pub(super) fn over_quota(&self, quota: &ObjectKey, shortage: &QuotaShortage) -> Diagnosis {
         let QuotaShortage::Room { fit, wanted, uncertainty } = *shortage else {
-            let fix = FixAdvice::new("state those resources for each container")
+            let fix = FixAdvice::new("set those requests and limits on each container")
                 .or("add a LimitRange with defaults to the namespace");
-            return (vec![self.edit(), self.status(quota, "limits a resource that a container does not state")], fix);
+            return (vec![self.edit(), self.status(quota, "limits a resource that a container does not set")], fix);
         };
         let what = match fit {
-            0 => "has no room for it beside the namespace's other pods".into(),
+            0 => "has no room for it next to the namespace's other pods".into(),
             _ if fit < wanted => format!("has room for {fit} of its {wanted} pods"),
             _ => "has no room for all that the change adds".into(),
         };
@@ -89,9 +89,9 @@ impl WorkloadCase<'_> {
 
     pub(super) fn denied_by_webhook(&self, webhook: &Webhook, is_by_condition: bool) -> Diagnosis {
         let (summary, remedy) = if is_by_condition {
-            ("fails closed, and a match condition of its ends in an error", "guard that condition with has()")
+            ("fails closed, and one of its matchConditions ends in an error", "guard that condition with has()")
         } else {
-            ("refused a dry run of this pod", "make the pod meet what the webhook asks")
+            ("refused a dry run of this pod", "change the pod as the webhook's message asks")
         };
         let cause = Cause::new(Role::After, format!("webhook {:?} {summary}", webhook.name));
         (vec![self.edit(), Some(cause.by(Some(webhook.configuration.clone())))], FixAdvice::new(remedy))
@@ -131,10 +131,10 @@ impl WorkloadCase<'_> {
             let is_a_guess =
                 basis == MutationBasis::OtherPods || (basis == MutationBasis::OwnPods && self.workload.edited);
             if is_a_guess {
-                uncertainty = Some("the webhook may treat this pod otherwise".into());
+                uncertainty = Some("the webhook may treat this pod differently".into());
             }
         } else if let Some(name) = self.after.unseen_mutators.first().filter(|_| refusal.is_after_webhooks()) {
-            uncertainty = Some(format!("webhook {name:?} may mend the pod first; --ask-webhooks would tell"));
+            uncertainty = Some(format!("webhook {name:?} may fix the pod first; --ask-webhooks would tell"));
         }
         finding.caused_by.extend(uncertainty.map(|why| Cause::new(Role::Doubt, why)));
         finding.certain &= finding.caused_by.iter().all(|cause| cause.role != Role::Doubt);
@@ -178,7 +178,7 @@ impl WorkloadCase<'_> {
 pub(in crate::rehearse) fn policy_remedy(decision: &BindingDecision, subject: &str) -> FixAdvice {
     let BindingDecision { policy, binding, .. } = decision;
     let fix = if decision.expression.is_empty() {
-        FixAdvice::new(format!("mend {policy}, or supply what it lacks"))
+        FixAdvice::new(format!("fix {policy}, or create the object that it needs"))
     } else {
         FixAdvice::new(format!("make {subject} meet {policy}"))
     };
@@ -210,13 +210,13 @@ pub(in crate::rehearse) fn unanswered(
             UnreachableCause::Service(_) => "does not exist",
             UnreachableCause::Unready(_) => "has no ready pod",
             _ if key.is("Service") => "no longer selects any pod",
-            _ => "can keep no pod running",
+            _ => "cannot keep any pod running",
         };
         Cause::new(Role::Upstream, format!("{key} {problem}")).by(Some(key.clone()))
     });
     let (state, remedy) = match loss {
         UnreachableCause::Certificate => {
-            ("its caBundle has expired", "renew the webhook's certificate, and put the new authority in caBundle")
+            ("its caBundle has expired", "renew the webhook's certificate, and put the new CA in caBundle")
         }
         _ => ("has no backend", "keep the webhook's backend running"),
     };
@@ -232,10 +232,10 @@ fn locked_out(webhook: &Webhook, deadlock: &WebhookDeadlock) -> (Vec<Cause>, Fix
         deadlock.network.as_ref().map_or("its own backend's pods".into(), |it| format!("the pods of {it}"));
     let exempt = deadlock.trapped_namespace();
     let causes = vec![
-        Cause::new(Role::Today, format!("webhook {:?} fails closed, and is asked about {intercepted}", webhook.name))
+        Cause::new(Role::Today, format!("webhook {:?} fails closed, and is called for {intercepted}", webhook.name))
             .by(Some(webhook.configuration.clone())),
         Cause::new(Role::After, format!("the drain of {} evicts its last ready replica", deadlock.node)),
     ];
     let fix = FixAdvice::new(format!("exempt namespace {exempt} in the webhook's namespaceSelector"));
-    (causes, fix.or("run two replicas on different nodes, under a disruption budget"))
+    (causes, fix.or("run two replicas on different nodes, with a PodDisruptionBudget"))
 }

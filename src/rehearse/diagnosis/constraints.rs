@@ -23,7 +23,7 @@ impl WorkloadCase<'_> {
             |name: &str| format!("grant its service account the SCC {name}, with `oc adm policy add-scc-to-user`");
         let mut fixes: Vec<String> = Vec::new();
         if refused.is_faulty {
-            fixes.push("mend that SCC's runAsUser, or the namespace's uid-range (START/SIZE)".into());
+            fixes.push("fix that SCC's runAsUser, or the namespace's uid-range (START/SIZE)".into());
         }
         if !fields.is_empty() {
             fixes.push(format!("remove or change in the pod template: {fields}"));

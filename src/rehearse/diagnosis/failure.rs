@@ -153,7 +153,7 @@ impl WorkloadCase<'_> {
                     )),
                     Some(Cause::new(Role::After, format!("an upgrade on {} replaces the nodes", self.world.distro))),
                 ],
-                FixAdvice::new("push the image again, from a node's cache if need be")
+                FixAdvice::new("push the image again, from a node's cache if necessary")
                     .or("move to an image that the registry has"),
             ),
             RefusalReason::Crash { container, obstacle } => self.crashes(container, obstacle),

@@ -28,14 +28,12 @@ impl WorkloadCase<'_> {
                 finding.at_risk(Likelihood::Likely).uncertain("its pods may land on other nodes instead")
             }
             Some(NodeUncertainty::OtherImage) => {
-                finding.at_risk(Likelihood::Likely).uncertain("the pool may be moved to another image instead")
+                finding.at_risk(Likelihood::Likely).uncertain("the node group may be moved to another image instead")
             }
             Some(NodeUncertainty::DockerMayStay) => finding
                 .at_risk(Likelihood::Possible)
                 .uncertain("Docker may stay installed, though it no longer sees the pods"),
-            Some(NodeUncertainty::SeparateNodes) => {
-                finding.uncertain("only pods on the same node are in each other's way")
-            }
+            Some(NodeUncertainty::SeparateNodes) => finding.uncertain("only pods on the same node conflict"),
             Some(NodeUncertainty::SelinuxMayBeOff) => {
                 finding.at_risk(Likelihood::Possible).uncertain("its nodes may not have SELinux")
             }
@@ -69,9 +67,9 @@ pub(super) fn diagnose(unmet: &UnmetNeed) -> Diagnosis {
             let lacking = unmet.nodes.len();
             let all = unmet.eligible_nodes;
             let summary = match &unmet.nodes[..lacking.min(MOST_NAMED_NODES)] {
-                [] => format!("{profile} cannot be had on the new nodes"),
+                [] => format!("{profile} is not available on the new nodes"),
                 names => format!(
-                    "{profile} cannot be had on {lacking} of the {all} nodes that it can land on: {}",
+                    "{profile} is not available on {lacking} of the {all} nodes that it can land on: {}",
                     names.join(", ")
                 ),
             };
@@ -84,7 +82,7 @@ pub(super) fn diagnose(unmet: &UnmetNeed) -> Diagnosis {
             "use the new runtime's socket, or a builder that needs no daemon",
         ),
         NodeNeed::SelinuxLabel { claim, sharers, .. } => (
-            after(format!("{sharers} share the claim {claim}, and not its label")),
+            after(format!("{sharers} share the PersistentVolumeClaim {claim}, with different SELinux labels")),
             "set spec.securityContext.seLinuxChangePolicy: Recursive in each of those pods",
         ),
     };

@@ -53,7 +53,7 @@ impl WorkloadCase<'_> {
             Finding::new(Code::StartupUndecided, Outcome::AtRisk, Stage::Runtime, self.workload.owner.clone(), message);
         self.with_evidence(Finding {
             likelihood: Likelihood::Remote,
-            impact: Some("this may not end the container, or may not come about".into()),
+            impact: Some("this may not happen, or may not stop the container".into()),
             fix: Some(FixAdvice::new("start one pod with the new settings, and read its log")),
             ..finding.identified_by(Some(container), &self.identity(""))
         })

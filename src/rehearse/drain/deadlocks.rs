@@ -15,7 +15,7 @@ use crate::simulate::admission::webhooks::{Webhook, WebhookDeadlock};
 use crate::simulate::fate::Fate;
 
 const RACE: &str = "its controller asks for a new pod at once, which passes if the old one still answers";
-const PLACEMENT: &str = "this hangs on which nodes the scheduler picks for its replicas";
+const PLACEMENT: &str = "this depends on which nodes the scheduler picks for its replicas";
 
 /// A webhook whose backend cannot come back once its last replica is gone.
 pub(super) struct DeadlockRisk {

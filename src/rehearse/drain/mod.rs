@@ -94,7 +94,7 @@ impl DrainRehearsal {
         }
         let mut not_checked = Vec::from_iter(NotChecked::listing(
             NotCheckedCode::VirtualNodes,
-            "drains of virtual nodes, whose pods each bring their own",
+            "drains of virtual nodes, where each pod has its own node",
             virtual_nodes,
         ));
         if nodes.is_empty() {

@@ -142,7 +142,7 @@ impl RemedyContext<'_> {
         let unseen =
             with_workloads.iter().copied().filter(|name| self.applied.objects.find("Namespace", "", name).is_none());
         for (names, why) in
-            [(Vec::from_iter(empty), "have no workloads to go by"), (Vec::from_iter(unseen), "are not in the input")]
+            [(Vec::from_iter(empty), "have no workloads"), (Vec::from_iter(unseen), "are not in the input")]
         {
             if !names.is_empty() {
                 levels

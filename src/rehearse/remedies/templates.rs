@@ -26,7 +26,7 @@ pub(super) const FIXED: [Code; 7] = [
 const INHERITED: [&str; 3] = ["runAsUser", "runAsGroup", "runAsNonRoot"];
 /// Fixing one refusal may uncover another.
 const MOST_REMEDY_EDITS: usize = 4;
-const TIGHTER: &str = "its containers get fewer rights than today, and only their start-up scripts were followed";
+const TIGHTER: &str = "its containers get fewer privileges than today, and only their start-up scripts were simulated";
 
 /// A patch to a pod template, built up field by field.
 struct TemplatePatch<'a> {

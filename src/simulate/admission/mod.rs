@@ -197,7 +197,7 @@ impl<'a> AdmissionChain<'a> {
         for injection in &path.injections {
             injection.mutation.apply(pod);
             for change in injection.mutation.describe() {
-                path.trace_log.note(Stage::Admission, || format!("{} is taken to {change}", injection.author()));
+                path.trace_log.note(Stage::Admission, || format!("{} is assumed to {change}", injection.author()));
             }
         }
         // The plugins run again on a pod that has changed.

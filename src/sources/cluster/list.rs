@@ -41,7 +41,7 @@ impl<'a> ListRequest<'a> {
 
 /// One page of a list, with its items not yet parsed.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Page")]
+#[serde(expecting = "a list of objects")]
 struct ListResponse<'a> {
     #[serde(default)]
     kind: String,

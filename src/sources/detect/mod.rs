@@ -82,7 +82,7 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
         };
         let (distro, basis) = match found {
             Some((distro, sign)) => (distro, format!("from {sign}")),
-            None => (Distro::Generic, "nothing shows another".into()),
+            None => (Distro::Generic, "no sign of another".into()),
         };
         assumptions.push(format!("the distribution is {distro} ({basis}; --distro overrides)"));
         distro
@@ -101,7 +101,7 @@ pub(crate) fn world(mut inventory: InputInventory, stated: StatedFacts) -> Resul
         assumptions.push(format!("workloads that name no namespace are in default{exempt} (-n overrides)"));
     }
     if !inventory.is_listed && inventory.unlisted.is_empty() {
-        assumptions.push("the input holds all of the cluster's policies, webhooks and budgets".into());
+        assumptions.push("the input holds all of the cluster's policies, webhooks and PodDisruptionBudgets".into());
     }
     let names_a_file = server.as_ref().is_some_and(|server| server.flags.has("admission-control-config-file"));
     if names_a_file && objects.count("AdmissionConfiguration") + objects.count("PodSecurityConfiguration") == 0 {

@@ -108,7 +108,7 @@ impl UnreadCause {
         match self {
             Self::Empty => "export it again, or delete it if it is meant to be empty",
             Self::OnlyMessages | Self::SavedError | Self::Status | Self::WebPage => {
-                "read the file, put right what it complains of, and export again"
+                "read the file, fix the error that it shows, and export again"
             }
             Self::Text => "export it again with `-o yaml` or `-o json`",
             Self::LfsPointer => "run `git lfs pull`",

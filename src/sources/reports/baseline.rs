@@ -12,7 +12,7 @@ use crate::sources::{files, reports};
 
 /// The parts of a JSON report that a baseline needs.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Earlier")]
+#[serde(expecting = "a report of `check -o json`")]
 struct BaselineReport {
     schema: u32,
     findings: Vec<BaselineFinding>,
@@ -22,7 +22,7 @@ struct BaselineReport {
 
 /// The parts of a finding that a baseline needs.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Entry")]
+#[serde(expecting = "a finding")]
 struct BaselineFinding {
     fingerprint: String,
     outcome: String,

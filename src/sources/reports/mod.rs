@@ -16,7 +16,7 @@ use crate::model::result::report::SCHEMA;
 
 /// The outer fields of a JSON report, of one cluster or of a fleet.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Stored")]
+#[serde(expecting = "a report of `check -o json`")]
 struct StoredReport {
     schema: u32,
     /// `None` in the report of one cluster.
@@ -27,7 +27,7 @@ struct StoredReport {
 
 /// One cluster in a stored fleet report, with its own report or its error.
 #[derive(Deserialize)]
-#[serde(expecting = "struct StoredMember")]
+#[serde(expecting = "a cluster of a fleet's report")]
 struct StoredFleetCluster {
     name: String,
     error: Option<String>,

@@ -29,7 +29,7 @@ const OBJECTS: &str = "objects";
 
 /// The contents of `snapshot.json`.
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Index")]
+#[serde(expecting = "a snapshot's index")]
 struct SnapshotIndex {
     format: String,
     version: u64,
@@ -42,7 +42,7 @@ struct SnapshotIndex {
 
 /// What a snapshot holds besides objects.
 #[derive(Serialize, Deserialize)]
-#[serde(expecting = "struct Contents")]
+#[serde(expecting = "a snapshot's contents")]
 pub(crate) struct SnapshotExtras {
     pub(crate) server_version: String,
     pub(crate) unlisted: Vec<ListFailure>,

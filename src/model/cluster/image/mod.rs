@@ -53,7 +53,7 @@ pub(crate) struct ImageFacts {
 
 /// The Linux image for one architecture.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(expecting = "struct Platform")]
+#[serde(expecting = "an image's platform")]
 pub(crate) struct ImagePlatform {
     /// Empty if the config does not say.
     pub(crate) architecture: String,

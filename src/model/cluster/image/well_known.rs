@@ -15,7 +15,7 @@ struct WellKnownImages {
 
 /// Images that run as one user, under any of several registries and names.
 #[derive(Deserialize)]
-#[serde(expecting = "struct Family")]
+#[serde(expecting = "a family of images")]
 struct WellKnownImage {
     registries: Vec<String>,
     names: Vec<String>,

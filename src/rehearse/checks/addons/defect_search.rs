@@ -94,11 +94,11 @@ impl DefectSearch<'_> {
                 _ if defects[number].early_fix.is_some() => continue,
                 ConditionResult::WantsConfig(image) => {
                     out.wanted_images.configs.insert(image);
-                    "for want of images' configs".into()
+                    "the image's config was not read: run without --offline".into()
                 }
                 ConditionResult::WantsFiles(image) => {
                     out.wanted_images.contents.insert(image);
-                    "for want of images' layers".into()
+                    "the image's layers were not read: run without --offline".into()
                 }
                 ConditionResult::Undecided(why) => why,
             };

@@ -84,7 +84,7 @@ fn unshown(
     let parts = tables.own_defects().flat_map(|defect| defect.beside.keys().chain([&defect.component]));
     NotChecked::listing(
         NotCheckedCode::Defects,
-        "your defects in what the input shows no version of",
+        "your own defect rows, since the input shows no version of",
         parts.filter(|it| !is_known(it)).cloned(),
     )
 }
@@ -183,7 +183,7 @@ impl<'a> PresentDefect<'a> {
             .map(|fixed| format!("take {} {fixed} or later", if component == "os" { "version" } else { component }));
         let fixes = patch.into_iter().chain(self.defect.workaround.clone());
         let fix = FixAdvice::of_first(fixes)
-            .unwrap_or_else(|| FixAdvice::new("the data knows of no fix; see its source for one"));
+            .unwrap_or_else(|| FixAdvice::new("no fix is known; check the linked source for one"));
         let finding =
             Finding { evidence: hit.evidence, fix: Some(fix), likelihood: self.defect.likelihood(), ..finding }
                 .identified_by(hit.container.as_deref(), id);
@@ -195,7 +195,7 @@ impl<'a> PresentDefect<'a> {
                 return Finding { outcome, likelihood: Likelihood::Remote, ..finding }
                     .because(Role::Today, "today's version has it too");
             }
-            Some(NodeImageSource::Likely) => "the pool may be moved to another image instead",
+            Some(NodeImageSource::Likely) => "the node group may be moved to another image instead",
             _ if !hit.is_everywhere => "its pods may land on other nodes instead",
             _ => return finding,
         };

@@ -69,7 +69,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let unjudged = installed.iter().filter(has_no_range).map(InstalledAddon::label);
     out.not_checked.extend(NotChecked::listing(
         NotCheckedCode::Addons,
-        "add-ons for which the data has no range",
+        "add-ons whose supported releases are not known",
         unjudged,
     ));
     let releases: Vec<Version> = [today].into_iter().chain(context.releases()).collect();

@@ -97,7 +97,7 @@ fn abandoned(today: &SimulatedWorld, after: &SimulatedWorld, initializer: &Value
             workload.owner.clone(),
             format!("Timeout: {TIMEOUT}"),
         );
-        let cause = Cause::new(Role::Upstream, format!("{} can keep no pod running", controller.owner))
+        let cause = Cause::new(Role::Upstream, format!("{} cannot keep any pod running", controller.owner))
             .by(Some(controller.owner.clone()));
         Finding { caused_by: vec![cause], short_message: Some(TIMEOUT.into()), ..finding.identified_by(None, name) }
             .because(
@@ -117,7 +117,7 @@ fn abandoned(today: &SimulatedWorld, after: &SimulatedWorld, initializer: &Value
 fn added(configuration: &Object, initializer: &Value) -> Finding {
     let name = initializer["name"].text();
     let message = format!(
-        "new objects stay pending and hidden until initializer {name:?} has seen to them, and what it does is not simulated"
+        "new objects stay pending and hidden until initializer {name:?} has processed them, and what it does is not simulated"
     );
     Finding::unknown(Code::NotSimulated, Stage::Admission, &configuration.key, format!("initializer:{name}"), message)
         .fixed_by("start its controller first, and try it on a test cluster")
@@ -127,8 +127,7 @@ fn dropped(configuration: &Object, initializer: &Value) -> Finding {
     let name = initializer["name"].text();
     let resources =
         Vec::from_iter(initializer["rules"].items().iter().flat_map(|rule| rule["resources"].texts())).join(", ");
-    let message =
-        format!("1.14 has no initializers, so new {resources} are created without {name:?}, and nothing says so");
+    let message = format!("1.14 has no initializers, so new {resources} are created without {name:?}, with no warning");
     Finding::new(Code::InitializerDropped, Outcome::Changes, Stage::Admission, configuration.key.clone(), message)
         .identified_by(None, name)
         .so("whatever it adds to them or refuses is no longer done")

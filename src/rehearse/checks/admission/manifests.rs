@@ -169,7 +169,7 @@ impl ApplyRequests<'_> {
             let (by_engines, questions) = self.by_engines(object, judgements, Outcome::AtRisk);
             let explained = |it: Finding| {
                 if it.outcome == Outcome::AtRisk {
-                    it.at_risk(Likelihood::Likely).so("its pods are still made, but its next update is refused")
+                    it.at_risk(Likelihood::Likely).so("its pods are still created, but its next update is refused")
                 } else {
                     it
                 }

@@ -66,7 +66,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
             key if is_policy(key) => "the change applies a kind of policy that is not simulated",
             key if judged.contains(key) => continue,
             key if owners.contains(key) || manifest.is_custom_workload() => {
-                "the change applies a custom resource, and what its controller makes of it is not simulated"
+                "the change applies a custom resource, and what its controller does with it is not simulated"
             }
             key if key.is("AdmissionConfiguration") && lacks_pod_security_file(after) => {
                 report(key, "the change names Pod Security's configuration by its path; apply that file too");
@@ -115,8 +115,7 @@ fn unjudged_policies(today: &World, after: &World, workloads: &[Workload]) -> Ve
     let before = EnginePolicy::all(&today.objects);
     let now = EnginePolicy::all(&after.objects);
     for gone in before.iter().filter(|old| old.mutates && now.iter().all(|it| it.key != old.key)) {
-        found
-            .push((gone.key.clone(), "the change takes away a policy that mutates, and pods may rely on what it adds"));
+        found.push((gone.key.clone(), "the change removes a mutating policy, and pods may rely on what it adds"));
     }
     for policy in now.iter().filter(|it| before.iter().all(|old| (&old.key, old.digest) != (&it.key, it.digest))) {
         let matches = |workload: &Workload| {

@@ -39,7 +39,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
 
 fn finding(object: &Object, faults: &[InvalidAddress], outcome: Outcome) -> Option<Finding> {
     let impact = match outcome {
-        Outcome::AtRisk => "it keeps working, and cannot be made again",
+        Outcome::AtRisk => "it keeps working, but cannot be created again",
         _ if object.from_server => "the server refuses the update",
         _ => "the manifest cannot create the object",
     };

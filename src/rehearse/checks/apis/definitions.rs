@@ -41,7 +41,7 @@ fn dropped_versions(context: &CheckContext<'_>, manifest: &Object, old: &Crd, ne
             Evidence { object: new.key.clone(), pointer: "/spec/versions".into(), origin: manifest.origin.clone() };
         let fix = FixAdvice::new(format!("migrate what is stored as {version} first")).by_steps([
             format!("apply a definition that has {version}, and stores a version that the new one keeps"),
-            format!("write each {} again unchanged, so that it is stored anew", new.kind()),
+            format!("write each {} again unchanged, so that it is stored in the new version", new.kind()),
             format!("take {version} out of status.storedVersions, with `kubectl patch --subresource=status`"),
             "apply the new definition".into(),
         ]);

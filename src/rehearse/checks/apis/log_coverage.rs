@@ -20,7 +20,7 @@ pub(super) fn not_checked(calls: &ApiCalls) -> Vec<NotChecked> {
         ));
     }
     not_checked.extend(listing("audit logs that were read in part or not at all", &calls.lost));
-    not_checked.extend(listing(&format!("lines or messages of the audit log that are no events ({count})"), named));
+    not_checked.extend(listing(&format!("lines or messages of the audit log that are not events ({count})"), named));
     not_checked.extend(listing("audit logs that are empty", &calls.empty));
     not_checked
 }
@@ -31,8 +31,10 @@ pub(super) fn unknown(calls: &ApiCalls) -> Option<Finding> {
     if files.is_empty() {
         return None;
     }
-    let message = format!("callers of the APIs that go may be hidden in {files}");
+    let message = format!("callers of the removed APIs may be hidden in {files}");
     let finding =
         Finding::unknown(Code::AuditLogUnread, Stage::Api, &ObjectKey::cluster(), "audit-log".into(), message);
-    Some(finding.fixed_by("export the log again, whole and as JSON lines; or leave out a file that is no audit log"))
+    Some(
+        finding.fixed_by("export the log again, whole and as JSON lines; or leave out a file that is not an audit log"),
+    )
 }

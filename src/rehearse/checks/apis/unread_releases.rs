@@ -82,7 +82,7 @@ fn is_of(object: &ObjectKey, version: &str, api_change: &ApiChange) -> bool {
 
 fn unknown(release: &HelmReleaseName, holding: &str, why: &str, api_change: &ApiChange) -> Finding {
     let HelmReleaseName { namespace, name } = release;
-    let message = format!("this Helm release may hold an API version that goes: {holding}, and {why}");
+    let message = format!("this Helm release may hold a removed API version: {holding}, and {why}");
     let object = ObjectKey::built_in("Release", namespace, name);
     let fact = format!("helm-release:{release}");
     let finding = Finding::unknown(Code::HelmReleaseUnread, Stage::Api, &object, fact, message);

@@ -42,7 +42,8 @@ fn claim_writer(role: &Object) -> Option<Finding> {
     let value = role.value();
     let writes = |rule: &&Value| ["update", "patch", "*"].iter().any(|verb| rule["verbs"].lists(verb));
     value["rules"].items().iter().filter(writes).find(|rule| rule["resources"].lists("resourceclaims/status"))?;
-    let message = "resourceclaims/status alone no longer allows writing a claim's devices or its allocation".into();
+    let message =
+        "resourceclaims/status alone no longer allows writing a ResourceClaim's devices or its allocation".into();
     let finding = Finding::new(Code::ClaimStatusForbidden, Outcome::AtRisk, Stage::Api, role.key.clone(), message);
     Some(finding.fixed_by("allow a driver resourceclaims/driver, and an allocator resourceclaims/binding"))
 }
@@ -82,7 +83,7 @@ fn mounted_token(workload: &Workload) -> Option<Finding> {
         .chain(variables)
         .map(Value::text)
         .find(|it| is_generated_token(it))?;
-    let message = format!("it uses the token Secret {secret}, and none is made any more for a new service account");
+    let message = format!("it uses the token Secret {secret}, and none is created any more for a new service account");
     let finding =
         on_workload(workload, Code::TokenSecret, Outcome::AtRisk, Stage::Kubelet, message).at_risk(Likelihood::Remote);
     Some(

@@ -102,7 +102,7 @@ fn shut_out(workload: &Workload, [before, after]: &[Vec<Node>; 2], moves: &[&Nod
     {
         (false, true) => (Outcome::Breaks, "it has no node left to run on, and no pod shows as Pending"),
         (false, false) => (Outcome::Breaks, "its next pod stays Pending"),
-        (true, true) => (Outcome::Changes, "it makes no more pods for the control plane's nodes"),
+        (true, true) => (Outcome::Changes, "it creates no more pods for the control plane's nodes"),
         (true, false) => return None,
     };
     Some(
@@ -204,7 +204,7 @@ fn unsimulated(object: &Object, pointer: String, outcome: Outcome, message: Stri
     let (outcome, uncertainty) = match &object.key {
         key if key.is("ConfigMap") => (Outcome::AtRisk, "what reads that text is not known"),
         key if is_runtime_class(key) => (outcome, "that holds for the pods that name this class, if there are any"),
-        _ => (outcome, "what its controller makes of that is not simulated"),
+        _ => (outcome, "what its controller does with that is not simulated"),
     };
     on_field(object, pointer, Code::NodeLabelMoves, outcome, message).uncertain(uncertainty)
 }

@@ -48,7 +48,8 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         for class in
             classes.filter(|it| row.provisioner.as_ref().is_some_and(|name| it.value()["provisioner"] == **name))
         {
-            let message = format!("from 1.{} nothing provisions its claims, which stay Pending", row.since);
+            let message =
+                format!("from 1.{} nothing provisions its PersistentVolumeClaims, which stay Pending", row.since);
             let finding =
                 Finding::new(Code::VolumeTypeDisabled, Outcome::AtRisk, Stage::Api, class.key.clone(), message);
             out.findings.push(

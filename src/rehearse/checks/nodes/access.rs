@@ -88,7 +88,7 @@ fn identity(
     if known.is_none() {
         let in_group = ClientIdentity { user: "kubelet".into(), groups: vec![NODES.into()] };
         let matters = starts_restricting || shuts_out(&in_group, &host.name).is_some();
-        let message = "the change shuts out a kubelet that is not system:node:NAME in system:nodes, and its identity is not in the input";
+        let message = "the change locks out a kubelet that is not system:node:NAME in system:nodes, and its identity is not in the input";
         return matters.then(|| lacks_node_facts(host, Stage::Node, "identity", message));
     }
     if !starts_restricting || node_access::claimed_node(identity).is_some() {

@@ -97,7 +97,7 @@ impl<'a> CgroupChange<'a> {
         let explained = found.into_iter().map(|finding| {
             let finding = finding.because(Role::After, format!("its nodes have {}", self.group.next));
             match self.group.source {
-                NodeImageSource::Likely => finding.uncertain("the pool may be moved to another image instead"),
+                NodeImageSource::Likely => finding.uncertain("the node group may be moved to another image instead"),
                 _ => finding,
             }
         });

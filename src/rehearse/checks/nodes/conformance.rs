@@ -19,7 +19,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     let Some(spec) = users_spec.or_else(|| NodeSpec::shipped_with(state.upgraded_to?)) else { return };
     let hosts = || state.hosts.iter().filter(|host| host.is_linux() && !host.name.is_empty());
     if users_spec.is_some() && hosts().next().is_none() {
-        let message = "the input has no node to hold against the node spec";
+        let message = "the input has no node to check against the node spec";
         out.findings.push(lacks_node_facts(&Host::default(), Stage::Node, "nodes", message));
         return;
     }

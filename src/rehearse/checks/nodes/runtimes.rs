@@ -44,7 +44,7 @@ fn first_process(workload: &Workload) -> Option<Finding> {
     Some(
         finding
             .identified_by(Some(container.name()), "")
-            .fixed_by("keep the namespace apart, or find the process by its name"),
+            .fixed_by("do not share the process namespace, or find the process by its name"),
     )
 }
 

@@ -13,7 +13,7 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
     if !is_due || before.objects.get(&policy).is_some() {
         return;
     }
-    let message = "EKS 1.13 turns PodSecurityPolicy on and is taken to create eks.privileged only if no policy exists, \
+    let message = "EKS 1.13 turns PodSecurityPolicy on and is assumed to create eks.privileged only if no policy exists, \
                    but users have seen this both ways";
     let finding = Finding::new(Code::EksDefaultPolicy, Outcome::AtRisk, Stage::ControlPlane, policy, message.into());
     out.findings.push(finding.fixed_by(eks::REMEDY));

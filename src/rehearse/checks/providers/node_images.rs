@@ -50,15 +50,18 @@ fn ended(host: &Host, family: &NodeImageFamily) -> Option<Finding> {
     let message = format!("{distro} has no {name} image after 1.{}", family.last?);
     let finding =
         on_host(host, Code::NodeImageGone, Stage::Node, name, message).because(Role::After, format!("see {source}"));
-    let pool =
-        host.node.as_ref().and_then(node_groups::name_of).map_or("the pool".into(), |name| format!("the pool {name}"));
+    let pool = host
+        .node
+        .as_ref()
+        .and_then(node_groups::name_of)
+        .map_or("the node group".into(), |name| format!("the node group {name}"));
     Some(if family.migrates {
         finding
             .at_risk(Likelihood::Possible)
             .so(format!("the upgrade moves {pool} to {instead}"))
-            .fixed_by("try your workloads on a pool with that image first")
+            .fixed_by("try your workloads on a node group with that image first")
     } else {
-        finding.so("the pool cannot follow the control plane").fixed_by(format!("move {pool} to {instead} first"))
+        finding.so("the node group cannot follow the control plane").fixed_by(format!("move {pool} to {instead} first"))
     })
 }
 
@@ -86,6 +89,7 @@ fn unbuilt(context: &CheckContext<'_>, pool: ObjectKey, class: &NodeClass, relea
     };
     let message = format!("failed to discover any AMIs for alias {alias}@{}", build.as_deref().unwrap_or("latest"));
     let finding = Finding::new(Code::NodeImageGone, Outcome::Breaks, Stage::Node, pool, message);
-    let finding = finding.because(Role::After, cause).so("Karpenter finds no image of the new release for this pool");
+    let finding =
+        finding.because(Role::After, cause).so("Karpenter finds no image of the new release for this NodePool");
     Some(finding.fixed_by(format!("in EC2NodeClass {}, {fix} first", class.name)))
 }

@@ -140,7 +140,7 @@ fn pool(object: &Object) -> Option<Finding> {
         let message = "One or more machine config pools are degraded, please see `oc get mcp` for further details and resolve before upgrading";
         let finding =
             stuck(Outcome::Breaks, message.into()).so(format!("the update does not finish: {}", message_of(state)));
-        return Some(finding.fixed_by("mend the pool's degraded nodes first"));
+        return Some(finding.fixed_by("fix the MachineConfigPool's degraded nodes first"));
     }
     if !value["spec"]["paused"].is_true() || value["status"]["machineCount"] == 0 {
         return None;
@@ -166,7 +166,7 @@ fn cluster_operator(object: &Object) -> Option<Finding> {
         .find_map(|(kind, status, unready_reason)| Some((condition(&value, kind, status)?, unready_reason)))?;
     let message = format!("Cluster operator {} {unready_reason}", object.key.name);
     let finding = on_object(object, Code::ControlPlaneUnhealthy, Outcome::Breaks, message);
-    Some(finding.so(format!("the update stalls at this operator: {}", message_of(state))).fixed_by("mend it first"))
+    Some(finding.so(format!("the update stalls at this operator: {}", message_of(state))).fixed_by("fix it first"))
 }
 
 fn past_its_maximum(object: &Object, steps: &[(Version, Version)]) -> Option<Finding> {

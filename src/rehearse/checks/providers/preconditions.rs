@@ -36,7 +36,7 @@ fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
         NodeReadiness::Unreachable => {
             ("Kubelet stopped posting node status.", "bring the node back, or delete the Node if its machine is gone")
         }
-        _ => ("the node is NotReady", "mend the node first"),
+        _ => ("the node is NotReady", "fix the node first"),
     };
     let is_control_plane = node_groups::is_control_plane(node);
     let stops_kubeadm = distro == Distro::Kubeadm && is_control_plane;
@@ -54,7 +54,7 @@ fn unready_node(host: &Host, distro: Distro) -> Option<Finding> {
         finding(Stage::ControlPlane, state.into())
             .so("the control plane is a member short, and the upgrade takes out another")
     } else {
-        finding(Stage::Node, state.into()).so("it takes no evicted pods, and an upgrader may wait for it")
+        finding(Stage::Node, state.into()).so("it takes no evicted pods, and an upgrade tool may wait for it")
     })
 }
 
@@ -75,7 +75,7 @@ fn unready_component(object: &Object) -> Option<Finding> {
             "this part of the control plane is not Ready".into(),
         )
         .so("an upgrade restarts the others, and waits for this one")
-        .fixed_by("mend it first; its log says why it is not Ready"),
+        .fixed_by("fix it first; its log says why it is not Ready"),
     )
 }
 

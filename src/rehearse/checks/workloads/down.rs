@@ -27,8 +27,8 @@ pub(in crate::rehearse) fn check(context: &CheckContext<'_>, out: &mut CheckOutp
         let message = format!("no pod is ready: {}", not_ready.reason);
         let mut finding = on_workload(workload, Code::NoReadyPod, Outcome::AlreadyBroken, not_ready.stage, message);
         if workload.edited {
-            finding = finding.uncertain("the change edits its template, which may mend it");
+            finding = finding.uncertain("the change edits its template, which may fix it");
         }
-        out.findings.push(finding.fixed_by("mend it first; `kubectl describe` shows its events"));
+        out.findings.push(finding.fixed_by("fix it first; `kubectl describe` shows its events"));
     }
 }

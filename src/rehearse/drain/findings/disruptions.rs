@@ -52,7 +52,7 @@ impl DrainReporter<'_> {
                 "cannot delete Pods that declare no controller (use --force to override)",
                 format!(
                     "kubectl refuses to drain {node}; with --force, the pod is gone {}",
-                    if is_owned { "unless its owner makes another" } else { "for good" }
+                    if is_owned { "unless its owner creates another" } else { "for good" }
                 ),
             ),
             _ => ("the pod has no controller, so nothing replaces it", format!("it is gone for good with {node}")),
@@ -101,7 +101,7 @@ impl DrainReporter<'_> {
         }
         let mut volumes = self.model.catalog.traits(shape).volumes.iter();
         let claim = &volumes.find(|volume| volume.lives_on(&self.model.nodes[node]))?.claim;
-        let cause = format!("{claim} is on the disks of {}, which the upgrade throws away", self.node_name(node));
+        let cause = format!("{claim} is on the disks of {}, which the upgrade deletes", self.node_name(node));
         let mut finding = self.finding(
             pod_group,
             Code::LocalVolumeLost,
@@ -115,7 +115,7 @@ impl DrainReporter<'_> {
             caused_by: vec![Cause::new(Role::After, cause).by(Some(claim.clone()))],
             fix: Some(
                 FixAdvice::new("move the data to a volume that outlives its node")
-                    .or("if other replicas hold the data, delete each claim as its node goes, and let that replica catch up before the next"),
+                    .or("if other replicas hold the data, delete each PersistentVolumeClaim as its node goes, and let that replica catch up before the next"),
             ),
             ..finding
         })
@@ -140,7 +140,7 @@ impl DrainReporter<'_> {
         let message =
             format!("its template sets nodeName: {}, and the new node has another name", self.node_name(node));
         self.finding(pod_group, Code::NodeLabelLost, Outcome::Breaks, Stage::Scheduling, message)
-            .fixed_by("select a label of the node pool in place of one node's name")
+            .fixed_by("select a label of the node group in place of one node's name")
     }
 
     /// The workloads that are left with no ready replica. They are worded alike, so that they make one entry.
@@ -160,7 +160,7 @@ impl DrainReporter<'_> {
             let message = "no replica is ready from the eviction until a replacement has started";
             let finding = self
                 .finding(pod_group, Code::AllReplicasEvicted, Outcome::Disrupts, Stage::Drain, message)
-                .fixed_by("where that matters, run two replicas under a budget with maxUnavailable: 1");
+                .fixed_by("where that matters, run two replicas, and a PodDisruptionBudget with maxUnavailable: 1");
             findings.push(if is_certain { finding } else { by_chance(finding) });
         }
         findings

@@ -66,7 +66,10 @@ impl DrainReporter<'_> {
                 self.closed_pool(spec(pool)?, Outcome::Breaks)
                     .because(
                         Role::Today,
-                        format!("its budgets allow no drifted node to go at any time{}", String::from_iter(expiry)),
+                        format!(
+                            "its disruption budgets never allow a drifted node to be replaced{}",
+                            String::from_iter(expiry)
+                        ),
                     )
                     .fixed_by(
                         "add `reasons: [Empty, Underutilized]` to the budgets of 0 nodes, or lift them for the upgrade",
@@ -74,15 +77,15 @@ impl DrainReporter<'_> {
             }
             DriftBlocker::UnreadyNodes(pool) => {
                 let finding = self.closed_pool(spec(pool)?, Outcome::Breaks).identified_by(None, "unready");
-                let finding = finding.because(Role::Today, "nodes that are not Ready use up its budget");
+                let finding = finding.because(Role::Today, "nodes that are not Ready use up its disruption budget");
                 uncertain(finding, "node-repair", "those nodes may be repaired or removed first")
-                    .fixed_by("mend or delete the nodes that are not Ready")
+                    .fixed_by("fix or delete the nodes that are not Ready")
             }
             DriftBlocker::NodeLimit(pool) => self
                 .on_pool(
                     spec(pool)?,
                     Code::PoolAtLimit,
-                    "a static pool at its limit of nodes cannot launch a replacement",
+                    "a static NodePool at its limit of nodes cannot launch a replacement",
                     "/spec/limits",
                 )
                 .fixed_by("set limits.nodes above replicas"),
@@ -108,7 +111,7 @@ impl DrainReporter<'_> {
                 let fix = FixAdvice::new(
                     "take the annotation off for the upgrade, or move the pod to a new node by hand",
                 )
-                .or("set terminationGracePeriod in the NodePool, which holds for nodes that are made from then on");
+                .or("set terminationGracePeriod in the NodePool, which applies only to nodes created after that");
                 let finding = unless_redacted(Finding { fix: Some(fix), ..finding }, self.model.do_not_disrupt(shape));
                 self.unless_grace_period_is_unseen(if is_in_input { finding } else { by_chance(finding) }, node)
             }
@@ -195,7 +198,7 @@ impl DrainReporter<'_> {
         match pools.find_map(|pool| Some((pool, pool.unready.as_ref()?))) {
             Some((pool, reason)) => finding
                 .because(Role::Today, format!("{} is not ready, and launches nothing: {reason}", pool.key))
-                .fixed_by(format!("mend {} or its node class", pool.key)),
+                .fixed_by(format!("fix {} or its node class", pool.key)),
             None => finding.fixed_by("give a NodePool those labels, zones or machine types"),
         }
     }
@@ -225,7 +228,7 @@ impl DrainReporter<'_> {
             {
                 let impact = format!("its nodes wait until {} UTC", time.strftime("%Y-%m-%d %H:%M"));
                 let finding = self.closed_pool(pool, Outcome::Advice).so(impact);
-                findings.push(finding.fixed_by("plan the upgrade for a time when its budgets are open"));
+                findings.push(finding.fixed_by("plan the upgrade for a time when its disruption budgets allow it"));
             }
         }
         let awaited = self.model.pods.iter().filter(|&pod| self.is_awaited(pod));
@@ -247,7 +250,7 @@ impl DrainReporter<'_> {
         };
         let protection = match deletion.violated_pdb {
             Some(pdb) => self.model.pdbs[pdb].pdb.key.to_string(),
-            None => "what guards it".into(),
+            None => "what blocks its eviction".into(),
         };
         let message = format!(
             "its pod is deleted when its node's terminationGracePeriod of {period} ends, in spite of {protection}"
@@ -305,7 +308,7 @@ impl DrainReporter<'_> {
         [
             NotChecked::listing(
                 NotCheckedCode::Autoscalers,
-                "the limits, budgets and images of NodePools that are not in the input",
+                "the limits, disruption budgets and images of NodePools that are not in the input",
                 unseen,
             ),
             NotChecked::listing(

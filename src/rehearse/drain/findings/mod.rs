@@ -18,7 +18,7 @@ use crate::model::result::finding::{Code, Evidence, Finding, Outcome, Stage};
 use crate::model::result::report::{NotChecked, NotCheckedCode};
 
 const BY_CHANCE: &str =
-    "this hangs on the order in which pods are evicted, and on which nodes the scheduler picks for them";
+    "this depends on the order in which pods are evicted, and on which nodes the scheduler picks for them";
 
 /// Words the logs of the two simulations as findings, and as what was not checked.
 pub(super) struct DrainReporter<'a> {
@@ -81,7 +81,7 @@ impl DrainReporter<'_> {
             }),
             NotChecked::listing(
                 NotCheckedCode::NoPods,
-                "replicas that fit none of the input's nodes, and are taken to run elsewhere",
+                "replicas that fit none of the input's nodes, and are assumed to run elsewhere",
                 self.logs[0].unplaced.iter().map(|&pod_group| model.pod_groups[pod_group].owner.to_string()),
             ),
             NotChecked::listing(

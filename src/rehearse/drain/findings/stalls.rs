@@ -38,7 +38,7 @@ impl DrainReporter<'_> {
             if let Some(&node) = stall.nodes.first() {
                 let is_drifting = stall.nodes.iter().any(|&node| self.is_drifting(node));
                 if is_drifting && !matches!(denial, EvictionDenial::Webhook(_)) {
-                    let cause = "Karpenter does not even cordon a node while a budget allows no eviction: Pdb prevents pod evictions";
+                    let cause = "Karpenter does not even cordon a node while a PodDisruptionBudget allows no eviction: Pdb prevents pod evictions";
                     finding = self.unless_grace_period_is_unseen(finding.because(Role::After, cause), node);
                 }
                 stalls.push(drain_summary::DrainStall {
@@ -118,7 +118,7 @@ impl DrainReporter<'_> {
         let mut finding =
             self.stall(pod_group, Code::EvictionWebhookDown, &webhook.unreachable_message(version, &loss), stall);
         let summary =
-            format!("webhook {:?} is asked about each eviction, fails closed, and has no backend", webhook.name);
+            format!("webhook {:?} is called for each eviction, fails closed, and has no backend", webhook.name);
         finding.caused_by.push(Cause::new(Role::Today, summary).by(Some(webhook.configuration.clone())));
         finding.caused_by.extend(self.cause(pod_group, &stall.cause));
         finding.evidence.push(self.evidence(&webhook.configuration, "/webhooks"));
@@ -131,7 +131,7 @@ impl DrainReporter<'_> {
         if !webhook.is_conditional() {
             return finding;
         }
-        let why = "its matchConditions, which are not evaluated, may spare this pod";
+        let why = "its matchConditions, which are not evaluated, may exclude this pod";
         uncertain(finding, &format!("webhook:{}", webhook.name), why)
     }
 
@@ -170,7 +170,7 @@ impl DrainReporter<'_> {
                 finding.caused_by.push(Cause::new(Role::Today, &operator_rule.because));
                 let finding = if is_caused_by_drain { finding } else { finding.fixed_by(&operator_rule.fix) };
                 let why = format!(
-                    "whether {} lifts the budget hangs on its own state, which the input does not show",
+                    "whether {} lifts the PodDisruptionBudget depends on its own state, which the input does not show",
                     operator_rule.operator
                 );
                 if *is_certain {
@@ -180,9 +180,9 @@ impl DrainReporter<'_> {
                 }
             }
             PdbOwner::Unknown(name) if !is_caused_by_drain || pdb_pods.members.len() == 1 => {
-                let why = format!("{name} manages this budget, and may lift it once the node is cordoned");
+                let why = format!("{name} manages this PodDisruptionBudget, and may lift it once the node is cordoned");
                 uncertain(finding, &format!("operator:{name}"), &why).fixed_by(
-                    "look up how that operator handles a drain; if it gives way, ignore this gap in the config file",
+                    "look up how that operator handles a drain; if it allows the eviction, add an ignore rule to the config file",
                 )
             }
             _ => finding,
@@ -246,13 +246,13 @@ impl DrainReporter<'_> {
                 FixAdvice::new(allow_one).about(FixTopic::AllowOneEviction, None)
             }
             (StallCause::Starting(_), _) => FixAdvice::new("wait for that pod to start, or see its events"),
-            (StallCause::UnreadyPods(..), _) if stall.is_ready => FixAdvice::new("mend the pods that are not ready"),
-            (StallCause::UnreadyPods(..), _) => FixAdvice::new("mend the pods that are not ready")
+            (StallCause::UnreadyPods(..), _) if stall.is_ready => FixAdvice::new("fix the pods that are not ready"),
+            (StallCause::UnreadyPods(..), _) => FixAdvice::new("fix the pods that are not ready")
                 .or(format!("set unhealthyPodEvictionPolicy: AlwaysAllow in {key}, which lets those pods go")),
             (StallCause::MissingReplicas, _) => {
                 FixAdvice::new("find out why pods are missing, in the events of their controller")
             }
-            (StallCause::CannotStart(_), _) => FixAdvice::new("mend the pod that cannot start"),
+            (StallCause::CannotStart(_), _) => FixAdvice::new("fix the pod that cannot start"),
             (StallCause::Unschedulable(pod_group, unschedulable), _) => {
                 let lost = self.lost_with_its_node(*pod_group, unschedulable).and_then(|finding| finding.fix);
                 lost.unwrap_or_else(|| FixAdvice::new(self.remedy_for(unschedulable)))

@@ -9,7 +9,7 @@ use crate::rehearse::drain::ids::PodGroupId;
 use crate::rehearse::drain::log::{PendingUntil, PreemptedPod, UnschedulablePod};
 use crate::simulate::scheduler::FilterFailure;
 
-const UNSEEN_LIMIT: &str = ", which comes only if the pool is below its limit";
+const UNSEEN_LIMIT: &str = ", which comes only if the node group is below its limit";
 
 impl DrainReporter<'_> {
     pub(super) fn unschedulable_pods(&self) -> Vec<Finding> {
@@ -66,7 +66,7 @@ impl DrainReporter<'_> {
                 );
                 let impact = format!("its pod waits for a new node from {autoscaler}{proviso}");
                 Finding { impact: Some(impact), ..finding }
-                    .fixed_by("make sure that the pool may grow, or add a node beforehand")
+                    .fixed_by("make sure that the node group can grow, or add a node beforehand")
             }
             PendingUntil::NodeReturns => {
                 pending(Outcome::Disrupts, format!("{pod} stays Pending while that node is out"))
@@ -74,9 +74,9 @@ impl DrainReporter<'_> {
             PendingUntil::Never => match self.lost_with_its_node(pod_group, unschedulable) {
                 Some(finding) => return self.with_uncertainty(finding, unschedulable, true),
                 None if is_in_both && !unschedulable.is_contested => {
-                    pending(Outcome::Breaks, format!("{pod} is still Pending when the roll ends"))
+                    pending(Outcome::Breaks, format!("{pod} is still Pending after the last drain"))
                 }
-                None => pending(Outcome::Disrupts, format!("{pod} may still be Pending when the roll ends")),
+                None => pending(Outcome::Disrupts, format!("{pod} may still be Pending after the last drain")),
             },
         };
         self.with_uncertainty(finding, unschedulable, is_in_both)
@@ -84,7 +84,7 @@ impl DrainReporter<'_> {
 
     fn limit(&self, unschedulable: &UnschedulablePod) -> Option<String> {
         let pool = &self.model.node_groups[unschedulable.capped_by?];
-        Some(format!("{}'s limit on pool {}", pool.autoscaler.as_ref()?, pool.name.as_ref()?))
+        Some(format!("{}'s limit on node group {}", pool.autoscaler.as_ref()?, pool.name.as_ref()?))
     }
 
     pub(super) fn remedy_for(&self, unschedulable: &UnschedulablePod) -> String {
@@ -116,16 +116,20 @@ impl DrainReporter<'_> {
             .find(|key| node.is_some_and(|node| node.is_identified_by(key)));
         let (cause, fix) = match (self.lost_label(unschedulable), named) {
             (Some((pool, key)), _) => {
-                let others =
-                    pool.name.as_ref().map_or("the other nodes".into(), |name| format!("other nodes of pool {name}"));
+                let others = pool
+                    .name
+                    .as_ref()
+                    .map_or("the other nodes".into(), |name| format!("other nodes of node group {name}"));
                 (
                     format!("it selects the label {key}, which {others} lack, so a new node will not have it"),
-                    format!("put the label {key} in the node pool's configuration, or drop it from the pod's selector"),
+                    format!(
+                        "put the label {key} in the node group's configuration, or drop it from the pod's selector"
+                    ),
                 )
             }
             (None, Some(key)) => (
                 format!("it selects its node by {key}, and the new node has another name"),
-                "select a label of the node pool in place of one node's name".into(),
+                "select a label of the node group in place of one node's name".into(),
             ),
             (None, None) => return None,
         };
@@ -161,14 +165,15 @@ impl DrainReporter<'_> {
         is_in_both: bool,
     ) -> Finding {
         if let Some((_, key)) = self.lost_label(unschedulable).filter(|(pool, _)| pool.name.is_none()) {
-            let why = format!("no label names the node's pool, so {key} may be part of a pool of its own after all");
+            let why =
+                format!("no label names the node's group, so {key} may belong to a node group of its own after all");
             uncertain(finding, "node-pool", &why)
         } else if self.logs[0].has_zone_without_surge && unschedulable.is_tied_to_a_zone() {
             uncertain(finding, "surge-zone", "a surge node would help if it came in the volume's zone")
         } else if !is_in_both || unschedulable.is_contested {
             by_chance(finding)
         } else if self.model.catalog.traits(unschedulable.shape).has_other_rules {
-            uncertain(finding, "scheduler", "another scheduler, or a claim on devices, has a say that is not simulated")
+            uncertain(finding, "scheduler", "it uses another scheduler or a ResourceClaim, which is not simulated")
         } else {
             finding
         }
@@ -205,8 +210,8 @@ impl DrainReporter<'_> {
 
 fn obstacle(nearest: FilterFailure) -> &'static str {
     match nearest {
-        FilterFailure::Cordon => "no other node is open",
-        FilterFailure::Taint(_) => "every other open node has a taint that it does not tolerate",
+        FilterFailure::Cordon => "no other node is schedulable",
+        FilterFailure::Taint(_) => "every other schedulable node has a taint that it does not tolerate",
         FilterFailure::NodeAffinity => "no other node that it may use has the labels that it selects",
         FilterFailure::HostPort => "its host port is taken on every other node that it may use",
         FilterFailure::Resources => "no other node that it may use has room for its requests",
@@ -216,9 +221,9 @@ fn obstacle(nearest: FilterFailure) -> &'static str {
         FilterFailure::Spread(_) => {
             "its topology spread rules out the nodes with room, and a cordoned node still counts as a domain"
         }
-        FilterFailure::PodAffinity(_) => "no node with room has the pods that it must run beside",
-        FilterFailure::AntiAffinity(_) => "every node with room has a pod that it must keep away from",
-        FilterFailure::OthersAntiAffinity(_) => "every node with room has a pod that must keep away from it",
+        FilterFailure::PodAffinity(_) => "no node with room has the pods that its pod affinity requires",
+        FilterFailure::AntiAffinity(_) => "every node with room has a pod that its anti-affinity excludes",
+        FilterFailure::OthersAntiAffinity(_) => "every node with room has a pod whose anti-affinity excludes it",
     }
 }
 

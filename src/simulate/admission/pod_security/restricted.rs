@@ -77,7 +77,7 @@ fn volumes(subject: &CheckedPod<'_>) -> Option<PodSecurityViolation> {
     }
     let detail =
         format!("{} {} {}", named("volume", &names), uses(names.len()), named("restricted volume type", &kinds));
-    let remedy = "replace those volumes with claims or emptyDir";
+    let remedy = "replace those volumes with PersistentVolumeClaims or emptyDir";
     (!names.is_empty()).then_some(PodSecurityViolation { reason: "restricted volume types", detail, remedy })
 }
 

@@ -83,7 +83,7 @@ impl<'a> PspPlugin<'a> {
             let grant = self.grant(creation, &pod, name);
             if grant.is_none() && creation.creator.is_some() {
                 path.trace_log.note(Stage::Admission, || {
-                    format!("PodSecurityPolicy {name:?} is passed over: neither the service account nor the controller may use it")
+                    format!("PodSecurityPolicy {name:?} is skipped: neither the service account nor the controller may use it")
                 });
                 continue;
             }
@@ -171,7 +171,7 @@ impl<'a> PspPlugin<'a> {
 
     fn verdict(&self, attempt: &PspAttempt, winner: Option<&PspAttempt>) -> String {
         match winner.filter(|_| attempt.objections.is_empty()) {
-            None => format!("is passed over: {}", attempt.objections.join("; ")),
+            None => format!("is skipped: {}", attempt.objections.join("; ")),
             Some(winner) if winner.policy == attempt.policy => match PolicyDefault::describe(&attempt.filled) {
                 None => "is chosen, and changes nothing".into(),
                 Some(filled) => format!("is chosen, and sets {filled}"),
@@ -181,9 +181,9 @@ impl<'a> PspPlugin<'a> {
                 "would accept it too, and may be tried first".into()
             }
             Some(winner) if winner.filled.is_empty() && !attempt.filled.is_empty() => {
-                format!("is passed over: it would change the pod, and {:?} would not", winner.policy)
+                format!("is skipped: it would change the pod, and {:?} would not", winner.policy)
             }
-            Some(winner) => format!("is passed over: {:?} comes first by name", winner.policy),
+            Some(winner) => format!("is skipped: {:?} comes first by name", winner.policy),
         }
     }
 }

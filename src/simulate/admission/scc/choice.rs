@@ -94,7 +94,7 @@ impl SccPlugin<'_> {
             }
             let objections = objections.into_messages();
             path.trace_log
-                .note(Stage::Admission, || format!("SCC {name:?} is passed over: {} ({grant})", objections.join("; ")));
+                .note(Stage::Admission, || format!("SCC {name:?} is skipped: {} ({grant})", objections.join("; ")));
             errors.extend(objections);
             refused.usable.push(name.clone());
         }
