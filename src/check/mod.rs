@@ -19,7 +19,7 @@ use crate::model::cluster::target::NamedObject;
 use crate::model::result::finding::{Finding, Outcome};
 use crate::model::result::report::Report;
 use crate::rehearse::explain::trace::Traces;
-use crate::sources::access::AccessOptions;
+use crate::sources::access::SourceOptions;
 use crate::sources::files::{self, Input};
 use crate::triage::scope::ReportScope;
 use crate::triage::suppress::Suppressions;
@@ -52,7 +52,7 @@ pub struct Check {
     pub(crate) asks_webhooks: bool,
     /// Whether to start the policy engines' programs. Only the command line turns this on.
     pub(crate) runs_engines: bool,
-    pub(crate) access: AccessOptions,
+    pub(crate) access: SourceOptions,
     pub(crate) scope: ReportScope,
     pub(crate) accepted: Suppressions,
     pub(crate) notes: Vec<String>,

@@ -17,7 +17,7 @@ use crate::model::release::kubernetes::Behaviour;
 use crate::model::result::finding::{Code, Finding, Outcome};
 use crate::model::result::report::{self, ChangeSummary, NotChecked, NotCheckedCode, Report};
 use crate::rehearse::{self, Rehearsal, snapshot_age};
-use crate::sources::access::AccessOptions;
+use crate::sources::access::SourceOptions;
 use crate::sources::cluster::LiveCluster;
 use crate::sources::detect::DetectedCluster;
 use crate::sources::images::facts;
@@ -28,7 +28,7 @@ use crate::triage::suppress::Suppressions;
 /// Where a session may fetch facts from, and what its reports are to hold.
 #[derive(Clone, Copy)]
 pub(crate) struct SessionOptions<'a> {
-    pub(crate) access: &'a AccessOptions,
+    pub(crate) access: &'a SourceOptions,
     pub(crate) asks_webhooks: bool,
     pub(crate) runs_engines: bool,
     pub(crate) scope: &'a ReportScope,

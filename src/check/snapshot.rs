@@ -5,7 +5,7 @@ use crate::model::addons::helm::UnreadableRelease;
 use crate::model::cluster::workload;
 use crate::model::cluster::world::World;
 use crate::rehearse;
-use crate::sources::access::AccessOptions;
+use crate::sources::access::SourceOptions;
 use crate::sources::cluster::LiveCluster;
 use crate::sources::detect::{self, StatedFacts};
 use crate::sources::images::facts;
@@ -25,7 +25,7 @@ pub(crate) struct SnapshotSummary {
 
 pub(crate) fn take(
     recording: SnapshotWriter,
-    access: &AccessOptions,
+    access: &SourceOptions,
     fallback_namespace: Option<&str>,
 ) -> Result<SnapshotSummary, Error> {
     let cluster = LiveCluster::connect(&access.connection, access.progress.clone())?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::config::ConfigFile;
 use super::progress;
 use crate::error::Error;
-use crate::sources::access::AccessOptions;
+use crate::sources::access::SourceOptions;
 use crate::sources::cluster::ConnectionOptions;
 use crate::sources::images::registry::{RegistryMirror, RegistrySettings};
 
@@ -70,7 +70,7 @@ impl AccessArgs {
         given.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
-    pub(super) fn access(&self, config: &ConfigFile, offline: bool) -> Result<AccessOptions, Error> {
+    pub(super) fn access(&self, config: &ConfigFile, offline: bool) -> Result<SourceOptions, Error> {
         if self.context.len() > 1 {
             return Err(Error::new("only `check` takes more than one --context"));
         }
@@ -91,7 +91,7 @@ impl AccessArgs {
             certificate_authorities: [&config.registry_ca[..], &self.registry_ca].concat(),
             use_pull_secrets: self.use_pull_secrets,
         };
-        Ok(AccessOptions {
+        Ok(SourceOptions {
             connection,
             registries: (!offline && !config.offline).then_some(settings),
             progress: progress::to_standard_error(),

@@ -257,9 +257,9 @@ impl<'a> RemedyProver<'a> {
             harms.retain(|it| !(is_kept_out(it) && codes(it).contains(&Code::PodSecurityRefuses)));
             let harmed: HashSet<&ObjectKey> = harms.iter().map(|harm| &harm.object).collect();
             // A finding in a cascade is blamed on whatever harms its cause.
-            let is_casualty = |harm: &Finding| harm.upstream().any(|it| *it != harm.object && harmed.contains(it));
+            let is_consequence = |harm: &Finding| harm.upstream().any(|it| *it != harm.object && harmed.contains(it));
             does_harm |= !harms.is_empty();
-            for harm in harms.iter().filter(|harm| !is_casualty(harm)) {
+            for harm in harms.iter().filter(|harm| !is_consequence(harm)) {
                 let namespace = ObjectKey::built_in("Namespace", "", &harm.object.namespace);
                 let near = [&harm.object]
                     .into_iter()

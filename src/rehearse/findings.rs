@@ -14,7 +14,7 @@ pub(super) struct FailureOnset {
 }
 
 impl FailureOnset {
-    /// The one place that chooses between `breaks` and `already-broken`.
+    /// The one place that chooses between `breaks` and `already-broken`, for a failure that may be either.
     pub(super) fn outcome(self) -> Outcome {
         if self.fails_today && !self.is_triggered { Outcome::AlreadyBroken } else { Outcome::Breaks }
     }

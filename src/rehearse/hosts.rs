@@ -162,9 +162,7 @@ impl MachineTraits {
 
     fn into_group(self, hosts: &Arc<[Host]>, members: Vec<usize>, lacks: &[Arc<MissingOnNewNodes>]) -> MachineGroup {
         let Self { today, source, next, docker, app_armor } = self;
-        let is_new =
-            |lack: &&Arc<MissingOnNewNodes>| lack.holds_on(&next) == Some(true) && lack.holds_on(&today) != Some(true);
-        let lacks = lacks.iter().filter(is_new).cloned().collect();
+        let lacks = lacks.iter().filter(|lack| lack.holds_on(&next) == Some(true)).cloned().collect();
         MachineGroup { today, next, source, lacks, docker, app_armor, all_hosts: hosts.clone(), members }
     }
 }
@@ -225,13 +223,16 @@ impl<'a> HostsAt<'a> {
     }
 
     fn docker(self, host: &Host) -> DockerChange {
-        if host.runtime().is_none_or(|(name, _)| name != "docker") {
-            return DockerChange::Unchanged;
+        let is_replaced = self.upgraded_to.is_some() && self.world.distro.replaces_nodes();
+        match host.runtime() {
+            Some(("docker", _)) => {}
+            Some(_) if is_replaced => return DockerChange::Absent,
+            _ => return DockerChange::Unchanged,
         }
         let kubelet = self.kubelet(host);
         if kubelet.lacks_dockershim().is_none() && !(self.is_kubelet_edited && kubelet.leaves_docker()) {
             DockerChange::Unchanged
-        } else if self.upgraded_to.is_some() && self.world.distro.replaces_nodes() {
+        } else if is_replaced {
             DockerChange::Gone
         } else {
             DockerChange::Unused

@@ -48,7 +48,7 @@ struct QuotaUsage<'a> {
 }
 
 /// What a ResourceQuota has no room for, with the API server's message.
-enum QuotaShortfall {
+enum QuotaRoomVerdict {
     /// Not all of the workload's pods fit.
     NoRoom(QuotaShortage, String),
     /// They fit, but the extra pod of a rolling update does not.
@@ -76,10 +76,10 @@ pub(super) fn settle(state: &mut SimulatedWorld, start: CascadeStart<'_>) {
     for (index, quota, verdict) in verdicts {
         for path in &mut state.fates[index].paths {
             match &verdict {
-                QuotaShortfall::NoRoom(shortage, message) => {
+                QuotaRoomVerdict::NoRoom(shortage, message) => {
                     path.refuse(RefusalReason::Quota(quota.clone(), shortage.clone()), message.clone())
                 }
-                QuotaShortfall::NoSurge(message) => path.no_surge = Some((quota.clone(), message.clone()).into()),
+                QuotaRoomVerdict::NoSurge(message) => path.no_surge = Some((quota.clone(), message.clone()).into()),
             }
         }
     }
@@ -175,7 +175,7 @@ fn judge(
     quota: &ResourceQuota,
     members: &[usize],
     namespace_pods: &NamespacePods,
-) -> Vec<(usize, QuotaShortfall)> {
+) -> Vec<(usize, QuotaRoomVerdict)> {
     let under = |charges| under(quota, charges);
     let mut used = ResourceAmounts::new();
     let mut released = ResourceAmounts::new();
@@ -265,7 +265,7 @@ fn judge(
         add(&mut used, &requests, -1);
         let shortage = QuotaShortage::Room { fit: usage.wanted, wanted: usage.wanted, uncertainty: Some(SHARED) };
         verdicts.extend(
-            quota.refusal(&used, &requests).map(|message| (usage.index, QuotaShortfall::NoRoom(shortage, message))),
+            quota.refusal(&used, &requests).map(|message| (usage.index, QuotaRoomVerdict::NoRoom(shortage, message))),
         );
     }
     verdicts
@@ -297,7 +297,7 @@ impl QuotaUsage<'_> {
         others: &ResourceAmounts,
         is_edited: bool,
         uncertainty: Option<&'static str>,
-    ) -> Option<QuotaShortfall> {
+    ) -> Option<QuotaRoomVerdict> {
         let room = |(name, hard): (&String, &Quantity)| {
             let left = hard.plus(others.get(name).copied().unwrap_or_default(), -1).thousandths();
             left.checked_div(self.requests.get(name)?.thousandths())
@@ -313,7 +313,7 @@ impl QuotaUsage<'_> {
             .refusal(&at_first, &self.requests)
             .filter(|_| !is_edited)
             .or(quota.refusal(&at_last, &self.requests))?;
-        Some(QuotaShortfall::NoRoom(QuotaShortage::Room { fit, wanted: self.wanted, uncertainty }, message))
+        Some(QuotaRoomVerdict::NoRoom(QuotaShortage::Room { fit, wanted: self.wanted, uncertainty }, message))
     }
 
     /// Simulates a rolling update for as long as there are old pods.
@@ -322,7 +322,7 @@ impl QuotaUsage<'_> {
         quota: &ResourceQuota,
         mut used: ResourceAmounts,
         workload: &Workload,
-    ) -> Option<QuotaShortfall> {
+    ) -> Option<QuotaRoomVerdict> {
         let RolloutStrategy::Rolling { surge, unavailable } =
             RolloutStrategy::of(&workload.definition.as_ref()?.value(), self.wanted)?
         else {
@@ -336,7 +336,7 @@ impl QuotaUsage<'_> {
             if count + unavailable > self.wanted {
                 add(&mut used, old.pop()?, -1);
             } else if let Some(message) = quota.refusal(&used, &self.requests).filter(|_| count < self.wanted + surge) {
-                return Some(QuotaShortfall::NoSurge(message));
+                return Some(QuotaRoomVerdict::NoSurge(message));
             } else {
                 // Replicas that it never had are added in one go.
                 let more = (self.wanted - unavailable).saturating_sub(count).max(1);

@@ -8,7 +8,7 @@ use super::cascade::backends::CascadeStart;
 use super::cascade::{self, api_extensions, cluster_services};
 use super::checks::{CheckContext, CheckResults};
 use super::compare::FateComparison;
-use super::drain::{self, DrainRehearsal};
+use super::drain::DrainRehearsal;
 use super::explain::trace::Traces;
 use super::findings::stops_pod;
 use super::state::SimulatedWorld;
@@ -108,8 +108,6 @@ impl<'a> Steps<'a> {
 
         self.want_facts(&state);
         self.compare(&CheckContext { after: &world, fates_after: &state, ..context }, &failures);
-        self.traces.stopped_kubelets =
-            failures.iter().filter(|it| drain::stops_kubelet(it)).map(|it| it.object.name.to_string()).collect();
         let moment = release.map_or_else(|| "after the change".into(), |release| format!("at {release}"));
         self.traces.record(&moment, &state, self.target);
         state
@@ -151,6 +149,7 @@ impl<'a> Steps<'a> {
         let broken = broken.chain(failures.iter().filter(|it| stops_pod(it))).map(|it| &it.object).collect();
         findings.extend(cluster_services::outages(today, after, &broken));
         findings.extend(api_extensions::outages(context));
+        self.traces.note_halts(findings.iter().chain(failures));
         self.of_pods.start_step();
         self.of_pods.record(context.steps[context.step], findings);
     }

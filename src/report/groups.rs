@@ -16,7 +16,7 @@ pub(super) struct FindingGroup<'a> {
     /// group is a provider's.
     pub(super) findings: Vec<&'a Finding>,
     /// The findings that cascade from these.
-    pub(super) casualties: Vec<FindingGroup<'a>>,
+    pub(super) consequences: Vec<FindingGroup<'a>>,
 }
 
 impl<'a> FindingGroup<'a> {
@@ -43,8 +43,8 @@ impl<'a> FindingGroup<'a> {
     }
 
     /// How many findings cascade from this group, at any depth.
-    pub(super) fn casualty_count(&self) -> usize {
-        self.casualties.iter().map(|group| group.findings.len() + group.casualty_count()).sum()
+    pub(super) fn consequence_count(&self) -> usize {
+        self.consequences.iter().map(|group| group.findings.len() + group.consequence_count()).sum()
     }
 }
 
@@ -78,7 +78,7 @@ pub(super) fn arrange(findings: &[Finding], fold_providers: bool) -> Vec<Finding
         (
             group.first().rank(),
             group.is_providers(),
-            Reverse(group.casualty_count()),
+            Reverse(group.consequence_count()),
             group.first().code,
             Reverse(group.findings.len()),
         )
@@ -96,9 +96,9 @@ fn folded(groups: Vec<FindingGroup<'_>>) -> Vec<FindingGroup<'_>> {
     for group in managed {
         let fold = by_outcome
             .entry(group.first().outcome)
-            .or_insert(FindingGroup { findings: Vec::new(), casualties: Vec::new() });
+            .or_insert(FindingGroup { findings: Vec::new(), consequences: Vec::new() });
         fold.findings.extend(group.findings);
-        fold.casualties.extend(group.casualties);
+        fold.consequences.extend(group.consequences);
     }
     kept.extend(by_outcome.into_values());
     kept
@@ -125,11 +125,11 @@ fn grouped<'a>(
         groups[place].push(index);
     }
     let group = |members: Vec<usize>| {
-        let casualties: Vec<usize> =
+        let consequences: Vec<usize> =
             members.iter().filter_map(|&index| children.get(&Some(index))).flatten().copied().collect();
         FindingGroup {
             findings: members.into_iter().map(|index| &findings[index]).collect(),
-            casualties: grouped(findings, children, casualties.into_iter(), true),
+            consequences: grouped(findings, children, consequences.into_iter(), true),
         }
     };
     groups.into_iter().map(group).collect()

@@ -158,10 +158,10 @@ fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     let managers = wording::managers(finding).filter(|_| group.findings.len() == 1).map(|it| ("from".into(), it));
     let lines = wording::reasons(finding).take(MOST_LINES).chain(managers);
     text.extend(lines.chain(wording::fixes(finding).take(MOST_LINES)).map(|(label, line)| item(label, line)));
-    let mut casualties = Vec::new();
-    collect_casualties(&group.casualties, 0, &mut casualties);
-    let more = casualties.len().saturating_sub(MOST_LINES);
-    text.extend(casualties.into_iter().take(MOST_LINES));
+    let mut consequences = Vec::new();
+    collect_consequences(&group.consequences, 0, &mut consequences);
+    let more = consequences.len().saturating_sub(MOST_LINES);
+    text.extend(consequences.into_iter().take(MOST_LINES));
     if more > 0 {
         text += &format!("- and {} of affected objects\n", counted(more, "more group"));
     }
@@ -177,12 +177,12 @@ fn section(group: &FindingGroup<'_>, report: &Report) -> String {
     text + "\n"
 }
 
-fn collect_casualties(groups: &[FindingGroup<'_>], depth: usize, lines: &mut Vec<String>) {
+fn collect_consequences(groups: &[FindingGroup<'_>], depth: usize, lines: &mut Vec<String>) {
     for group in groups {
         let indentation = "  ".repeat(depth);
         let message = code(&group.first().message);
         lines.push(format!("{indentation}- **takes down** {}: {message}\n", names(group)));
-        collect_casualties(&group.casualties, depth + 1, lines);
+        collect_consequences(&group.consequences, depth + 1, lines);
     }
 }
 
@@ -193,7 +193,7 @@ fn names(group: &FindingGroup<'_>) -> String {
 /// Counts the findings in `groups`, as in `12 findings (2 breaks, 10 changes)`. A cascade has its
 /// cause's outcome.
 fn left_out(groups: &[FindingGroup<'_>]) -> Option<String> {
-    let size = |group: &FindingGroup<'_>| group.findings.len() + group.casualty_count();
+    let size = |group: &FindingGroup<'_>| group.findings.len() + group.consequence_count();
     let part = |&outcome: &Outcome| {
         let count: usize = groups.iter().filter(|group| group.first().outcome == outcome).map(size).sum();
         (count > 0).then(|| format!("{count} {outcome}"))

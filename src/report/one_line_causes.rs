@@ -32,7 +32,7 @@ pub(super) fn suits(finding: &Finding) -> bool {
 /// Whether a group is shown as one line. What fails the check, or takes something else down, is
 /// shown in full.
 pub(super) fn covers(group: &FindingGroup<'_>, report: &Report) -> bool {
-    suits(group.first()) && group.casualties.is_empty() && !report.fails_on(group.first())
+    suits(group.first()) && group.consequences.is_empty() && !report.fails_on(group.first())
 }
 
 /// One line for each cause, in the order of `groups`.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::terminal::{BOLD, GREEN, RED, TerminalSafe, YELLOW, labelled};
 use crate::model::k8s::object::ObjectKey;
 use crate::model::result::report::Report;
-use crate::rehearse::explain::trace::{Trace, TraceEnd};
+use crate::rehearse::explain::trace::{Trace, TracedFate};
 
 /// Prints each trace stage by stage, and then the findings. `traces` all belong to one owner.
 pub(crate) fn write(traces: &[Trace], report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -20,10 +20,10 @@ pub(crate) fn write(traces: &[Trace], report: &Report, out: &mut dyn Write) -> i
                 String::new()
             };
             let (style, end) = match branch.end {
-                TraceEnd::Starts => (GREEN, "starts".into()),
-                TraceEnd::Unknown => (YELLOW, "unknown".into()),
-                TraceEnd::Down => (RED, "is down, though nothing that is simulated stops it".into()),
-                TraceEnd::Stops(stage) => (RED, format!("stops at {stage}")),
+                TracedFate::Starts => (GREEN, "starts".into()),
+                TracedFate::Unknown => (YELLOW, "unknown".into()),
+                TracedFate::Down => (RED, "is down, though nothing that is simulated stops it".into()),
+                TracedFate::Stops(stage) => (RED, format!("stops at {stage}")),
             };
             writeln!(
                 out,

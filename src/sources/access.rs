@@ -7,14 +7,14 @@ use super::network::ProgressReporter;
 
 /// How to reach the cluster and its registries, and where to report progress.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AccessOptions {
+pub(crate) struct SourceOptions {
     pub(crate) connection: ConnectionOptions,
     /// How to reach registries. `None` keeps us offline.
     pub(crate) registries: Option<registry::RegistrySettings>,
     pub(crate) progress: ProgressReporter,
 }
 
-impl AccessOptions {
+impl SourceOptions {
     pub(crate) fn registries<'a>(&'a self, cluster: Option<&'a LiveCluster>) -> Option<RegistryAccess<'a>> {
         self.registries.as_ref().map(|settings| RegistryAccess { settings, cluster, progress: &self.progress })
     }

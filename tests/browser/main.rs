@@ -65,7 +65,7 @@ fn the_shop_is_told_from_verdict_to_fix_and_works_by_keyboard() {
     assert_eq!(stages(&mut page, "accounts/login"), "✓✓ ✓✕ –· ✓· –· ––");
     assert_eq!(stages(&mut page, "shop/thumbnails"), "✓✓ ✓✓ –– ✓≠ –– ––");
 
-    // A casualty is found under its cause.
+    // A consequence is found under its cause.
     "/CHECKOUT".chars().for_each(|key| page.press(&key.to_string()));
     assert_eq!(page.texts(TITLES), ["Deployment policy/policy-webhook"]);
     assert_eq!(page.texts("[role=status]"), ["1 root cause, filtered from 6", "1 workload, filtered from 7"]);

@@ -224,7 +224,8 @@ fn a_webhook_that_names_only_the_old_version_is_no_longer_called() {
 #[test]
 fn a_policy_that_names_only_the_old_version_no_longer_applies() {
     let naming = |kind, field: &str, name, versions: Value| {
-        let rule = json!({"apiGroups": ["flowcontrol.apiserver.k8s.io"], "apiVersions": versions, "resources": ["flowschemas/status"]});
+        let rule = json!({"apiGroups": ["flowcontrol.apiserver.k8s.io"], "apiVersions": versions,
+            "resources": ["flowschemas/status"], "operations": ["UPDATE"]});
         object("admissionregistration.k8s.io/v1", kind, name).with(json!({"spec": {field: {"resourceRules": [rule]}}}))
     };
     let objects = [

@@ -118,9 +118,9 @@ fn a_torn_last_line_is_counted_and_any_other_bad_line_is_named() {
     let torn = reading(format!("{}{{\"kind\": \"Event\", \"requ", lines(events())));
     names_the_robot(&torn);
     assert!(torn.json()["assumptions"].to_string().contains("cut short: 1") && torn.gap("callers").is_null());
-    let spoilt = reading(format!("noise\n{}", lines(events())));
-    names_the_robot(&spoilt);
-    assert_eq!(spoilt.gap("callers"), json!(["log:1"]));
+    let malformed = reading(format!("noise\n{}", lines(events())));
+    names_the_robot(&malformed);
+    assert_eq!(malformed.gap("callers"), json!(["log:1"]));
     reading("noise\n").is_refused_with("log: there are no audit events in it");
     shop().check("--from 1.24 --audit-log missing").is_refused_with("missing");
 }
@@ -168,7 +168,7 @@ fn a_cut_document_is_no_torn_line() {
 }
 
 #[test]
-fn spoilt_messages_are_counted_and_a_log_that_is_mostly_unread_is_unknown() {
+fn malformed_messages_are_counted_and_a_log_that_is_mostly_unread_is_unknown() {
     let shortened = json!({"message": format!("{}[Truncated...]", &harmless().to_string()[..80])});
     let export = |sound: usize| {
         let messages = [vec![json!({"message": harmless().to_string()}); sound], vec![shortened.clone(); 2]].concat();

@@ -53,6 +53,8 @@ fn healthy_objects() -> Vec<(Value, Vec<WrongField>)> {
                     "CREATE, UPDATE, DELETE, CONNECT or *",
                 ),
                 ("spec.matchConstraints.objectSelector.matchExpressions.0.operator", json!("in"), operators),
+                ("spec.matchConstraints.resourceRules.0.operations", json!(null), "set"),
+                ("spec.matchConstraints.objectSelector.matchExpressions.0.operator", json!(null), "set"),
                 ("spec.failurePolicy", json!("fail"), "Fail or Ignore"),
                 ("spec.validations.0.expression", json!(true), "a string"),
             ],
@@ -101,6 +103,7 @@ fn healthy_objects() -> Vec<(Value, Vec<WrongField>)> {
             ),
             vec![
                 ("spec.limits.0.max", json!(["cpu"]), "a mapping"),
+                ("spec.limits.0.type", json!(null), "set"),
                 ("spec.limits.0.type", json!("container"), "Container, Pod, PersistentVolumeClaim or DOMAIN/NAME"),
             ],
         ),
@@ -151,9 +154,10 @@ fn a_wrong_field_of_each_kind_is_refused_and_its_healthy_twin_is_not() {
 }
 
 #[test]
-fn null_is_a_value_of_every_type() {
+fn null_is_a_value_of_every_field_that_is_not_required() {
     for (healthy, wrong_fields) in healthy_objects() {
-        for (path, ..) in wrong_fields {
+        let required = Vec::from_iter(wrong_fields.iter().filter(|it| it.1.is_null()).map(|it| it.0));
+        for (path, ..) in wrong_fields.iter().filter(|it| !required.contains(&it.0)) {
             assert_loads([with_field(&healthy, path, Value::Null)]);
         }
     }

@@ -183,3 +183,68 @@ fn a_pod_does_not_start_where_no_kubelet_does() {
     };
     assert!(explain(1).contains("1.35: stops at node") && explain(2).contains("1.35: starts"));
 }
+
+#[test]
+fn a_node_that_lacks_the_same_already_or_is_too_small_is_no_way_out() {
+    let with_third =
+        |old: Vec<Value>, status: Value| [old, vec![nodes(3).remove(2).with(json!({"status": status}))]].concat();
+    let mut path = mounting(json!({"hostPath": {"path": "/var/log/messages", "type": "File"}}));
+    let migrated =
+        json!({"nodeInfo": {"osImage": "Amazon Linux 2023", "containerRuntimeVersion": "containerd://1.7.27"}});
+    let scenario =
+        cluster(path.clone(), with_third(machines("Amazon Linux 2", "containerd://1.7.27"), migrated.clone()));
+    assert_refused("host-path-missing", TO_AL2023, |it| scenario.run(it));
+    let all_migrated = cluster(path.clone(), machines("Amazon Linux 2023", "containerd://1.7.27"));
+    all_migrated.check(TO_AL2023).finds(0, &[]);
+
+    let socket = mounting(json!({"hostPath": {"path": "/var/run/docker.sock", "type": "Socket"}}));
+    let scenario = cluster(socket, with_third(machines("Custom", "docker://20.10.7"), migrated));
+    assert_refused("docker-socket-gone", "--distro gke --from 1.23 --to 1.24", |it| scenario.run(it));
+
+    path["volumes"][0]["hostPath"] = json!({"path": "/sys/fs/cgroup/cpu", "type": "Directory"});
+    path["containers"][0]["resources"] = json!({"requests": {"cpu": 1}});
+    let with_spare = |cpu: &str| {
+        let spare = json!({"allocatable": {"cpu": cpu}, "nodeInfo": {"osImage": "Flatcar"}});
+        let old = machines("Ubuntu 18.04.6 LTS", "containerd://1.7.1");
+        cluster(path.clone(), with_third(old, spare)).check("--distro aks --from 1.24").code
+    };
+    assert_eq!([with_spare("100m"), with_spare("4")], [1, 0]);
+}
+
+#[test]
+fn a_daemon_set_that_starts_on_some_nodes_still_serves_its_webhook() {
+    let hook = workload(
+        "DaemonSet",
+        "hook",
+        mounting(json!({"hostPath": {"path": "/sys/fs/cgroup/cpu", "type": "Directory"}})),
+    );
+    let found = |second: &str| {
+        let mut nodes = machines("Ubuntu 18.04.6 LTS", "containerd://1.7.1");
+        nodes[1]["status"]["nodeInfo"]["osImage"] = second.into();
+        let workloads = vec![hook.clone(), deployment("web", json!({}))];
+        let run = Scenario::new([nodes, workloads, webhook("Validating", "hook", only_for("web"))].concat());
+        Vec::from_iter(run.check("--distro aks --from 1.24").found().into_iter().filter(|it| it.starts_with("breaks")))
+    };
+    assert_eq!(found("Flatcar"), ["breaks host-path-missing hook"]);
+    assert_eq!(found("Ubuntu 18.04.6 LTS"), ["breaks host-path-missing hook", "breaks webhook-down web"]);
+}
+
+#[test]
+fn a_node_group_with_no_new_image_is_left_out_of_the_plan() {
+    let scenario = Scenario::new([machines("Amazon Linux 2", "containerd://1.7.27"), vec![bystander()]].concat());
+    let roll = scenario.check("--distro eks --from 1.32").json()["roll"].take();
+    assert_eq!((&roll["stalls"][0]["code"], &roll["plan"]["waves"]), (&json!("node-image-gone"), &json!([])));
+}
+
+#[test]
+fn explain_says_where_the_cluster_itself_does_not_come_back() {
+    let explain = |other: Value, distro: &str| {
+        let scenario = Scenario::new([nodes(2), vec![other, deployment("web", json!({}))]].concat());
+        scenario.run(&format!("explain deployment/web -n app cluster --from 1.32 --distro {distro}")).stdout
+    };
+    let server = mirror("n1", "kube-apiserver", "v1.32.1", &["--cloud-provider=external"]);
+    assert!(explain(server, "generic").contains("1.33: stops at control-plane"));
+    let plugin = workload("DaemonSet", "aws-node", git_repo()).with(in_namespace("kube-system"));
+    assert!(explain(plugin.clone(), "eks").contains("1.33: stops at node"));
+    assert!(explain(plugin, "generic").contains("1.33: starts"));
+}

@@ -68,7 +68,7 @@ static TABLE: LazyLock<ComparedFieldTable> =
     LazyLock::new(|| embedded::table(include_str!("../../../data/compared.toml")));
 
 /// Tells whether two definitions of one object differ in a way that could change the report.
-pub(super) struct DefinitionComparer<'a> {
+pub(super) struct DuplicateObjectComparer<'a> {
     objects: &'a Objects,
     /// The text of each policy and webhook, less its own metadata. They may select by any label or annotation.
     rules: Vec<String>,
@@ -81,7 +81,7 @@ pub(super) struct DefinitionComparer<'a> {
     reads_rbac: bool,
 }
 
-impl<'a> DefinitionComparer<'a> {
+impl<'a> DuplicateObjectComparer<'a> {
     pub(super) fn new(world: &'a World, change: &Change) -> Self {
         let objects = &*world.objects;
         let is_policy =

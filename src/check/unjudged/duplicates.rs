@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::CheckInputs;
-use super::differences::DefinitionComparer;
+use super::differences::DuplicateObjectComparer;
 use crate::model::cluster::world::World;
 use crate::model::cluster::{redefined, workload};
 use crate::model::k8s::object::{Object, ObjectKey};
@@ -17,7 +17,7 @@ const FIX: &str = "check each environment by itself, or remove the definition th
 /// An unknown finding for each redefinition that matters, and the names of those that do not.
 pub(super) fn judge(inputs: &CheckInputs<'_>) -> (Vec<Finding>, Vec<String>) {
     let CheckInputs { world, change, .. } = inputs;
-    let comparer = LazyCell::new(|| DefinitionComparer::new(world, change));
+    let comparer = LazyCell::new(|| DuplicateObjectComparer::new(world, change));
     let with_pods = LazyCell::new(|| owners_of_pods(world));
     let mut findings = Vec::new();
     let mut replaced = Vec::new();

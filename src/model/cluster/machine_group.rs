@@ -12,7 +12,7 @@ pub(crate) struct MachineGroup {
     pub(crate) today: MachineSoftware,
     pub(crate) next: MachineSoftware,
     pub(crate) source: NodeImageSource,
-    /// The paths and sysctls that `next` lacks, and `today` is not known to.
+    /// The paths and sysctls that `next` lacks.
     pub(crate) lacks: Vec<Arc<MissingOnNewNodes>>,
     pub(crate) docker: DockerChange,
     /// `None` without node facts.
@@ -40,6 +40,8 @@ pub(crate) enum NodeImageSource {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum DockerChange {
     Unchanged,
+    /// The node is replaced, and neither it nor its successor runs pods with Docker.
+    Absent,
     /// The kubelet stops using it, on a host where it may stay installed.
     Unused,
     /// The node is replaced by one without it.

@@ -113,8 +113,6 @@ const POD: FieldType = Fields(&[
     ),
 ]);
 
-const WORKLOAD_SPEC: FieldType = Fields(&[("replicas", Number), ("selector", SELECTOR)]);
-
 const RANGES: FieldType = List(&Fields(&[("min", Number), ("max", Number)]));
 const PSP_STRATEGY: FieldType = Fields(&[("rule", Text), ("ranges", RANGES), ("seLinuxOptions", Map(&Text))]);
 const POD_SECURITY_POLICY: FieldType = Fields(&[
@@ -212,7 +210,11 @@ pub(crate) fn check(key: &ObjectKey, object: &Value) -> Result<(), TypeMismatch>
         check_pod_security_labels(&object["metadata"]["labels"])?;
     }
     if let Some(kind) = WorkloadKind::of(key) {
-        check_part("/spec", &WORKLOAD_SPEC)?;
+        check_part("/spec/replicas", &Number)?;
+        // Their selectors are plain maps of labels.
+        if !key.is("ReplicationController") && !key.is("DeploymentConfig") {
+            check_part("/spec/selector", &SELECTOR)?;
+        }
         check_part(kind.template, &POD)?;
     }
     parts(&key.kind).iter().try_for_each(|(pointer, field_type)| check_part(pointer, field_type))

@@ -44,12 +44,12 @@ pub(in crate::model) struct EngineDefault {
 #[derive(Deserialize)]
 pub(in crate::model) struct EngineFacts {
     pub(super) exempt: Vec<String>,
-    pub(in crate::model) signs: Vec<OutsideCallSign>,
+    pub(in crate::model) signs: Vec<ExternalCallPattern>,
 }
 
 /// Words that together show that a policy needs more than the request, with the reason to report.
 #[derive(Deserialize)]
-pub(in crate::model) struct OutsideCallSign {
+pub(in crate::model) struct ExternalCallPattern {
     pub(in crate::model) words: Vec<String>,
     pub(in crate::model) reason: String,
 }

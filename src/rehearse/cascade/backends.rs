@@ -72,7 +72,7 @@ pub(super) fn health(
                 (!replaces_pods && before.is_some_and(Fate::is_refused), !raised.is_empty())
             }
         };
-        if workload.scaled_to_zero || (fate.is_refused() && !(keeps_its_pods && workload.runs_today())) {
+        if workload.scaled_to_zero || (fate.starts_nowhere() && !(keeps_its_pods && workload.runs_today())) {
             lost.push(workload.owner.clone());
         } else if is_undecided {
             is_uncertain = true;

@@ -12,15 +12,17 @@ use crate::model::result::finding::{Code, Finding, Outcome, Stage};
 
 /// What ends the drains, besides a pod that cannot be evicted.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum DrainHalt {
+pub(in crate::rehearse) enum DrainHalt {
     ControlPlane,
     /// The network plugin, or the kube-proxy that it needs.
     Network,
     Kubelet,
+    /// The provider has no image of the new release for a node group.
+    NodeImage,
 }
 
 impl DrainHalt {
-    fn of(finding: &Finding) -> Option<Self> {
+    pub(in crate::rehearse) fn of(finding: &Finding) -> Option<Self> {
         if finding.outcome != Outcome::Breaks {
             return None;
         }
@@ -28,6 +30,7 @@ impl DrainHalt {
             (Stage::ControlPlane, Code::OptionRemoved | Code::EtcdFolderMode | Code::EtcdStepUnsupported) => {
                 Some(Self::ControlPlane)
             }
+            (Stage::Node, Code::NodeImageGone) if finding.object.is("Node") => Some(Self::NodeImage),
             (Stage::Node, Code::NodesNotReady) => Some(Self::Network),
             (
                 Stage::Node,
@@ -42,18 +45,14 @@ impl DrainHalt {
         }
     }
 
-    fn ending(self) -> &'static str {
+    pub(in crate::rehearse) fn ending(self) -> &'static str {
         match self {
             Self::ControlPlane => "the control plane does not come back, so no node follows it",
             Self::Network => "no upgraded node becomes Ready",
             Self::Kubelet => "a node whose kubelet fails stays NotReady",
+            Self::NodeImage => "a node group with no image of the new release stays as it is",
         }
     }
-}
-
-/// Whether this finding's node is certain to run no more pods.
-pub(in crate::rehearse) fn stops_kubelet(finding: &Finding) -> bool {
-    finding.certain && DrainHalt::of(finding) == Some(DrainHalt::Kubelet)
 }
 
 impl DrainRehearsal {
@@ -70,8 +69,8 @@ impl DrainRehearsal {
                 // A node that is upgraded in place keeps the plugin's pod, and a plain drain brings no node back.
                 (DrainHalt::Network, _) if !summary.method.wipes_nodes() => continue,
                 (DrainHalt::Kubelet, _) if summary.method == NodeUpgradeMethod::Drain => continue,
-                (DrainHalt::Kubelet, Some(node)) => vec![*node],
-                (DrainHalt::Kubelet, None) if finding.object.is("Node") => continue,
+                (DrainHalt::Kubelet | DrainHalt::NodeImage, Some(node)) => vec![*node],
+                (DrainHalt::Kubelet | DrainHalt::NodeImage, None) if finding.object.is("Node") => continue,
                 _ => drained.iter().copied().collect(),
             };
             stalled.extend(nodes.into_iter().map(String::from));

@@ -28,7 +28,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use self::findings::DrainReporter;
-pub(super) use self::halts::stops_kubelet;
+pub(super) use self::halts::DrainHalt;
 use self::ids::{Id, IdVec, NodeId};
 use self::log::{DrainLog, NodeWave};
 use self::model::DrainModel;

@@ -14,7 +14,7 @@ const MOST_PASSED_OVER: usize = 32;
 /// a ready pod. One node alone is always a wave: the API server lets its pods go one by one.
 pub(super) fn take_safe_wave(cluster: &DrainingCluster<'_>, nodes: &mut VecDeque<NodeId>, width: usize) -> Vec<NodeId> {
     let mut wave = Vec::new();
-    let mut taken = PodsLost::new();
+    let mut taken = ReadyPodsLost::new();
     let mut passed_over = 0;
     while wave.len() < width && passed_over <= MOST_PASSED_OVER {
         let Some(&node) = nodes.get(passed_over) else { break };
@@ -43,7 +43,7 @@ enum AvailabilityLimit {
 }
 
 /// How many ready pods are taken from each limit.
-type PodsLost = HashMap<AvailabilityLimit, usize>;
+type ReadyPodsLost = HashMap<AvailabilityLimit, usize>;
 
 impl AvailabilityLimit {
     fn spare(&self, cluster: &DrainingCluster<'_>) -> usize {
@@ -54,8 +54,8 @@ impl AvailabilityLimit {
     }
 }
 
-fn losses(cluster: &DrainingCluster<'_>, node: NodeId) -> PodsLost {
-    let mut losses = PodsLost::new();
+fn losses(cluster: &DrainingCluster<'_>, node: NodeId) -> ReadyPodsLost {
+    let mut losses = ReadyPodsLost::new();
     for pod in cluster.evictable(node).into_iter().map(|pod| cluster.pods.get(pod)).filter(|pod| pod.is_ready) {
         for &pdb in &cluster.model.eviction_rules[pod.shape].pdbs {
             *losses.entry(AvailabilityLimit::Pdb(pdb)).or_default() += 1;

@@ -36,8 +36,8 @@ fn cause(group: &FindingGroup<'_>, report: &Report) -> Value {
         "warnings": warnings(group),
         "quotation": wording::quotation(finding),
         "members": Vec::from_iter(group.findings.iter().copied().map(member)),
-        "takesDown": group.casualty_count(),
-        "casualties": all(&group.casualties, report),
+        "takesDown": group.consequence_count(),
+        "consequences": all(&group.consequences, report),
     })
 }
 

@@ -25,7 +25,7 @@ const MARKS = {
 const find = (selector) => document.querySelector(selector);
 const number = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-const family = (cause) => [cause, ...cause.casualties.flatMap(family)];
+const family = (cause) => [cause, ...cause.consequences.flatMap(family)];
 
 // `spec` is a tag with its classes, as in "p.hint". Empty children are left out.
 function make(spec, ...children) {
@@ -69,7 +69,7 @@ function matchingMembers(cause) {
   return cause.members.filter((member) => allows("namespace", [member.namespace]) && hasRest(member));
 }
 
-const matchesCause = (cause) => matchingMembers(cause).length > 0 || cause.casualties.some(matchesCause);
+const matchesCause = (cause) => matchingMembers(cause).length > 0 || cause.consequences.some(matchesCause);
 
 function matchesWorkload(it) {
   const isAllowed = allows("outcome", it.outcomes) && allows("stage", it.stages) && allows("namespace", [it.namespace]);
@@ -98,7 +98,7 @@ function objectBranch(cause) {
   const example = cause.members.length > 1 && `${cause.members[0].name}, …`;
   const detail = [!isRoot && `taken down: ${cause.code}`, example].filter(Boolean).map((text) => make("span", text));
   const node = make(`${isRoot ? "a" : "div"}.node.object.${cause.outcome}`, make("b", cause.subject), detail);
-  return make("li", isRoot ? linked(node, cause.rank) : node, branches(cause.casualties, MOST_BRANCHES, objectBranch));
+  return make("li", isRoot ? linked(node, cause.rank) : node, branches(cause.consequences, MOST_BRANCHES, objectBranch));
 }
 
 // Root causes of one kind share a branch.
@@ -206,17 +206,17 @@ function particulars(cause) {
   );
 }
 
-function casualtyList(cause) {
-  const matching = cause.casualties.filter(matchesCause);
-  const casualties = matching.length > 0 ? matching : cause.casualties;
-  if (casualties.length === 0) return null;
-  const list = make("div.casualties", make("h3", "It takes down"));
+function consequenceList(cause) {
+  const matching = cause.consequences.filter(matchesCause);
+  const consequences = matching.length > 0 ? matching : cause.consequences;
+  if (consequences.length === 0) return null;
+  const list = make("div.consequences", make("h3", "It takes down"));
   let shown = 0;
   const more = button("", () => extend(MOST_PRINTED));
   function extend(count) {
-    more.before(...casualties.slice(shown, (shown += count)).map((it) => card(it, false)));
-    more.textContent = `and ${number(casualties.length - shown)} more`;
-    more.hidden = shown >= casualties.length;
+    more.before(...consequences.slice(shown, (shown += count)).map((it) => card(it, false)));
+    more.textContent = `and ${number(consequences.length - shown)} more`;
+    more.hidden = shown >= consequences.length;
   }
   more.className = "rest";
   list.append(more);
@@ -231,7 +231,7 @@ function card(cause, isOpen) {
   const toll = cause.takesDown > 0 && make("span.toll", `takes down ${number(cause.takesDown)}`);
   const summary = make("summary", badge(cause.outcome), title, toll, make("code.aside", cause.code));
   const details = make(`details.cause.${cause.outcome}`, summary);
-  details.fill = () => details.children.length === 1 && details.append(make("div.body", particulars(cause), casualtyList(cause)));
+  details.fill = () => details.children.length === 1 && details.append(make("div.body", particulars(cause), consequenceList(cause)));
   details.ontoggle = details.fill;
   if (cause.rank !== undefined) details.id = `cause-${cause.rank + 1}`;
   if (isOpen) open(details);

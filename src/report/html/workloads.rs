@@ -129,8 +129,8 @@ fn collect<'a>(group: &FindingGroup<'a>, rank: usize, by_owner: &mut HashMap<&'a
     for finding in &group.findings {
         by_owner.entry(&finding.object).or_default().push((finding, Some(rank)));
     }
-    for casualties in &group.casualties {
-        collect(casualties, rank, by_owner);
+    for consequences in &group.consequences {
+        collect(consequences, rank, by_owner);
     }
 }
 

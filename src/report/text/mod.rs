@@ -159,7 +159,7 @@ impl TextPrinter<'_> {
         for (label, text) in wording::fixes(finding) {
             labelled(self.out, label, text)?;
         }
-        self.casualties(&group.casualties, 1)
+        self.consequences(&group.consequences, 1)
     }
 
     /// Prints the workloads that a provider manages. The user cannot edit them, so their names and
@@ -183,7 +183,7 @@ impl TextPrinter<'_> {
             format!("keep your policies from applying to them, or ask {provider}; it overwrites edits to them")
         };
         labelled(self.out, "fix", fix)?;
-        self.casualties(&group.casualties, 1)
+        self.consequences(&group.consequences, 1)
     }
 
     fn excerpt(&mut self, group: &FindingGroup<'_>) -> io::Result<()> {
@@ -197,7 +197,7 @@ impl TextPrinter<'_> {
     }
 
     /// Prints a cascade as a tree under its cause.
-    fn casualties(&mut self, groups: &[FindingGroup<'_>], depth: usize) -> io::Result<()> {
+    fn consequences(&mut self, groups: &[FindingGroup<'_>], depth: usize) -> io::Result<()> {
         for group in groups {
             let finding = group.first();
             let objects = self.listed(group.findings.iter().map(|finding| &finding.object), MOST_NAMES);
@@ -219,7 +219,7 @@ impl TextPrinter<'_> {
                 line += &format!("; also {}", further.message);
             }
             writeln!(self.out, "{}{RED}└─{RED:#} {}", "  ".repeat(depth), TerminalSafe(line))?;
-            self.casualties(&group.casualties, depth + 1)?;
+            self.consequences(&group.consequences, depth + 1)?;
         }
         Ok(())
     }

@@ -203,6 +203,12 @@ impl Fate {
         self.paths.iter().all(|path| !path.refusals.is_empty())
     }
 
+    /// Whether none of its pods starts. A DaemonSet is refused also where only some of its nodes stop it.
+    pub(crate) fn starts_nowhere(&self) -> bool {
+        let is_total = |refusal: &Refusal| !matches!(&refusal.reason, RefusalReason::Node(unmet) if unmet.is_partial);
+        self.paths.iter().all(|path| path.refusals.iter().any(is_total))
+    }
+
     /// The missing fact that decides between paths that end differently.
     pub(crate) fn undecided(&self) -> Option<&MissingFact> {
         let fork = self.fork.as_deref()?;

@@ -8,6 +8,7 @@ use std::path::Path as FilePath;
 use std::sync::Arc;
 
 use crate::json::Value;
+use crate::model::cluster::host::Host;
 use crate::model::cluster::machine::{MachineSoftware, MissingOnNewNodes};
 use crate::model::cluster::machine_group::{DockerChange, MachineGroup, NodeImageSource};
 use crate::model::cluster::workload::Workload;
@@ -17,7 +18,7 @@ use crate::model::release::kubernetes::Behaviour;
 use crate::model::release::version::Version;
 use crate::model::result::finding::{Code, Stage};
 use crate::simulate::fate::{FatePath, RefusalReason};
-use crate::simulate::scheduler::EligibleNodes;
+use crate::simulate::scheduler::{self, EligibleNodes};
 
 const DOCKER_SOCKETS: [&str; 4] =
     ["/var/run/docker.sock", "/run/docker.sock", "/var/run/dockershim.sock", "/run/dockershim.sock"];
@@ -61,6 +62,10 @@ pub(crate) struct UnmetNeed {
     pub(crate) message: String,
     /// On such a node the pod does not start. Otherwise it starts, and goes without.
     pub(crate) stops_the_pod: bool,
+    /// The node is known to lack it today too. That only rules the node out, since the pod evidently runs elsewhere.
+    is_as_today: bool,
+    /// It stops a DaemonSet's pods on some nodes, and they start on others.
+    pub(crate) is_partial: bool,
     /// The image of the first such node, and the row of the data that says what it lacks.
     pub(crate) machine: Option<MachineSoftware>,
     pub(crate) row: Option<Arc<MissingOnNewNodes>>,
@@ -112,6 +117,8 @@ impl UnmetNeed {
             stage,
             message,
             stops_the_pod: true,
+            is_as_today: false,
+            is_partial: false,
             machine: None,
             row: None,
             nodes: Vec::new(),
@@ -145,14 +152,15 @@ pub(super) fn check(
     path: &mut FatePath,
 ) {
     let by_group: Vec<Vec<UnmetNeed>> = eligible.groups.iter().map(|group| unmet_on(group, world, pod)).collect();
-    if by_group.iter().all(Vec::is_empty) {
+    if by_group.iter().flatten().all(|unmet| unmet.is_as_today) {
         return;
     }
-    let open = eligible.groups_for(pod);
+    let open = with_room(eligible, pod);
     let starts_nowhere = open.iter().all(|&group| by_group[group].iter().any(UnmetNeed::is_certain_stop));
     let is_daemon_set = workload.id.source.is("DaemonSet");
 
-    let mut found: Vec<&UnmetNeed> = open.iter().flat_map(|&group| &by_group[group]).collect();
+    let mut found: Vec<&UnmetNeed> =
+        open.iter().flat_map(|&group| &by_group[group]).filter(|it| !it.is_as_today).collect();
     found.sort_by_key(|unmet| !unmet.is_certain_stop());
     for (index, &unmet) in found.iter().enumerate() {
         if found[..index].iter().any(|earlier| earlier.need == unmet.need) {
@@ -175,18 +183,34 @@ pub(super) fn check(
         if unmet.is_certain_stop() && !starts_nowhere && !stops_daemon_set {
             unmet.uncertainty = Some(NodeUncertainty::OtherNodes);
         }
+        unmet.is_partial = !starts_nowhere;
         unmet.record(path);
     }
+}
+
+/// The groups that are open to the pod, less those whose nodes are too small for it even when empty.
+fn with_room(eligible: &EligibleNodes<'_>, pod: &Value) -> Vec<usize> {
+    let requests = scheduler::requests(pod);
+    let has_room = |host: &&Host| {
+        let Some(node) = &host.node else { return true };
+        requests.iter().all(|(name, amount)| node.allocatable.get(*name).is_none_or(|most| amount <= most))
+    };
+    let open = eligible.groups_for(pod);
+    let roomy: Vec<usize> =
+        open.iter().copied().filter(|&it| eligible.hosts_for(pod, it).iter().any(has_room)).collect();
+    if roomy.is_empty() { open } else { roomy }
 }
 
 fn unmet_on(group: &MachineGroup, world: &World, pod: &Value) -> Vec<UnmetNeed> {
     let mut found = Vec::new();
     for row in &group.lacks {
-        let lacking = host_paths(row, pod).into_iter().chain(sysctls(row, pod));
-        found.extend(lacking.map(|unmet| UnmetNeed { row: Some(row.clone()), ..unmet }));
+        for unmet in host_paths(row, pod).into_iter().chain(sysctls(row, pod)) {
+            let is_as_today = row.holds_on(&group.today) == Some(true);
+            found.push(UnmetNeed { row: Some(row.clone()), is_as_today, ..unmet });
+        }
     }
-    if group.starts_refusing_schema_1() {
-        found.extend(pod::containers(pod).filter_map(|container| schema_1(group, world, container)));
+    for unmet in pod::containers(pod).filter_map(|container| schema_1(group, world, container)) {
+        found.push(UnmetNeed { is_as_today: !group.starts_refusing_schema_1(), ..unmet });
     }
     for unmet in &mut found {
         unmet.machine = Some(group.next.clone());
@@ -247,7 +271,7 @@ fn sysctls(row: &MissingOnNewNodes, pod: &Value) -> Vec<UnmetNeed> {
 }
 
 fn schema_1(group: &MachineGroup, world: &World, container: Container<'_>) -> Option<UnmetNeed> {
-    if !world.images.facts(container.image())?.is_schema_1 {
+    if !world.images.facts(container.image())?.is_schema_1 || !group.next.has("containerd", [2])? {
         return None;
     }
     let refusal = if group.next.has("containerd", [2, 1])? {
@@ -270,7 +294,11 @@ fn docker_socket(docker: DockerChange, pod: &Value) -> Option<UnmetNeed> {
             UnmetNeed { stops_the_pod: false, ..UnmetNeed::new(NodeNeed::DockerSocket, Stage::Runtime, message) }
         }
     };
-    Some(UnmetNeed { uncertainty: (docker == DockerChange::Unused).then_some(NodeUncertainty::DockerMayStay), ..unmet })
+    Some(UnmetNeed {
+        uncertainty: (docker == DockerChange::Unused).then_some(NodeUncertainty::DockerMayStay),
+        is_as_today: docker == DockerChange::Absent,
+        ..unmet
+    })
 }
 
 /// The AppArmor profile that confines a container, as the old annotation spells it.

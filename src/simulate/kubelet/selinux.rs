@@ -55,7 +55,8 @@ pub(crate) fn conflicts(world: &World, workloads: &[Workload], today: Version) -
         let owners: BTreeSet<String> = mounts.iter().map(|it| workloads[it.workload].owner.to_string()).collect();
         let need = NodeNeed::SelinuxLabel { volume: name.into(), claim, sharers: Vec::from_iter(owners).join(", ") };
         let message = format!("conflicting SELinux labels of volume {name}");
-        let unmet = UnmetNeed { uncertainty, ..UnmetNeed::new(need, Stage::Kubelet, message) };
+        let mut unmet = UnmetNeed::new(need, Stage::Kubelet, message);
+        unmet.uncertainty = uncertainty;
         for mount in mounts.iter().filter(|mount| mount.level.is_some()) {
             conflicts.push((mount.workload, unmet.clone()));
         }

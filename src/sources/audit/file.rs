@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use super::event::AuditEvent;
-use super::wrappers::{self, EventSink, LogLineKind};
+use super::wrappers::{self, AuditEventSink, LogLineKind};
 
 /// A first line that is longer is taken for a whole document, and read as a stream.
 const LONGEST_FIRST_LINE: u64 = 1 << 20;
@@ -61,9 +61,9 @@ pub(super) fn read(mut text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> 
 
 impl UnreadLines {
     fn document(&mut self, text: impl BufRead, take: &mut dyn FnMut(AuditEvent)) -> io::Result<()> {
-        let mut found = EventSink::new(take);
+        let mut found = AuditEventSink::new(take);
         let result = wrappers::walk(serde_json::Deserializer::from_reader(text), &mut found);
-        self.unread = found.spoilt;
+        self.unread = found.malformed;
         self.is_empty = found.has_empty_list;
         match result {
             Err(cause) if cause.is_eof() && !found.has_open_list => self.end = LogEnd::Torn,
@@ -86,19 +86,19 @@ impl UnreadLines {
                 _ if line.trim_ascii().is_empty() => continue,
                 _ => {}
             }
-            let mut found = EventSink::new(take);
+            let mut found = AuditEventSink::new(take);
             let unread = match wrappers::line(&line, &mut found) {
-                LogLineKind::Foreign if found.has_empty_list && found.spoilt == 0 => continue,
-                LogLineKind::Audit => found.spoilt,
+                LogLineKind::Foreign if found.has_empty_list && found.malformed == 0 => continue,
+                LogLineKind::Audit => found.malformed,
                 LogLineKind::Broken if found.has_open_list => {
                     self.end = LogEnd::Cut;
-                    found.spoilt
+                    found.malformed
                 }
                 LogLineKind::Broken if !line.ends_with(b"\n") && self.end == LogEnd::Whole => {
                     self.end = LogEnd::Torn;
-                    found.spoilt
+                    found.malformed
                 }
-                LogLineKind::Foreign | LogLineKind::Broken => found.spoilt.max(1),
+                LogLineKind::Foreign | LogLineKind::Broken => found.malformed.max(1),
             };
             self.is_empty = false;
             self.unread += unread;

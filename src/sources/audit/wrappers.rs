@@ -8,20 +8,20 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use super::event::AuditEvent;
 
 /// A receiver for events, which also notes what else there was.
-pub(super) struct EventSink<'a> {
+pub(super) struct AuditEventSink<'a> {
     take: &'a mut dyn FnMut(AuditEvent),
     events: u64,
     /// Wrapped messages that start as events and cannot be parsed, as where a log service has shortened them.
-    pub(super) spoilt: u64,
+    pub(super) malformed: u64,
     pub(super) has_empty_list: bool,
     /// Whether the text broke off inside a list, so that there is no telling how many events are
     /// missing.
     pub(super) has_open_list: bool,
 }
 
-impl<'a> EventSink<'a> {
+impl<'a> AuditEventSink<'a> {
     pub(super) fn new(take: &'a mut dyn FnMut(AuditEvent)) -> Self {
-        Self { take, events: 0, spoilt: 0, has_empty_list: false, has_open_list: false }
+        Self { take, events: 0, malformed: 0, has_empty_list: false, has_open_list: false }
     }
 
     fn add(&mut self, event: AuditEvent) {
@@ -79,7 +79,7 @@ enum EventField {
 }
 
 /// Reads the events in one line. Exports put a time or a host before the event.
-pub(super) fn line(line: &[u8], found: &mut EventSink<'_>) -> LogLineKind {
+pub(super) fn line(line: &[u8], found: &mut AuditEventSink<'_>) -> LogLineKind {
     let start = memchr::memchr(b'{', line).unwrap_or(line.len());
     if let Some((time, fields)) = String::from_utf8_lossy(&line[..start]).split_once(" AUDIT:") {
         if !fields.trim_end().ends_with('"') {
@@ -101,7 +101,7 @@ pub(super) fn line(line: &[u8], found: &mut EventSink<'_>) -> LogLineKind {
 /// Reads the events in any number of JSON values in a row.
 pub(super) fn walk<'de, R: serde_json::de::Read<'de>>(
     mut json: serde_json::Deserializer<R>,
-    found: &mut EventSink<'_>,
+    found: &mut AuditEventSink<'_>,
 ) -> serde_json::Result<()> {
     while json.end().is_err() {
         EventVisitor { found: &mut *found, event: None }.deserialize(&mut json)?;
@@ -111,7 +111,7 @@ pub(super) fn walk<'de, R: serde_json::de::Read<'de>>(
 
 /// A serde visitor that finds events at any depth of a JSON value.
 struct EventVisitor<'a, 'f> {
-    found: &'a mut EventSink<'f>,
+    found: &'a mut AuditEventSink<'f>,
     /// The event that this value is a part of.
     event: Option<&'a mut AuditEvent>,
 }
@@ -194,8 +194,8 @@ impl<'de> Visitor<'de> for EventVisitor<'_, '_> {
         let is_meant =
             || text.trim_start().starts_with('{') || text.contains("audit.k8s.io") || text.contains(" AUDIT:");
         let was_open = self.found.has_open_list;
-        let is_spoilt = line(text.as_bytes(), self.found) == LogLineKind::Broken && is_meant();
-        self.found.spoilt += u64::from(is_spoilt);
+        let is_malformed = line(text.as_bytes(), self.found) == LogLineKind::Broken && is_meant();
+        self.found.malformed += u64::from(is_malformed);
         self.found.has_open_list = was_open;
         Ok(())
     }

@@ -1,8 +1,8 @@
 //! Typed views of the kinds that are only read, in Kubernetes' own words.
 //!
 //! An object is stored as JSON. The loader parses it into the view that the simulation reads, so parsing is the check,
-//! and a field is checked from the day that it is added here. A view names only the fields that something reads. Any of
-//! them may be missing or null, as in a patch, so each struct has `#[serde(default)]`. Each enum ends in
+//! and a field is checked from the day that it is added here. A view names only the fields that something reads. Nearly
+//! all of them may be missing or null, as in a patch, so each struct has `#[serde(default)]`. Each enum ends in
 //! `#[serde(other, rename = "")] Unknown`, for a value that a newer server has stored.
 
 pub(crate) mod admission;

@@ -16,6 +16,11 @@ const PATCH_DIRECTIVE: &str = "$patch";
 /// An enum with a variant of this name also takes any name that has a domain.
 const QUALIFIED_NAME: &str = "DOMAIN/NAME";
 
+/// By view, the field without which a list's item would match nothing. A patch replaces these lists whole, so it too
+/// must have the field.
+const REQUIRED: [(&str, &str); 3] =
+    [("RuleWithOperations", "operations"), ("Requirement", "operator"), ("LimitRangeItem", "type")];
+
 /// A field of the wrong type. It never holds the field's value, which may be a secret.
 #[derive(Debug, PartialEq)]
 pub(crate) struct TypeMismatch {
@@ -130,10 +135,18 @@ impl<'de> Deserializer<'de> for ViewParser<'_> {
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _name: &'static str,
+        name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, TypeMismatch> {
+        if let Some((_, field)) = REQUIRED.iter().find(|(view, _)| *view == name)
+            && self.unknown_values != UnknownValues::Keep
+            && self.value.is_object()
+            && self.value[*field].is_null()
+            && self.value[PATCH_DIRECTIVE].is_null()
+        {
+            return Err(TypeMismatch::expecting("set").under(field));
+        }
         self.visit_entries(visitor, |key, value| !value.is_null() && fields.contains(&key))
     }
 

@@ -34,7 +34,7 @@ pub(crate) struct ObservedMutations {
     pub(super) engine_policies: HashSet<u64>,
 }
 
-/// What we take some webhooks to do to a pod. Which of them does it is out of sight.
+/// What we take some webhooks to do to a pod. Which of them does it is not known.
 #[derive(Clone, Debug)]
 pub(crate) struct AssumedMutation {
     pub(crate) webhooks: Vec<Arc<Webhook>>,
