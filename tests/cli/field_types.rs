@@ -40,6 +40,7 @@ fn healthy_objects() -> Vec<(Value, Vec<WrongField>)> {
     let spread =
         json!({"topologySpreadConstraints": [{"topologyKey": "zone", "maxSkew": 1, "labelSelector": selector}]});
     let operators = "In, NotIn, Exists or DoesNotExist";
+    let spread_operator = "spec.template.spec.topologySpreadConstraints.0.labelSelector.matchExpressions.0.operator";
     let quantity = "a quantity such as 250m or 1Gi";
     vec![
         (
@@ -134,11 +135,7 @@ fn healthy_objects() -> Vec<(Value, Vec<WrongField>)> {
         ),
         (
             deployment("web", spread),
-            vec![(
-                "spec.template.spec.topologySpreadConstraints.0.labelSelector.matchExpressions.0.operator",
-                json!("Gt"),
-                operators,
-            )],
+            vec![(spread_operator, json!("Gt"), operators), (spread_operator, json!(null), "set")],
         ),
     ]
 }
