@@ -67,7 +67,7 @@ pub(crate) fn edited(mut hosts: Vec<Host>, edits: &[Arc<Object>]) -> Vec<Host> {
             Some(ComponentConfigKind::Kubelet) => {
                 let has_kubelet = |host: &Host| host.node.is_some() || host.kubelet().is_some();
                 for host in those(&mut hosts, has_kubelet) {
-                    host.kubelet_config = Some(value.clone());
+                    host.kubelet_config = Some(value.clone().into());
                 }
             }
             Some(ComponentConfigKind::Scheduler) => {

@@ -211,7 +211,7 @@ impl<'a> HostsAt<'a> {
         }
         let release_today = host.kubelet_version().unwrap_or(self.world.version);
         let release = self.upgraded_to.unwrap_or(release_today);
-        let config = self.shared_config(&flags).or(host.kubelet_config.as_ref()).unwrap_or(&Value::Null);
+        let config = self.shared_config(&flags).or(host.kubelet_config.as_deref()).unwrap_or(&Value::Null);
         KubeletStart { host, release, release_today, flags, config }
     }
 

@@ -7,6 +7,7 @@
 //! `pkg/apis/v1/labels.go`.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::json::{Text, Value, json};
 use crate::model::addons::karpenter::{NODES, NodePool, ResourceTotals};
@@ -79,11 +80,12 @@ impl NodeRequest<'_> {
         let names: BTreeSet<String> = node.capacity.keys().chain(requests.keys()).cloned().collect();
         for name in names.into_iter().filter(|name| name != "pods") {
             let [capacity, usable, asked] =
-                [&node.capacity, &node.allocatable, requests].map(|it| it.get(&name).copied().unwrap_or(0));
+                [&*node.capacity, &*node.allocatable, requests].map(|it| it.get(&name).copied().unwrap_or(0));
             let size =
                 self.size(&name, capacity.saturating_add(asked), room.get(&name).copied().unwrap_or(i64::MAX))?;
-            node.allocatable.insert(name.clone(), size.saturating_sub(capacity.saturating_sub(usable)));
-            node.capacity.insert(name, size);
+            Arc::make_mut(&mut node.allocatable)
+                .insert(name.clone(), size.saturating_sub(capacity.saturating_sub(usable)));
+            Arc::make_mut(&mut node.capacity).insert(name, size);
         }
         Some(node)
     }

@@ -1,6 +1,7 @@
 //! One machine, put together from its Node, its mirror pods and its node facts, any of which may be missing.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::component_config::{self, ComponentConfigKind};
 use super::node_facts::{self, NodeFacts, StaticPod};
@@ -34,7 +35,7 @@ pub(crate) struct Host {
     pub(crate) static_pods: Vec<StaticPod>,
     /// Second manifests for a program. The kubelet reads a backup too, and may run either.
     pub(crate) duplicates: Vec<String>,
-    pub(crate) kubelet_config: Option<Value>,
+    pub(crate) kubelet_config: Option<Arc<Value>>,
 }
 
 /// One control plane program on one host, such as kube-apiserver or etcd.
@@ -72,7 +73,9 @@ impl ControlPlaneComponent {
 impl Host {
     /// Every host in the input, in the order of their names.
     pub(crate) fn all(objects: &Objects) -> Vec<Self> {
-        let of_nodes = objects.read_each("Node", |object, node| (object.key.name.to_string(), Self::of(object, node)));
+        let mut of_nodes =
+            objects.read_each("Node", |object, node| (object.key.name.to_string(), Self::of(object, node)));
+        Node::share_resources(of_nodes.iter_mut().filter_map(|(_, host)| host.node.as_mut()));
         let mut hosts = BTreeMap::from_iter(of_nodes);
         for object in objects.of_kind("Pod").filter(|pod| pod.key.namespace.contains("kube-")) {
             let pod = object.value();
@@ -87,7 +90,7 @@ impl Host {
             host.learn(object.value().decode().unwrap_or_default());
             host.origin = object.origin.clone();
         }
-        let kubelet = ComponentConfigKind::Kubelet.find(objects).map(Object::value);
+        let kubelet = ComponentConfigKind::Kubelet.find(objects).map(|config| Arc::new(config.value()));
         let scheduler = ComponentConfigKind::Scheduler.find(objects).map(Object::value);
         if hosts.is_empty() && kubelet.is_some() {
             hosts.insert(String::new(), Self::default());
@@ -151,7 +154,7 @@ impl Host {
             }
             self.programs.insert(name, program);
         }
-        self.kubelet_config = facts.kubelet.as_ref().and_then(|kubelet| kubelet.config.clone());
+        self.kubelet_config = facts.kubelet.as_ref().and_then(|kubelet| kubelet.config.clone()).map(Arc::new);
         self.facts = Some(facts);
     }
 

@@ -1,6 +1,7 @@
 //! What the scheduler sees of a Node.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use super::objects::Objects;
 use crate::json::Value;
@@ -24,8 +25,8 @@ pub(crate) struct Node {
     pub(crate) is_cordoned: bool,
     pub(crate) health: NodeReadiness,
     /// What is left for pods after the kubelet's reservations.
-    pub(crate) allocatable: BTreeMap<String, i64>,
-    pub(crate) capacity: BTreeMap<String, i64>,
+    pub(crate) allocatable: Arc<BTreeMap<String, i64>>,
+    pub(crate) capacity: Arc<BTreeMap<String, i64>>,
     /// How many volumes each CSI driver can attach.
     pub(crate) attach_limits: BTreeMap<String, usize>,
 }
@@ -47,6 +48,7 @@ impl Node {
     /// Every Node, in the order of their names.
     pub(crate) fn all(objects: &Objects) -> Vec<Self> {
         let mut nodes = objects.read_each("Node", |_, node| Self::of(&node));
+        Self::share_resources(nodes.iter_mut());
         for drivers in objects.of_group("storage.k8s.io", "CSINode") {
             if let Ok(index) = nodes.binary_search_by(|node| node.name.as_str().cmp(&drivers.key.name)) {
                 let limit =
@@ -56,6 +58,19 @@ impl Node {
             }
         }
         nodes
+    }
+
+    /// Leaves one copy of each list of resources, since thousands of nodes come in a few sizes.
+    pub(in crate::model) fn share_resources<'a>(nodes: impl Iterator<Item = &'a mut Self>) {
+        let mut seen: HashSet<Arc<BTreeMap<String, i64>>> = HashSet::new();
+        for resources in nodes.flat_map(|node| [&mut node.allocatable, &mut node.capacity]) {
+            match seen.get(resources) {
+                Some(same) => *resources = same.clone(),
+                None => {
+                    seen.insert(resources.clone());
+                }
+            }
+        }
     }
 
     /// Whether it is a program that poses as a node, so that its version and its machine say nothing.
@@ -77,8 +92,8 @@ impl Node {
             labels: node["metadata"]["labels"].clone(),
             taints: node["spec"]["taints"].items().iter().filter(|taint| repels(taint)).cloned().collect(),
             is_cordoned: node["spec"]["unschedulable"].is_true(),
-            allocatable: quantity::of_resources(allocatable),
-            capacity: quantity::of_resources(node["status"]["capacity"].present().unwrap_or(allocatable)),
+            allocatable: quantity::of_resources(allocatable).into(),
+            capacity: quantity::of_resources(node["status"]["capacity"].present().unwrap_or(allocatable)).into(),
             attach_limits: BTreeMap::new(),
         }
     }
