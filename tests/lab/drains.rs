@@ -17,7 +17,9 @@ fn predicted_stalls_stall_and_a_clean_roll_completes() {
     stall(&lab);
 
     lab.kubectl(&["delete", "validatingwebhookconfiguration", "guard"], "");
-    lab.kubectl(&["delete", "poddisruptionbudgets", "frozen", "twice-again"], "");
+    // A pod's change updates only one of the budgets that select it, so the other's status may be stale for good.
+    lab.kubectl(&["delete", "poddisruptionbudgets", "frozen", "twice", "twice-again"], "");
+    lab.create(&[budget("twice", "twice", "maxUnavailable")]);
     lab.kubectl(&["label", "node", "node2", "disk=fast"], "");
     lab.kubectl(&["uncordon", "node1"], "");
     await_ready(&lab);
